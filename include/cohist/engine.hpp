@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "cohist/axis.hpp"
+#include "cohist/histogram.hpp"
+#include "cohist/options.hpp"
+#include "cohist/report.hpp"
+#include "cohist/samples.hpp"
+
+namespace cohist {
+
+namespace engine {
+class Core;
+}
+
+/// Owns the threads, streams and buffers, and makes each when it is first needed: keep one Engine
+/// for many fills. Calls from several threads take turns.
+class Engine {
+ public:
+  Engine();
+  ~Engine();
+  Engine(Engine&& other) noexcept;
+  Engine& operator=(Engine&& other) noexcept;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  /// Adds the samples to `histogram`, which is unchanged if this throws. The GPU reads them after
+  /// the work queued on CUDA's default stream; synchronise other streams first.
+  Report fill(Histogram& histogram, const Samples& samples, const Options& options = {});
+
+  /// Finds the range of the finite samples, for Axis::regular. CPU threads read host memory and
+  /// the GPU reads device memory, whatever the split.
+  [[nodiscard]] Extent extent(const Samples& samples, const Options& options = {});
+
+ private:
+  std::unique_ptr<engine::Core> core_;
+};
+
+}  // namespace cohist

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cohist/options.hpp"
+
+namespace cohist {
+
+enum class Processor : std::uint8_t { cpu, gpu };
+
+enum class Memory : std::uint8_t { pageable, pinned, device };
+
+/// What one CPU thread or one GPU did.
+struct WorkerReport {
+  Processor kind = Processor::cpu;
+  int index = 0;  ///< the thread's number, or the GPU's CUDA ordinal
+  std::uint64_t samples = 0;
+  std::uint64_t claims = 0;  ///< how often it got work from the worklist
+};
+
+/// How one Engine::fill went.
+struct Report {
+  double seconds = 0;
+  Worklist worklist = Worklist::host;
+  Memory memory = Memory::pageable;  ///< where the input lay
+  std::vector<WorkerReport> workers;
+
+  /// For a person: why a requested split ran without the GPU, the CPU or the shared worklist.
+  /// Empty otherwise.
+  std::string note;
+
+  /// The samples that all workers of one kind counted.
+  [[nodiscard]] std::uint64_t samples(Processor kind) const noexcept {
+    std::uint64_t sum = 0;
+    for (const WorkerReport& worker : workers) sum += worker.kind == kind ? worker.samples : 0;
+    return sum;
+  }
+};
+
+}  // namespace cohist

@@ -1,0 +1,108 @@
+#include "cohist/axis.hpp"
+
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "cohist/error.hpp"
+#include "src/core/edge_rules.hpp"
+#include "src/core/number_text.hpp"
+#include "src/core/sample_values.hpp"
+
+namespace cohist {
+namespace {
+
+void check_bins(std::uint64_t bins) {
+  if (bins < 1 || bins > max_bins) {
+    throw InvalidArgument("the number of bins must be from 1 to " + std::to_string(max_bins) +
+                          " (2^27), not " + std::to_string(bins));
+  }
+}
+
+[[noreturn]] void refuse_range(Number lo, Number hi, const std::string& fault) {
+  throw InvalidArgument("the range " + core::exact_text(lo) + " to " + core::exact_text(hi) + " " +
+                        fault);
+}
+
+void check_regular(std::uint64_t bins, Number lo, Number hi) {
+  check_bins(bins);
+  if (!std::isfinite(static_cast<double>(lo)) || !std::isfinite(static_cast<double>(hi))) {
+    refuse_range(lo, hi, "is not finite");
+  }
+  if (lo > hi) refuse_range(lo, hi, "is reversed: give the lower end first");
+}
+
+}  // namespace
+
+struct Axis::Edges {
+  Kind kind;
+  std::size_t bins;
+  core::EdgeRule rule;
+};
+
+Axis::Axis(Edges edges) : edges_(std::make_shared<const Edges>(std::move(edges))) {}
+
+Axis Axis::regular(std::uint64_t bins, Number lo, Number hi, SampleType type) {
+  check_regular(bins, lo, hi);
+  return Axis({Kind::regular, bins, core::regular_edges(bins, lo, hi, type, false)});
+}
+
+Axis Axis::regular(std::uint64_t bins, const Extent& extent) {
+  if (extent.min > extent.max) return regular(bins, 0, 1, extent.type);
+  check_regular(bins, extent.min, extent.max);
+  return Axis(
+      {Kind::regular, bins, core::regular_edges(bins, extent.min, extent.max, extent.type, true)});
+}
+
+Axis Axis::integer(std::uint64_t bins, Number lo, Number hi) {
+  check_bins(bins);
+  if (!core::is_whole(lo) || !core::is_whole(hi)) {
+    refuse_range(lo, hi, "of an integer axis must have integer ends from -2^63 to 2^64");
+  }
+  if (lo >= hi) refuse_range(lo, hi, "of an integer axis is empty: the upper end is left out");
+  return Axis({Kind::integer, bins, core::WholeEdges(bins, lo, hi)});
+}
+
+Axis Axis::variable(std::vector<Number> edges) {
+  if (edges.size() < 2) throw InvalidArgument("a variable axis needs at least two edges");
+  const std::size_t bins = edges.size() - 1;
+  check_bins(bins);
+  for (Number& edge : edges) {
+    if (!core::is_whole(edge)) edge = static_cast<double>(edge);
+  }
+  for (std::size_t index = 0; index < bins; ++index) {
+    if (!(edges[index] < edges[index + 1])) {
+      throw InvalidArgument("edges must be strictly increasing, but " +
+                            core::exact_text(edges[index + 1]) + " follows " +
+                            core::exact_text(edges[index]));
+    }
+  }
+  return Axis({Kind::variable, bins, std::move(edges)});
+}
+
+Axis::Kind Axis::kind() const noexcept {
+  return edges_->kind;
+}
+
+std::size_t Axis::bins() const noexcept {
+  return edges_->bins;
+}
+
+Number Axis::edge(std::size_t index) const {
+  if (index > bins()) {
+    throw InvalidArgument("there is no edge " + std::to_string(index) + " on an axis of " +
+                          std::to_string(bins()) + " bins");
+  }
+  return std::visit([index](const auto& rule) { return rule[index]; }, edges_->rule);
+}
+
+bool Axis::operator==(const Axis& other) const {
+  if (bins() != other.bins() || includes_upper_edge() != other.includes_upper_edge()) return false;
+  if (edges_ == other.edges_ || edges_->rule == other.edges_->rule) return true;
+  for (std::size_t index = 0; index <= bins(); ++index) {
+    if (edge(index) != other.edge(index)) return false;
+  }
+  return true;
+}
+
+}  // namespace cohist

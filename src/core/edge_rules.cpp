@@ -1,0 +1,119 @@
+#include "src/core/edge_rules.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "src/core/sample_values.hpp"
+
+namespace cohist::core {
+namespace {
+
+constexpr double largest_double = std::numeric_limits<double>::max();
+
+// A double has more than twice the digits of the narrower types, so computing in doubles and
+// rounding each result equals computing in those types.
+double rounded(SampleType type, double value) {
+  if (type == SampleType::f64) return value;
+  if (type == SampleType::f32) return static_cast<float>(value);
+  return static_cast<double>(value_of(type, nearest_bits(type, value)));
+}
+
+/// The distance from |value| to the next value of the type.
+double spacing(SampleType type, double value) {
+  const std::uint64_t bits = nearest_bits(type, std::abs(value));
+  return static_cast<double>(value_of(type, bits + 1) - value_of(type, bits));
+}
+
+LinspaceEdges numpy_edges(std::size_t bins, double lo, double hi, SampleType arithmetic,
+                          SampleType result) {
+  const double pad = lo == hi ? 0.5 : 0;
+  return {bins, rounded(arithmetic, lo - pad), rounded(arithmetic, hi + pad), arithmetic, result};
+}
+
+EdgeRule large_integer_edges(std::size_t bins, Number lo, Number hi) {
+  if (lo != hi) return WholeEdges(bins, lo, hi);
+  // Constant data: a bin for each integer, with the constant in the middle where there is room.
+  const auto width = static_cast<Number>(bins);
+  const Number start = std::clamp(lo - std::floor(width / 2), -0x1p63L, 0x1p64L - width);
+  return WholeEdges(bins, start, start + width);
+}
+
+}  // namespace
+
+LinspaceEdges::LinspaceEdges(std::size_t bins, double lo, double hi, SampleType arithmetic,
+                             SampleType result)
+    : bins_(bins),
+      lo_(lo),
+      hi_(hi),
+      arithmetic_(arithmetic),
+      result_(result),
+      step_(rounded(arithmetic, rounded(arithmetic, hi - lo) /
+                                    rounded(arithmetic, static_cast<double>(bins)))) {}
+
+Number LinspaceEdges::operator[](std::size_t index) const {
+  if (index == bins_) return rounded(result_, hi_);
+  const double offset =
+      rounded(arithmetic_, rounded(arithmetic_, static_cast<double>(index)) * step_);
+  return rounded(result_, rounded(arithmetic_, offset + lo_));
+}
+
+bool LinspaceEdges::usable() const {
+  if (!std::isfinite((*this)[0]) || !std::isfinite((*this)[bins_])) return false;
+  // All roundings together move an edge by a few spacings, and a subnormal step by up to one more
+  // for each bin, so wide bins need no look at each edge.
+  const double slack = 16 * spacing(result_, std::max(std::abs(lo_), std::abs(hi_))) +
+                       static_cast<double>(bins_) * spacing(result_, step_);
+  if (step_ > slack) return true;
+  for (std::size_t index = 0; index < bins_; ++index) {
+    if (!((*this)[index] < (*this)[index + 1])) return false;
+  }
+  return true;
+}
+
+Number ExtendedEdges::operator[](std::size_t index) const {
+  if (index == bins) return hi;
+  const Number exact =
+      std::min(static_cast<Number>(index) * ((hi - lo) / static_cast<Number>(bins)) + lo, hi);
+  const auto nearest = static_cast<double>(exact);
+  return nearest < exact ? std::nextafter(nearest, largest_double) : nearest;
+}
+
+WholeEdges::WholeEdges(std::size_t bins, Number lo, Number hi)
+    : bins_(bins),
+      lo_(static_cast<Wide>(lo)),
+      whole_step_((static_cast<Wide>(hi) - lo_) / bins),
+      remainder_(static_cast<std::uint64_t>((static_cast<Wide>(hi) - lo_) % bins)) {}
+
+Number WholeEdges::operator[](std::size_t index) const {
+  const Wide edge = lo_ + whole_step_ * index + (remainder_ * index + bins_ - 1) / bins_;
+  // Converting 128 bits is a slow library call.
+  const auto narrow = static_cast<std::int64_t>(edge);
+  return narrow == edge ? static_cast<Number>(narrow) : static_cast<Number>(edge);
+}
+
+EdgeRule regular_edges(std::size_t bins, Number lo, Number hi, SampleType type,
+                       bool range_from_samples) {
+  using enum SampleType;
+  if ((type == i64 || type == u64) && std::max(-lo, hi) > 0x1p53L && is_whole(lo) && is_whole(hi)) {
+    return large_integer_edges(bins, lo, hi);
+  }
+  const auto low = static_cast<double>(lo);
+  const auto high = static_cast<double>(hi);
+  if (is_floating(type) && type != f64) {
+    const SampleType narrow = type == bf16 ? f32 : type;  // NumPy has no bfloat16
+    const LinspaceEdges edges =
+        numpy_edges(bins, low, high, range_from_samples ? narrow : f64, narrow);
+    if (edges.usable()) return edges;
+  }
+  if (const LinspaceEdges edges = numpy_edges(bins, low, high, f64, f64); edges.usable()) {
+    return edges;
+  }
+  if (low != high) return ExtendedEdges{bins, low, high};
+  // A constant so large that 0.5 is lost beside it.
+  const double pad = static_cast<double>(bins) * 2 * spacing(f64, low / 2);
+  return ExtendedEdges{bins, std::max(low - pad, -largest_double),
+                       std::min(high + pad, largest_double)};
+}
+
+}  // namespace cohist::core

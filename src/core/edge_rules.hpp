@@ -1,0 +1,65 @@
+// The ways in which an axis works out its edges. Only given edges are stored.
+#pragma once
+
+#include <cstddef>
+#include <variant>
+#include <vector>
+
+#include "cohist/axis.hpp"
+
+namespace cohist::core {
+
+/// numpy.linspace: each step is rounded to the type `arithmetic`, and the result to `result`.
+class LinspaceEdges {
+ public:
+  LinspaceEdges(std::size_t bins, double lo, double hi, SampleType arithmetic, SampleType result);
+  [[nodiscard]] Number operator[](std::size_t index) const;
+
+  /// Whether all edges are finite and distinct, without which NumPy gives up.
+  [[nodiscard]] bool usable() const;
+  bool operator==(const LinspaceEdges&) const = default;
+
+ private:
+  std::size_t bins_;
+  double lo_;
+  double hi_;
+  SampleType arithmetic_;
+  SampleType result_;
+  double step_;
+};
+
+/// For ranges too narrow or too wide for doubles. Edges are worked out as Numbers and rounded up
+/// to doubles, which moves no double to another bin. They may repeat.
+struct ExtendedEdges {
+  std::size_t bins;
+  Number lo;
+  Number hi;
+
+  [[nodiscard]] Number operator[](std::size_t index) const;
+  bool operator==(const ExtendedEdges&) const = default;
+};
+
+/// Exact fractions of a span of integers, rounded up, which moves no integer to another bin.
+/// They repeat if there are more bins than integers.
+class WholeEdges {
+ public:
+  WholeEdges(std::size_t bins, Number lo, Number hi);
+  [[nodiscard]] Number operator[](std::size_t index) const;
+  bool operator==(const WholeEdges&) const = default;
+
+ private:
+  __extension__ using Wide = __int128;
+  std::size_t bins_;
+  Wide lo_;
+  Wide whole_step_;
+  std::uint64_t remainder_;
+};
+
+using EdgeRule = std::variant<LinspaceEdges, ExtendedEdges, WholeEdges, std::vector<Number>>;
+
+/// The edges of a regular axis for samples of `type`. NumPy works in that type when the range came
+/// from the samples, and in doubles otherwise.
+[[nodiscard]] EdgeRule regular_edges(std::size_t bins, Number lo, Number hi, SampleType type,
+                                     bool range_from_samples);
+
+}  // namespace cohist::core

@@ -1,0 +1,76 @@
+// The worklist itself: a run of items cut into chunks, and one counter that hands them out.
+#pragma once
+
+#include <cstdint>
+
+#include "support/portable.hpp"
+
+namespace cohist::support {
+
+struct Range {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t size() const { return end - begin; }
+  [[nodiscard]] COHIST_PORTABLE bool empty() const { return end == begin; }
+};
+
+/// A view that CPU threads and GPU blocks each copy. The counter starts at 0.
+class ChunkList {
+ public:
+  ChunkList() = default;
+  ChunkList(std::uint64_t& counter, Range items, std::uint64_t chunk_items)
+      : counter_(&counter),
+        items_(items),
+        chunk_items_(chunk_items),
+        chunks_(divide_up(items.size(), chunk_items)) {}
+
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t chunks() const { return chunks_; }
+
+  /// How many chunks have been claimed so far.
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t position() const {
+    return lesser(system_load(*counter_), chunks_);
+  }
+
+  /// Takes up to `wanted` chunks that nobody else will get. Empty once all are taken.
+  [[nodiscard]] COHIST_PORTABLE Range claim(std::uint64_t wanted) const {
+    const std::uint64_t first = system_fetch_add(*counter_, wanted);
+    return {lesser(first, chunks_), lesser(first + wanted, chunks_)};
+  }
+
+  /// The items in some chunks. The last chunk of the list may be short.
+  [[nodiscard]] COHIST_PORTABLE Range items(Range chunks) const {
+    return {lesser(items_.begin + chunks.begin * chunk_items_, items_.end),
+            lesser(items_.begin + chunks.end * chunk_items_, items_.end)};
+  }
+
+ private:
+  std::uint64_t* counter_ = nullptr;
+  Range items_;
+  std::uint64_t chunk_items_ = 1;
+  std::uint64_t chunks_ = 0;
+};
+
+/// One CPU thread's claims: large while much is left, so that the counter is seldom touched, and
+/// small near the end, so that the threads finish together.
+class GuidedClaimer {
+ public:
+  /// Each claim is a `parts`-th of what is left.
+  GuidedClaimer(ChunkList list, std::uint64_t parts) : list_(list), parts_(parts) {}
+
+  /// The items of the next claim, of `least` to `most` chunks.
+  [[nodiscard]] Range next(std::uint64_t least, std::uint64_t most) {
+    // Where the last claim ended stands in for the counter, which is dear to read.
+    const std::uint64_t part = (list_.chunks() - seen_) / parts_;
+    const Range chunks = list_.claim(greater(lesser(part, most), greater(least, std::uint64_t{1})));
+    seen_ = chunks.end;
+    return list_.items(chunks);
+  }
+
+ private:
+  ChunkList list_;
+  std::uint64_t parts_;
+  std::uint64_t seen_ = 0;
+};
+
+}  // namespace cohist::support

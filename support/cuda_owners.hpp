@@ -1,0 +1,123 @@
+// Owners of CUDA resources, and the check on every CUDA call.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "cohist/error.hpp"
+
+namespace cohist::support {
+
+/// `action` completes "CUDA failed to ...".
+inline void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or the application's next check would find it too
+  throw DeviceError(std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status));
+}
+
+/// Whether a stream or event query found the work complete.
+inline bool is_complete(cudaError_t status) {
+  if (status == cudaErrorNotReady) return false;
+  check(status, "run a kernel");
+  return true;
+}
+
+template <auto release>
+struct Releaser {
+  template <class Handle>
+  void operator()(Handle handle) const {
+    release(handle);
+  }
+};
+
+using Stream = std::unique_ptr<std::remove_pointer_t<cudaStream_t>, Releaser<cudaStreamDestroy>>;
+using Event = std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, Releaser<cudaEventDestroy>>;
+using Registration = std::unique_ptr<void, Releaser<cudaHostUnregister>>;
+
+[[nodiscard]] inline Stream make_stream(unsigned flags = cudaStreamDefault) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, flags), "create a stream");
+  return Stream(stream);
+}
+
+[[nodiscard]] inline Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  return Event(event);
+}
+
+[[nodiscard]] inline Registration register_pages(void* data, std::size_t bytes,
+                                                 unsigned extra_flags = 0) {
+  check(cudaHostRegister(data, bytes,
+                         cudaHostRegisterPortable | cudaHostRegisterMapped | extra_flags),
+        "pin host memory");
+  return Registration(data);
+}
+
+/// Where kernels on the current device see pinned host memory.
+template <class T>
+[[nodiscard]] T* device_view(T* pinned) {
+  void* view = nullptr;
+  check(cudaHostGetDevicePointer(&view, const_cast<std::remove_const_t<T>*>(pinned), 0),
+        "map pinned memory");
+  return static_cast<T*>(view);
+}
+
+enum class Space : std::uint8_t { device, pinned, managed };
+
+/// Memory that can grow, losing its contents when it does.
+template <Space space>
+class CudaBuffer {
+ public:
+  /// Returns whether it had to allocate.
+  bool reserve(std::size_t bytes) {
+    if (bytes <= size_) return false;
+    release();
+    void* data = nullptr;
+    if constexpr (space == Space::device) {
+      check(cudaMalloc(&data, bytes), "allocate device memory");
+    } else if constexpr (space == Space::pinned) {
+      check(cudaHostAlloc(&data, bytes, cudaHostAllocMapped), "allocate pinned memory");
+    } else {
+      check(cudaMallocManaged(&data, bytes, cudaMemAttachGlobal), "allocate managed memory");
+    }
+    data_.reset(data);
+    size_ = bytes;
+    return true;
+  }
+
+  void release() {
+    data_.reset();
+    size_ = 0;
+  }
+
+  template <class T = std::byte>
+  [[nodiscard]] T* data() const {
+    return static_cast<T*>(data_.get());
+  }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  std::unique_ptr<void, Releaser<space == Space::pinned ? &cudaFreeHost : &cudaFree>> data_;
+  std::size_t size_ = 0;
+};
+
+/// Keeps managed memory on the host, where `device` reaches it across the link.
+inline void advise_staying_on_host(void* managed, std::size_t bytes, int device) {
+#if CUDART_VERSION >= 13000
+  const cudaMemLocation host{cudaMemLocationTypeHost, 0};
+  const cudaMemLocation gpu{cudaMemLocationTypeDevice, device};
+#else
+  const int host = cudaCpuDeviceId;
+  const int gpu = device;
+#endif
+  check(cudaMemAdvise(managed, bytes, cudaMemAdviseSetPreferredLocation, host),
+        "keep managed memory on the host");
+  check(cudaMemAdvise(managed, bytes, cudaMemAdviseSetAccessedBy, gpu), "map managed memory");
+}
+
+}  // namespace cohist::support

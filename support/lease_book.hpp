@@ -1,0 +1,109 @@
+// One side of the shared worklist. Each time the counter's page changes hands, the claimer waits up
+// to 2 ms. So one worker claims a lease of many chunks ahead of need, while the others go on
+// sharing out the last one by ticket. GPU blocks keep one book, and CPU threads another.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "support/chunk_list.hpp"
+#include "support/lease_pacer.hpp"
+#include "support/portable.hpp"
+
+namespace cohist::support {
+
+/// What the workers of one side know.
+struct Side {
+  ChunkList list{};
+  LeaseTerms terms{};
+
+  /// Chunks begun, in pinned memory. Plain loads and stores cross the link without a page fault.
+  std::uint64_t* own_progress = nullptr;
+  std::uint64_t* other_progress = nullptr;
+
+  /// How often a worker naps before it gives up on a lease: ten seconds or more on a GPU.
+  std::uint64_t patience = 10'000'000;
+};
+
+/// All zero bytes is a fresh book. Ticket t stands for the t-th chunk that the side was granted.
+class LeaseBook {
+ public:
+  /// Claims the first lease early, before any worker runs.
+  void open(const Side& side) { renew(side, 0); }
+
+  /// The items of the caller's next chunk, or none when the side's work is over. Each worker has a
+  /// `cursor` of its own, which starts at 0.
+  [[nodiscard]] COHIST_PORTABLE Range take(const Side& side, std::uint32_t& cursor) {
+    const std::uint64_t ticket = next_ticket_.fetch_add(1);
+    for (std::uint64_t naps = 0; naps < side.patience; ++naps) {
+      if (cancelled.load() != 0) return {};
+      // Read before `granted_`, so that a closed book is seen with its last lease.
+      const bool closed = closed_.load() != 0;
+      if (!closed && ticket >= renew_at_.load() && renewing_.exchange(1) == 0) {
+        renew(side, ticket);
+        renewing_.store(0);
+      }
+      if (ticket < granted_.load()) {
+        if (ticket % tickets_per_report == 0) system_store(*side.own_progress, ticket);
+        return side.list.items(chunk_of(ticket, cursor));
+      }
+      if (closed) return {};
+      nap();
+    }
+    stalled.store(1);
+    return {};
+  }
+
+  /// Read once the workers have finished.
+  [[nodiscard]] COHIST_PORTABLE std::uint32_t leases() const { return lease_count_; }
+
+  DeviceWord cancelled;  ///< set by the host to stop the workers
+  DeviceWord stalled;    ///< set by a worker that gave up waiting: the counts are incomplete
+
+ private:
+  struct Lease {
+    std::uint64_t end_ticket = 0;
+    std::uint64_t end_chunk = 0;
+  };
+
+  // Leases grow and shrink geometrically, so a run needs a dozen at most.
+  static constexpr std::uint32_t max_leases = 128;
+  static constexpr std::uint64_t tickets_per_report = 4;
+
+  COHIST_PORTABLE void renew(const Side& side, std::uint64_t ticket) {
+    if (closed_.load() != 0 || ticket < renew_at_.load()) return;  // another worker just did it
+    const std::uint64_t before = pacer_.granted();
+    LeaseTerms terms = side.terms;
+    if (terms.finishes && lease_count_ == max_leases - 1) terms.alone = true;
+    const Range lease = pacer_.claim(side.list, side.list.position(), terms,
+                                     {lesser(ticket, before), system_load(*side.other_progress)});
+    if (lease.empty()) {
+      // Look once more when the backlog has run out, in case the other side has slowed down.
+      renew_at_.store(before);
+      if (ticket >= before) closed_.store(1);
+      return;
+    }
+    leases_[lease_count_++] = {pacer_.granted(), lease.end};
+    const std::uint64_t lookahead = before == 0 ? terms.lookahead : pacer_.part_of(terms.lookahead);
+    renew_at_.store(pacer_.granted() - lesser(lookahead, lease.size() / 2));
+    granted_.store(pacer_.granted());
+    if (lease.end == side.list.chunks() || lease_count_ == max_leases) closed_.store(1);
+  }
+
+  [[nodiscard]] COHIST_PORTABLE Range chunk_of(std::uint64_t ticket, std::uint32_t& cursor) const {
+    while (leases_[cursor].end_ticket <= ticket) ++cursor;
+    const std::uint64_t chunk = leases_[cursor].end_chunk - (leases_[cursor].end_ticket - ticket);
+    return {chunk, chunk + 1};
+  }
+
+  DeviceWord granted_;   // tickets below this have a chunk
+  DeviceWord renew_at_;  // a worker with this ticket or a later one claims the next lease
+  DeviceWord closed_;    // no further lease will come
+  DeviceWord renewing_;  // a lock, which guards the leases
+  LeasePacer pacer_;
+  std::uint32_t lease_count_ = 0;
+  std::array<Lease, max_leases> leases_{};
+  DeviceWord next_ticket_;  // far from the words above, which are mostly read
+};
+
+}  // namespace cohist::support

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace cohist::support {
+
+/// Zeroed, page-aligned memory that takes no room until it is touched. Large sizes ask for huge
+/// pages, which are quicker to pin, to fault in and to read.
+class Pages {
+ public:
+  Pages() = default;
+  explicit Pages(std::size_t bytes);
+
+  template <class T = std::byte>
+  [[nodiscard]] T* data() const {
+    return static_cast<T*>(data_);
+  }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  std::shared_ptr<void> mapping_;
+  void* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+}  // namespace cohist::support
