@@ -1,0 +1,8 @@
+target_sources(cohist PRIVATE
+  cpu/bit_planes.cpp cpu/block_loops.cpp cpu/counter.cpp cpu/extent.cpp cpu/instruction_set.cpp
+  cpu/private_table.cpp cpu/totals.cpp)
+if(COHIST_HAS_CUDA)
+  target_sources(cohist PRIVATE
+    gpu/extent.cu gpu/global_table.cu gpu/launch.cpp gpu/packed_table.cu gpu/publish.cu
+    gpu/replicated_table.cu)
+endif()

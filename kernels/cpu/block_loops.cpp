@@ -1,0 +1,100 @@
+#include "kernels/cpu/block_loops.hpp"
+
+#include <cstring>
+
+#include "kernels/cpu/targets.hpp"
+
+namespace cohist::kernels::cpu {
+namespace {
+
+// One doubtful guess has its whole group done again, and each group ends in a test of a vector.
+// About one float in 5,000 is doubtful at 1,024 bins, so this size keeps both costs to a few %.
+constexpr std::size_t group_samples = 128;
+
+template <class Bits>
+void swap_bytes(const std::byte* __restrict samples, std::size_t count,
+                std::byte* __restrict swapped) {
+  for (std::size_t index = 0; index < count; ++index) {
+    const Bits bits = byte_swapped(load<Bits>(samples, index));
+    std::memcpy(swapped + index * sizeof bits, &bits, sizeof bits);
+  }
+}
+
+template <class Binner>
+void exact_cells(const Binner& binner, const std::byte* __restrict samples, std::size_t count,
+                 Cell* __restrict cells) {
+  for (std::size_t index = 0; index < count; ++index) {
+    cells[index] = binner.cell(load<typename Binner::Bits>(samples, index));
+  }
+}
+
+template <class Binner>
+bool guess_group(const Binner& binner, const std::byte* __restrict samples,
+                 Cell* __restrict cells) {
+  if constexpr (Guessing<Binner>) {
+    typename Binner::Risk risk = 0;
+    for (std::size_t index = 0; index < group_samples; ++index) {
+      const auto guess = binner.guess(load<typename Binner::Bits>(samples, index));
+      cells[index] = guess.cell;
+      risk = support::greater(risk, guess.risk);
+    }
+    return !binner.is_doubtful(risk);
+  }
+  return false;
+}
+
+template <class Binner>
+void to_cells(const AnyBinner& any, const std::byte* samples, std::size_t count, Cell* cells,
+              Prefetcher ahead) {
+  const Binner binner = *std::get_if<Binner>(&any);
+  constexpr std::size_t group_bytes = group_samples * sizeof(typename Binner::Bits);
+  for (; count >= group_samples; count -= group_samples) {
+    ahead.pass(group_samples);
+    if (!guess_group(binner, samples, cells)) exact_cells(binner, samples, group_samples, cells);
+    samples += group_bytes;
+    cells += group_samples;
+  }
+  exact_cells(binner, samples, count, cells);
+}
+
+template <class Binner>
+std::size_t to_bytes(const AnyBinner& any, const std::byte* __restrict samples, std::size_t count,
+                     std::byte* __restrict bytes, Prefetcher ahead) {
+  using Bits = typename Binner::Bits;
+  const Binner binner = *std::get_if<Binner>(&any);
+  std::size_t done = 0;
+  for (; done + group_samples <= count; done += group_samples) {
+    ahead.pass(group_samples);
+    typename Binner::Risk risk = 0;
+    Cell any_bits = 0;
+    for (std::size_t index = done; index < done + group_samples; ++index) {
+      const auto guess = binner.guess(load<Bits>(samples, index));
+      bytes[index] = static_cast<std::byte>(guess.cell - 1);
+      risk = support::greater(risk, guess.risk);
+      any_bits |= guess.cell - 1;
+    }
+    if (binner.is_doubtful(risk) || any_bits > 0xff) break;
+  }
+  return done;
+}
+
+void spread(Cell* cells, std::size_t count, Cell hot, Cell first_spare) {
+  for (Cell index = 0; index < static_cast<Cell>(count); ++index) {
+    cells[index] = cells[index] == hot ? first_spare + index % spare_cells : cells[index];
+  }
+}
+
+}  // namespace
+
+BlockLoops block_loops(const AnyBinner& binner, InstructionSet set) {
+  return std::visit(
+      [set]<class Binner>(const Binner&) {
+        BlockLoops loops{Targets<swap_bytes<typename Binner::Bits>>::pick(set),
+                         Targets<to_cells<Binner>>::pick(set), nullptr, Targets<spread>::pick(set)};
+        if constexpr (Guessing<Binner>) loops.to_bytes = Targets<to_bytes<Binner>>::pick(set);
+        return loops;
+      },
+      binner);
+}
+
+}  // namespace cohist::kernels::cpu

@@ -1,0 +1,36 @@
+// The vectorised stages of counting on the CPU. Each works on a block of samples.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/binners.hpp"
+#include "kernels/cpu/instruction_set.hpp"
+#include "kernels/cpu/prefetch.hpp"
+
+namespace cohist::kernels::cpu {
+
+/// Small enough that a block and its cells leave the L1 cache to the counters.
+inline constexpr std::size_t block_samples = 1024;
+
+/// The counters after a table's last cell that take turns standing in for a hot cell.
+inline constexpr Cell spare_cells = 8;
+
+struct BlockLoops {
+  void (*swap_bytes)(const std::byte* samples, std::size_t count, std::byte* swapped);
+
+  void (*to_cells)(const AnyBinner& binner, const std::byte* samples, std::size_t count,
+                   Cell* cells, Prefetcher ahead);
+
+  /// Writes cell - 1 for as long as that fits a byte and the binner's guess is sure. Returns how
+  /// many it wrote. Null for binners that do not guess.
+  std::size_t (*to_bytes)(const AnyBinner& binner, const std::byte* samples, std::size_t count,
+                          std::byte* bytes, Prefetcher ahead);
+
+  /// Replaces `hot` by the spare cells in turn.
+  void (*spread)(Cell* cells, std::size_t count, Cell hot, Cell first_spare);
+};
+
+[[nodiscard]] BlockLoops block_loops(const AnyBinner& binner, InstructionSet set);
+
+}  // namespace cohist::kernels::cpu

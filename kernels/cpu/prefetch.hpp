@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cohist::kernels::cpu {
+
+/// Asks for input before it is needed, because hardware prefetchers stop at a page's end. A core
+/// has only some 16 misses in flight, so a loop asks for a little at each turn, never in a burst.
+/// Asking for bytes past the input is harmless.
+class Prefetcher {
+ public:
+  /// Starts `distance` bytes after `data`, and covers `bytes_per_sample` for each sample passed.
+  Prefetcher(const std::byte* data, std::size_t distance, double bytes_per_sample)
+      : next_(reinterpret_cast<std::uintptr_t>(data) + distance),
+        bytes_per_8_samples_(static_cast<std::size_t>(8 * bytes_per_sample)) {}
+
+  [[gnu::always_inline]] void pass(std::size_t samples) {
+    const std::uintptr_t end = next_ + samples / 8 * bytes_per_8_samples_;
+    do {
+      fetch(next_);
+      next_ += 64;
+    } while (next_ < end);
+    next_ = end;
+  }
+
+  /// For a pace of up to 8 bytes a sample.
+  [[gnu::always_inline]] void pass_eight() {
+    fetch(next_);
+    next_ += bytes_per_8_samples_;
+  }
+
+ private:
+  [[gnu::always_inline]] static void fetch(std::uintptr_t address) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the input
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+  }
+
+  std::uintptr_t next_;
+  std::size_t bytes_per_8_samples_;
+};
+
+inline constexpr std::size_t page_bytes = 4096;
+
+}  // namespace cohist::kernels::cpu

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "kernels/binners.hpp"
+#include "kernels/cpu/block_loops.hpp"
+#include "kernels/cpu/totals.hpp"
+
+namespace cohist::kernels::cpu {
+
+/// One thread's 32-bit counters. Incrementing a counter again has to wait for the last increment,
+/// so neighbouring samples go to different copies of the table.
+class PrivateTable {
+ public:
+  void reset(Cell cells);
+
+  /// May change `cells`.
+  void add_cells(Cell* cells, std::size_t count, const BlockLoops& loops, Prefetcher ahead);
+  void add_bytes(const std::byte* bytes, std::size_t count);
+
+  /// The first copy, which has more than 256 counters however few the cells.
+  [[nodiscard]] std::uint32_t* counters() { return counters_.data(); }
+
+  /// Adds the counts to `totals`. The table needs a reset() after that.
+  void flush(Totals& totals, unsigned thread);
+
+ private:
+  std::vector<std::uint32_t> counters_;
+  Cell cells_ = 0;
+  std::size_t copies_ = 1;
+  std::size_t stride_ = 0;
+};
+
+}  // namespace cohist::kernels::cpu

@@ -1,0 +1,60 @@
+// Kernels see samples as unsigned bits, and compare them as keys: unsigned integers that sort as
+// the values do. That leaves one kernel for each width, in place of one for each type.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "support/portable.hpp"
+
+namespace cohist::kernels {
+
+/// Reads a sample at any alignment.
+template <class Bits>
+COHIST_PORTABLE Bits load(const std::byte* samples, std::size_t index) {
+  Bits bits;
+  memcpy(&bits, samples + index * sizeof(Bits), sizeof(Bits));
+  return bits;
+}
+
+template <class Bits>
+COHIST_PORTABLE Bits byte_swapped(Bits bits) {
+  if constexpr (sizeof(Bits) == 1) {
+    return bits;
+  } else if constexpr (sizeof(Bits) == 2) {
+    return static_cast<Bits>(bits << 8 | bits >> 8);
+  } else if constexpr (sizeof(Bits) == 4) {
+#ifdef __CUDA_ARCH__
+    return __byte_perm(bits, 0, 0x0123);
+#else
+    return __builtin_bswap32(bits);
+#endif
+  } else {
+    return Bits{byte_swapped(static_cast<std::uint32_t>(bits))} << 32 |
+           byte_swapped(static_cast<std::uint32_t>(bits >> 32));
+  }
+}
+
+template <class Bits>
+struct Keys {
+  static constexpr Bits sign_bit = Bits{1} << (8 * sizeof(Bits) - 1);
+  static constexpr Bits all_bits = static_cast<Bits>(~Bits{0});
+
+  Bits flip = 0;           ///< the sign bit, for signed integers and floats
+  Bits negative_flip = 0;  ///< the other bits, for floats, whose negatives sort backwards
+  Bits lowest = 0;         ///< keys outside these two are NaNs
+  Bits highest = all_bits;
+
+  [[nodiscard]] COHIST_PORTABLE Bits key(Bits bits) const {
+    return static_cast<Bits>(bits ^ flip ^ (bits >= sign_bit ? negative_flip : 0));
+  }
+  [[nodiscard]] COHIST_PORTABLE Bits bits(Bits key) const {
+    return static_cast<Bits>(key ^ flip ^ (key < sign_bit ? negative_flip : 0));
+  }
+  [[nodiscard]] COHIST_PORTABLE bool is_number(Bits key) const {
+    return static_cast<Bits>(key - lowest) <= static_cast<Bits>(highest - lowest);
+  }
+};
+
+}  // namespace cohist::kernels

@@ -1,0 +1,51 @@
+#include "src/engine/experience.hpp"
+
+#include <algorithm>
+
+namespace cohist::engine {
+namespace {
+
+// A first run pays for threads, buffers and loading a kernel, so it says little.
+constexpr std::uint64_t trial_runs = 2;
+
+// A way is run again when this many turns, times how much slower it seemed, have passed. Looking
+// then costs about 2% of the time for each way, however slow it is.
+constexpr double turns_per_slowdown = 50;
+constexpr double least_turns = 8;
+
+// A later way must be this much faster than an earlier one to count as measurably so.
+constexpr double margin = 1.02;
+
+}  // namespace
+
+Way Experience::choose(const Kind& kind, std::span<const Way> ways) {
+  History& history = histories_[kind];
+  ++history.turn;
+  Way best = ways.front();
+  for (const Way way : ways) {
+    if (history[way].runs < trial_runs) return way;
+    if (history[way].seconds_per_byte * margin < history[best].seconds_per_byte) best = way;
+  }
+  for (const Way way : ways) {
+    const double slowdown = history[way].seconds_per_byte / history[best].seconds_per_byte - 1;
+    const auto idle_turns = static_cast<double>(history.turn - history[way].last_turn);
+    if (idle_turns > least_turns + turns_per_slowdown * std::max(slowdown, 0.0)) return way;
+  }
+  return best;
+}
+
+void Experience::record(const Kind& kind, Way way, double seconds_per_byte) {
+  History& history = histories_[kind];
+  Trial& trial = history[way];
+  // Noise only ever adds time, so good news is believed at once and bad news by degrees.
+  if (trial.runs == 0 || seconds_per_byte < trial.seconds_per_byte) {
+    trial.seconds_per_byte = seconds_per_byte;
+  } else {
+    const double believed = std::min(seconds_per_byte, 2 * trial.seconds_per_byte);
+    trial.seconds_per_byte += (believed - trial.seconds_per_byte) / 4;
+  }
+  ++trial.runs;
+  trial.last_turn = history.turn;
+}
+
+}  // namespace cohist::engine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <span>
+
+#include "src/engine/plan.hpp"
+
+namespace cohist::engine {
+
+/// What an engine has learnt about which way is fastest on this machine, for jobs of each kind.
+class Experience {
+ public:
+  /// Jobs that should run at about the same rate.
+  struct Kind {
+    std::size_t binner = 0;
+    int cells_log2 = 0;
+    int bytes_log2 = 0;
+    Memory memory = Memory::pageable;
+    unsigned threads = 0;
+
+    auto operator<=>(const Kind&) const = default;
+  };
+
+  /// Tries each way twice, then keeps to the fastest, with a rare look at the others.
+  [[nodiscard]] Way choose(const Kind& kind, std::span<const Way> ways);
+
+  void record(const Kind& kind, Way way, double seconds_per_byte);
+
+ private:
+  struct Trial {
+    double seconds_per_byte = 0;
+    std::uint64_t runs = 0;
+    std::uint64_t last_turn = 0;
+  };
+  struct History {
+    std::array<Trial, way_count> trials{};
+    std::uint64_t turn = 0;
+
+    Trial& operator[](Way way) { return trials[static_cast<std::size_t>(way)]; }
+  };
+
+  std::map<Kind, History> histories_;
+};
+
+}  // namespace cohist::engine

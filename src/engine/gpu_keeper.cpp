@@ -1,0 +1,65 @@
+#include "src/engine/gpu_keeper.hpp"
+
+#include <string>
+#include <utility>
+
+#include "cohist/error.hpp"
+
+namespace cohist::engine {
+namespace {
+
+// Starting and ending a CUDA context takes over half a second, and the GPU then saves about half
+// of the remaining time. It cannot be timed without paying for it, so this is a constant.
+constexpr double worth_a_context_seconds = 2;
+
+// With the context made, opening takes a few milliseconds.
+constexpr double worth_opening_seconds = 2e-3;
+
+}  // namespace
+
+void GpuKeeper::check_exists(int device) {
+  Entry& entry = entries_[device];
+  if (entry.exists) return;
+  const std::size_t count = platform_.gpus().size();
+  if (std::cmp_greater_equal(device, count)) {
+    throw DeviceError("there is no device " + std::to_string(device) + " among the " +
+                      std::to_string(count) + " here, which are numbered from 0");
+  }
+  entry.exists = true;
+}
+
+Gpu& GpuKeeper::open(int device) {
+  Entry& entry = entries_[device];
+  if (!entry.gpu) {
+    entry.failed = true;
+    entry.gpu = entry.waking.valid() ? entry.waking.get() : platform_.open(device);
+    entry.failed = false;
+  }
+  return *entry.gpu;
+}
+
+Gpu* GpuKeeper::if_ready(int device) {
+  Entry& entry = entries_[device];
+  if (entry.waking.valid() &&
+      entry.waking.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+    try {
+      return &open(device);
+    } catch (const DeviceError&) {
+      return nullptr;
+    }
+  }
+  return entry.gpu.get();
+}
+
+void GpuKeeper::wake_if_worthwhile(int device, double seconds_to_come) {
+  Entry& entry = entries_[device];
+  if (entry.gpu || entry.failed || entry.waking.valid()) return;
+  const double at_stake = seconds_without_ + seconds_to_come;
+  if (at_stake > worth_a_context_seconds ||
+      (at_stake > worth_opening_seconds && platform_.is_started(device))) {
+    entry.waking = std::async(std::launch::async,
+                              [&platform = platform_, device] { return platform.open(device); });
+  }
+}
+
+}  // namespace cohist::engine

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <memory>
+
+#include "src/engine/platform.hpp"
+
+namespace cohist::engine {
+
+/// The GPUs that an engine has opened, or is opening in the background.
+class GpuKeeper {
+ public:
+  explicit GpuKeeper(Platform& platform) : platform_(platform) {}
+
+  /// Throws DeviceError if there is no such device. Makes no context.
+  void check_exists(int device);
+
+  /// Waits for the GPU. Throws DeviceError.
+  [[nodiscard]] Gpu& open(int device);
+
+  /// Never waits.
+  [[nodiscard]] Gpu* if_ready(int device);
+
+  /// Whether the last try to open it failed.
+  [[nodiscard]] bool has_failed(int device) { return entries_[device].failed; }
+
+  /// Starts the GPU in the background once the CPU time that it would have shortened, spent and
+  /// still to come, outweighs the start.
+  void wake_if_worthwhile(int device, double seconds_to_come);
+  void add_time_spent_without(double seconds) { seconds_without_ += seconds; }
+
+ private:
+  struct Entry {
+    std::unique_ptr<Gpu> gpu;
+    std::future<std::unique_ptr<Gpu>> waking;
+    bool exists = false;
+    bool failed = false;
+  };
+
+  Platform& platform_;
+  std::map<int, Entry> entries_;
+  double seconds_without_ = 0;
+};
+
+}  // namespace cohist::engine

@@ -1,0 +1,43 @@
+#include "cohist/pinned_buffer.hpp"
+
+#include "cohist/error.hpp"
+#include "src/engine/platform.hpp"
+#include "support/pages.hpp"
+
+namespace cohist {
+namespace {
+
+bool has_gpu() {
+  static const bool answer = !describe_machine().gpus.empty();
+  return answer;
+}
+
+}  // namespace
+
+// Registering huge pages is many times quicker than cudaHostAlloc, and CPU threads read them
+// faster.
+struct PinnedBuffer::Storage {
+  support::Pages pages;
+  engine::Pin pin;
+};
+
+PinnedBuffer::PinnedBuffer(std::size_t bytes, int device) : storage_(std::make_unique<Storage>()) {
+  storage_->pages = support::Pages(bytes);
+  if (bytes > 0 && has_gpu()) {
+    storage_->pin = engine::system_platform().pin(data(), bytes, device, engine::PinFor::keeps);
+  }
+}
+
+PinnedBuffer::~PinnedBuffer() = default;
+PinnedBuffer::PinnedBuffer(PinnedBuffer&&) noexcept = default;
+PinnedBuffer& PinnedBuffer::operator=(PinnedBuffer&&) noexcept = default;
+
+void* PinnedBuffer::data() const noexcept {
+  return storage_ ? storage_->pages.data() : nullptr;
+}
+
+std::size_t PinnedBuffer::size() const noexcept {
+  return storage_ ? storage_->pages.size() : 0;
+}
+
+}  // namespace cohist

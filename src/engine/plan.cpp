@@ -1,0 +1,243 @@
+#include "src/engine/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "cohist/error.hpp"
+#include "src/engine/platform.hpp"
+
+namespace cohist {
+
+Split Split::fixed(double alpha) {
+  if (std::isnan(alpha) || alpha < 0 || alpha > 1) {
+    throw InvalidArgument("a static alpha must be from 0 to 1, not " + std::to_string(alpha));
+  }
+  return {Kind::fixed, alpha};
+}
+
+namespace engine {
+namespace {
+
+constexpr std::uint64_t kibibyte = 1 << 10;
+constexpr std::uint64_t mebibyte = 1 << 20;
+
+constexpr unsigned max_threads = 1024;
+constexpr unsigned max_blocks = 65535;
+constexpr unsigned max_block_threads = 1024;
+constexpr std::uint64_t max_chunk_bytes = 1024 * mebibyte;
+
+// These only bound the ways that are tried; timings choose among them. Each lies a factor of four
+// or more beyond the size at which `cohist bench` shows the winner change.
+constexpr std::uint64_t few_samples = 4096;
+constexpr std::uint64_t threads_pay_from = 64 * kibibyte;
+constexpr std::uint64_t one_thread_pays_below = 2 * mebibyte;
+constexpr std::uint64_t staging_pays_from = 8 * mebibyte;
+constexpr std::uint64_t page_faults_pay_from = 512 * mebibyte;
+
+// Less would not repay waking a thread and merging its table.
+constexpr std::uint64_t least_bytes_per_thread = 32 * kibibyte;
+
+// Taking a ticket then costs a thread or a block about 1%. Small inputs need finer chunks to
+// balance.
+constexpr std::uint64_t default_chunk_bytes = 256 * kibibyte;
+constexpr std::uint64_t small_chunk_bytes = 16 * kibibyte;
+
+// From here a table leaves the L1 and L2 caches, and the GPU alone may be the fastest.
+constexpr kernels::Cell many_cells = 65536;
+
+// 8 MiB for each thread.
+constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
+
+// Eight threads copy faster than a PCIe 5 link carries.
+constexpr unsigned max_feeders = 8;
+
+bool is_fixed(const Options& options) {
+  return options.split.kind() == Split::Kind::fixed;
+}
+
+bool bars_gpu(const Options& options) {
+  return options.blocks == 0U || (options.devices && options.devices->empty());
+}
+
+void require(bool holds, const char* message) {
+  if (!holds) throw InvalidArgument(message);
+}
+
+void check_limits(const Options& options, std::size_t sample_bytes) {
+  require(options.threads.value_or(0) <= max_threads, "threads must be at most 1024");
+  require(options.blocks.value_or(0) <= max_blocks, "blocks must be at most 65535");
+  const unsigned block_threads = options.block_threads.value_or(1);
+  require(block_threads >= 1 && block_threads <= max_block_threads,
+          "block threads must be from 1 to 1024");
+  const std::uint64_t chunk = options.chunk_bytes.value_or(sample_bytes);
+  if (chunk == 0 || chunk > max_chunk_bytes || chunk % sample_bytes != 0) {
+    throw InvalidArgument("a chunk must be whole " + std::to_string(sample_bytes) +
+                          "-byte samples, up to 1 GiB, not " + std::to_string(chunk) + " bytes");
+  }
+  if (options.devices && !options.devices->empty()) {
+    require(options.devices->size() == 1, "only one device can be used at a time");
+    require(options.devices->front() >= 0, "a device is a number from 0 up");
+  }
+}
+
+/// Why the shared worklist cannot serve, or nothing.
+std::string shared_obstacle(const Situation& situation) {
+  if (!situation.concurrent_managed_access) {
+    return "this GPU cannot use managed memory while the CPU does";
+  }
+  if (situation.cells > max_shared_cells) {
+    return "the shared histogram holds at most " + std::to_string(max_shared_cells - 3) + " bins";
+  }
+  if (situation.memory == Memory::pageable && !situation.why_unpinnable.empty()) {
+    return "the input cannot be pinned (" + situation.why_unpinnable + ")";
+  }
+  return {};
+}
+
+void choose_worklist(Plan& plan, const Situation& situation, const Options& options,
+                     bool prefers_shared) {
+  if (options.worklist ? options.worklist == Worklist::shared : prefers_shared) {
+    const std::string obstacle = shared_obstacle(situation);
+    if (obstacle.empty()) {
+      plan.worklist = Worklist::shared;
+    } else if (options.worklist) {
+      throw DeviceError("the shared worklist cannot be used: " + obstacle);
+    } else {
+      plan.note = "using the host worklist: " + obstacle;
+    }
+  }
+  const bool gpu_reads_pageable = situation.memory == Memory::pageable && situation.samples > 0 &&
+                                  plan.cpu_samples != situation.samples;
+  plan.pins_input = gpu_reads_pageable && plan.worklist == Worklist::shared;
+  plan.staged = gpu_reads_pageable && plan.worklist == Worklist::host;
+}
+
+unsigned worthwhile_threads(const Situation& situation) {
+  const std::uint64_t by_work = situation.bytes() / least_bytes_per_thread;
+  const std::uint64_t by_table = situation.cells > max_private_cells
+                                     ? by_work
+                                     : situation.samples / std::max(situation.cells, 1U);
+  return static_cast<unsigned>(
+      std::clamp<std::uint64_t>(std::min(by_work, by_table), 1, situation.cores));
+}
+
+unsigned feeders_for(const Situation& situation) {
+  const std::uint64_t slots = support::divide_up<std::uint64_t>(situation.bytes(), slot_bytes);
+  return static_cast<unsigned>(std::clamp<std::uint64_t>(
+      std::min<std::uint64_t>(situation.cores / 2, slots), 1, max_feeders));
+}
+
+void plan_automatic(Plan& plan, const Situation& situation, const Options& options, Way way) {
+  plan.few = way == Way::few;
+  plan.uses_gpu = way >= Way::gpu;
+  plan.gpu_joins_late = plan.uses_gpu && situation.gpu == GpuState::cold;
+  if (way != Way::gpu) {
+    plan.counters =
+        options.threads.value_or(way <= Way::one_thread ? 1 : worthwhile_threads(situation));
+  }
+  if (plan.uses_gpu) choose_worklist(plan, situation, options, way == Way::both_shared);
+  if (plan.staged && way == Way::gpu) plan.feeders = feeders_for(situation);
+}
+
+void plan_requested(Plan& plan, const Situation& situation, const Options& options) {
+  plan.uses_gpu = situation.gpu == GpuState::ready;
+  if (is_fixed(options)) {
+    plan.cpu_samples = static_cast<std::uint64_t>(
+        std::round(options.split.alpha() * static_cast<Number>(situation.samples)));
+  } else if (!plan.uses_gpu && !bars_gpu(options)) {
+    plan.note = "no usable GPU, so only CPU threads count: " + situation.why_absent;
+  }
+  if (plan.uses_gpu) choose_worklist(plan, situation, options, true);
+  if (plan.staged) plan.feeders = feeders_for(situation);
+  if (situation.memory == Memory::device) {
+    if (!is_fixed(options)) plan.note = "the input is in device memory, so only the GPU counts";
+  } else if (!is_fixed(options) || options.split.alpha() > 0) {
+    plan.counters = options.threads.value_or(std::max(situation.cores - plan.feeders, 1U));
+  }
+}
+
+}  // namespace
+
+void check_options(const Options& options, std::size_t sample_bytes, Memory memory) {
+  check_limits(options, sample_bytes);
+  const bool cpu_has_share = is_fixed(options) && options.split.alpha() > 0;
+  const bool gpu_has_share = is_fixed(options) && options.split.alpha() < 1;
+  require(!cpu_has_share || options.threads != 0U,
+          "an alpha above 0 gives the CPU a share, but threads is 0");
+  require(!cpu_has_share || memory != Memory::device,
+          "an alpha above 0 gives the CPU a share, but it cannot read device memory");
+  if (!bars_gpu(options)) return;
+  require(!gpu_has_share, "an alpha below 1 gives the GPU a share, but the GPU is switched off");
+  require(options.threads != 0U, "nobody would count: threads is 0 and the GPU is switched off");
+  require(memory != Memory::device, "the input is in device memory, but the GPU is switched off");
+  require(options.worklist != Worklist::shared,
+          "the shared worklist needs a GPU, but the GPU is switched off");
+}
+
+GpuNeed gpu_need(const Options& options, Memory memory) {
+  if (bars_gpu(options)) return GpuNeed::none;
+  if (memory == Memory::device || options.threads == 0U || options.worklist == Worklist::shared) {
+    return GpuNeed::required;
+  }
+  if (is_fixed(options)) return options.split.alpha() < 1 ? GpuNeed::required : GpuNeed::none;
+  if (options.split.kind() == Split::Kind::automatic) return GpuNeed::if_worthwhile;
+  return options.devices ? GpuNeed::required : GpuNeed::if_usable;
+}
+
+std::vector<Way> promising_ways(const Situation& situation, const Options& options) {
+  if (situation.memory == Memory::device || options.threads == 0U) return {Way::gpu};
+  if (options.worklist == Worklist::shared) return {Way::both_shared};
+  const std::uint64_t bytes = situation.bytes();
+  const bool one_thread_allowed = options.threads.value_or(1) == 1;
+  const bool few = situation.samples <= few_samples ||
+                   (situation.samples <= situation.cells && bytes < threads_pay_from * 4);
+  if (few && one_thread_allowed && !options.chunk_bytes) return {Way::few};
+
+  const bool pinned = situation.memory == Memory::pinned;
+  const bool ready = situation.gpu == GpuState::ready;
+  const bool gpu_alone_allowed = ready && !options.threads;
+  const bool large_table = situation.cells >= many_cells;
+  if (situation.gpu == GpuState::cold && bytes >= staging_pays_from) return {Way::both_host};
+
+  std::vector<Way> ways;
+  if (bytes < one_thread_pays_below) {
+    if (one_thread_allowed) ways.push_back(Way::one_thread);
+    if (!one_thread_allowed || (!options.threads && bytes >= threads_pay_from)) {
+      ways.push_back(Way::cpu);
+    }
+    if (gpu_alone_allowed && (pinned || large_table)) ways.push_back(Way::gpu);
+    return ways;
+  }
+  const bool huge_pinned = ready && pinned && bytes >= page_faults_pay_from;
+  if (huge_pinned && !options.worklist && shared_obstacle(situation).empty()) {
+    ways.push_back(Way::both_shared);
+  }
+  if (ready && (pinned || bytes >= staging_pays_from)) ways.push_back(Way::both_host);
+  if (!huge_pinned) ways.push_back(Way::cpu);
+  if (gpu_alone_allowed && (large_table || (pinned && !huge_pinned))) ways.push_back(Way::gpu);
+  return ways;
+}
+
+Plan make_plan(const Situation& situation, const Options& options, Way way) {
+  Plan plan;
+  plan.chunk_samples =
+      options.chunk_bytes.value_or(std::clamp(std::bit_floor(situation.bytes() / 1024),
+                                              small_chunk_bytes, default_chunk_bytes)) /
+      situation.sample_bytes;
+  if (options.split.kind() == Split::Kind::automatic) {
+    plan_automatic(plan, situation, options, way);
+  } else {
+    plan_requested(plan, situation, options);
+  }
+  // A table with far more cells than the thread has samples costs more to merge than it saves.
+  plan.private_tables =
+      situation.cells <= max_private_cells &&
+      situation.cells <=
+          std::max<std::uint64_t>(8 * (situation.samples / std::max(plan.counters, 1U)),
+                                  few_samples * 2);
+  return plan;
+}
+
+}  // namespace engine
+}  // namespace cohist

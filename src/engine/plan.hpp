@@ -1,0 +1,74 @@
+// Every decision about a run, as pure functions of the machine, the input and the options.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cohist/options.hpp"
+#include "cohist/report.hpp"
+#include "kernels/binners.hpp"
+
+namespace cohist::engine {
+
+/// Throws InvalidArgument for options that are wrong for such samples on any machine.
+void check_options(const Options& options, std::size_t sample_bytes, Memory memory);
+
+enum class GpuNeed : std::uint8_t {
+  none,
+  if_worthwhile,  ///< used when it is running, and started in the background when that will pay
+  if_usable,
+  required,
+};
+
+[[nodiscard]] GpuNeed gpu_need(const Options& options, Memory memory);
+
+enum class GpuState : std::uint8_t { absent, cold, ready };
+
+struct Situation {
+  unsigned cores = 1;
+  GpuState gpu = GpuState::absent;
+  std::string why_absent{};
+  bool concurrent_managed_access = false;
+  Memory memory = Memory::pageable;
+  std::string why_unpinnable{};  ///< set if pageable input cannot be pinned
+  std::uint64_t samples = 0;
+  std::uint32_t sample_bytes = 1;
+  kernels::Cell cells = 0;
+
+  [[nodiscard]] std::uint64_t bytes() const { return samples * sample_bytes; }
+};
+
+/// What an automatic split chooses from.
+enum class Way : std::uint8_t { few, one_thread, cpu, gpu, both_host, both_shared };
+inline constexpr std::size_t way_count = 6;
+
+/// The ways that could be the fastest, the likeliest first.
+[[nodiscard]] std::vector<Way> promising_ways(const Situation& situation, const Options& options);
+
+struct Plan {
+  bool few = false;  ///< so few samples that the calling thread adds them straight to the histogram
+  Worklist worklist = Worklist::host;
+  std::uint64_t chunk_samples = 1;
+  std::optional<std::uint64_t> cpu_samples{};  ///< set if each side has a fixed part
+
+  unsigned counters = 0;  ///< CPU workers
+  bool private_tables = true;
+
+  bool uses_gpu = false;
+  bool gpu_joins_late = false;
+  bool pins_input = false;
+  bool staged = false;
+  unsigned feeders = 0;  ///< further threads, which only stage; with none, the counters do it
+
+  std::string note{};
+
+  /// Whether CPU threads and GPU blocks lease from the managed counter.
+  [[nodiscard]] bool sides_lease() const { return worklist == Worklist::shared && !cpu_samples; }
+};
+
+/// `way` matters to an automatic split only. Throws if the options cannot be honoured.
+[[nodiscard]] Plan make_plan(const Situation& situation, const Options& options, Way way);
+
+}  // namespace cohist::engine

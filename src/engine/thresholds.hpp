@@ -1,0 +1,35 @@
+// Edges, which are exact numbers, as keys of one sample type.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cohist/axis.hpp"
+#include "kernels/keys.hpp"
+
+namespace cohist::engine {
+
+/// Calls `function` with a zero of the unsigned type that is as wide as a sample.
+template <class Function>
+auto with_bits_of(SampleType type, const Function& function) {
+  switch (size_of(type)) {
+    case 1:
+      return function(std::uint8_t{});
+    case 2:
+      return function(std::uint16_t{});
+    case 4:
+      return function(std::uint32_t{});
+    default:
+      return function(std::uint64_t{});
+  }
+}
+
+template <class Bits>
+[[nodiscard]] kernels::Keys<Bits> keys_of(SampleType type);
+
+/// For each edge, the first key that is past the bin below it. Edges that no sample of the type
+/// can reach are left out, so the result may be short.
+template <class Bits>
+[[nodiscard]] std::vector<Bits> thresholds_of(const Axis& axis, SampleType type);
+
+}  // namespace cohist::engine
