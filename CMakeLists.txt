@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.22)
+project(cohist VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Exact histograms, counted by CPU threads and GPU blocks together")
+
+option(COHIST_BUILD_CLI "Build the cohist command" ${PROJECT_IS_TOP_LEVEL})
+option(COHIST_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(COHIST_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+set(COHIST_CUDA AUTO CACHE STRING "Build for GPUs: ON, OFF, or AUTO if nvcc is found")
+set(COHIST_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Cuda.cmake)
+include(cmake/TargetDefaults.cmake)
+find_package(Threads REQUIRED)
+
+add_library(cohist STATIC)
+add_library(cohist::cohist ALIAS cohist)
+cohist_target_defaults(cohist)
+target_compile_definitions(cohist PRIVATE COHIST_VERSION="${PROJECT_VERSION}")
+target_include_directories(cohist PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(cohist PRIVATE Threads::Threads)
+if(COHIST_HAS_CUDA)
+  target_link_libraries(cohist PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+endif()
+
+add_subdirectory(support)
+add_subdirectory(kernels)
+add_subdirectory(src)
+include(cmake/Install.cmake)
+
+if(COHIST_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,35 @@
+# Enables CUDA if it is wanted and present, and sets COHIST_HAS_CUDA.
+set(COHIST_HAS_CUDA OFF)
+if(COHIST_CUDA STREQUAL "AUTO" OR COHIST_CUDA)
+  find_program(COHIST_NVCC nvcc PATHS ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
+  if(COHIST_NVCC AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+    set(CMAKE_CUDA_COMPILER "${COHIST_NVCC}" CACHE FILEPATH "CUDA compiler")
+  endif()
+  if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX} OR NOT COHIST_CUDA STREQUAL "AUTO")
+    set(COHIST_HAS_CUDA ON)
+  endif()
+endif()
+
+if(NOT COHIST_HAS_CUDA)
+  message(STATUS "cohist: building without CUDA")
+  return()
+endif()
+
+if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # This machine's GPUs. With none, code for Ampere to Hopper, and PTX that any other GPU compiles.
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE capabilities RESULT_VARIABLE failed ERROR_QUIET)
+  string(REPLACE "." "" capabilities "${capabilities}")
+  string(REGEX MATCHALL "[0-9]+" architectures "${capabilities}")
+  list(REMOVE_DUPLICATES architectures)
+  if(failed OR NOT architectures)
+    set(architectures 75-virtual 80-real 90-real)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures")
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+if(CUDAToolkit_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "cohist needs CUDA 12 or later, and found ${CUDAToolkit_VERSION}. "
+                      "Pass -DCOHIST_CUDA=OFF to build for the CPU alone.")
+endif()

@@ -1,0 +1,255 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "src/cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+#include <limits>
+#include <string>
+
+#include "cohist/error.hpp"
+#include "cohist/machine.hpp"
+#include "src/cli/commands.hpp"
+#include "src/cli/console.hpp"
+#include "src/cli/values.hpp"
+
+namespace cohist::cli {
+namespace {
+
+using Text = const std::string&;
+
+constexpr std::uint64_t any_size = std::uint64_t{1} << 60;
+
+/// Declares a command's flags under headings.
+class Flags {
+ public:
+  explicit Flags(CLI::App* command) : command_(command) {}
+
+  void heading(const char* title) { heading_ = title; }
+
+  CLI::Option* text(Text names, const char* value, Text help,
+                    const std::function<void(Text)>& set) {
+    return command_->add_option_function<std::string>(names, set, help)
+        ->type_name(value)
+        ->group(heading_);
+  }
+
+  template <class Integer = std::uint64_t, class Target>
+  CLI::Option* size(Text names, const char* value, Text help, Target& target, std::uint64_t least,
+                    std::uint64_t most) {
+    return text(names, value, help, [&target, names, least, most](Text given) {
+      target =
+          static_cast<Integer>(parse_size(names.substr(names.rfind("--")), given, least, most));
+    });
+  }
+
+  CLI::Option* range(Text help, std::optional<NumberPair>& target) {
+    const auto set = [&target](const std::pair<std::string, std::string>& ends) {
+      target = {parse_number("--range", ends.first), parse_number("--range", ends.second)};
+    };
+    return command_->add_option_function<std::pair<std::string, std::string>>("--range", set, help)
+        ->type_name("LO HI")
+        ->group(heading_);
+  }
+
+  CLI::Option* choice(Text name, const char* value, Text help, std::string& target,
+                      const std::vector<std::string>& allowed) {
+    return text(name, value, help, [&target](Text given) { target = given; })
+        ->check(CLI::IsMember(allowed).description(""));
+  }
+
+  void list(Text name, Text help, std::vector<std::string>& target) {
+    command_->add_option(name, target, help)->delimiter(',')->type_name("A,B")->group(heading_);
+  }
+
+  void toggle(Text name, Text help, bool& target) {
+    command_->add_flag(name, target, help)->group(heading_);
+  }
+
+  void worklist_and_chunk(std::optional<Worklist>& worklist, std::optional<std::uint64_t>& chunk) {
+    text("--worklist", "shared|host", "Who claims for the GPU: its blocks, or a host thread",
+         [&worklist](Text given) { worklist = parse_worklist(given); });
+    size("--chunk", "BYTES", "The unit of a claim, such as 64K", chunk, 1, 1 << 30);
+  }
+
+ private:
+  CLI::App* command_;
+  const char* heading_ = "Options";
+};
+
+CLI::App* declare_count(CLI::App& app, CountRequest& request) {
+  CLI::App* command = app.add_subcommand("count", "Make one histogram of .npy or headerless files");
+  command->add_option("FILE", request.files, "Files of one sample type")->required()->type_name("");
+  Flags flags(command);
+  flags.heading("What to count");
+  auto* bins = flags.size("-b,--bins", "N", "Equal bins (256; one per value for 8-bit data)",
+                          request.bins, 1, max_bins);
+  auto* range = flags.range("The outer edges (the data's finite range)", request.range);
+  auto* bits =
+      flags.size<unsigned>("--bits", "B", "An integer axis over [0, 2^B)", request.bits, 1, 64);
+  flags
+      .text("--edges", "A,B,C", "Bins between these edges",
+            [&](Text given) { request.edges = parse_numbers("--edges", given); })
+      ->excludes(bins, range, bits->excludes(range));
+  flags.toggle("--clamp", "Put underflow and overflow into the end bins", request.clamp);
+  auto* dtype = flags.text("--dtype", "T",
+                           "Headerless samples: u8 i8 u16 i16 u32 i32 u64 i64\nf16 bf16 f32 f64; "
+                           "append be for big-endian",
+                           [&](Text given) { request.raw.data_type = io::parse_data_type(given); });
+  flags.size("--offset", "BYTES", "Bytes to skip", request.raw.offset, 0, any_size)->needs(dtype);
+
+  flags.heading("Who counts");
+  Options& options = request.options;
+  flags.text("-a,--alpha", "X",
+             "0 to 1: the CPU's share. dynamic: the shared worklist.\nauto: the fastest (default)",
+             [&](Text given) { options.split = parse_alpha(given); });
+  flags.size<unsigned>("-t,--threads", "N", "CPU workers; 0 for none (all usable cores)",
+                       options.threads, 0, 1024);
+  flags.text("-d,--device", "N|none", "The GPU (0)",
+             [&](Text given) { options.devices = parse_devices(given); });
+  flags.size<unsigned>("-g,--blocks", "N", "GPU blocks (as many as run at once)", options.blocks, 0,
+                       65535);
+  flags.size<unsigned>("-i,--block-threads", "N", "Threads in a block (1024)",
+                       options.block_threads, 1, 1024);
+  flags.worklist_and_chunk(options.worklist, options.chunk_bytes);
+  flags.toggle("--verify", "Compare with a plain serial count", request.verify);
+
+  flags.heading("Output");
+  flags.choice("--format", "chart|csv|json", "What to print (chart)", request.format,
+               {"chart", "csv", "json"});
+  flags.text("-o,--output", "FILE", "Also write FILE.csv or FILE.npy",
+             [&](Text given) { request.output = given; });
+  command->footer(R"(Examples:
+  cohist count input/image.npy
+  cohist count values.npy --bins 100 --range -1 1 --format csv
+  cohist count frame.raw --dtype u16be --bits 12 --alpha dynamic --verify)");
+  return command;
+}
+
+CLI::App* declare_hsti(CLI::App& app, HstiRequest& request) {
+  CLI::App* command = app.add_subcommand("hsti", "Stand in for Chai's HSTI benchmark");
+  Flags flags(command);
+  flags.size<int>("-d,--device", "N", "The GPU (0)", request.device, 0, 1023);
+  flags.size<unsigned>("-i,--block-threads", "N", "Threads in a block (256)", request.block_threads,
+                       1, 1024);
+  flags.size<unsigned>("-g,--blocks", "N", "GPU blocks; 0 leaves the GPU out (16)", request.blocks,
+                       0, 65535);
+  flags.size<unsigned>("-t,--threads", "N", "CPU threads; 0 leaves the CPU out (4)",
+                       request.threads, 0, 1024);
+  flags.size<unsigned>("-w,--warm-ups", "N", "Untimed runs (5)", request.warm_ups, 0, 1 << 30);
+  flags.size<unsigned>("-r,--reps", "N", "Timed runs (50)", request.repetitions, 1, 1 << 30);
+  flags.text("-a,--alpha", "X", "The CPU's share; outside [0, 1] is dynamic (0.2)",
+             [&](Text given) { request.split = parse_alpha(given); });
+  flags.size("-n,--samples", "N", "Pixels (1572864)", request.samples, 1, any_size);
+  flags.size("-b,--bins", "N", "Bins over [0, 4096) (256)", request.bins, 1, max_bins);
+  flags.text(
+      "-f,--file", "FILE",
+      "Headerless big-endian 16-bit pixels\n(input/image_VanHateren.iml, or a generated image)",
+      [&](Text given) { request.file = given; });
+  flags.worklist_and_chunk(request.worklist, request.chunk_bytes);
+  command->footer(R"(Examples:
+  cohist hsti -a 0.5 -t 8
+  cohist hsti -a -1 -n 256M -g 132 -i 1024 -r 10)");
+  return command;
+}
+
+CLI::App* declare_generate(CLI::App& app, GenerateRequest& request) {
+  CLI::App* command = app.add_subcommand("generate", "Write seeded test data");
+  Flags flags(command);
+  experiment::Recipe& recipe = request.recipe;
+  flags.text("DISTRIBUTION", "", "uniform (default), constant, normal, zipf, spike or image",
+             [&](Text given) { recipe.distribution = experiment::parse_distribution(given); });
+  flags
+      .text("-o,--output", "FILE", "FILE.npy, a headerless file, or - for standard output",
+            [&](Text given) { request.output = given; })
+      ->required();
+  flags.size("-n,--samples", "N", "Samples, such as 1e6 or 2G (1572864)", request.samples, 0,
+             any_size);
+  flags.text("--dtype", "T", "As for count (u8; u16 for an image)",
+             [&](Text given) { request.data_type = io::parse_data_type(given); });
+  auto* range = flags.range("Values in [LO, HI) (all integers; floats in [0, 1))", request.range);
+  flags.size<unsigned>("--bits", "B", "Values in [0, 2^B) (12 for an image)", request.bits, 1, 64)
+      ->excludes(range);
+  flags.size("--width", "N", "Pixels in an image's row (1536)", recipe.width, 1, 1U << 31);
+  flags.size("--seed", "N", "Another seed gives other samples (1)", recipe.seed, 0,
+             std::numeric_limits<std::uint64_t>::max());
+  command->footer(R"(Examples:
+  cohist generate uniform -n 2G -o bytes.npy
+  cohist generate normal --dtype f32 --range -4 4 -n 1e6 -o normal.npy
+  cohist generate image --dtype u16be -o image.raw)");
+  return command;
+}
+
+CLI::App* declare_bench(CLI::App& app, BenchRequest& request) {
+  CLI::App* command =
+      app.add_subcommand("bench", "Time cohist beside its peers and the machine's limits");
+  Flags flags(command);
+  experiment::bench::Settings& settings = request.settings;
+  flags.toggle("--quick", "Fewer cases and repetitions: under two minutes", settings.quick);
+  flags.list("--suite", "Only these of device, pinned, pageable, cpu, core, sizes, latency",
+             settings.suites);
+  flags.list("--case",
+             "Only these of u8/256, u16/4096, u16/65536, u32/256,\nf32/1024, f64/1024, "
+             "f32/edges, u32/1048576",
+             settings.cases);
+  flags.list("--data", "These distributions (uniform, constant, image, spike)",
+             settings.distributions);
+  flags.size("--size", "BYTES", "The large input (2G; 4G in device memory)", settings.bytes,
+             1 << 20, std::uint64_t{4} << 30);
+  flags.size<unsigned>("--reps", "N", "Timed runs at least (5; 3 with --quick)",
+                       settings.repetitions, 1, 10000);
+  flags.choice("--format", "table|json", "What to print (table)", request.format,
+               {"table", "json"});
+  flags.text("-o,--output", "FILE", "Also write the JSON to FILE",
+             [&](Text given) { request.output = given; });
+  command->footer(R"(Examples:
+  cohist bench --quick
+  cohist bench --suite pinned --case u8/256 --data uniform -o results.json)");
+  return command;
+}
+
+std::function<int()> printing(std::string text) {
+  return [text = std::move(text)] {
+    print(text);
+    return 0;
+  };
+}
+
+}  // namespace
+
+std::function<int()> parse_arguments(int argc, const char* const* argv) {
+  CLI::App app("Exact histograms, counted by CPU threads and GPU blocks together.", "cohist");
+  app.set_version_flag("--version", "cohist " + std::string(version()));
+  app.require_subcommand(0, 1);
+  CountRequest count;
+  HstiRequest hsti;
+  GenerateRequest generate;
+  BenchRequest bench;
+  const CLI::App* const counting = declare_count(app, count);
+  const CLI::App* const standing_in = declare_hsti(app, hsti);
+  const CLI::App* const describing =
+      app.add_subcommand("info", "Describe the CPU, the GPUs and the worklists that they support");
+  const CLI::App* const generating = declare_generate(app, generate);
+  const CLI::App* const benchmarking = declare_bench(app, bench);
+  app.footer(R"(Examples:
+  cohist count input/image.npy
+  cohist count --help)");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForVersion& request) {
+    return printing(std::string(request.what()) + "\n");
+  } catch (const CLI::CallForHelp&) {
+    return printing(app.help());
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    throw InvalidArgument(std::string(error.what()) + " (see cohist " +
+                          (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help)");
+  }
+  if (counting->parsed()) return [count] { return run_count(count); };
+  if (standing_in->parsed()) return [hsti] { return run_hsti(hsti); };
+  if (describing->parsed()) return run_info;
+  if (generating->parsed()) return [generate] { return run_generate(generate); };
+  if (benchmarking->parsed()) return [bench] { return run_bench(bench); };
+  throw InvalidArgument("give a command: count, hsti, info, generate or bench (see cohist --help)");
+}
+
+}  // namespace cohist::cli

@@ -1,0 +1,32 @@
+#include "src/experiment/bench/bench.hpp"
+#include "cohist/machine.hpp"
+#include "src/cli/commands.hpp"
+#include "src/cli/console.hpp"
+#include "src/report/bench_formats.hpp"
+
+namespace cohist::cli {
+
+int run_bench(const BenchRequest& request) {
+  std::optional<io::Output> saved;
+  if (request.output) saved.emplace(*request.output);
+  const bool table = request.format == "table";
+  const Machine machine = describe_machine();
+  if (machine.gpus.empty()) say("timing the CPU only: " + machine.why_no_gpu);
+
+  // The table grows as the rows come in, since the whole takes minutes.
+  std::string heading = report::bench_heading(machine);
+  const experiment::bench::Results results =
+      experiment::bench::run(request.settings, [&](const experiment::bench::Row& row) {
+        if (table) print(std::exchange(heading, "") + report::bench_line(row));
+      });
+
+  const std::string json = report::bench_json(machine, results);
+  if (saved) {
+    saved->write(json);
+    saved->commit();
+  }
+  print(table ? report::bench_summary(results) : json);
+  return 0;
+}
+
+}  // namespace cohist::cli

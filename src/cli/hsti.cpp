@@ -1,0 +1,128 @@
+// The job, flags and output of HSTI in Chai (Gómez-Luna et al., ISPASS 2017).
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <span>
+
+#include "cohist/cohist.hpp"
+#include "src/cli/commands.hpp"
+#include "src/cli/console.hpp"
+#include "src/experiment/reference.hpp"
+#include "src/io/file_error.hpp"
+#include "support/host.hpp"
+#include "support/waiting.hpp"
+
+namespace cohist::cli {
+namespace {
+
+constexpr const char* chai_image = "input/image_VanHateren.iml";
+constexpr double chai_alpha = 0.2;
+constexpr std::uint32_t levels = 4096;
+
+Options choose_options(const HstiRequest& request) {
+  Options options{.split = request.split.value_or(Split::fixed(chai_alpha)),
+                  .threads = request.threads,
+                  .worklist = request.worklist,
+                  .blocks = request.blocks,
+                  .block_threads = request.block_threads,
+                  .chunk_bytes = request.chunk_bytes};
+  if (request.blocks == 0 && request.threads == 0) {
+    throw InvalidArgument("nobody would count: -g and -t are both 0");
+  }
+  if (request.device) options.devices = {*request.device};
+  if (options.split.kind() != Split::Kind::fixed) return options;
+  if (request.threads == 0) {
+    options.split = Split::fixed(0);
+  } else if (request.blocks == 0) {
+    options.split = Split::fixed(1);
+  } else if (!request.split && !request.device) {
+    const Machine machine = describe_machine();
+    if (!machine.gpus.empty()) return options;
+    say("no usable GPU, so only CPU threads count: " + machine.why_no_gpu);
+    options.split = Split::fixed(1);
+  }
+  return options;
+}
+
+std::optional<io::MappedFile> open_image(const HstiRequest& request) {
+  if (!request.file && !std::filesystem::exists(chai_image)) {
+    say(fmt::format("there is no {}, so a generated image is counted", chai_image));
+    return std::nullopt;
+  }
+  const std::string path = request.file.value_or(chai_image);
+  io::MappedFile file(path);
+  if (file.bytes().size() / 2 < request.samples) {
+    throw io::FileError(path, fmt::format("-n asks for {} samples, but the file holds only {}",
+                                          request.samples, file.bytes().size() / 2));
+  }
+  return file;
+}
+
+void read_pixels(const std::optional<io::MappedFile>& file, std::span<std::uint32_t> pixels) {
+  if (!file) {
+    experiment::generate(
+        {experiment::Distribution::image, {SampleType::u32, std::endian::native}, 0, levels}, 0,
+        pixels.size(), std::as_writable_bytes(pixels).data());
+    return;
+  }
+  const std::span bytes = file->bytes();
+  for (std::size_t index = 0; index < pixels.size(); ++index) {
+    const std::uint32_t pixel = std::to_integer<std::uint32_t>(bytes[2 * index]) << 8 |
+                                std::to_integer<std::uint32_t>(bytes[2 * index + 1]);
+    pixels[index] = std::min(pixel, levels - 1);
+  }
+}
+
+std::string time_line(std::string_view name, double seconds) {
+  return fmt::format("{} Time (ms): {:.6f}\n", name, seconds * 1e3);
+}
+
+}  // namespace
+
+int run_hsti(const HstiRequest& request) {
+  const Options options = choose_options(request);
+  const std::optional<io::MappedFile> file = open_image(request);
+  const Axis axis = Axis::integer(request.bins, 0, levels);
+  if (request.samples > support::physical_memory_bytes() / sizeof(std::uint32_t)) {
+    throw Error(fmt::format("-n {} samples do not fit in this machine's memory", request.samples));
+  }
+
+  support::Stopwatch phase;
+  std::optional<Engine> engine(std::in_place);
+  // An empty run refuses wrong options early, and starts the GPU as part of this phase.
+  Histogram histogram(axis);
+  const std::string note = engine->fill(histogram, {.type = SampleType::u32}, options).note;
+  if (!note.empty()) say(note);
+  std::optional<PinnedBuffer> buffer(std::in_place, request.samples * sizeof(std::uint32_t),
+                                     request.device.value_or(0));
+  std::string lines = time_line("Allocation", phase.seconds());
+
+  phase = {};
+  const std::span pixels(static_cast<std::uint32_t*>(buffer->data()), request.samples);
+  read_pixels(file, pixels);
+  lines += time_line("Initialization", phase.seconds());
+
+  experiment::Reference reference(axis);
+  reference.add(samples(pixels));
+  std::optional<std::string> fault;
+  double kernel_seconds = 0;
+  for (unsigned run = 0; run < request.warm_ups + request.repetitions; ++run) {
+    histogram = Histogram(axis);
+    const double seconds = engine->fill(histogram, samples(pixels), options).seconds;
+    if (run >= request.warm_ups) kernel_seconds += seconds;
+    if (!fault) fault = reference.difference(histogram);
+  }
+  lines += time_line("Kernel", kernel_seconds / request.repetitions);
+
+  phase = {};
+  buffer.reset();
+  engine.reset();
+  lines += time_line("Deallocation", phase.seconds());
+
+  if (fault) say(*fault);
+  print(lines + (fault ? "Test failed\n" : "Test Passed\n"));
+  return fault ? 1 : 0;
+}
+
+}  // namespace cohist::cli

@@ -1,0 +1,111 @@
+#include "src/cli/values.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "cohist/error.hpp"
+#include "src/core/sample_values.hpp"
+
+namespace cohist::cli {
+namespace {
+
+[[noreturn]] void refuse(std::string_view flag, std::string_view wanted, std::string_view text) {
+  throw InvalidArgument(fmt::format("{} must be {}, not '{}'", flag, wanted, text));
+}
+
+template <class T>
+std::optional<T> read_whole(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::optional<Number> read_number(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  if (const auto integer = read_whole<std::int64_t>(text)) return static_cast<Number>(*integer);
+  if (const auto integer = read_whole<std::uint64_t>(text)) return static_cast<Number>(*integer);
+  const std::optional<double> real = read_whole<double>(text);
+  if (!real || std::isnan(*real)) return std::nullopt;
+  return *real;
+}
+
+std::vector<std::string_view> split_at_commas(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (std::size_t comma = 0; comma != std::string_view::npos; text.remove_prefix(comma + 1)) {
+    comma = text.find(',');
+    parts.push_back(text.substr(0, comma));
+  }
+  return parts;
+}
+
+}  // namespace
+
+Number parse_number(std::string_view flag, std::string_view text) {
+  const std::optional<Number> number = read_number(text);
+  if (!number) refuse(flag, "a number", text);
+  return *number;
+}
+
+std::vector<Number> parse_numbers(std::string_view flag, std::string_view text) {
+  std::vector<Number> numbers;
+  for (const std::string_view part : split_at_commas(text)) {
+    const std::optional<Number> number = read_number(part);
+    if (!number) refuse(flag, "numbers with commas between them", part);
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::uint64_t parse_size(std::string_view flag, std::string_view text, std::uint64_t least,
+                         std::uint64_t most) {
+  std::string_view digits = text;
+  if (digits.ends_with("iB")) digits.remove_suffix(2);
+  const std::size_t unit = digits.empty()
+                               ? std::string_view::npos
+                               : std::string_view("KMGT").find(static_cast<char>(
+                                     std::toupper(static_cast<unsigned char>(digits.back()))));
+  const bool has_unit = unit != std::string_view::npos;
+  const std::optional<Number> number =
+      read_number(has_unit ? digits.substr(0, digits.size() - 1) : text);
+  const Number size =
+      std::ldexp(number.value_or(-1), has_unit ? 10 * static_cast<int>(unit + 1) : 0);
+  if (!core::is_whole(size) || size < static_cast<Number>(least) ||
+      size > static_cast<Number>(most)) {
+    refuse(flag, fmt::format("a whole number from {} to {}", least, most), text);
+  }
+  return static_cast<std::uint64_t>(size);
+}
+
+Split parse_alpha(std::string_view text) {
+  if (text == "auto") return Split::automatic();
+  if (text == "dynamic") return Split::dynamic();
+  const std::optional<Number> alpha = read_number(text);
+  if (!alpha) refuse("--alpha", "a number, 'dynamic' or 'auto'", text);
+  return *alpha >= 0 && *alpha <= 1 ? Split::fixed(static_cast<double>(*alpha)) : Split::dynamic();
+}
+
+std::vector<int> parse_devices(std::string_view text) {
+  std::vector<int> devices;
+  if (text == "none") return devices;
+  for (const std::string_view part : split_at_commas(text)) {
+    const std::optional<int> device = read_whole<int>(part);
+    if (!device || *device < 0) refuse("--device", "a GPU's number or 'none'", text);
+    devices.push_back(*device);
+  }
+  return devices;
+}
+
+Worklist parse_worklist(std::string_view text) {
+  if (text != "shared" && text != "host") refuse("--worklist", "'shared' or 'host'", text);
+  return text == "shared" ? Worklist::shared : Worklist::host;
+}
+
+}  // namespace cohist::cli

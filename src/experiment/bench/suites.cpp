@@ -1,0 +1,261 @@
+#include "src/experiment/bench/suites.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "src/experiment/bench/child_process.hpp"
+#include "src/io/output.hpp"
+
+namespace cohist::experiment::bench {
+namespace {
+
+constexpr std::uint64_t mebibyte = 1 << 20;
+constexpr std::uint64_t gibibyte = 1 << 30;
+
+const Options cpu_only{.split = Split::fixed(1)};
+const Options gpu_only{.split = Split::fixed(0), .worklist = Worklist::host};
+const Options dynamic_host{.split = Split::dynamic(), .worklist = Worklist::host};
+
+double rate(const Standings& standings, const std::string& method) {
+  return standings.at(method).bytes_per_second();
+}
+
+double best_rate(const Standings& standings, const std::vector<Method>& methods) {
+  double best = 0;
+  for (const Method& method : methods) best = std::max(best, rate(standings, method.name));
+  return best;
+}
+
+bool is(const Workload& workload, std::string_view name) {
+  return workload.which().name == name;
+}
+
+bool is_uniform(const Workload& workload) {
+  return workload.distribution() == Distribution::uniform;
+}
+
+std::vector<Method> operator+(std::vector<Method> left, const std::vector<Method>& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+void score_automatic(Track& track, const Input& input, const Standings& standings,
+                     const std::vector<Method>& forced) {
+  track.score({"auto over the best forced choice", 0.9}, input,
+              rate(standings, "auto") / best_rate(standings, forced));
+}
+
+/// Compares constant and spike data with the uniform data that ran before them.
+void score_skew(Track& track, const Input& input, const Row& row) {
+  const Distribution data = input.workload.distribution();
+  const bool skewed = data == Distribution::constant || data == Distribution::spike;
+  if (!skewed || input.workload.which().axis.bins() > 4096) return;
+  const auto uniform = std::ranges::find_if(track.results.rows, [&](const Row& other) {
+    return other.data == "uniform" && other.suite == row.suite &&
+           other.case_name == row.case_name && other.method == row.method;
+  });
+  if (uniform == track.results.rows.end()) return;
+  track.score({"up to 4096 bins: spike or constant over uniform", 0.5}, input,
+              uniform->seconds / row.seconds);
+}
+
+void device(Track& track, const Workload& workload, std::uint64_t bytes) {
+  const Input input = track.lay_out(workload, Memory::device, bytes);
+  const Standings standings = track.race(
+      "device", input, {track.gpu_read("device read"), track.cohist("auto", {}), track.cub()});
+  const double of_limit = rate(standings, "auto") / rate(standings, "device read");
+  const double of_cub = rate(standings, "auto") / rate(standings, "CUB");
+  const Axis& axis = workload.which().axis;
+  if (axis.bins() <= 4096 && axis.kind() != Axis::Kind::variable) {
+    track.score({"device, up to 4096 even bins: over the read limit", 0.9}, input, of_limit);
+    track.score({"device, up to 4096 even bins: over CUB", 1}, input, of_cub);
+  } else if (is(workload, "u16/65536")) {
+    track.score({"device, u16/65536: over the read limit", 0.5}, input, of_limit);
+  } else if (is(workload, "u32/1048576")) {
+    track.score({"device, 2^20 bins: over CUB", 1}, input, of_cub);
+    if (is_uniform(workload))
+      track.score({"device, 2^20 bins, uniform: over CUB", 2}, input, of_cub);
+  }
+  score_skew(track, input, standings.at("auto"));
+}
+
+/// Static splits around the one at which both sides should finish together.
+std::vector<Method> likely_alphas(Track& track, const Input& input) {
+  const Method dynamic = track.cohist("dynamic", {.split = Split::dynamic()});
+  Row row;
+  dynamic.run(input, row);
+  dynamic.run(input, row);
+  const double centre = std::clamp(std::round((1 - row.gpu_share.value_or(0)) * 100), 3.0, 97.0);
+  std::vector<Method> methods;
+  for (const double percent : {centre - 2, centre, centre + 2}) {
+    methods.push_back(track.cohist(fmt::format("alpha {:.2f}", percent / 100),
+                                   {.split = Split::fixed(percent / 100)}));
+  }
+  return methods;
+}
+
+void pinned(Track& track, const Workload& workload, std::uint64_t bytes) {
+  const Input input = track.lay_out(workload, Memory::pinned, bytes);
+  const std::vector<Method> alphas = likely_alphas(track, input);
+  const std::vector<Method> forced =
+      std::vector{track.cohist("CPU only", cpu_only), track.cohist("GPU only", gpu_only),
+                  track.cohist("dynamic", {.split = Split::dynamic()}),
+                  track.cohist("dynamic host", dynamic_host)} +
+      alphas;
+  const Standings standings =
+      track.race("pinned", input,
+                 std::vector{Track::host_read(), track.joint_read(), track.gpu_read("link")} +
+                     forced + std::vector{track.cohist("auto", {}), track.cub()});
+  const double dynamic = rate(standings, "dynamic");
+  const double sum = rate(standings, "CPU only") + rate(standings, "GPU only");
+  track.score({"pinned, dynamic: over CPU + GPU, or the joint limit if less", 0.95}, input,
+              dynamic / std::min(sum, rate(standings, "joint read")));
+  track.score({"pinned, dynamic: over the best static alpha", 0.97}, input,
+              dynamic / best_rate(standings, alphas));
+  score_automatic(track, input, standings, forced);
+}
+
+void pageable(Track& track, const Workload& workload, std::uint64_t bytes) {
+  const Input input = track.lay_out(workload, Memory::pageable, bytes);
+  const std::vector forced{track.cohist("CPU only", cpu_only), track.cohist("GPU only", gpu_only),
+                           track.cohist("dynamic", {.split = Split::dynamic()}),
+                           track.cohist("dynamic host", dynamic_host)};
+  const Standings standings =
+      track.race("pageable", input, forced + std::vector{track.cohist("auto", {}), track.cub()});
+  const double gain = rate(standings, "auto") / rate(standings, "CPU only");
+  if (is(workload, "u8/256") && is_uniform(workload)) {
+    track.score({"pageable, u8/256: auto over CPU only", 1.15}, input, gain);
+  } else if (is(workload, "u16/65536") && is_uniform(workload)) {
+    track.score({"pageable, u16/65536: auto over CPU only", 2}, input, gain);
+  }
+  score_automatic(track, input, standings, forced);
+}
+
+void cpu(Track& track, const Workload& workload, std::uint64_t bytes) {
+  const Input input = track.lay_out(workload, Memory::pageable, bytes);
+  const Standings standings = track.race(
+      "cpu", input,
+      {Track::host_read(), Track::plain_loop("OpenMP", true), track.cohist("CPU only", cpu_only)});
+  if (is(workload, "u32/256") || is(workload, "f64/1024")) {
+    track.score({"CPU only, u32/256 and f64/1024: over the host read limit", 0.75}, input,
+                rate(standings, "CPU only") / rate(standings, "host read"));
+  }
+  score_skew(track, input, standings.at("CPU only"));
+}
+
+void core(Track& track, const Workload& workload, std::uint64_t bytes) {
+  const Input input = track.lay_out(workload, Memory::pageable, std::min(bytes, 64 * mebibyte));
+  const Standings standings =
+      track.race("core", input,
+                 {Track::plain_loop("plain loop", false),
+                  track.cohist("one thread", {.split = Split::fixed(1), .threads = 1})});
+  const double gain = rate(standings, "one thread") / rate(standings, "plain loop");
+  if (is_uniform(workload) && is(workload, "u8/256")) {
+    track.score({"one core, u8/256: over the plain loop (goal with AVX-512)", 3}, input, gain);
+  } else if (is_uniform(workload) && is(workload, "f32/1024")) {
+    track.score({"one core, f32/1024: over the plain loop", 4}, input, gain);
+  }
+  score_skew(track, input, standings.at("one thread"));
+}
+
+void sizes(Track& track, const Workload& workload, std::uint64_t bytes) {
+  for (const Memory place : {Memory::pageable, Memory::pinned, Memory::device}) {
+    if (place != Memory::pageable && !track.has_gpu()) continue;
+    const Input whole = track.lay_out(workload, place, std::min(bytes, 256 * mebibyte));
+    for (std::uint64_t size = 1024; size <= whole.bytes; size *= 8) {
+      std::vector<Method> forced;
+      if (place != Memory::device) forced.push_back(track.cohist("CPU only", cpu_only));
+      if (place != Memory::device && size <= 4 * mebibyte) {
+        forced.push_back(track.cohist("one thread", {.split = Split::fixed(1), .threads = 1}));
+      }
+      if (track.has_gpu()) forced.push_back(track.cohist("GPU only", gpu_only));
+      if (track.has_gpu() && place != Memory::device) {
+        forced.push_back(track.cohist("dynamic host", dynamic_host));
+      }
+      if (place == Memory::pinned) {
+        forced.push_back(track.cohist("dynamic", {.split = Split::dynamic()}));
+      }
+      const Input input = whole.first(size);
+      score_automatic(track, input,
+                      track.race("sizes", input, forced + std::vector{track.cohist("auto", {})}),
+                      forced);
+    }
+  }
+}
+
+void start_up(Track& track, const Input& input) {
+  const std::filesystem::path path =
+      std::filesystem::temp_directory_path() / fmt::format("cohist-bench-{}", getpid());
+  const std::unique_ptr<const char, decltype([](const char* name) { unlink(name); })> remover(
+      path.c_str());
+  io::Output file(path);
+  file.write({reinterpret_cast<const char*>(input.data), input.bytes});
+  file.commit();
+  const auto process = [](std::string name, std::vector<std::string> arguments) {
+    return Method{std::move(name), [arguments = std::move(arguments)](const Input&, Row&) {
+                    return time_own_program(arguments);
+                  }};
+  };
+  const Standings standings =
+      track.race("latency", input,
+                 {process("cohist --version", {"--version"}),
+                  process("cohist count", {"count", path, "--dtype", "u32"})});
+  track.score(
+      {"cohist count on 1 MB: ms beyond cohist --version", 20, true}, input,
+      (standings.at("cohist count").seconds - standings.at("cohist --version").seconds) * 1e3);
+}
+
+void latency(Track& track, const Workload& workload, std::uint64_t /*bytes*/) {
+  const auto seconds = [&](const Input& input) {
+    return track.race("latency", input, {track.cohist("auto", {})}).at("auto").seconds;
+  };
+  const Input chai = track.lay_out(workload, Memory::pageable, sizeof(std::uint32_t) * 1536 * 1024);
+  const Input thousand = chai.first(1000 * size_of(workload.which().type));
+  track.score({"1,000 samples: us", 5, true}, thousand, seconds(thousand) * 1e6);
+  if (!is(workload, "u32/256")) return;
+  track.score({"Chai's default job: ms", 0.25, true}, chai, seconds(chai) * 1e3);
+  start_up(track, chai.first(1'000'000));
+}
+
+bool is_one_of(const Case& which, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, which.name) != names.end();
+}
+
+bool every(const Case& /*which*/, Distribution data, bool quick) {
+  return !quick || data == Distribution::uniform || data == Distribution::spike;
+}
+
+bool uniform(const Case& which, Distribution data, bool quick) {
+  return data == Distribution::uniform &&
+         (!quick || is_one_of(which, {"u8/256", "u16/65536", "f32/1024"}));
+}
+
+bool uniform_and_spike(const Case& which, Distribution data, bool quick) {
+  return uniform(which, data, quick) || (!quick && data == Distribution::spike);
+}
+
+bool image(const Case& /*which*/, Distribution data, bool /*quick*/) {
+  return data == Distribution::image;
+}
+
+bool cpu_targets(const Case& which, Distribution data, bool quick) {
+  return !quick || (every(which, data, quick) && is_one_of(which, {"u32/256", "f64/1024"}));
+}
+
+}  // namespace
+
+std::vector<Suite> all_suites() {
+  return {{"device", true, 4 * gibibyte, every, device},
+          {"pinned", true, 2 * gibibyte, uniform_and_spike, pinned},
+          {"pageable", true, 2 * gibibyte, uniform, pageable},
+          {"cpu", false, 2 * gibibyte, cpu_targets, cpu},
+          {"core", false, 2 * gibibyte, uniform_and_spike, core},
+          {"sizes", false, 2 * gibibyte, uniform, sizes},
+          {"latency", false, 2 * gibibyte, image, latency}};
+}
+
+}  // namespace cohist::experiment::bench

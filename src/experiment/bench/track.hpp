@@ -1,0 +1,70 @@
+// Where methods are timed against each other.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cohist/cohist.hpp"
+#include "src/experiment/bench/bench.hpp"
+#include "src/experiment/bench/gpu_peers.hpp"
+#include "src/experiment/bench/workload.hpp"
+#include "support/pages.hpp"
+
+namespace cohist::experiment::bench {
+
+struct Input {
+  const Workload& workload;
+  Memory place;
+  const std::byte* data;
+  std::uint64_t bytes;
+
+  [[nodiscard]] Samples samples() const { return workload.samples(data, bytes); }
+  [[nodiscard]] Input first(std::uint64_t fewer) const { return {workload, place, data, fewer}; }
+};
+
+struct Method {
+  std::string name;
+  /// Runs once, notes in the row what it sees, and returns the seconds.
+  std::function<double(const Input&, Row&)> run;
+  unsigned warm_ups = 1;
+};
+
+using Standings = std::map<std::string, Row>;
+
+class Track {
+ public:
+  Track(unsigned repetitions, std::function<void(const Row&)> on_row);
+
+  [[nodiscard]] bool has_gpu() const { return gpu_peers_ != nullptr; }
+
+  /// Valid until the next input in that place.
+  [[nodiscard]] Input lay_out(const Workload& workload, Memory place, std::uint64_t bytes);
+
+  [[nodiscard]] Method cohist(std::string name, Options options);
+  [[nodiscard]] Method cub();
+  [[nodiscard]] static Method plain_loop(std::string name, bool parallel);
+  [[nodiscard]] Method gpu_read(std::string name);
+  [[nodiscard]] static Method host_read();
+  [[nodiscard]] Method joint_read();
+
+  /// Times the methods in turns, so that a drift in the machine's speed meets them all.
+  Standings race(const std::string& suite, const Input& input, const std::vector<Method>& methods);
+
+  void score(const Target& target, const Input& input, double value);
+
+  Results results;
+
+ private:
+  unsigned repetitions_;
+  std::function<void(const Row&)> on_row_;
+  std::unique_ptr<GpuPeers> gpu_peers_ = make_gpu_peers();
+  support::Pages pageable_;
+  std::optional<PinnedBuffer> pinned_;
+  Engine engine_;
+};
+
+}  // namespace cohist::experiment::bench

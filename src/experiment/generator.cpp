@@ -1,0 +1,127 @@
+#include "src/experiment/generator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "cohist/error.hpp"
+#include "src/core/number_text.hpp"
+#include "src/core/sample_values.hpp"
+#include "src/experiment/photograph.hpp"
+#include "src/experiment/random.hpp"
+
+namespace cohist::experiment {
+namespace {
+
+__extension__ using Wide = __int128;
+__extension__ using UnsignedWide = unsigned __int128;
+
+/// A place in the range, in units of 2^-64 of it.
+using Place = std::uint64_t;
+
+Place place_at(double fraction) {
+  return static_cast<Place>(std::clamp(fraction, 0.0, 1 - 0x1p-53) * 0x1p64);
+}
+
+// Where constant data and the spike lie: on no edge that a round number of bins would make.
+const Place usual_place = place_at(0.4142);
+
+class Generator {
+ public:
+  explicit Generator(const Recipe& recipe)
+      : recipe_(recipe),
+        seed_(random_bits(recipe.seed, 0)),
+        floating_(core::is_floating(recipe.data_type.type)),
+        lo_(static_cast<double>(recipe.lo)),
+        hi_(static_cast<double>(recipe.hi)),
+        first_integer_(floating_ ? 0 : static_cast<Wide>(recipe.lo)),
+        integers_(floating_ ? 0 : static_cast<UnsignedWide>(recipe.hi - recipe.lo)),
+        ranks_(floating_ ? 65536 : static_cast<double>(integers_)) {}
+
+  [[nodiscard]] std::uint64_t bits(std::uint64_t index) const {
+    const Place where = place(index);
+    if (!floating_) return static_cast<std::uint64_t>(first_integer_ + (where * integers_ >> 64));
+    return core::nearest_bits(recipe_.data_type.type, std::lerp(lo_, hi_, as_fraction(where)));
+  }
+
+ private:
+  [[nodiscard]] Place place(std::uint64_t index) const {
+    const std::uint64_t first = random_bits(seed_, index);
+    switch (recipe_.distribution) {
+      case Distribution::uniform:
+        return first;
+      case Distribution::constant:
+        return usual_place;
+      case Distribution::normal: {  // Box and Muller's transform
+        const double radius = std::sqrt(-2 * std::log(1 - as_fraction(first)));
+        const double angle = 2 * std::numbers::pi * as_fraction(random_bits(~seed_, index));
+        return place_at(0.5 + radius * std::cos(angle) / 8);
+      }
+      case Distribution::zipf:  // rank k comes with a chance in proportion to log(1 + 1/k)
+        return place_at((std::floor(std::pow(ranks_ + 1, as_fraction(first))) - 0.5) / ranks_);
+      case Distribution::spike:
+        return random_bits(~seed_, index) % 10 == 0 ? first : usual_place;
+      case Distribution::image:
+        return place_at(photograph_pixel(seed_, index % recipe_.width, index / recipe_.width));
+    }
+    return first;
+  }
+
+  const Recipe& recipe_;
+  std::uint64_t seed_;
+  bool floating_;
+  double lo_;
+  double hi_;
+  Wide first_integer_;
+  UnsignedWide integers_;
+  double ranks_;
+};
+
+bool holds(SampleType type, Number value) {
+  if (core::is_floating(type)) {
+    return std::isfinite(
+        core::value_of(type, core::nearest_bits(type, static_cast<double>(value))));
+  }
+  return core::is_whole(value) &&
+         core::value_of(type, static_cast<std::uint64_t>(static_cast<Wide>(value))) == value;
+}
+
+}  // namespace
+
+Distribution parse_distribution(std::string_view name) {
+  const auto* const found = std::ranges::find(distribution_names, name);
+  if (found == distribution_names.end()) {
+    throw InvalidArgument(fmt::format("the distribution '{}' is not one of {}", name,
+                                      fmt::join(distribution_names, ", ")));
+  }
+  return static_cast<Distribution>(found - distribution_names.begin());
+}
+
+void check_recipe(const Recipe& recipe) {
+  const SampleType type = recipe.data_type.type;
+  const Number last = core::is_floating(type) ? recipe.hi : recipe.hi - 1;
+  if (!holds(type, recipe.lo) || !holds(type, last) || recipe.lo >= recipe.hi) {
+    throw InvalidArgument(fmt::format("[{}, {}) is not a range of {} values",
+                                      core::exact_text(recipe.lo), core::exact_text(recipe.hi),
+                                      name_of(type)));
+  }
+  if (recipe.width == 0) throw InvalidArgument("an image's width must be at least 1");
+}
+
+void generate(const Recipe& recipe, std::uint64_t first, std::uint64_t count, std::byte* samples) {
+  check_recipe(recipe);
+  const Generator generator(recipe);
+  const std::size_t size = size_of(recipe.data_type.type);
+  const bool big_endian = recipe.data_type.byte_order == std::endian::big;
+#pragma omp parallel for schedule(static)
+  for (std::uint64_t index = 0; index < count; ++index) {
+    std::uint64_t bits = generator.bits(first + index);
+    for (std::size_t byte = 0; byte < size; ++byte, bits >>= 8) {
+      samples[index * size + (big_endian ? size - 1 - byte : byte)] = static_cast<std::byte>(bits);
+    }
+  }
+}
+
+}  // namespace cohist::experiment

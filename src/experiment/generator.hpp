@@ -1,0 +1,41 @@
+// Seeded test data. Each sample depends only on the recipe and its own index.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "cohist/axis.hpp"
+#include "src/io/data_type.hpp"
+
+namespace cohist::experiment {
+
+enum class Distribution : std::uint8_t { uniform, constant, normal, zipf, spike, image };
+
+inline constexpr std::array<std::string_view, 6> distribution_names{"uniform", "constant", "normal",
+                                                                    "zipf",    "spike",    "image"};
+
+[[nodiscard]] inline std::string_view name_of(Distribution distribution) {
+  return distribution_names[static_cast<std::size_t>(distribution)];
+}
+
+/// Throws InvalidArgument.
+[[nodiscard]] Distribution parse_distribution(std::string_view name);
+
+struct Recipe {
+  Distribution distribution = Distribution::uniform;
+  io::DataType data_type{};
+  Number lo = 0;  ///< values are from lo up to hi, which only a rounded float can reach
+  Number hi = 256;
+  std::uint64_t seed = 1;
+  std::uint64_t width = 1536;  ///< of an image
+};
+
+/// Throws InvalidArgument if the type cannot hold the range.
+void check_recipe(const Recipe& recipe);
+
+/// Writes samples `first` to `first + count - 1`, on all cores.
+void generate(const Recipe& recipe, std::uint64_t first, std::uint64_t count, std::byte* samples);
+
+}  // namespace cohist::experiment

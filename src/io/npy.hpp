@@ -1,0 +1,29 @@
+// NumPy's .npy format, versions 1 to 3.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "src/io/data_type.hpp"
+
+namespace cohist::io {
+
+/// Shape and order do not matter to a histogram.
+struct NpyLayout {
+  DataType data_type;
+  std::uint64_t samples = 0;
+  std::size_t data_offset = 0;
+};
+
+[[nodiscard]] bool is_npy(std::span<const std::byte> file);
+
+/// Throws Error if the header is damaged or unsupported, or if the data is cut short.
+[[nodiscard]] NpyLayout parse_npy(std::span<const std::byte> file);
+
+/// What goes before the data of a C-ordered array. Throws InvalidArgument for bf16.
+[[nodiscard]] std::string npy_header(DataType data_type, const std::vector<std::uint64_t>& shape);
+
+}  // namespace cohist::io

@@ -1,0 +1,71 @@
+#include "src/io/output.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cctype>
+#include <filesystem>
+#include <random>
+#include <utility>
+
+#include "src/io/file_error.hpp"
+
+namespace cohist::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::atomic<const char*> current_draft = nullptr;
+
+}  // namespace
+
+Output::Output(std::string path) : name_(std::move(path)) {
+  std::error_code ignored;  // fopen reports whatever is wrong with the path
+  const fs::file_status old = fs::status(name_, ignored);
+  if (fs::exists(old) && !fs::is_regular_file(old)) {
+    stream_ = std::fopen(name_.c_str(), "we");  // a pipe or a device cannot be replaced
+  } else {
+    target_ = fs::exists(old) ? fs::canonical(name_).string() : name_;
+    draft_ =
+        fs::path(target_).replace_filename(".cohist-" + std::to_string(std::random_device()()));
+    current_draft = draft_.c_str();
+    stream_ = std::fopen(draft_.c_str(), "wxe");
+  }
+  if (stream_ == nullptr) {
+    current_draft = nullptr;
+    throw FileError(name_);
+  }
+  if (fs::is_regular_file(old)) fs::permissions(draft_, old.permissions(), ignored);
+}
+
+Output::~Output() {
+  if (stream_ != nullptr && stream_ != stdout) std::fclose(stream_);
+  if (!draft_.empty()) discard_draft();
+}
+
+void Output::write(std::string_view bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size()) throw FileError(name_);
+}
+
+void Output::commit() {
+  const int failed =
+      stream_ == stdout ? std::fflush(stream_) : std::fclose(std::exchange(stream_, nullptr));
+  if (failed != 0) throw FileError(name_);
+  if (draft_.empty()) return;
+  if (std::rename(draft_.c_str(), target_.c_str()) != 0) throw FileError(name_);
+  current_draft = nullptr;
+}
+
+void discard_draft() noexcept {
+  if (const char* draft = current_draft.exchange(nullptr)) unlink(draft);
+}
+
+std::string ending_of(const std::string& path) {
+  std::string ending = fs::path(path).extension();
+  for (char& letter : ending) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return ending;
+}
+
+}  // namespace cohist::io

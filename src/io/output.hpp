@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+namespace cohist::io {
+
+/// Standard output, or a file that appears whole or not at all. One file at a time.
+class Output {
+ public:
+  Output() = default;
+  explicit Output(std::string path);
+  ~Output();
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+
+  void write(std::string_view bytes);
+
+  /// Until this, a file's old contents stay.
+  void commit();
+
+ private:
+  std::string name_ = "standard output";
+  std::string target_;
+  std::string draft_;
+  std::FILE* stream_ = stdout;
+};
+
+/// Removes the draft of an uncommitted Output. Safe in a signal handler.
+void discard_draft() noexcept;
+
+/// The file's ending in lower case, such as ".csv".
+[[nodiscard]] std::string ending_of(const std::string& path);
+
+}  // namespace cohist::io

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "cohist/machine.hpp"
+#include "src/experiment/bench/bench.hpp"
+
+namespace cohist::report {
+
+/// The machine, and the titles of the columns.
+[[nodiscard]] std::string bench_heading(const Machine& machine);
+[[nodiscard]] std::string bench_line(const experiment::bench::Row& row);
+
+/// Each target, with the input that came off worst.
+[[nodiscard]] std::string bench_summary(const experiment::bench::Results& results);
+
+[[nodiscard]] std::string bench_json(const Machine& machine,
+                                     const experiment::bench::Results& results);
+
+}  // namespace cohist::report
