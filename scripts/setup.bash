@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# Shared by the other scripts: installing what is missing, and building. All of it talks on
+# standard error, so that a script's standard output is cohist's alone.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${COHIST_BUILD_DIR:-$root/build}
+# shellcheck disable=SC2034  # for the scripts that source this
+build_packages=(g++ cmake make libcli11-dev libfmt-dev nlohmann-json3-dev)
+
+say() {
+  echo "cohist: $*" >&2
+}
+
+# Installs those of the Debian packages that are missing. A package that is named after a command
+# counts as present if that command is.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "there is no apt-get, so these or their equivalents must be installed already: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    command -v "$package" >/dev/null ||
+      [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing with apt-get: ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq </dev/null >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+# Sets $python to an interpreter that has the pip requirements given, making one if need be.
+need_python() {
+  for python in python3 "$build/venv/bin/python"; do
+    "$python" -m pip install --quiet --dry-run --no-index "$@" &>/dev/null && return
+  done
+  need_packages python3 python3-venv
+  say "installing into $build/venv with pip: $*"
+  python3 -m venv "$build/venv"
+  "$python" -m pip install --quiet --disable-pip-version-check "$@" >&2
+}
+
+# build_in DIRECTORY TARGET [CMAKE OPTION...]. The log is shown only if the build fails.
+build_in() {
+  local directory=$1 target=$2
+  shift 2
+  [[ -x $directory/cohist ]] || say "building in $directory, which takes a few minutes"
+  mkdir -p "$directory"
+  if ! { cmake -S "$root" -B "$directory" "$@" &&
+    cmake --build "$directory" --parallel "$(nproc)" --target "$target"; } \
+    </dev/null &>"$directory/build.log"; then
+    cat "$directory/build.log" >&2
+    say "the build failed"
+    return 1
+  fi
+}

@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(cohist_harness STATIC harness/oracle.cpp harness/stand_in.cpp harness/trial.cpp)
+cohist_target_defaults(cohist_harness)
+target_link_libraries(cohist_harness PUBLIC cohist GTest::gmock GTest::gtest_main)
+
+function(cohist_test name)
+  add_executable(${name} ${ARGN})
+  cohist_target_defaults(${name})
+  target_link_libraries(${name} PRIVATE cohist_harness)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+endfunction()
+
+cohist_test(counting_tests axis_test.cpp counting_test.cpp plan_test.cpp)
+cohist_test(threading_tests engine_test.cpp worklist_test.cpp)
+if(COHIST_HAS_CUDA)
+  cohist_test(gpu_tests gpu_fault_test.cpp gpu_test.cpp)
+  target_link_libraries(gpu_tests PRIVATE CUDA::cudart_static)
+  foreach(function cudaMalloc cudaMallocManaged cudaHostAlloc cudaEventRecord cudaLaunchKernel)
+    target_link_options(gpu_tests PRIVATE LINKER:--wrap=${function})
+  endforeach()
+endif()
+
+add_test(NAME Package.AnOutsideProjectFindsAndLinksIt
+         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DEXAMPLES=${PROJECT_SOURCE_DIR}/examples
+                 -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake)

@@ -1,0 +1,173 @@
+// The public API on the CPU.
+#include <gmock/gmock.h>
+
+#include <array>
+#include <cstdlib>
+#include <numeric>
+#include <thread>
+
+#include "kernels/cpu/counter.hpp"
+#include "src/engine/binning.hpp"
+#include "support/pages.hpp"
+#include "tests/harness/oracle.hpp"
+#include "tests/harness/trial.hpp"
+
+namespace cohist::test {
+namespace {
+
+using testing::ElementsAre;
+
+const Options cpu_only{.split = Split::fixed(1)};
+
+class OnEachInstructionSet : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    const std::vector<std::string> supported = describe_machine().instruction_sets;
+    if (std::ranges::count(supported, GetParam()) == 0) GTEST_SKIP() << "this CPU lacks it";
+    setenv("COHIST_INSTRUCTION_SET", GetParam().c_str(), 1);
+    ASSERT_EQ(describe_machine().instruction_set, GetParam());
+  }
+  void TearDown() override { unsetenv("COHIST_INSTRUCTION_SET"); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Cpu, OnEachInstructionSet, testing::Values("portable", "avx2", "avx512"),
+                         [](const auto& set) { return set.param; });
+
+TEST_P(OnEachInstructionSet, CountsAndRangesFollowTheRule) {
+  Engine engine;
+  for (std::uint64_t seed = 0; seed < trial_count(1200); ++seed) {
+    Trial trial(seed);
+    const Options options = trial.options(false);
+    Histogram histogram(trial.axis);
+    const Report report = engine.fill(histogram, trial.samples(), options);
+    ASSERT_TRUE(same_slots(slots_of(histogram), count_by_rule(trial.axis, trial.samples())))
+        << seed;
+    ASSERT_EQ(report.samples(Processor::cpu), trial.samples().count) << seed;
+    const Extent got = engine.extent(trial.samples(), options);
+    const Extent wanted = extent_by_rule(trial.samples());
+    ASSERT_EQ(std::pair(got.min, got.max), std::pair(wanted.min, wanted.max)) << seed;
+  }
+}
+
+TEST_P(OnEachInstructionSet, LongRunsOfFewByteValuesAreExact) {
+  Engine engine;
+  for (const unsigned mask : {0xffU, 0x3fU, 0xc1U, 0x01U}) {
+    std::vector<std::uint8_t> bytes = random_bytes(300'007);
+    for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(byte & mask);
+    const std::vector<std::uint32_t> words(bytes.begin(), bytes.end());
+    for (const Samples& input : {samples(bytes), samples(words)}) {
+      Histogram histogram(Axis::integer(256, 0, 256));
+      engine.fill(histogram, input, {.split = Split::fixed(1), .threads = 1});
+      ASSERT_TRUE(same_slots(slots_of(histogram), count_by_rule(histogram.axis(), input))) << mask;
+    }
+  }
+}
+
+TEST_P(OnEachInstructionSet, PrivateCountersAreFlushedBeforeTheyFill) {
+  for (std::uint64_t seed = 0; seed < trial_count(100); ++seed) {
+    const Trial trial(seed);
+    const engine::Binning binning = engine::choose_binning(trial.axis, trial.type);
+    const auto size = static_cast<std::uint32_t>(size_of(trial.type));
+    Slots cells(binning.cells);
+    kernels::cpu::Totals totals(cells.data());
+    constexpr std::uint64_t capacity = 5000;
+    const auto counter = std::make_unique<kernels::cpu::Counter>();
+    counter->start(
+        {{binning.binner, binning.cells, size, trial.byte_order != std::endian::native && size > 1},
+         kernels::cpu::chosen_instruction_set(),
+         seed % 5 != 0,
+         &totals,
+         capacity},
+        0);
+    counter->count(&trial.bytes.data()[trial.offset], trial.samples().count);
+    ASSERT_LE(trial.samples().count - std::reduce(cells.begin(), cells.end()), capacity) << seed;
+    counter->finish();
+    Slots slots(trial.axis.bins() + 3);
+    binning.fold(cells.data(), slots);
+    ASSERT_TRUE(same_slots(slots, count_by_rule(trial.axis, trial.samples()))) << seed;
+  }
+}
+
+TEST(Counting, MoreThanTwoToThe32SamplesInOneBin) {
+  const support::Pages zeros((std::size_t{1} << 32) + 12345);  // never written, so it takes no room
+  Histogram histogram(Axis::integer(2, 0, 2));
+  Engine().fill(histogram, {zeros.data(), zeros.size()}, {.split = Split::fixed(1), .threads = 1});
+  EXPECT_THAT(histogram.counts(), ElementsAre(zeros.size(), 0));
+}
+
+TEST(Counting, MillionsOfBins) {
+  const std::vector<std::uint8_t> bytes = random_bytes(400'000);
+  const Samples words{bytes.data(), bytes.size() / 4, SampleType::u32};
+  Histogram histogram(Axis::regular(3'000'000, 0, 4e9));
+  Engine().fill(histogram, words, {.split = Split::fixed(1), .threads = 3});
+  EXPECT_TRUE(same_slots(slots_of(histogram), count_by_rule(histogram.axis(), words)));
+}
+
+TEST(Counting, CommonAxesGetTheQuickBinners) {
+  const auto binner = [](const Axis& axis, SampleType type) {
+    return engine::choose_binning(axis, type).binner;
+  };
+  using namespace kernels;  // NOLINT(*-using-namespace)
+  using enum SampleType;
+  using std::holds_alternative;
+  EXPECT_TRUE(
+      holds_alternative<ShiftBinner<std::uint16_t>>(binner(Axis::regular(100, 3, 4000), u16)));
+  EXPECT_TRUE(
+      holds_alternative<ShiftBinner<std::uint64_t>>(binner(Axis::regular(256, -512, 512), i64)));
+  EXPECT_TRUE(holds_alternative<ScaleBinner<IntegerRuler<std::uint32_t>>>(
+      binner(Axis::regular(1000, -7.5, 1e6), i32)));
+  EXPECT_TRUE(holds_alternative<ScaleBinner<IntegerRuler<std::uint64_t>>>(
+      binner(Axis::regular(1000, 0, 1e18, u64), u64)));
+  EXPECT_TRUE(holds_alternative<ScaleBinner<FloatRuler<float>>>(
+      binner(Axis::regular(65536, -1.3, 2.9, f32), f32)));
+  EXPECT_TRUE(holds_alternative<ScaleBinner<FloatRuler<double>>>(
+      binner(Axis::regular(1 << 20, -1.3, 2.9), f64)));
+}
+
+TEST(Counting, CallsFromSeveralThreadsTakeTurns) {
+  Engine engine;
+  const auto fill_some = [&](std::uint64_t first_seed) {
+    for (std::uint64_t seed = first_seed; seed < first_seed + 10; ++seed) {
+      Trial trial(seed);
+      Histogram histogram(trial.axis);
+      engine.fill(histogram, trial.samples(), trial.options(false));
+      EXPECT_TRUE(same_slots(slots_of(histogram), count_by_rule(trial.axis, trial.samples())));
+    }
+  };
+  const std::jthread other(fill_some, 100);
+  fill_some(200);
+}
+
+TEST(Counting, ImpossibleSamplesAreRefused) {
+  Engine engine;
+  Histogram histogram(Axis::regular(2, 0, 1));
+  EXPECT_THROW(engine.fill(histogram, {nullptr, 1}), InvalidArgument);
+  EXPECT_THROW(engine.fill(histogram, {&engine, ~std::uint64_t{0}, SampleType::f64}),
+               InvalidArgument);
+  EXPECT_EQ(histogram.samples(), 0);
+}
+
+TEST(Histogram, FillsAddUpAndClamp) {
+  Engine engine;
+  Histogram histogram(Axis::regular(2, 0, 4));
+  engine.fill(histogram, samples(std::array{-1.0, 0.0, 4.0, 5.0, std::nan("")}));
+  engine.fill(histogram, samples(std::vector{2, 9}), cpu_only);
+  EXPECT_THAT(slots_of(histogram), ElementsAre(1, 1, 2, 2, 1));
+  Histogram twice = histogram;
+  twice += histogram;
+  twice.clamp();
+  EXPECT_THAT(slots_of(twice), ElementsAre(0, 4, 8, 0, 2));
+  EXPECT_EQ(twice.samples(), 14);
+  EXPECT_NE(twice, histogram);
+  EXPECT_THROW(twice += Histogram(Axis::regular(2, 0, 5)), InvalidArgument);
+}
+
+TEST(PinnedBuffer, IsZeroedAndCountableOnAnyMachine) {
+  const PinnedBuffer buffer(100'000);
+  Histogram histogram(Axis::integer(1, 0, 1));
+  Engine().fill(histogram, {buffer.data(), buffer.size()});
+  EXPECT_THAT(histogram.counts(), ElementsAre(100'000));
+}
+
+}  // namespace
+}  // namespace cohist::test

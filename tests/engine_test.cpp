@@ -1,0 +1,190 @@
+// The whole engine, on a stand-in GPU.
+#include <gmock/gmock.h>
+
+#include <thread>
+
+#include "src/engine/core.hpp"
+#include "tests/harness/oracle.hpp"
+#include "tests/harness/stand_in.hpp"
+#include "tests/harness/trial.hpp"
+
+namespace cohist::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::Each;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+class StandIn : public testing::Test {
+ protected:
+  Report fill(const Options& options) {
+    slots.assign(259, 0);
+    return core.fill(axis, slots, samples(bytes), options);
+  }
+
+  [[nodiscard]] testing::AssertionResult exact() const {
+    return same_slots(slots, count_by_rule(axis, samples(bytes)));
+  }
+
+  /// Calls `check` with each way in which the GPU can take part.
+  template <class Check>
+  void for_each_arrangement(const Check& check) {
+    for (const Memory memory : {Memory::pinned, Memory::pageable}) {
+      for (const Worklist worklist : {Worklist::shared, Worklist::host}) {
+        for (const Split split : {Split::dynamic(), Split::fixed(0.5)}) {
+          platform.memory = memory;
+          check(Options{.split = split, .threads = 2, .worklist = worklist, .chunk_bytes = 1000});
+        }
+      }
+    }
+  }
+
+  void expect_clean_stop() const {
+    EXPECT_THAT(slots, Each(0));
+    EXPECT_EQ(platform.running_kernels, 0);
+    EXPECT_EQ(platform.pins, 0);
+  }
+
+  StandInPlatform platform;
+  engine::Core core{platform, 4};
+  Axis axis = Axis::integer(256, 0, 256);
+  std::vector<std::uint8_t> bytes = random_bytes(300'001);
+  Slots slots;
+};
+
+TEST_F(StandIn, EverySplitFollowsTheRuleWithSlowAndLateWorkers) {
+  for (std::uint64_t seed = 0; seed < trial_count(400); ++seed) {
+    Trial trial(seed);
+    platform.memory = trial.dice.pick({Memory::pageable, Memory::pinned, Memory::device});
+    platform.launch_delay = trial.dice.pick({0us, 0us, 300us});
+    platform.chunk_delay = trial.dice.pick({0us, 0us, 0us, 20us});
+    const Options options = trial.options(true, platform.memory);
+    Slots got(trial.axis.bins() + 3);
+    const Report report = core.fill(trial.axis, got, trial.samples(), options);
+    ASSERT_TRUE(same_slots(got, count_by_rule(trial.axis, trial.samples()))) << seed;
+    ASSERT_EQ(report.samples(Processor::cpu) + report.samples(Processor::gpu),
+              trial.samples().count);
+  }
+}
+
+TEST_F(StandIn, AStaticAlphaIsTheCpusShare) {
+  const Report report = fill({.split = Split::fixed(0.3), .threads = 3});
+  EXPECT_EQ(report.samples(Processor::cpu), 90'000);
+  EXPECT_EQ(report.samples(Processor::gpu), 210'001);
+  EXPECT_EQ(report.workers.size(), 4);
+  EXPECT_EQ(report.worklist, Worklist::shared);
+}
+
+TEST_F(StandIn, AFailureAtAnyCallLeavesNoTrace) {
+  for_each_arrangement([&](const Options& options) {
+    for (long call = 0;; ++call) {
+      platform.calls = 0;
+      platform.failing_call = call;
+      try {
+        fill(options);
+        EXPECT_GE(call, 3);
+        EXPECT_TRUE(exact());
+        return;
+      } catch (const DeviceError&) {
+        expect_clean_stop();
+      }
+    }
+  });
+}
+
+TEST_F(StandIn, AnInterruptionLeavesNoTrace) {
+  platform.chunk_delay = 100us;
+  for_each_arrangement([&](Options options) {
+    options.should_stop = [] { return true; };
+    EXPECT_THROW(fill(options), Interrupted);
+    expect_clean_stop();
+    options.should_stop = [caller = std::this_thread::get_id()] {
+      return std::this_thread::get_id() != caller;
+    };
+    fill(options);
+    EXPECT_TRUE(exact());
+  });
+}
+
+TEST_F(StandIn, ALostSampleIsAnErrorAndNotAWrongCount) {
+  platform.loses_samples = true;
+  EXPECT_THAT([&] { fill({.split = Split::fixed(0.5)}); },
+              ThrowsMessage<Error>(HasSubstr("of 300001")));
+  expect_clean_stop();
+}
+
+TEST_F(StandIn, InputThatCannotBePinnedIsStagedUnlessSharedWasAskedFor) {
+  platform.memory = Memory::pageable;
+  platform.refuses_pins = true;
+  const Report report = fill({.split = Split::fixed(0.5)});
+  EXPECT_TRUE(exact());
+  EXPECT_EQ(report.worklist, Worklist::host);
+  EXPECT_THAT(report.note, HasSubstr("will not pin"));
+  EXPECT_THROW(fill({.split = Split::dynamic(), .worklist = Worklist::shared}), DeviceError);
+}
+
+TEST_F(StandIn, ChunksLargerThanASlotAreStagedInPieces) {
+  platform.memory = Memory::pageable;
+  bytes = random_bytes(7'000'000);
+  fill({.split = Split::fixed(0), .worklist = Worklist::host, .chunk_bytes = 1 << 30});
+  EXPECT_TRUE(exact());
+}
+
+TEST_F(StandIn, WithoutAGpuOnlyWhatNeedsOneIsRefused) {
+  platform.present = false;
+  platform.memory = Memory::pageable;
+  EXPECT_EQ(fill({}).note, "");
+  EXPECT_THAT(fill({.split = Split::dynamic()}).note, HasSubstr("the stand-in is away"));
+  EXPECT_TRUE(exact());
+  EXPECT_THROW(fill({.split = Split::fixed(0.99)}), DeviceError);
+  EXPECT_THROW(fill({.threads = 0}), DeviceError);
+  EXPECT_THROW(fill({.devices = {{0}}}), DeviceError);
+  EXPECT_THROW(fill({.worklist = Worklist::shared}), DeviceError);
+}
+
+TEST_F(StandIn, ADeviceThatIsNotThereIsRefused) {
+  EXPECT_THAT([&] { fill({.devices = {{1}}}); },
+              ThrowsMessage<DeviceError>(HasSubstr("no device 1")));
+}
+
+TEST_F(StandIn, SmallInputWakesNeitherThreadNorGpu) {
+  bytes.resize(1000);
+  fill({});
+  EXPECT_TRUE(exact());
+  EXPECT_EQ(core.threads_started(), 0);
+  EXPECT_EQ(platform.opened, 0);
+}
+
+TEST_F(StandIn, AColdGpuIsLeftAloneForAShortJob) {
+  platform.memory = Memory::pageable;
+  bytes = random_bytes(9 << 20);
+  EXPECT_EQ(fill({}).samples(Processor::gpu), 0);
+  EXPECT_EQ(platform.opened, 0);
+}
+
+TEST(LateGpu, JoinsARunThatTheCpuHasBegun) {
+  const std::vector<std::uint8_t> bytes = random_bytes(12 << 20);
+  const Axis axis = Axis::integer(256, 0, 256);
+  const Slots wanted = count_by_rule(axis, samples(bytes));
+  for (const Memory memory : {Memory::pinned, Memory::pageable}) {
+    StandInPlatform platform;
+    platform.memory = memory;
+    platform.started = true;
+    platform.while_opening = [] { std::this_thread::sleep_for(3ms); };
+    const auto dawdle_until_it_joins = [&] {
+      if (platform.calls == 0) std::this_thread::sleep_for(20ms);
+      return false;
+    };
+    Slots slots(259);
+    const Report report =
+        engine::Core(platform, 1)
+            .fill(axis, slots, samples(bytes), {.should_stop = dawdle_until_it_joins});
+    EXPECT_TRUE(same_slots(slots, wanted));
+    EXPECT_GT(report.samples(Processor::cpu), 0);
+    EXPECT_GT(report.samples(Processor::gpu), 0);
+  }
+}
+
+}  // namespace
+}  // namespace cohist::test

@@ -1,0 +1,184 @@
+// The public API on a real GPU.
+#include "tests/harness/gpu_test.hpp"
+
+#include <dlfcn.h>
+#include <gmock/gmock.h>
+
+#include <array>
+#include <thread>
+
+#include "support/cuda_driver.hpp"
+#include "tests/harness/oracle.hpp"
+#include "tests/harness/trial.hpp"
+
+namespace cohist::test {
+namespace {
+
+using Gpu = GpuTest;
+using testing::ElementsAre;
+
+constexpr std::array all_memories{Memory::pageable, Memory::pinned, Memory::device};
+constexpr std::array both_worklists{Worklist::shared, Worklist::host};
+
+TEST_F(Gpu, CountsAndRangesFollowTheRule) {
+  for (std::uint64_t seed = 0; seed < trial_count(1200); ++seed) {
+    Trial trial(seed);
+    const Slots wanted = count_by_rule(trial.axis, trial.samples());
+    const Extent wanted_extent = extent_by_rule(trial.samples());
+    for (const Memory memory : all_memories) {
+      SCOPED_TRACE(testing::Message()
+                   << "seed " << seed << ", memory " << static_cast<int>(memory));
+      const Placed placed(trial.bytes, memory);
+      const Samples input = trial.samples(placed.data());
+      Histogram histogram(trial.axis);
+      const Report report = engine.fill(histogram, input, trial.options(true, memory));
+      ASSERT_TRUE(same_slots(slots_of(histogram), wanted));
+      ASSERT_EQ(report.samples(Processor::cpu) + report.samples(Processor::gpu), input.count);
+      ASSERT_EQ(report.memory, input.count > 0 ? memory : Memory::pageable);
+      const Extent extent = engine.extent(input);
+      ASSERT_EQ(std::pair(extent.min, extent.max), std::pair(wanted_extent.min, wanted_extent.max));
+    }
+  }
+}
+
+TEST_F(Gpu, EachKindOfTableSurvivesHotNeighbours) {
+  // One block sees each of four adjacent values more than 65,535 times, which wraps packed
+  // counters.
+  const std::vector<std::uint8_t> noise = random_bytes(700'000);
+  std::vector<std::uint32_t> values(noise.size());
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    values[index] = index % 8 == 0 ? noise[index] * 16U : 100U + noise[index] % 4U;
+  }
+  const Placed placed(std::as_bytes(std::span(values)), Memory::device);
+  for (const std::uint64_t bins : {4096U, 65'536U, 1U << 20, 3'000'000U}) {
+    const Axis axis = Axis::integer(bins, 0, static_cast<Number>(bins));
+    const Slots wanted = count_by_rule(axis, samples(values));
+    for (const Split split : {Split::fixed(0), Split::dynamic()}) {
+      Histogram histogram(axis);
+      engine.fill(histogram, {placed.data(), values.size(), SampleType::u32},
+                  {.split = split, .blocks = 1});
+      ASSERT_TRUE(same_slots(slots_of(histogram), wanted)) << bins;
+    }
+  }
+}
+
+TEST_F(Gpu, TinyLaunchShapesAndChunksWork) {
+  const std::vector<std::uint8_t> bytes = random_bytes(3001);
+  const Placed placed(std::as_bytes(std::span(bytes)), Memory::pinned);
+  for (const Split split : {Split::fixed(0), Split::dynamic()}) {
+    Histogram histogram(Axis::integer(256, 0, 256));
+    engine.fill(histogram, {placed.data(), bytes.size()},
+                {.split = split, .threads = 0, .blocks = 2, .block_threads = 1, .chunk_bytes = 1});
+    EXPECT_TRUE(same_slots(slots_of(histogram), count_by_rule(histogram.axis(), samples(bytes))));
+  }
+}
+
+TEST_F(Gpu, LeavesNoDeviceCurrentOnAThreadThatHadNone) {
+  std::jthread([&] {
+    const std::vector<std::uint8_t> bytes = random_bytes(100'000);
+    Histogram histogram(Axis::integer(256, 0, 256));
+    engine.fill(histogram, samples(bytes), {.split = Split::fixed(0.5)});
+    void* function = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxGetCurrent");
+    CUcontext context = nullptr;
+    reinterpret_cast<decltype(&cuCtxGetCurrent)>(function)(&context);
+    EXPECT_EQ(context, nullptr);
+  }).join();
+}
+
+using GpuAtScale = GpuTest;
+
+TEST_F(GpuAtScale, MoreThanTwoToThe32SamplesInOneBin) {
+  constexpr std::uint64_t count = (std::uint64_t{1} << 32) + 54321;
+  support::CudaBuffer<support::Space::device> device;
+  device.reserve(count);
+  // Not waited for: the engine must order itself after the default stream.
+  support::check(cudaMemsetAsync(device.data(), 1, count), "fill the input");
+  for (const Options& options : {Options{}, Options{.split = Split::dynamic(), .blocks = 1},
+                                 Options{.split = Split::fixed(0), .blocks = 1}}) {
+    Histogram histogram(Axis::integer(2, 0, 2));
+    engine.fill(histogram, {device.data(), count}, options);
+    EXPECT_THAT(histogram.counts(), ElementsAre(0, count));
+  }
+  const PinnedBuffer zeros(count);
+  Histogram histogram(Axis::integer(2, 0, 2));
+  engine.fill(histogram, {zeros.data(), count}, {.split = Split::dynamic()});
+  EXPECT_THAT(histogram.counts(), ElementsAre(count, 0));
+}
+
+TEST_F(GpuAtScale, AThousandDynamicRunsInWhichBothSidesWork) {
+  const std::vector<std::uint8_t> bytes = random_bytes((48 << 20) + 13);
+  const Placed placed(std::as_bytes(std::span(bytes)), Memory::pinned);
+  const Axis axis = Axis::integer(256, 0, 256);
+  const Slots wanted = count_by_rule(axis, samples(bytes));
+  Dice dice(1);
+  int shared_runs = 0;
+  for (int run = 0; run < 2000 && shared_runs < 1000; ++run) {
+    Histogram histogram(axis);
+    const Report report = engine.fill(histogram, {placed.data(), bytes.size()},
+                                      {.split = Split::dynamic(),
+                                       .threads = dice.pick({1U, 2U, 4U, 8U}),
+                                       .worklist = Worklist::shared,
+                                       .chunk_bytes = dice.pick({4096U, 65'536U, 100'003U})});
+    ASSERT_TRUE(same_slots(slots_of(histogram), wanted)) << run;
+    if (report.samples(Processor::cpu) > 0 && report.samples(Processor::gpu) > 0) ++shared_runs;
+  }
+  EXPECT_EQ(shared_runs, 1000);
+}
+
+TEST_F(GpuAtScale, TheMostBinsOnBothSides) {
+  const std::vector<std::uint32_t> values{0, 5, 5, max_bins - 1, max_bins, 5};
+  Histogram histogram(Axis::integer(max_bins, 0, max_bins));
+  const Report report = engine.fill(histogram, samples(values), {.split = Split::fixed(0.5)});
+  EXPECT_EQ(report.worklist, Worklist::host);
+  EXPECT_EQ(histogram.counts()[5], 3);
+  EXPECT_EQ(histogram.counts().back(), 1);
+  EXPECT_EQ(histogram.overflow(), 1);
+  EXPECT_EQ(histogram.samples(), values.size());
+}
+
+TEST_F(GpuAtScale, TwoEnginesCountOnePageableArrayAtOnce) {
+  const std::vector<std::uint8_t> bytes = random_bytes(20 << 20);
+  const Axis axis = Axis::integer(256, 0, 256);
+  const Slots wanted = count_by_rule(axis, samples(bytes));
+  const auto fill_often = [&] {
+    Engine own;
+    for (int run = 0; run < 30; ++run) {
+      Histogram histogram(axis);
+      own.fill(histogram, samples(bytes),
+               {.split = run % 2 == 0 ? Split::fixed(0.5) : Split::automatic()});
+      EXPECT_TRUE(same_slots(slots_of(histogram), wanted));
+    }
+  };
+  const std::jthread other(fill_often);
+  fill_often();
+}
+
+TEST_F(GpuAtScale, AnInterruptionStopsBlocksThatWouldRunForMinutes) {
+  const PinnedBuffer zeros(std::size_t{2} << 30);
+  for (const Worklist worklist : both_worklists) {
+    Histogram histogram(Axis::integer(2, 0, 2));
+    int polls = 0;
+    const Options one_slow_thread{.split = Split::dynamic(),
+                                  .threads = 0,
+                                  .worklist = worklist,
+                                  .blocks = 1,
+                                  .block_threads = 1,
+                                  .should_stop = [&] { return ++polls > 1000; }};
+    EXPECT_THROW(engine.fill(histogram, {zeros.data(), zeros.size()}, one_slow_thread),
+                 Interrupted);
+    EXPECT_EQ(histogram.samples(), 0);
+    engine.fill(histogram, {zeros.data(), 1 << 20}, {.split = Split::dynamic(), .threads = 0});
+    EXPECT_THAT(histogram.counts(), ElementsAre(1 << 20, 0));
+  }
+}
+
+TEST_F(Gpu, DeviceMemoryThatEndsTooSoonIsRefused) {
+  const Placed placed(std::vector<std::byte>(1000), Memory::device);
+  Histogram histogram(Axis::integer(2, 0, 2));
+  EXPECT_THROW(engine.fill(histogram, {placed.data(), std::uint64_t{1} << 32}), InvalidArgument);
+  EXPECT_THROW(engine.fill(histogram, {placed.data(), 1000}, {.split = Split::fixed(0.5)}),
+               InvalidArgument);
+}
+
+}  // namespace
+}  // namespace cohist::test

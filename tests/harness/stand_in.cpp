@@ -1,0 +1,207 @@
+#include "tests/harness/stand_in.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "cohist/error.hpp"
+#include "support/lease_book.hpp"
+#include "support/waiting.hpp"
+
+namespace cohist::test {
+namespace {
+
+using engine::Poll;
+using Launch = std::shared_future<void>;
+
+bool is_done(const Launch& launch) {
+  return launch.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+class StandInGpu final : public engine::Gpu {
+ public:
+  explicit StandInGpu(StandInPlatform& platform)
+      : platform_(platform), info_(platform.gpus().front()) {}
+
+  [[nodiscard]] const GpuInfo& info() const override { return info_; }
+
+  void prepare(const engine::GpuSetup& setup) override {
+    platform_.count_call();
+    setup_ = setup;
+    totals_.assign(setup.counting.cells, 0);
+    lanes_.resize(setup.lanes);
+    for (Lane& lane : lanes_) {
+      if (setup.staged) lane.slots.resize(engine::lane_depth * engine::slot_bytes);
+    }
+    book_ = {};
+    claimed_ = 0;
+  }
+
+  engine::SharedPages shared_pages() override {
+    platform_.count_call();
+    counter_ = cpu_progress_ = gpu_progress_ = 0;
+    histogram_.assign(totals_.size(), 0);
+    return {&counter_, histogram_.data(), &cpu_progress_, &gpu_progress_};
+  }
+
+  const std::byte* view(const std::byte* pinned) override { return pinned; }
+  [[nodiscard]] std::uint64_t max_launch_bytes() const override { return 100'000; }
+
+  unsigned in_flight(unsigned lane) override {
+    std::deque<Launch>& queue = lanes_.at(lane).queue;
+    while (!queue.empty() && is_done(queue.front())) queue.pop_front();
+    return static_cast<unsigned>(queue.size());
+  }
+
+  std::byte* slot(unsigned lane) override {
+    return &lanes_.at(lane).slots.at(lanes_[lane].launched % engine::lane_depth *
+                                     engine::slot_bytes);
+  }
+
+  void launch(unsigned lane, const std::byte* samples, std::uint64_t count) override {
+    if (in_flight(lane) >= engine::lane_depth) throw std::logic_error("the lane is full");
+    enqueue(lane, [this, samples, count] { add(samples, {0, count}); });
+  }
+
+  void launch_claiming(const std::byte* samples, const support::Side& side) override {
+    enqueue(0, [this, samples, side] {
+      const auto block = [&] {
+        std::uint32_t cursor = 0;
+        for (support::Range range; !(range = book_.take(side, cursor)).empty();) {
+          add(samples, range);
+          claimed_ += range.size();
+        }
+      };
+      const std::jthread second(block);
+      const std::jthread third(block);
+      block();
+    });
+  }
+
+  [[nodiscard]] engine::Account claimed() const override { return {claimed_, book_.leases()}; }
+
+  void publish() override {
+    enqueue(0, [this] {
+      for (std::size_t cell = 0; cell < totals_.size(); ++cell) {
+        if (totals_[cell] != 0) support::system_fetch_add(histogram_[cell], totals_[cell]);
+      }
+    });
+  }
+
+  void wait(const Poll& poll) override {
+    platform_.count_call();
+    for (unsigned lane = 0; lane < lanes_.size(); ++lane) {
+      support::wait_until([&] {
+        poll();
+        return in_flight(lane) == 0;
+      });
+    }
+  }
+
+  void collect(std::uint64_t* totals, const Poll& poll) override {
+    wait(poll);
+    for (std::size_t cell = 0; cell < totals_.size(); ++cell) totals[cell] += totals_[cell];
+    platform_.count_call();
+  }
+
+  void abandon() noexcept override {
+    book_.cancelled.store(1);
+    for (Lane& lane : lanes_) {
+      for (const Launch& launch : lane.queue) launch.wait();
+      lane.queue.clear();
+    }
+  }
+
+  kernels::KeyExtent extent(const kernels::AnyKeyScan& /*scan*/, const std::byte* /*samples*/,
+                            std::uint64_t /*count*/) override {
+    throw DeviceError("the stand-in finds no range");
+  }
+
+ private:
+  struct Lane {
+    std::deque<Launch> queue;
+    std::size_t launched = 0;
+    std::vector<std::byte> slots;
+  };
+
+  void enqueue(unsigned lane_index, std::function<void()> kernel) {
+    platform_.count_call();
+    Lane& lane = lanes_.at(lane_index);
+    Launch previous = lane.queue.empty() ? Launch() : lane.queue.back();
+    ++platform_.running_kernels;
+    ++lane.launched;
+    lane.queue.push_back(
+        std::async(std::launch::async, [this, previous, kernel = std::move(kernel)]() mutable {
+          if (previous.valid()) std::exchange(previous, {}).wait();
+          std::this_thread::sleep_for(platform_.launch_delay);
+          kernel();
+          --platform_.running_kernels;
+        }).share());
+  }
+
+  void add(const std::byte* samples, support::Range range) {
+    std::this_thread::sleep_for(platform_.chunk_delay);
+    if (platform_.loses_samples) --range.end;
+    const std::lock_guard lock(totals_mutex_);
+    std::visit(
+        [&]<class Binner>(const Binner& binner) {
+          for (std::uint64_t index = range.begin; index < range.end; ++index) {
+            const auto bits = kernels::load<typename Binner::Bits>(samples, index);
+            ++totals_.at(
+                binner.cell(setup_.counting.swap_bytes ? kernels::byte_swapped(bits) : bits));
+          }
+        },
+        setup_.counting.binner);
+  }
+
+  StandInPlatform& platform_;
+  GpuInfo info_;
+  engine::GpuSetup setup_;
+  std::mutex totals_mutex_;
+  std::vector<std::uint64_t> totals_;
+  std::vector<std::uint64_t> histogram_;
+  std::uint64_t counter_ = 0;
+  std::uint64_t cpu_progress_ = 0;
+  std::uint64_t gpu_progress_ = 0;
+  support::LeaseBook book_;
+  std::atomic<std::uint64_t> claimed_ = 0;
+  std::deque<Lane> lanes_;
+};
+
+}  // namespace
+
+engine::Location StandInPlatform::locate(const void* /*data*/, std::size_t /*bytes*/) {
+  return {memory, 0};
+}
+
+std::vector<GpuInfo> StandInPlatform::gpus() {
+  if (!present) throw DeviceError("the stand-in is away");
+  return {{.name = "stand-in", .concurrent_managed_access = concurrent_managed_access}};
+}
+
+bool StandInPlatform::is_started(int /*device*/) {
+  return started;
+}
+
+std::unique_ptr<engine::Gpu> StandInPlatform::open(int /*device*/) {
+  if (while_opening) while_opening();
+  auto gpu = std::make_unique<StandInGpu>(*this);
+  ++opened;
+  return gpu;
+}
+
+engine::Pin StandInPlatform::pin(const void* /*data*/, std::size_t /*bytes*/, int /*device*/,
+                                 engine::PinFor /*use*/) {
+  if (refuses_pins) throw DeviceError("the stand-in will not pin");
+  ++pins;
+  return {nullptr, [this](void*) { --pins; }};
+}
+
+void StandInPlatform::count_call() {
+  if (calls++ == failing_call) throw DeviceError("the stand-in failed");
+}
+
+}  // namespace cohist::test

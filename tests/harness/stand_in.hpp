@@ -1,0 +1,43 @@
+// An invented GPU made of threads. It runs the real lease protocol and the real binners, so the
+// whole engine can be tested without CUDA, under sanitizers, with workers that are slow, late or
+// failing.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+
+#include "src/engine/platform.hpp"
+
+namespace cohist::test {
+
+class StandInPlatform final : public engine::Platform {
+ public:
+  engine::Location locate(const void* data, std::size_t bytes) override;
+  std::vector<GpuInfo> gpus() override;
+  bool is_started(int device) override;
+  std::unique_ptr<engine::Gpu> open(int device) override;
+  engine::Pin pin(const void* data, std::size_t bytes, int device, engine::PinFor use) override;
+
+  /// Throws DeviceError on the call numbered `failing_call`.
+  void count_call();
+
+  // Set between runs.
+  Memory memory = Memory::pinned;
+  bool present = true;
+  bool started = false;
+  bool concurrent_managed_access = true;
+  bool refuses_pins = false;
+  bool loses_samples = false;
+  long failing_call = -1;
+  std::chrono::microseconds launch_delay{0};
+  std::chrono::microseconds chunk_delay{0};
+  std::function<void()> while_opening;
+
+  std::atomic<long> calls = 0;
+  std::atomic<int> opened = 0;
+  std::atomic<int> pins = 0;
+  std::atomic<int> running_kernels = 0;
+};
+
+}  // namespace cohist::test

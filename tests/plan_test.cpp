@@ -1,0 +1,118 @@
+// Decisions, on invented machines.
+#include "src/engine/plan.hpp"
+
+#include <gmock/gmock.h>
+
+#include "cohist/error.hpp"
+#include "src/engine/experience.hpp"
+
+namespace cohist::engine {
+namespace {
+
+using testing::Contains;
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Lt;
+
+Situation server(Memory memory, std::uint64_t bytes = std::uint64_t{2} << 30) {
+  return {.cores = 16,
+          .gpu = GpuState::ready,
+          .concurrent_managed_access = true,
+          .memory = memory,
+          .samples = bytes,
+          .cells = 256};
+}
+
+Plan dynamic_plan(const Situation& situation, std::optional<Worklist> worklist = {}) {
+  return make_plan(situation, {.split = Split::dynamic(), .worklist = worklist}, Way::both_shared);
+}
+
+TEST(Plan, DynamicMeansTheSharedWorklist) {
+  const Plan pinned = dynamic_plan(server(Memory::pinned));
+  EXPECT_EQ(pinned.worklist, Worklist::shared);
+  EXPECT_EQ(pinned.counters, 16);
+  EXPECT_FALSE(pinned.pins_input);
+  EXPECT_TRUE(dynamic_plan(server(Memory::pageable)).pins_input);
+}
+
+TEST(Plan, FeedersTakeCoresFromTheCounters) {
+  const Plan plan = dynamic_plan(server(Memory::pageable), Worklist::host);
+  EXPECT_TRUE(plan.staged);
+  EXPECT_GT(plan.feeders, 0);
+  EXPECT_EQ(plan.counters + plan.feeders, 16);
+}
+
+TEST(Plan, TheHostWorklistServesWhereTheSharedOneCannot) {
+  Situation jetson = server(Memory::pinned);
+  jetson.concurrent_managed_access = false;
+  Situation many_bins = server(Memory::pinned);
+  many_bins.cells = 1 << 21;
+  for (const Situation& situation : {jetson, many_bins}) {
+    EXPECT_EQ(dynamic_plan(situation).worklist, Worklist::host);
+    EXPECT_THAT(dynamic_plan(situation).note, HasSubstr("host worklist"));
+    EXPECT_THROW((void)dynamic_plan(situation, Worklist::shared), DeviceError);
+    EXPECT_THAT(promising_ways(situation, {}), Each(Lt(Way::both_shared)));
+  }
+}
+
+TEST(Plan, AutomaticWaysFollowSizeAndPlace) {
+  EXPECT_THAT(promising_ways(server(Memory::pinned, 1000), {}), ElementsAre(Way::few));
+  EXPECT_THAT(promising_ways(server(Memory::pageable, 1 << 20), {}), Each(Lt(Way::gpu)));
+  EXPECT_THAT(promising_ways(server(Memory::device, 1000), {}), ElementsAre(Way::gpu));
+  EXPECT_THAT(promising_ways(server(Memory::pageable), {}), Contains(Way::both_host));
+  EXPECT_EQ(promising_ways(server(Memory::pinned), {}).front(), Way::both_shared);
+}
+
+TEST(Plan, ExplicitChoicesAreKept) {
+  const Options options{.threads = 5, .chunk_bytes = 77};
+  for (const std::uint64_t bytes : {10U, 1U << 20, 1U << 30}) {
+    const Situation situation = server(Memory::pinned, bytes);
+    for (const Way way : promising_ways(situation, options)) {
+      EXPECT_EQ(make_plan(situation, options, way).counters, 5);
+      EXPECT_EQ(make_plan(situation, options, way).chunk_samples, 77);
+    }
+  }
+}
+
+TEST(Plan, ConflictingOptionsAreRefused) {
+  const std::vector<int> none;
+  for (const Options& options :
+       std::initializer_list<Options>{{.split = Split::fixed(0.5), .threads = 0},
+                                      {.split = Split::fixed(0.5), .devices = none},
+                                      {.split = Split::fixed(0.5), .blocks = 0},
+                                      {.threads = 0, .devices = none},
+                                      {.devices = none, .worklist = Worklist::shared},
+                                      {.devices = {{0, 1}}},
+                                      {.devices = {{-1}}},
+                                      {.threads = 1025},
+                                      {.block_threads = 0},
+                                      {.block_threads = 1025},
+                                      {.chunk_bytes = 0},
+                                      {.chunk_bytes = 6},
+                                      {.chunk_bytes = std::uint64_t{1} << 31}}) {
+    EXPECT_THROW(check_options(options, 4, Memory::pinned), InvalidArgument);
+  }
+  EXPECT_THROW(check_options({.split = Split::fixed(0.1)}, 4, Memory::device), InvalidArgument);
+  EXPECT_THROW((void)Split::fixed(1.5), InvalidArgument);
+}
+
+TEST(Experience, SettlesOnTheFastestWayAndFollowsAChange) {
+  Experience experience;
+  const std::array ways{Way::both_host, Way::cpu};
+  const auto turns_on_cpu = [&](double both_seconds, double cpu_seconds) {
+    int turns = 0;
+    for (int turn = 0; turn < 200; ++turn) {
+      const Way way = experience.choose({}, ways);
+      experience.record({}, way, way == Way::cpu ? cpu_seconds : both_seconds);
+      turns += way == Way::cpu ? 1 : 0;
+    }
+    return turns;
+  };
+  EXPECT_LT(turns_on_cpu(1, 2), 10);
+  EXPECT_GT(turns_on_cpu(1, 0.5), 120);
+  EXPECT_LT(turns_on_cpu(1, 3), 15);
+}
+
+}  // namespace
+}  // namespace cohist::engine
