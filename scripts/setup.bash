@@ -27,9 +27,11 @@ need_packages() {
   ((${#missing[@]})) || return 0
   say "installing with apt-get: ${missing[*]}"
   ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq </dev/null >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+  {
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  } </dev/null >&2 || say "that failed; going on in case they were installed some other way"
 }
 
 # Sets $python to an interpreter that has the pip requirements given, making one if need be.

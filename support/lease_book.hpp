@@ -68,7 +68,7 @@ class LeaseBook {
 
   // Leases grow and shrink geometrically, so a run needs a dozen at most.
   static constexpr std::uint32_t max_leases = 128;
-  static constexpr std::uint64_t tickets_per_report = 4;
+  static constexpr std::uint64_t tickets_per_report = 2;
 
   COHIST_PORTABLE void renew(const Side& side, std::uint64_t ticket) {
     if (closed_.load() != 0 || ticket < renew_at_.load()) return;  // another worker just did it

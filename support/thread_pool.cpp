@@ -1,5 +1,6 @@
 #include "support/thread_pool.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "support/waiting.hpp"
@@ -7,8 +8,9 @@
 namespace cohist::support {
 namespace {
 
-// Waking a sleeping core takes 50 us or more, so threads stay up this long for a next run.
-constexpr double linger_seconds = 200e-6;
+// Waking 15 sleeping cores of a virtual machine took 500 us. Threads stay up for longer than that,
+// or each run would put the first to sleep while it waits for the last.
+constexpr double linger_seconds = 1e-3;
 
 }  // namespace
 
@@ -27,11 +29,13 @@ void ThreadPool::run(unsigned tasks, const Task& task, const std::function<void(
     task_ = &task;
     tasks_ = tasks;
     unfinished_ = tasks - 1;
-    {
-      const std::lock_guard lock(mutex_);
-      unclaimed_ = tasks - 1;
-    }
-    wake_two();
+    unclaimed_ = tasks - 1;
+    std::unique_lock lock(mutex_);
+    const auto awake = static_cast<unsigned>(threads_.size()) - sleepers_;
+    wanted_ = tasks - 1 - std::min(awake, tasks - 1);
+    const bool must_wake = wanted_ > 0;
+    lock.unlock();
+    if (must_wake) wake_.notify_one();
   }
   try {
     task(0);
@@ -53,16 +57,26 @@ void ThreadPool::run(unsigned tasks, const Task& task, const std::function<void(
 }
 
 void ThreadPool::serve() {
-  while (await_task()) run_one_task();
+  do {
+    for (Stopwatch idle; !closing_ && idle.seconds() < linger_seconds; std::this_thread::yield()) {
+      if (run_one_task()) idle = {};
+    }
+  } while (sleep_until_wanted());
 }
 
-bool ThreadPool::await_task() {
-  for (const Stopwatch idle; idle.seconds() < linger_seconds; std::this_thread::yield()) {
-    if (unclaimed_ > 0) return true;
-  }
+bool ThreadPool::sleep_until_wanted() {
   std::unique_lock lock(mutex_);
-  wake_.wait(lock, [this] { return closing_ || unclaimed_ > 0; });
-  return !closing_;
+  ++sleepers_;
+  wake_.wait(lock, [this] { return closing_ || wanted_ > 0 || unclaimed_ > 0; });
+  --sleepers_;
+  if (closing_) return false;
+  wanted_ -= std::min(wanted_, 1U);
+  const unsigned more = wanted_;
+  lock.unlock();
+  // Each thread wakes two more, which spreads the cost of the system calls. It does so before it
+  // takes a task, so that no run waits for that.
+  for (unsigned woken = 0; woken < std::min(more, 2U); ++woken) wake_.notify_one();
+  return true;
 }
 
 bool ThreadPool::run_one_task() {
@@ -70,7 +84,6 @@ bool ThreadPool::run_one_task() {
   while (left > 0 && !unclaimed_.compare_exchange_weak(left, left - 1)) {
   }
   if (left == 0) return false;
-  if (left > 1) wake_two();
   try {
     (*task_)(tasks_ - left);
   } catch (...) {
@@ -78,12 +91,6 @@ bool ThreadPool::run_one_task() {
   }
   --unfinished_;
   return true;
-}
-
-// Each thread wakes two more, which spreads the cost of the system calls.
-void ThreadPool::wake_two() {
-  wake_.notify_one();
-  wake_.notify_one();
 }
 
 void ThreadPool::keep_exception() {

@@ -32,15 +32,16 @@ class ThreadPool {
 
  private:
   void serve();
-  bool await_task();
+  bool sleep_until_wanted();
   bool run_one_task();
-  void wake_two();
   void keep_exception();
 
   std::vector<std::thread> threads_;
   std::mutex mutex_;
   std::condition_variable wake_;
-  bool closing_ = false;
+  std::atomic<bool> closing_ = false;
+  unsigned sleepers_ = 0;
+  unsigned wanted_ = 0;  // sleepers that are yet to wake
   std::exception_ptr exception_;
   const Task* task_ = nullptr;
   unsigned tasks_ = 0;

@@ -125,6 +125,27 @@ TEST_F(GpuAtScale, AThousandDynamicRunsInWhichBothSidesWork) {
   EXPECT_EQ(shared_runs, 1000);
 }
 
+TEST_F(GpuAtScale, EveryWayThatAutoTriesOnLargeInputIsExact) {
+  const PinnedBuffer starts_a_context(1);
+  const std::vector<std::uint8_t> tile = random_bytes(1'000'003);
+  constexpr std::uint64_t tiles = 600;
+  std::vector<std::uint8_t> bytes;
+  while (bytes.size() < tiles * tile.size()) bytes.insert(bytes.end(), tile.begin(), tile.end());
+  const Axis axis = Axis::integer(256, 0, 256);
+  Slots wanted = count_by_rule(axis, samples(tile));
+  for (std::uint64_t& count : wanted) count *= tiles;
+  for (const Memory memory : {Memory::pageable, Memory::pinned}) {
+    const Placed placed(std::as_bytes(std::span(bytes)), memory);
+    std::uint64_t by_gpu = 0;
+    for (int run = 0; run < 20; ++run) {
+      Histogram histogram(axis);
+      by_gpu += engine.fill(histogram, {placed.data(), bytes.size()}).samples(Processor::gpu);
+      ASSERT_TRUE(same_slots(slots_of(histogram), wanted)) << run;
+    }
+    EXPECT_GT(by_gpu, 0);
+  }
+}
+
 TEST_F(GpuAtScale, TheMostBinsOnBothSides) {
   const std::vector<std::uint32_t> values{0, 5, 5, max_bins - 1, max_bins, 5};
   Histogram histogram(Axis::integer(max_bins, 0, max_bins));

@@ -58,7 +58,7 @@ TEST(Plan, TheHostWorklistServesWhereTheSharedOneCannot) {
 
 TEST(Plan, AutomaticWaysFollowSizeAndPlace) {
   EXPECT_THAT(promising_ways(server(Memory::pinned, 1000), {}), ElementsAre(Way::few));
-  EXPECT_THAT(promising_ways(server(Memory::pageable, 1 << 20), {}), Each(Lt(Way::gpu)));
+  EXPECT_THAT(promising_ways(server(Memory::pageable, 20'000), {}), Each(Lt(Way::gpu)));
   EXPECT_THAT(promising_ways(server(Memory::device, 1000), {}), ElementsAre(Way::gpu));
   EXPECT_THAT(promising_ways(server(Memory::pageable), {}), Contains(Way::both_host));
   EXPECT_EQ(promising_ways(server(Memory::pinned), {}).front(), Way::both_shared);
@@ -73,6 +73,13 @@ TEST(Plan, ExplicitChoicesAreKept) {
       EXPECT_EQ(make_plan(situation, options, way).chunk_samples, 77);
     }
   }
+}
+
+TEST(Plan, SaysSoWhenThreadsCannotReadTheInput) {
+  EXPECT_EQ(make_plan(server(Memory::device), {}, Way::gpu).note, "");
+  EXPECT_THAT(make_plan(server(Memory::device), {.threads = 4}, Way::gpu).note,
+              HasSubstr("only the GPU"));
+  EXPECT_THAT(dynamic_plan(server(Memory::device)).note, HasSubstr("only the GPU"));
 }
 
 TEST(Plan, ConflictingOptionsAreRefused) {

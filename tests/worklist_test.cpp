@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <latch>
 #include <thread>
 
@@ -36,50 +37,47 @@ struct Sides {
   LeaseBook cpu_book;
 };
 
+/// Takes ranges until there are none, now and then late or slowly.
+void claim_all(Dice dice, const std::function<Range()>& next, std::vector<int>& claims) {
+  if (dice.one_in(3)) std::this_thread::sleep_for(dice.below(500) * 1us);
+  for (Range range = next(); !range.empty(); range = next()) {
+    for (std::uint64_t item = range.begin; item < range.end; ++item) ++claims.at(item);
+    if (dice.one_in(40)) std::this_thread::sleep_for(20us);
+  }
+}
+
+std::function<Range()> leasing(LeaseBook& book, const support::Side& side) {
+  return [&book, &side, cursor = std::uint32_t{0}]() mutable { return book.take(side, cursor); };
+}
+
+std::function<Range()> guided(const ChunkList& list) {
+  return [claimer = support::GuidedClaimer(list, 8)]() mutable { return claimer.next(1, 4); };
+}
+
 TEST(Worklist, EveryItemIsClaimedExactlyOnceBySlowAndLateWorkers) {
   for (std::uint64_t seed = 0; seed < trial_count(300); ++seed) {
     Dice dice(seed);
     const Range items{dice.below(5), 5 + dice.below(5000)};
     const std::uint64_t threads = dice.below(4);
+    const std::uint64_t blocks = dice.below(5) + (threads == 0 ? 1 : 0);
     Sides sides(items, 1 + dice.below(9),
                 {1 + dice.below(30), 1 + dice.below(60), 1 + dice.below(5)});
     sides.gpu.terms.alone = sides.gpu.terms.finishes = threads == 0;
-    const bool threads_lease = !dice.one_in(3);
+    std::vector all(blocks, leasing(sides.gpu_book, sides.gpu));
+    all.insert(all.end(), threads,
+               dice.one_in(3) ? guided(sides.cpu.list) : leasing(sides.cpu_book, sides.cpu));
+
     // Not atomic, so that ThreadSanitizer also sees an item that two workers got.
     std::vector<int> claims(items.end);
-    const auto work = [&claims](Dice own, auto next) {
-      if (own.one_in(3)) std::this_thread::sleep_for(own.below(500) * 1us);
-      for (Range range = next(); !range.empty(); range = next()) {
-        for (std::uint64_t item = range.begin; item < range.end; ++item) ++claims.at(item);
-        if (own.one_in(40)) std::this_thread::sleep_for(20us);
-      }
-    };
-    {
-      std::vector<std::jthread> workers;
-      const auto add_leasing_worker = [&](LeaseBook& book, const support::Side& side) {
-        workers.emplace_back(work, Dice(dice.bits()),
-                             [&book, &side, cursor = std::uint32_t{0}]() mutable {
-                               return book.take(side, cursor);
-                             });
-      };
-      // With no block at all, the threads must still finish.
-      for (std::uint64_t blocks = dice.below(5) + (threads == 0 ? 1 : 0); blocks-- > 0;) {
-        add_leasing_worker(sides.gpu_book, sides.gpu);
-      }
-      for (std::uint64_t thread = 0; thread < threads; ++thread) {
-        if (threads_lease) {
-          add_leasing_worker(sides.cpu_book, sides.cpu);
-        } else {
-          workers.emplace_back(work, Dice(dice.bits()),
-                               [claimer = support::GuidedClaimer(sides.cpu.list, 8)]() mutable {
-                                 return claimer.next(1, 4);
-                               });
-        }
-      }
-    }
-    for (std::uint64_t item = 0; item < items.end; ++item) {
-      ASSERT_EQ(claims[item], item < items.begin ? 0 : 1) << "seed " << seed << ", item " << item;
-    }
+    std::vector<std::jthread> workers(all.size());
+    std::ranges::transform(all, workers.begin(), [&](const auto& next) {
+      return std::jthread(claim_all, Dice(dice.bits()), next, std::ref(claims));
+    });
+    workers.clear();
+
+    std::vector<int> once(items.begin, 0);
+    once.resize(items.end, 1);
+    ASSERT_TRUE(claims == once) << seed;
   }
 }
 

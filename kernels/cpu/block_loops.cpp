@@ -1,5 +1,6 @@
 #include "kernels/cpu/block_loops.hpp"
 
+#include <array>
 #include <cstring>
 
 #include "kernels/cpu/targets.hpp"
@@ -25,6 +26,26 @@ void exact_cells(const Binner& binner, const std::byte* __restrict samples, std:
                  Cell* __restrict cells) {
   for (std::size_t index = 0; index < count; ++index) {
     cells[index] = binner.cell(load<typename Binner::Bits>(samples, index));
+  }
+}
+
+/// SearchBinner::cell() a stage at a time, so that all but the lookups is vectorised.
+template <class Bits>
+void exact_cells(const SearchBinner<Bits>& binner, const std::byte* __restrict samples,
+                 std::size_t count, Cell* __restrict cells) {
+  std::array<Bits, group_samples> keys;
+  for (std::size_t index = 0; index < count; ++index) {
+    keys[index] = binner.keys.key(load<Bits>(samples, index));
+    cells[index] = binner.entry(load<Bits>(samples, index));
+  }
+  for (std::size_t index = 0; index < count; ++index) cells[index] = binner.guide[cells[index]];
+  for (Cell step = binner.first_step; step > 0; step /= 2) {
+    for (std::size_t index = 0; index < count; ++index) {
+      cells[index] = binner.advance(cells[index], step, keys[index]);
+    }
+  }
+  for (std::size_t index = 0; index < count; ++index) {
+    cells[index] = binner.keys.is_number(keys[index]) ? cells[index] : binner.nan_cell;
   }
 }
 

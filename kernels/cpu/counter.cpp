@@ -13,6 +13,17 @@ bool all_equal(const std::byte* samples, std::size_t count, std::size_t sample_b
   return std::memcmp(samples, samples + sample_bytes, (count - 1) * sample_bytes) == 0;
 }
 
+/// The two stages of a block each fetch half of a later block, so that the memory is always busy.
+struct Prefetchers {
+  Prefetchers(const std::byte* samples, std::size_t count, std::size_t sample_bytes)
+      : indexing(Prefetcher(samples, std::max(count * sample_bytes, page_bytes), sample_bytes)
+                     .at_half_pace()),
+        adding(indexing.after(count)) {}
+
+  Prefetcher indexing;
+  Prefetcher adding;
+};
+
 }  // namespace
 
 void Counter::start(const CounterSetup& setup, unsigned thread) {
@@ -52,47 +63,40 @@ void Counter::count(const std::byte* samples, std::uint64_t count) {
 
 void Counter::count_block(const std::byte* samples, std::size_t count) {
   const Counting& counting = setup_.counting;
-  const double size = counting.sample_bytes;
-  // Indexing fetches the first half of a later block and incrementing the second, so that the
-  // memory is busy all the time.
-  const std::size_t bytes = count * counting.sample_bytes;
-  const std::size_t distance = std::max(bytes, page_bytes);
-  const Prefetcher first(samples, distance, size / 2);
-  const Prefetcher second(samples, distance + bytes / 2, size / 2);
-  const Prefetcher second_in_two_passes(samples, distance + bytes / 2, size / 4);
-  if (setup_.private_table && all_equal(samples, count, counting.sample_bytes)) {
-    Prefetcher(samples, distance, size).pass(count);
-    const std::size_t one = counting.sample_bytes;
-    std::copy_n(samples, one, swapped_.begin());
-    if (counting.swap_bytes) std::reverse(swapped_.begin(), swapped_.begin() + one);
-    loops_.to_cells(counting.binner, swapped_.data(), 1, cells_.data(), first);
+  const std::size_t size = counting.sample_bytes;
+  Prefetchers ahead(samples, count, size);
+  if (setup_.private_table && all_equal(samples, count, size)) {
+    ahead.indexing.pass(2 * count);
+    loops_.to_cells(counting.binner, in_native_order(samples, 1), 1, cells_.data(), ahead.indexing);
     table_.counters()[cells_[0]] += static_cast<std::uint32_t>(count);
     return;
   }
-  if (counting.sample_bytes == 1 && setup_.private_table) {
-    return uses_planes_ ? planes_.count(samples, count, table_.counters(), first)
+  if (size == 1 && setup_.private_table) {
+    return uses_planes_ ? planes_.count(samples, count, table_.counters(), ahead.indexing)
                         : table_.add_bytes(samples, count);
   }
-  if (counting.swap_bytes) {
-    loops_.swap_bytes(samples, count, swapped_.data());
-    samples = swapped_.data();
-  }
+  samples = in_native_order(samples, count);
   std::size_t done = 0;
   if (uses_planes_) {
-    done = loops_.to_bytes(counting.binner, samples, count, bytes_.data(), first);
-    planes_.count(bytes_.data(), done, table_.counters() + 1, second_in_two_passes);
+    done = loops_.to_bytes(counting.binner, samples, count, bytes_.data(), ahead.indexing);
+    planes_.count(bytes_.data(), done, table_.counters() + 1, ahead.adding.at_half_pace());
   }
   for (; done < count; done += block_samples) {
-    count_cells(samples + done * counting.sample_bytes, std::min(count - done, block_samples),
-                first, second);
+    const std::size_t part = std::min(count - done, block_samples);
+    loops_.to_cells(counting.binner, samples + done * size, part, cells_.data(),
+                    ahead.indexing.after(done));
+    if (setup_.private_table) {
+      table_.add_cells(cells_.data(), part, loops_, ahead.adding.after(done));
+    } else {
+      for (const Cell cell : std::span(cells_).first(part)) cache_.add(cell, *setup_.totals);
+    }
   }
 }
 
-void Counter::count_cells(const std::byte* samples, std::size_t count, Prefetcher first,
-                          Prefetcher second) {
-  loops_.to_cells(setup_.counting.binner, samples, count, cells_.data(), first);
-  if (setup_.private_table) return table_.add_cells(cells_.data(), count, loops_, second);
-  for (const Cell cell : std::span(cells_).first(count)) cache_.add(cell, *setup_.totals);
+const std::byte* Counter::in_native_order(const std::byte* samples, std::size_t count) {
+  if (!setup_.counting.swap_bytes) return samples;
+  loops_.swap_bytes(samples, count, swapped_.data());
+  return swapped_.data();
 }
 
 void Counter::finish() {

@@ -33,8 +33,7 @@ class Counter {
 
  private:
   void count_block(const std::byte* samples, std::size_t count);
-  void count_cells(const std::byte* samples, std::size_t count, Prefetcher first,
-                   Prefetcher second);
+  const std::byte* in_native_order(const std::byte* samples, std::size_t count);
 
   CounterSetup setup_;
   BlockLoops loops_{};

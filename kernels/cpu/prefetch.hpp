@@ -11,12 +11,24 @@ namespace cohist::kernels::cpu {
 class Prefetcher {
  public:
   /// Starts `distance` bytes after `data`, and covers `bytes_per_sample` for each sample passed.
-  Prefetcher(const std::byte* data, std::size_t distance, double bytes_per_sample)
+  Prefetcher(const std::byte* data, std::size_t distance, std::size_t bytes_per_sample)
       : next_(reinterpret_cast<std::uintptr_t>(data) + distance),
-        bytes_per_8_samples_(static_cast<std::size_t>(8 * bytes_per_sample)) {}
+        bytes_per_8_samples_(8 * bytes_per_sample) {}
+
+  [[nodiscard]] Prefetcher at_half_pace() const {
+    Prefetcher slower = *this;
+    slower.bytes_per_8_samples_ /= 2;
+    return slower;
+  }
+
+  [[nodiscard]] Prefetcher after(std::size_t samples) const {
+    Prefetcher later = *this;
+    later.next_ += samples / 8 * bytes_per_8_samples_;
+    return later;
+  }
 
   [[gnu::always_inline]] void pass(std::size_t samples) {
-    const std::uintptr_t end = next_ + samples / 8 * bytes_per_8_samples_;
+    const std::uintptr_t end = after(samples).next_;
     do {
       fetch(next_);
       next_ += 64;
@@ -32,8 +44,9 @@ class Prefetcher {
 
  private:
   [[gnu::always_inline]] static void fetch(std::uintptr_t address) {
+    constexpr int into_l2 = 2;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the input
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, into_l2);
   }
 
   std::uintptr_t next_;

@@ -26,7 +26,7 @@ struct Shape {
 
 template <class... Arguments>
 void launch_kernel(const void* kernel, Shape shape, cudaStream_t stream, Arguments... arguments) {
-  std::array<void*, sizeof...(Arguments)> pointers{&arguments...};
+  std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(&arguments)...};
   check(cudaLaunchKernel(kernel, dim3(shape.blocks), dim3(shape.block_threads), pointers.data(),
                          shape.shared_bytes, stream),
         "launch a kernel");
@@ -67,13 +67,13 @@ CountKernel::CountKernel(const Counting& counting, const DeviceLimits& limits,
                             static_cast<unsigned>(std::max(per_multiprocessor, 1)));
 }
 
-void CountKernel::launch(CountArguments arguments, std::uint64_t bytes, double share,
+void CountKernel::launch(CountArguments arguments, std::uint64_t bytes, unsigned most_blocks,
                          cudaStream_t stream) const {
   arguments.swap_bytes = counting_.swap_bytes;
   arguments.cells = counting_.cells;
   arguments.copies = copies_;
   const std::uint64_t tiles = bytes / (std::uint64_t{block_threads_} * thread_batch_bytes);
-  const auto wanted = std::min(tiles, static_cast<std::uint64_t>(share * blocks_));
+  const auto wanted = std::min<std::uint64_t>(tiles, std::min(most_blocks, blocks_));
   const unsigned blocks = exact_blocks_ ? blocks_ : std::max(static_cast<unsigned>(wanted), 1U);
   std::visit(
       [&](const auto& binner) {

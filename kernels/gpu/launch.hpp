@@ -24,8 +24,8 @@ class CountKernel {
               std::optional<unsigned> block_threads);
 
   /// Fills in what `arguments` says of the table. Unless a number of blocks was given, it starts
-  /// those that `bytes` can keep busy, up to `share` of what the GPU runs at once.
-  void launch(CountArguments arguments, std::uint64_t bytes, double share,
+  /// those that `bytes` can keep busy, up to `most_blocks` and to what the GPU runs at once.
+  void launch(CountArguments arguments, std::uint64_t bytes, unsigned most_blocks,
               cudaStream_t stream) const;
 
   [[nodiscard]] unsigned threads() const { return blocks_ * block_threads_; }

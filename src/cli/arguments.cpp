@@ -194,7 +194,7 @@ CLI::App* declare_bench(CLI::App& app, BenchRequest& request) {
              settings.distributions);
   flags.size("--size", "BYTES", "The large input (2G; 4G in device memory)", settings.bytes,
              1 << 20, std::uint64_t{4} << 30);
-  flags.size<unsigned>("--reps", "N", "Timed runs at least (5; 3 with --quick)",
+  flags.size<unsigned>("--reps", "N", "Timed runs at least (6; 3 with --quick)",
                        settings.repetitions, 1, 10000);
   flags.choice("--format", "table|json", "What to print (table)", request.format,
                {"table", "json"});

@@ -26,12 +26,9 @@ constexpr std::size_t max_piece_cells = std::size_t{1} << 21;
 // Totals beyond this size are freed after the run.
 constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;
 
-// A slot's launch takes this part of the GPU, so that the lanes run side by side.
-constexpr double staged_share = 1.0 / 8;
-
-// An eighth of an H100 fills the link. More blocks only have more chunks under way, which blurs the
-// progress that sizes the leases.
-constexpr double claiming_share = 1.0 / 4;
+// These fill a PCIe 5 link. More would keep the lanes from running side by side, and have more
+// chunks under way, which blurs the progress that sizes the leases.
+constexpr unsigned link_blocks = 16;
 
 struct Lane {
   // A blocking stream, so that launches wait for whatever the caller queued on the default stream.
@@ -145,7 +142,7 @@ class CudaGpu final : public Gpu {
     kernel_->launch({.samples = setup_.staged ? support::device_view(samples) : samples,
                      .count = count,
                      .totals = totals_.data<std::uint64_t>()},
-                    count * setup_.counting.sample_bytes, share(), lane.stream.get());
+                    count * setup_.counting.sample_bytes, most_blocks(), lane.stream.get());
     check(cudaEventRecord(lane.done[lane.launched % lane_depth].get(), lane.stream.get()),
           "record an event");
     ++lane.launched;
@@ -155,14 +152,18 @@ class CudaGpu final : public Gpu {
     const DeviceScope scope(info_.device);
     LeaseState* const leases = &device_mailbox_.data<Mailbox>()->leases;
     claiming_ = true;
-    check(cudaMemsetAsync(leases, 0, sizeof *leases, stream()), "clear the leases");
-    check(cudaEventRecord(leases_cleared_.get(), stream()), "record an event");
+    mailbox().leases = {};
+    // A block's first claim would idle the GPU for a page fault, 1% of even a large run.
+    if (!side.terms.alone && side.list.chunks() > 8 * side.terms.first)
+      mailbox().leases.book.open(side);
+    copy(leases, &mailbox().leases, 1, stream());
+    check(cudaEventRecord(leases_ready_.get(), stream()), "record an event");
     kernel_->launch({.samples = samples,
                      .leases = leases,
                      .side = side,
                      .totals = totals_.data<std::uint64_t>()},
                     side.list.items({0, side.list.chunks()}).size() * setup_.counting.sample_bytes,
-                    share(), stream());
+                    most_blocks(), stream());
   }
 
   [[nodiscard]] Account claimed() const override {
@@ -217,7 +218,7 @@ class CudaGpu final : public Gpu {
     totals_are_zero_ = false;
     if (claiming_) {
       // A copy engine does this, so it need not wait for the blocks that it is to stop.
-      cudaStreamWaitEvent(cancel_stream_.get(), leases_cleared_.get());
+      cudaStreamWaitEvent(cancel_stream_.get(), leases_ready_.get());
       cudaMemcpyAsync(&device_mailbox_.data<Mailbox>()->leases.book.cancelled, &mailbox().one,
                       sizeof(std::uint64_t), cudaMemcpyHostToDevice, cancel_stream_.get());
       cudaStreamSynchronize(cancel_stream_.get());
@@ -244,9 +245,8 @@ class CudaGpu final : public Gpu {
  private:
   [[nodiscard]] cudaStream_t stream() const { return lanes_.front().stream.get(); }
   [[nodiscard]] std::size_t cells() const { return setup_.counting.cells; }
-  [[nodiscard]] double share() const {
-    if (setup_.staged) return staged_share;
-    return claiming_ && setup_.over_link ? claiming_share : 1;
+  [[nodiscard]] unsigned most_blocks() const {
+    return setup_.staged || (claiming_ && setup_.over_link) ? link_blocks : ~0U;
   }
   [[nodiscard]] Mailbox& mailbox() const { return *host_mailbox_.data<Mailbox>(); }
   [[nodiscard]] std::uint64_t* shared_histogram() const {
@@ -288,7 +288,7 @@ class CudaGpu final : public Gpu {
   std::optional<kernels::gpu::CountKernel> kernel_;
   std::vector<Lane> lanes_;
   support::Stream cancel_stream_ = support::make_stream(cudaStreamNonBlocking);
-  support::Event leases_cleared_ = support::make_event();
+  support::Event leases_ready_ = support::make_event();
   CudaBuffer<Space::device> totals_;
   CudaBuffer<Space::device> thresholds_;
   CudaBuffer<Space::device> guide_;

@@ -27,21 +27,25 @@ constexpr unsigned max_blocks = 65535;
 constexpr unsigned max_block_threads = 1024;
 constexpr std::uint64_t max_chunk_bytes = 1024 * mebibyte;
 
-// These only bound the ways that are tried; timings choose among them. Each lies a factor of four
-// or more beyond the size at which `cohist bench` shows the winner change.
+// These only bound the ways that are tried, and timings choose among those. Each is well to the
+// safe side of the size at which `cohist bench --suite sizes` shows the winner change.
 constexpr std::uint64_t few_samples = 4096;
+constexpr std::uint64_t few_samples_in_many_cells = 1 << 18;
+constexpr std::uint64_t gpu_pays_from = 32 * kibibyte;
 constexpr std::uint64_t threads_pay_from = 64 * kibibyte;
-constexpr std::uint64_t one_thread_pays_below = 2 * mebibyte;
-constexpr std::uint64_t staging_pays_from = 8 * mebibyte;
+constexpr std::uint64_t both_sides_pay_from = 2 * mebibyte;
+constexpr std::uint64_t late_gpu_pays_from = 8 * mebibyte;
 constexpr std::uint64_t page_faults_pay_from = 512 * mebibyte;
 
 // Less would not repay waking a thread and merging its table.
 constexpr std::uint64_t least_bytes_per_thread = 32 * kibibyte;
 
-// Taking a ticket then costs a thread or a block about 1%. Small inputs need finer chunks to
-// balance.
-constexpr std::uint64_t default_chunk_bytes = 256 * kibibyte;
-constexpr std::uint64_t small_chunk_bytes = 16 * kibibyte;
+// An input is cut into about this many chunks, so that the last ones unbalance little. On the
+// shared worklist a thread takes one chunk at a time, and reads long ones 2% faster.
+constexpr std::uint64_t usual_chunks = 2048;
+constexpr std::uint64_t least_chunk_bytes = 16 * kibibyte;
+constexpr std::uint64_t most_host_chunk_bytes = 128 * kibibyte;
+constexpr std::uint64_t most_shared_chunk_bytes = mebibyte;
 
 // From here a table leaves the L1 and L2 caches, and the GPU alone may be the fastest.
 constexpr kernels::Cell many_cells = 65536;
@@ -128,6 +132,30 @@ unsigned feeders_for(const Situation& situation) {
       std::min<std::uint64_t>(situation.cores / 2, slots), 1, max_feeders));
 }
 
+bool is_promising(Way way, const Situation& situation, const Options& options) {
+  const std::uint64_t bytes = situation.bytes();
+  const bool small = bytes < both_sides_pay_from;
+  const bool huge = bytes >= page_faults_pay_from;
+  const bool ready = situation.gpu == GpuState::ready;
+  const bool pinned = situation.memory == Memory::pinned;
+  const bool large_table = situation.cells >= many_cells;
+  switch (way) {
+    case Way::one_thread:
+      return small && options.threads.value_or(1) == 1;
+    case Way::cpu:
+      if (small) return options.threads ? options.threads > 1U : bytes >= threads_pay_from;
+      return !(ready && pinned && huge);
+    case Way::gpu:
+      return ready && !options.threads && (large_table || !huge) && bytes >= gpu_pays_from;
+    case Way::both_host:
+      return ready && !small;
+    case Way::both_shared:
+      return ready && pinned && huge && !options.worklist && shared_obstacle(situation).empty();
+    default:
+      return false;
+  }
+}
+
 void plan_automatic(Plan& plan, const Situation& situation, const Options& options, Way way) {
   plan.few = way == Way::few;
   plan.uses_gpu = way >= Way::gpu;
@@ -150,9 +178,7 @@ void plan_requested(Plan& plan, const Situation& situation, const Options& optio
   }
   if (plan.uses_gpu) choose_worklist(plan, situation, options, true);
   if (plan.staged) plan.feeders = feeders_for(situation);
-  if (situation.memory == Memory::device) {
-    if (!is_fixed(options)) plan.note = "the input is in device memory, so only the GPU counts";
-  } else if (!is_fixed(options) || options.split.alpha() > 0) {
+  if (situation.memory != Memory::device && (!is_fixed(options) || options.split.alpha() > 0)) {
     plan.counters = options.threads.value_or(std::max(situation.cores - plan.feeders, 1U));
   }
 }
@@ -188,48 +214,33 @@ GpuNeed gpu_need(const Options& options, Memory memory) {
 std::vector<Way> promising_ways(const Situation& situation, const Options& options) {
   if (situation.memory == Memory::device || options.threads == 0U) return {Way::gpu};
   if (options.worklist == Worklist::shared) return {Way::both_shared};
-  const std::uint64_t bytes = situation.bytes();
-  const bool one_thread_allowed = options.threads.value_or(1) == 1;
-  const bool few = situation.samples <= few_samples ||
-                   (situation.samples <= situation.cells && bytes < threads_pay_from * 4);
-  if (few && one_thread_allowed && !options.chunk_bytes) return {Way::few};
-
-  const bool pinned = situation.memory == Memory::pinned;
-  const bool ready = situation.gpu == GpuState::ready;
-  const bool gpu_alone_allowed = ready && !options.threads;
-  const bool large_table = situation.cells >= many_cells;
-  if (situation.gpu == GpuState::cold && bytes >= staging_pays_from) return {Way::both_host};
-
-  std::vector<Way> ways;
-  if (bytes < one_thread_pays_below) {
-    if (one_thread_allowed) ways.push_back(Way::one_thread);
-    if (!one_thread_allowed || (!options.threads && bytes >= threads_pay_from)) {
-      ways.push_back(Way::cpu);
-    }
-    if (gpu_alone_allowed && (pinned || large_table)) ways.push_back(Way::gpu);
-    return ways;
+  const bool few = situation.samples <= std::clamp<std::uint64_t>(situation.cells, few_samples,
+                                                                  few_samples_in_many_cells);
+  if (few && options.threads.value_or(1) == 1 && !options.chunk_bytes) return {Way::few};
+  if (situation.gpu == GpuState::cold && situation.bytes() >= late_gpu_pays_from) {
+    return {Way::both_host};
   }
-  const bool huge_pinned = ready && pinned && bytes >= page_faults_pay_from;
-  if (huge_pinned && !options.worklist && shared_obstacle(situation).empty()) {
-    ways.push_back(Way::both_shared);
-  }
-  if (ready && (pinned || bytes >= staging_pays_from)) ways.push_back(Way::both_host);
-  if (!huge_pinned) ways.push_back(Way::cpu);
-  if (gpu_alone_allowed && (large_table || (pinned && !huge_pinned))) ways.push_back(Way::gpu);
+  std::vector<Way> ways{Way::one_thread, Way::both_shared, Way::both_host, Way::cpu, Way::gpu};
+  std::erase_if(ways, [&](Way way) { return !is_promising(way, situation, options); });
   return ways;
 }
 
 Plan make_plan(const Situation& situation, const Options& options, Way way) {
   Plan plan;
-  plan.chunk_samples =
-      options.chunk_bytes.value_or(std::clamp(std::bit_floor(situation.bytes() / 1024),
-                                              small_chunk_bytes, default_chunk_bytes)) /
-      situation.sample_bytes;
   if (options.split.kind() == Split::Kind::automatic) {
     plan_automatic(plan, situation, options, way);
   } else {
     plan_requested(plan, situation, options);
   }
+  const bool expects_threads =
+      options.threads ? options.threads > 0U : options.split.kind() == Split::Kind::dynamic;
+  if (situation.memory == Memory::device && expects_threads) {
+    plan.note = "the input is in device memory, so only the GPU counts";
+  }
+  const std::uint64_t usual_chunk_bytes =
+      std::clamp(std::bit_floor(situation.bytes() / usual_chunks), least_chunk_bytes,
+                 plan.sides_lease() ? most_shared_chunk_bytes : most_host_chunk_bytes);
+  plan.chunk_samples = options.chunk_bytes.value_or(usual_chunk_bytes) / situation.sample_bytes;
   // A table with far more cells than the thread has samples costs more to merge than it saves.
   plan.private_tables =
       situation.cells <= max_private_cells &&

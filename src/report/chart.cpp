@@ -49,7 +49,7 @@ std::string draw_row(const Bars& bars, std::uint64_t tallest, std::size_t row) {
 
 /// The edge with as few digits as tell it from its neighbour.
 std::string edge_label(Number edge, Number neighbour) {
-  const std::string exact = core::exact_text(edge);
+  std::string exact = core::exact_text(edge);
   if (exact.size() <= 8) return exact;
   for (int digits = 4; digits < 17; ++digits) {
     std::string label = fmt::format("{:.{}g}", static_cast<double>(edge), digits);

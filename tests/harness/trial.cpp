@@ -61,7 +61,7 @@ std::pair<Number, Number> pick_range(Dice& dice, SampleType type, std::uint64_t 
 }
 
 Axis variable_axis(Dice& dice, SampleType type, std::uint64_t bins, Number lo, Number hi) {
-  std::set<Number> edges{0, dice.one_in(4) ? INFINITY : 1};
+  std::set<Number> edges{0, dice.one_in(4) ? HUGE_VALL : 1};
   if (dice.one_in(4)) edges.insert(-INFINITY);
   const bool anywhere = dice.one_in(2);
   while (bins-- > 0) {

@@ -37,28 +37,32 @@ std::vector<Distribution> pick_distributions(const std::vector<std::string>& nam
   return picked;
 }
 
+/// What is named is run, and the suite chooses the rest.
+bool is_wanted(const Suite& suite, const Case& which, Distribution data, const Settings& settings) {
+  const bool quick = settings.quick && settings.cases.empty();
+  const auto usual = [&](Distribution any) { return suite.usually_runs(which, any, quick); };
+  return settings.distributions.empty() ? usual(data)
+                                        : std::ranges::any_of(pick_distributions({}), usual);
+}
+
 }  // namespace
 
 Results run(const Settings& settings, const std::function<void(const Row&)>& on_row) {
   const std::vector<Suite> suites = pick(all_suites(), settings.suites, "--suite");
   const std::vector<Case> cases = pick(all_cases(), settings.cases, "--case");
   const std::vector<Distribution> distributions = pick_distributions(settings.distributions);
-  Track track(settings.repetitions.value_or(settings.quick ? 3 : 5), on_row);
+  Track track(settings.repetitions.value_or(settings.quick ? 3 : 6), on_row);
   for (const Suite& suite : suites) {
     if (suite.needs_gpu && !track.has_gpu() && !settings.suites.empty()) {
       throw DeviceError("the suite '" + suite.name + "' needs a GPU");
     }
   }
-  const bool quick = settings.quick && settings.cases.empty();
   for (const Case& which : cases) {
     for (const Distribution data : distributions) {
       std::optional<Workload> workload;
       for (const Suite& suite : suites) {
-        const auto usual = [&](Distribution any) { return suite.usually_runs(which, any, quick); };
-        const bool wanted = settings.distributions.empty()
-                                ? usual(data)
-                                : std::ranges::any_of(pick_distributions({}), usual);
-        if (!wanted || (suite.needs_gpu && !track.has_gpu())) continue;
+        if (!is_wanted(suite, which, data, settings) || (suite.needs_gpu && !track.has_gpu()))
+          continue;
         if (!workload) workload.emplace(which, data);
         suite.run(track, *workload, settings.bytes.value_or(suite.bytes));
       }

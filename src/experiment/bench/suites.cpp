@@ -234,8 +234,8 @@ bool uniform(const Case& which, Distribution data, bool quick) {
          (!quick || is_one_of(which, {"u8/256", "u16/65536", "f32/1024"}));
 }
 
-bool uniform_and_spike(const Case& which, Distribution data, bool quick) {
-  return uniform(which, data, quick) || (!quick && data == Distribution::spike);
+bool every_or_uniform(const Case& which, Distribution data, bool quick) {
+  return !quick || uniform(which, data, quick);
 }
 
 bool image(const Case& /*which*/, Distribution data, bool /*quick*/) {
@@ -250,10 +250,10 @@ bool cpu_targets(const Case& which, Distribution data, bool quick) {
 
 std::vector<Suite> all_suites() {
   return {{"device", true, 4 * gibibyte, every, device},
-          {"pinned", true, 2 * gibibyte, uniform_and_spike, pinned},
-          {"pageable", true, 2 * gibibyte, uniform, pageable},
+          {"pinned", true, 2 * gibibyte, every_or_uniform, pinned},
+          {"pageable", true, 2 * gibibyte, every_or_uniform, pageable},
           {"cpu", false, 2 * gibibyte, cpu_targets, cpu},
-          {"core", false, 2 * gibibyte, uniform_and_spike, core},
+          {"core", false, 2 * gibibyte, every_or_uniform, core},
           {"sizes", false, 2 * gibibyte, uniform, sizes},
           {"latency", false, 2 * gibibyte, image, latency}};
 }

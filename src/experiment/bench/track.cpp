@@ -13,7 +13,7 @@
 namespace cohist::experiment::bench {
 namespace {
 
-constexpr unsigned rounds = 2;
+constexpr unsigned rounds = 3;
 
 // Quick methods go on for this long in each round, warming up and then again timed, which also
 // outlasts the spinning of the last method's threads.
@@ -163,7 +163,7 @@ Standings Track::race(const std::string& suite, const Input& input,
                               input.bytes,
                               method.name};
   }
-  for (unsigned round = 0; round < rounds; ++round) {
+  for (unsigned round = 0; round < std::min(rounds, repetitions_); ++round) {
     for (const Method& method : methods) {
       std::vector<double> untimed;
       Row& row = standings[method.name];
