@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <utility>
 
 #include "kernels/gpu/launch.hpp"
@@ -106,7 +105,6 @@ class CudaGpu final : public Gpu {
       managed_is_advised_ = true;
     }
     *managed_.data<std::uint64_t>() = 0;
-    std::memset(shared_histogram(), 0, histogram_bytes);
     mailbox().cpu_progress = mailbox().gpu_progress = 0;
     return {managed_.data<std::uint64_t>(), shared_histogram(), &mailbox().cpu_progress,
             &mailbox().gpu_progress};

@@ -1,32 +1,43 @@
 #include "src/engine/gpu_worker.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "support/waiting.hpp"
 
 namespace cohist::engine {
 
-GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const support::Side& side)
+GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const support::Side& side,
+                     std::uint64_t* shared_histogram)
     : gpu_(gpu),
       job_(job),
       list_(side.list),
       samples_(job.memory == Memory::device || list_.chunks() == 0 ? job.data : gpu.view(job.data)),
-      terms_(side.terms) {
+      terms_(side.terms),
+      shared_histogram_(shared_histogram) {
   if (job.plan.sides_lease()) {
     gpu.launch_claiming(samples_, side);
-    gpu.publish();
     all_launched_ = true;
   } else {
     terms_.most = job.chunks_in(gpu.max_launch_bytes());
-    poll();
+    launch_leases();
   }
 }
 
 void GpuWorker::poll() {
+  launch_leases();
+  if (shared_histogram_ == nullptr || published_) return;
+  // Not before both sides are at work, because getting many pages back takes a millisecond or two.
+  if (!std::exchange(cleared_, true)) std::fill_n(shared_histogram_, job_.counting.cells, 0);
+  if (all_launched_) gpu_.publish();
+  published_ = all_launched_;
+}
+
+void GpuWorker::launch_leases() {
   while (!all_launched_) {
     const std::uint64_t position = list_.position();
     if (position == list_.chunks()) {
-      if (job_.plan.worklist == Worklist::shared) gpu_.publish();
       all_launched_ = true;
       return;
     }
@@ -52,7 +63,7 @@ Account GpuWorker::finish(std::uint64_t* totals, const Poll& while_waiting) {
     poll();
     return all_launched_;
   });
-  if (job_.plan.worklist == Worklist::shared) {
+  if (shared_histogram_ != nullptr) {
     gpu_.wait(while_waiting);
   } else {
     gpu_.collect(totals, while_waiting);

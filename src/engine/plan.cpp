@@ -53,9 +53,6 @@ constexpr kernels::Cell many_cells = 65536;
 // 8 MiB for each thread.
 constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
 
-// Eight threads copy faster than a PCIe 5 link carries.
-constexpr unsigned max_feeders = 8;
-
 bool is_fixed(const Options& options) {
   return options.split.kind() == Split::Kind::fixed;
 }
@@ -128,8 +125,8 @@ unsigned worthwhile_threads(const Situation& situation) {
 
 unsigned feeders_for(const Situation& situation) {
   const std::uint64_t slots = support::divide_up<std::uint64_t>(situation.bytes(), slot_bytes);
-  return static_cast<unsigned>(std::clamp<std::uint64_t>(
-      std::min<std::uint64_t>(situation.cores / 2, slots), 1, max_feeders));
+  return static_cast<unsigned>(
+      std::clamp<std::uint64_t>(std::min<std::uint64_t>(situation.cores / 2, slots), 1, max_lanes));
 }
 
 bool is_promising(Way way, const Situation& situation, const Options& options) {

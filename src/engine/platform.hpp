@@ -22,9 +22,11 @@ using Poll = std::function<void()>;
 
 /// A lane is a queue of this many launches, which one thread at a time may use.
 inline constexpr unsigned lane_depth = 2;
-inline constexpr unsigned max_lanes = 16;
 
-// Big enough that a launch costs 2% of the copy, small enough that all slots pin only 64 MiB.
+// Eight threads copy faster than a PCIe 5 link carries, and with 16 the whole run was 10% slower.
+inline constexpr unsigned max_lanes = 8;
+
+// Big enough that a launch costs 2% of the copy, small enough that all slots pin only 32 MiB.
 inline constexpr std::size_t slot_bytes = std::size_t{2} << 20;
 
 // The driver tracks managed memory in 2 MiB blocks, so the counter has one to itself. With the
@@ -42,8 +44,8 @@ struct GpuSetup {
   bool over_link = false;  ///< launches read host memory
 };
 
-/// What both sides use in a run on the shared worklist, zeroed. The first two are managed memory,
-/// and the others pinned.
+/// What both sides use in a run on the shared worklist. The first two are managed memory, and the
+/// others pinned. All but the histogram are zeroed.
 struct SharedPages {
   std::uint64_t* counter = nullptr;
   std::uint64_t* histogram = nullptr;

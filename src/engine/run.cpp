@@ -111,7 +111,7 @@ class Run {
     if (plan_.staged) {
       crew_.staging_to = gpu_;
     } else {
-      gpu_worker_.emplace(*gpu_, job_, crew_.gpu);
+      gpu_worker_.emplace(*gpu_, job_, crew_.gpu, shared_histogram_);
     }
   }
 
@@ -149,6 +149,7 @@ class Run {
   /// Like the blocks, the threads add up among themselves first: if each of them faulted on the
   /// shared histogram's pages, the driver would serve them one by one.
   void publish_cpu_totals() {
+    gpu_worker_->poll();
     for (std::size_t cell = 0; cell < job_.counting.cells; ++cell) {
       if (totals_[cell] != 0) support::system_fetch_add(shared_histogram_[cell], totals_[cell]);
     }

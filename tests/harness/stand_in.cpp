@@ -43,7 +43,7 @@ class StandInGpu final : public engine::Gpu {
   engine::SharedPages shared_pages() override {
     platform_.count_call();
     counter_ = cpu_progress_ = gpu_progress_ = 0;
-    histogram_.assign(totals_.size(), 0);
+    histogram_.assign(totals_.size(), 99);  // as an earlier run might leave it
     return {&counter_, histogram_.data(), &cpu_progress_, &gpu_progress_};
   }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 
@@ -86,10 +87,14 @@ void device(Track& track, const Workload& workload, std::uint64_t bytes) {
 /// Static splits around the one at which both sides should finish together.
 std::vector<Method> likely_alphas(Track& track, const Input& input) {
   const Method dynamic = track.cohist("dynamic", {.split = Split::dynamic()});
-  Row row;
-  dynamic.run(input, row);
-  dynamic.run(input, row);
-  const double centre = std::clamp(std::round((1 - row.gpu_share.value_or(0)) * 100), 3.0, 97.0);
+  std::array<double, 5> cpu_shares{};
+  for (double& share : cpu_shares) {
+    Row row;
+    dynamic.run(input, row);
+    share = 1 - row.gpu_share.value_or(0);
+  }
+  std::ranges::sort(cpu_shares);
+  const double centre = std::clamp(std::round(cpu_shares[2] * 100), 3.0, 97.0);
   std::vector<Method> methods;
   for (const double percent : {centre - 2, centre, centre + 2}) {
     methods.push_back(track.cohist(fmt::format("alpha {:.2f}", percent / 100),
