@@ -56,6 +56,13 @@ TEST(Plan, TheHostWorklistServesWhereTheSharedOneCannot) {
   }
 }
 
+TEST(Plan, AMillionBinsAreSharedOnlyOnRequest) {
+  Situation situation = server(Memory::pinned);
+  situation.cells = 1 << 20;
+  EXPECT_THAT(dynamic_plan(situation).note, HasSubstr("host worklist"));
+  EXPECT_EQ(dynamic_plan(situation, Worklist::shared).worklist, Worklist::shared);
+}
+
 TEST(Plan, AutomaticWaysFollowSizeAndPlace) {
   EXPECT_THAT(promising_ways(server(Memory::pinned, 1000), {}), ElementsAre(Way::few));
   EXPECT_THAT(promising_ways(server(Memory::pageable, 20'000), {}), Each(Lt(Way::gpu)));

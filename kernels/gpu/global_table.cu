@@ -21,10 +21,9 @@ class GlobalTable {
       hot_count(entry) = 0;
     }
     __syncthreads();
-    for (std::uint32_t turn = threadIdx.x; turn < entries; turn += blockDim.x) {
-      const Cell cell = probe(turn * golden_ratio >> 8);
-      atomicExch(&hot_cell(entry_of(cell)), cell);
-    }
+    // A warp probes neighbours, because each scattered load is a trip across the link.
+    const Cell cell = probe((threadIdx.x / 32 * golden_ratio >> 8) + threadIdx.x % 32);
+    atomicExch(&hot_cell(entry_of(cell)), cell);
   }
 
   template <unsigned count>

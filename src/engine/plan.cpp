@@ -50,6 +50,9 @@ constexpr std::uint64_t most_shared_chunk_bytes = mebibyte;
 // From here a table leaves the L1 and L2 caches, and the GPU alone may be the fastest.
 constexpr kernels::Cell many_cells = 65536;
 
+// Each cell is an atomic addition across the link: 2^20 of them take 40 ms.
+constexpr kernels::Cell most_cells_worth_sharing = (1U << 17) + 3;
+
 // 8 MiB for each thread.
 constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
 
@@ -99,7 +102,10 @@ std::string shared_obstacle(const Situation& situation) {
 void choose_worklist(Plan& plan, const Situation& situation, const Options& options,
                      bool prefers_shared) {
   if (options.worklist ? options.worklist == Worklist::shared : prefers_shared) {
-    const std::string obstacle = shared_obstacle(situation);
+    std::string obstacle = shared_obstacle(situation);
+    if (obstacle.empty() && !options.worklist && situation.cells > most_cells_worth_sharing) {
+      obstacle = "so many bins are slow to add up in managed memory";
+    }
     if (obstacle.empty()) {
       plan.worklist = Worklist::shared;
     } else if (options.worklist) {
@@ -147,7 +153,8 @@ bool is_promising(Way way, const Situation& situation, const Options& options) {
     case Way::both_host:
       return ready && !small;
     case Way::both_shared:
-      return ready && pinned && huge && !options.worklist && shared_obstacle(situation).empty();
+      return ready && pinned && huge && !options.worklist && !large_table &&
+             shared_obstacle(situation).empty();
     default:
       return false;
   }
