@@ -12,14 +12,20 @@
 
 namespace cohist::support {
 
+/// What a side tells the other, in pinned memory: plain loads and stores cross the link without a
+/// page fault.
+struct Status {
+  alignas(128) std::uint64_t chunks_begun = 0;
+  alignas(128) std::uint64_t claiming = 0;
+};
+
 /// What the workers of one side know.
 struct Side {
   ChunkList list{};
   LeaseTerms terms{};
 
-  /// Chunks begun, in pinned memory. Plain loads and stores cross the link without a page fault.
-  std::uint64_t* own_progress = nullptr;
-  std::uint64_t* other_progress = nullptr;
+  Status* own = nullptr;
+  Status* other = nullptr;
 
   /// How often a worker naps before it gives up on a lease: ten seconds or more on a GPU.
   std::uint64_t patience = 10'000'000;
@@ -40,11 +46,13 @@ class LeaseBook {
       // Read before `granted_`, so that a closed book is seen with its last lease.
       const bool closed = closed_.load() != 0;
       if (!closed && ticket >= renew_at_.load() && renewing_.exchange(1) == 0) {
+        system_store(side.own->claiming, 1);
         renew(side, ticket);
+        system_store(side.own->claiming, 0);
         renewing_.store(0);
       }
       if (ticket < granted_.load()) {
-        if (ticket % tickets_per_report == 0) system_store(*side.own_progress, ticket);
+        if (ticket % tickets_per_report == 0) system_store(side.own->chunks_begun, ticket);
         return side.list.items(chunk_of(ticket, cursor));
       }
       if (closed) return {};
@@ -75,8 +83,9 @@ class LeaseBook {
     const std::uint64_t before = pacer_.granted();
     LeaseTerms terms = side.terms;
     if (terms.finishes && lease_count_ == max_leases - 1) terms.alone = true;
-    const Range lease = pacer_.claim(side.list, side.list.position(), terms,
-                                     {lesser(ticket, before), system_load(*side.other_progress)});
+    const Range lease =
+        pacer_.claim(side.list, side.list.position(), terms,
+                     {lesser(ticket, before), system_load(side.other->chunks_begun)});
     if (lease.empty()) {
       // Look once more when the backlog has run out, in case the other side has slowed down.
       renew_at_.store(before);

@@ -23,14 +23,14 @@ using support::Range;
 /// Both sides of one list.
 struct Sides {
   Sides(Range items, std::uint64_t chunk_items, LeaseTerms terms)
-      : gpu{{counter, items, chunk_items}, terms, &gpu_progress, &cpu_progress},
-        cpu{gpu.list, terms, &cpu_progress, &gpu_progress} {
+      : gpu{{counter, items, chunk_items}, terms, &gpu_status, &cpu_status},
+        cpu{gpu.list, terms, &cpu_status, &gpu_status} {
     cpu.terms.finishes = true;
   }
 
   std::uint64_t counter = 0;
-  std::uint64_t gpu_progress = 0;
-  std::uint64_t cpu_progress = 0;
+  support::Status gpu_status;
+  support::Status cpu_status;
   support::Side gpu;
   support::Side cpu;
   LeaseBook gpu_book;

@@ -97,6 +97,10 @@ std::uint64_t CpuWorker::count_next(kernels::cpu::Counter& counter, std::uint64_
   const std::uint64_t piece = job_.samples_in(piece_bytes);
   for (std::uint64_t first = range.begin; first < range.end; first += piece) {
     if (!go_on_()) return 0;
+    // The driver serves a block's page fault on a thread, which waited up to 10 ms for a busy core.
+    if (job_.plan.sides_lease() && support::system_load(crew_.gpu.own->claiming) != 0) {
+      std::this_thread::yield();
+    }
     counter.count(job_.at(first), std::min(piece, range.end - first));
   }
   counted.samples += range.size();

@@ -44,8 +44,8 @@ struct Mailbox {
   LeaseState leases;
   kernels::KeyExtent extent;
   std::uint64_t one = 1;
-  alignas(128) std::uint64_t cpu_progress = 0;
-  alignas(128) std::uint64_t gpu_progress = 0;
+  support::Status cpu_status;
+  support::Status gpu_status;
 };
 
 class CudaGpu final : public Gpu {
@@ -105,9 +105,9 @@ class CudaGpu final : public Gpu {
       managed_is_advised_ = true;
     }
     *managed_.data<std::uint64_t>() = 0;
-    mailbox().cpu_progress = mailbox().gpu_progress = 0;
-    return {managed_.data<std::uint64_t>(), shared_histogram(), &mailbox().cpu_progress,
-            &mailbox().gpu_progress};
+    mailbox().cpu_status = mailbox().gpu_status = {};
+    return {managed_.data<std::uint64_t>(), shared_histogram(), &mailbox().cpu_status,
+            &mailbox().gpu_status};
   }
 
   const std::byte* view(const std::byte* pinned) override {

@@ -49,8 +49,8 @@ struct GpuSetup {
 struct SharedPages {
   std::uint64_t* counter = nullptr;
   std::uint64_t* histogram = nullptr;
-  std::uint64_t* cpu_progress = nullptr;
-  std::uint64_t* gpu_progress = nullptr;
+  support::Status* cpu_status = nullptr;
+  support::Status* gpu_status = nullptr;
 };
 
 struct Account {

@@ -87,8 +87,8 @@ class Run {
       gpu_list = {gpu_counter_, {*plan_.cpu_samples, job_.samples}, plan_.chunk_samples};
     }
     constexpr std::uint64_t endless = ~std::uint64_t{0};  // a thread's claim always returns
-    crew_.cpu = {cpu_list, cpu_lease_terms(job_), pages.cpu_progress, pages.gpu_progress, endless};
-    crew_.gpu = {gpu_list, gpu_lease_terms(job_), pages.gpu_progress, pages.cpu_progress};
+    crew_.cpu = {cpu_list, cpu_lease_terms(job_), pages.cpu_status, pages.gpu_status, endless};
+    crew_.gpu = {gpu_list, gpu_lease_terms(job_), pages.gpu_status, pages.cpu_status};
     // The counter's page is still on this side.
     if (plan_.sides_lease() && plan_.counters > 0) crew_.cpu_leases.open(crew_.cpu);
     while (workshop_.counters.size() < plan_.counters) {

@@ -42,9 +42,10 @@ class StandInGpu final : public engine::Gpu {
 
   engine::SharedPages shared_pages() override {
     platform_.count_call();
-    counter_ = cpu_progress_ = gpu_progress_ = 0;
+    counter_ = 0;
+    cpu_status_ = gpu_status_ = {};
     histogram_.assign(totals_.size(), 99);  // as an earlier run might leave it
-    return {&counter_, histogram_.data(), &cpu_progress_, &gpu_progress_};
+    return {&counter_, histogram_.data(), &cpu_status_, &gpu_status_};
   }
 
   const std::byte* view(const std::byte* pinned) override { return pinned; }
@@ -164,8 +165,8 @@ class StandInGpu final : public engine::Gpu {
   std::vector<std::uint64_t> totals_;
   std::vector<std::uint64_t> histogram_;
   std::uint64_t counter_ = 0;
-  std::uint64_t cpu_progress_ = 0;
-  std::uint64_t gpu_progress_ = 0;
+  support::Status cpu_status_;
+  support::Status gpu_status_;
   support::LeaseBook book_;
   std::atomic<std::uint64_t> claimed_ = 0;
   std::deque<Lane> lanes_;
