@@ -38,7 +38,7 @@ constexpr std::uint64_t late_gpu_pays_from = 8 * mebibyte;
 constexpr std::uint64_t page_faults_pay_from = 512 * mebibyte;
 
 // Less would not repay waking a thread and merging its table.
-constexpr std::uint64_t least_bytes_per_thread = 32 * kibibyte;
+constexpr std::uint64_t least_bytes_per_thread = 16 * kibibyte;
 
 // An input is cut into about this many chunks, so that the last ones unbalance little. On the
 // shared worklist a thread takes one chunk at a time, and reads long ones 2% faster.

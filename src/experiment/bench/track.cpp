@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "src/experiment/bench/cpu_peers.hpp"
@@ -18,6 +19,11 @@ constexpr unsigned rounds = 3;
 // Quick methods go on for this long in each round, warming up and then again timed, which also
 // outlasts the spinning of the last method's threads.
 constexpr double least_round_seconds = 5e-3;
+
+// Rested cores ran up to 25% faster for their first 50 ms, which would favour whichever method
+// follows one that leaves them idle.
+constexpr std::uint64_t large_bytes = 512 << 20;
+constexpr double large_warm_up_seconds = 80e-3;
 
 // An automatic split tries up to three ways twice each before it settles.
 constexpr unsigned automatic_warm_ups = 6;
@@ -42,12 +48,13 @@ double time_peer(const Input& input, Row& row, const Count& count) {
   return seconds;
 }
 
-void run_round(const Method& method, const Input& input, unsigned runs, Row& row,
-               std::vector<double>& times) {
+std::vector<double> run_often(const Method& method, const Input& input, unsigned runs,
+                              double least_seconds, Row& row) {
+  std::vector<double> times;
   const support::Stopwatch clock;
-  for (unsigned run = 0; run < runs || clock.seconds() < least_round_seconds; ++run) {
+  while (times.size() < runs || clock.seconds() < least_seconds)
     times.push_back(method.run(input, row));
-  }
+  return times;
 }
 
 double quantile(const std::vector<double>& sorted, double part) {
@@ -153,6 +160,8 @@ Method Track::joint_read() {
 
 Standings Track::race(const std::string& suite, const Input& input,
                       const std::vector<Method>& methods) {
+  const bool large = input.place != Memory::device && input.bytes >= large_bytes;
+  const double warm_up_seconds = large ? large_warm_up_seconds : least_round_seconds;
   Standings standings;
   std::map<std::string, std::vector<double>> times;
   for (const Method& method : methods) {
@@ -165,14 +174,14 @@ Standings Track::race(const std::string& suite, const Input& input,
   }
   for (unsigned round = 0; round < std::min(rounds, repetitions_); ++round) {
     for (const Method& method : methods) {
-      std::vector<double> untimed;
       Row& row = standings[method.name];
-      const std::vector<double>& known = times[method.name];
-      const bool too_slow_to_cool = round > 0 && known.back() > 20 * least_round_seconds;
-      if (!too_slow_to_cool)
-        run_round(method, input, round == 0 ? method.warm_ups : 1, row, untimed);
-      run_round(method, input, (repetitions_ + rounds - 1 - round) / rounds, row,
-                times[method.name]);
+      std::vector<double>& known = times[method.name];
+      const bool warms_itself = round > 0 && known.back() > large_warm_up_seconds;
+      if (!warms_itself)
+        run_often(method, input, round == 0 ? method.warm_ups : 1, warm_up_seconds, row);
+      const unsigned runs = (repetitions_ + rounds - 1 - round) / rounds;
+      std::ranges::copy(run_often(method, input, runs, least_round_seconds, row),
+                        std::back_inserter(known));
     }
   }
   for (const Method& method : methods) {
