@@ -74,7 +74,7 @@ class LeaseBook {
     std::uint64_t end_chunk = 0;
   };
 
-  // Leases grow and shrink geometrically, so a run needs a dozen at most.
+  // Leases grow and shrink geometrically around a largest size, so a run needs a few dozen.
   static constexpr std::uint32_t max_leases = 128;
   static constexpr std::uint64_t tickets_per_report = 2;
 
@@ -94,7 +94,8 @@ class LeaseBook {
     }
     leases_[lease_count_++] = {pacer_.granted(), lease.end};
     const std::uint64_t lookahead = before == 0 ? terms.lookahead : pacer_.part_of(terms.lookahead);
-    renew_at_.store(pacer_.granted() - lesser(lookahead, lease.size() / 2));
+    const std::uint64_t backlog = before - lesser(ticket, before);
+    renew_at_.store(pacer_.granted() - lesser(lookahead, backlog + lease.size() / 2));
     granted_.store(pacer_.granted());
     if (lease.end == side.list.chunks() || lease_count_ == max_leases) closed_.store(1);
   }

@@ -1,6 +1,8 @@
 // The tuning of leases.
 #pragma once
 
+#include <algorithm>
+
 #include "src/engine/job.hpp"
 #include "support/lease_pacer.hpp"
 
@@ -13,6 +15,10 @@ inline constexpr std::uint64_t shared_least_bytes = 8 << 20;
 inline constexpr std::uint64_t shared_first_gpu_bytes = 96 << 20;
 inline constexpr std::uint64_t shared_first_thread_bytes = 8 << 20;
 
+// The cores' pace varies, and their claims are free unless the GPU has claimed in between. So they
+// commit themselves to little, or to a 32nd of a larger input, and the GPU can take over the rest.
+inline constexpr std::uint64_t shared_thread_lease_bytes = 48 << 20;
+
 // On the host worklist a claim takes a poll and a launch, some 50 us.
 inline constexpr std::uint64_t host_lookahead_bytes = 4 << 20;
 inline constexpr std::uint64_t host_least_bytes = 256 << 10;
@@ -21,6 +27,8 @@ inline constexpr std::uint64_t host_least_bytes = 256 << 10;
   return {.first = job.chunks_in(shared_first_thread_bytes * job.plan.counters),
           .lookahead = job.chunks_in(shared_lookahead_bytes),
           .least = job.chunks_in(shared_least_bytes),
+          .most = job.chunks_in(
+              std::max(shared_thread_lease_bytes, job.samples * job.counting.sample_bytes / 32)),
           .finishes = true};
 }
 
