@@ -42,7 +42,7 @@ def draw_panel(axes: Axes, rows: list[Row], title: str, labels: dict[str, str]) 
     axes.set_ylim(len(cases) - 0.5, -0.5)
     axes.set_title(f"{title}, {rows[0]['bytes'] / 2**30:g} GiB")
     axes.set_xlabel("GB/s")
-    axes.legend(loc="lower right", frameon=False)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, frameon=False)
     axes.spines[["top", "right"]].set_visible(False)
 
 
@@ -54,7 +54,7 @@ def main() -> None:
     results = json.loads(arguments.results.read_text())
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "cohist"})
-    figure = plt.figure(figsize=(11, 4.6), layout="constrained")
+    figure = plt.figure(figsize=(11, 5), layout="constrained")
     for index, (suite, title, labels) in enumerate(PANELS, start=1):
         rows = [r for r in results["rows"] if r["suite"] == suite and r["data"] == "uniform"]
         if not rows:

@@ -1,4 +1,4 @@
-// The job, flags and output of HSTI in Chai (Gómez-Luna et al., ISPASS 2017).
+// The job, flags and output of HSTI in the Chai benchmark suite.
 #include <fmt/format.h>
 
 #include <algorithm>

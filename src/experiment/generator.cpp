@@ -36,13 +36,13 @@ class Generator {
         floating_(core::is_floating(recipe.data_type.type)),
         lo_(static_cast<double>(recipe.lo)),
         hi_(static_cast<double>(recipe.hi)),
-        first_integer_(floating_ ? 0 : static_cast<Wide>(recipe.lo)),
+        first_integer_(floating_ ? 0 : static_cast<std::uint64_t>(static_cast<Wide>(recipe.lo))),
         integers_(floating_ ? 0 : static_cast<UnsignedWide>(recipe.hi - recipe.lo)),
         ranks_(floating_ ? 65536 : static_cast<double>(integers_)) {}
 
   [[nodiscard]] std::uint64_t bits(std::uint64_t index) const {
     const Place where = place(index);
-    if (!floating_) return static_cast<std::uint64_t>(first_integer_ + (where * integers_ >> 64));
+    if (!floating_) return first_integer_ + static_cast<std::uint64_t>(where * integers_ >> 64);
     return core::nearest_bits(recipe_.data_type.type, std::lerp(lo_, hi_, as_fraction(where)));
   }
 
@@ -74,7 +74,7 @@ class Generator {
   bool floating_;
   double lo_;
   double hi_;
-  Wide first_integer_;
+  std::uint64_t first_integer_;  // as two's complement
   UnsignedWide integers_;
   double ranks_;
 };

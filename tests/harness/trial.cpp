@@ -62,7 +62,7 @@ std::pair<Number, Number> pick_range(Dice& dice, SampleType type, std::uint64_t 
 
 Axis variable_axis(Dice& dice, SampleType type, std::uint64_t bins, Number lo, Number hi) {
   std::set<Number> edges{0, dice.one_in(4) ? HUGE_VALL : 1};
-  if (dice.one_in(4)) edges.insert(-INFINITY);
+  if (dice.one_in(4)) edges.insert(-HUGE_VALL);
   const bool anywhere = dice.one_in(2);
   while (bins-- > 0) {
     edges.insert(anywhere ? any_finite(dice, type)
