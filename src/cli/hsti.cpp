@@ -46,10 +46,7 @@ Options choose_options(const HstiRequest& request) {
 }
 
 std::optional<io::MappedFile> open_image(const HstiRequest& request) {
-  if (!request.file && !std::filesystem::exists(chai_image)) {
-    say(fmt::format("there is no {}, so a generated image is counted", chai_image));
-    return std::nullopt;
-  }
+  if (!request.file && !std::filesystem::exists(chai_image)) return std::nullopt;
   const std::string path = request.file.value_or(chai_image);
   io::MappedFile file(path);
   if (file.bytes().size() / 2 < request.samples) {
@@ -61,6 +58,7 @@ std::optional<io::MappedFile> open_image(const HstiRequest& request) {
 
 void read_pixels(const std::optional<io::MappedFile>& file, std::span<std::uint32_t> pixels) {
   if (!file) {
+    say(fmt::format("there is no {}, so a generated image is counted", chai_image));
     experiment::generate(
         {experiment::Distribution::image, {SampleType::u32, std::endian::native}, 0, levels}, 0,
         pixels.size(), std::as_writable_bytes(pixels).data());

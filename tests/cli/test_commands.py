@@ -100,6 +100,10 @@ def test_hsti_with_the_gpu(cohist, gpu, flags):
     assert re.fullmatch(HSTI_OUTPUT, cohist.ok("hsti", *flags.split()))
 
 
+def test_hsti_keeps_to_a_given_alpha(cohist, no_gpu):
+    cohist.refuses(1, "need a GPU", "hsti", "-a", 0.2)
+
+
 def test_hsti_reads_chais_image_and_no_further(cohist):
     os.mkdir("input")
     np.arange(6000).astype(">u2").tofile("input/image_VanHateren.iml")
