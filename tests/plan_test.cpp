@@ -25,7 +25,7 @@ Situation server(Memory memory, std::uint64_t bytes = std::uint64_t{2} << 30) {
 }
 
 Plan dynamic_plan(const Situation& situation, std::optional<Worklist> worklist = {}) {
-  return make_plan(situation, {.split = Split::dynamic(), .worklist = worklist}, Way::both_shared);
+  return make_plan(situation, {.split = Split::dynamic(), .worklist = worklist}, Way::as_asked);
 }
 
 TEST(Plan, DynamicMeansTheSharedWorklist) {
@@ -41,6 +41,14 @@ TEST(Plan, FeedersTakeCoresFromTheCounters) {
   EXPECT_TRUE(plan.staged);
   EXPECT_GT(plan.feeders, 0);
   EXPECT_EQ(plan.counters + plan.feeders, 16);
+}
+
+TEST(Plan, AutoAlsoTriesThreadsThatOnlyFeed) {
+  const Situation situation = server(Memory::pageable);
+  EXPECT_THAT(promising_ways(situation, {}), Contains(Way::both_fed));
+  const Plan plan = make_plan(situation, {}, Way::both_fed);
+  EXPECT_EQ(plan.feeders, 8);
+  EXPECT_EQ(plan.counters, 8);
 }
 
 TEST(Plan, TheHostWorklistServesWhereTheSharedOneCannot) {
@@ -126,6 +134,19 @@ TEST(Experience, SettlesOnTheFastestWayAndFollowsAChange) {
   EXPECT_LT(turns_on_cpu(1, 2), 10);
   EXPECT_GT(turns_on_cpu(1, 0.5), 120);
   EXPECT_LT(turns_on_cpu(1, 3), 15);
+}
+
+TEST(Experience, IsNotWonByAWayThatIsOnlySometimesFast) {
+  Experience experience;
+  const std::array ways{Way::both_host, Way::cpu};
+  int erratic_runs = 0;
+  for (int turn = 0; turn < 200; ++turn) {
+    const Way way = experience.choose({}, ways);
+    const bool lucky = way == Way::both_host && ++erratic_runs % 3 == 0;
+    const double erratic_seconds = lucky ? 0.7 : 1.3;
+    experience.record({}, way, way == Way::cpu ? 1 : erratic_seconds);
+  }
+  EXPECT_LT(erratic_runs, 30);
 }
 
 }  // namespace

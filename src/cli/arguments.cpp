@@ -10,6 +10,7 @@
 #include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/values.hpp"
+#include "support/limits.hpp"
 
 namespace cohist::cli {
 namespace {
@@ -67,7 +68,8 @@ class Flags {
   void worklist_and_chunk(std::optional<Worklist>& worklist, std::optional<std::uint64_t>& chunk) {
     text("--worklist", "shared|host", "Who claims for the GPU: its blocks, or a host thread",
          [&worklist](Text given) { worklist = parse_worklist(given); });
-    size("--chunk", "BYTES", "The unit of a claim, such as 64K", chunk, 1, 1 << 30);
+    size("--chunk", "BYTES", "The unit of a claim, such as 64K", chunk, 1,
+         support::max_chunk_bytes);
   }
 
  private:
@@ -102,13 +104,13 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
              "0 to 1: the CPU's share. dynamic: the shared worklist.\nauto: the fastest (default)",
              [&](Text given) { options.split = parse_alpha(given); });
   flags.size<unsigned>("-t,--threads", "N", "CPU workers; 0 for none (all usable cores)",
-                       options.threads, 0, 1024);
+                       options.threads, 0, support::max_threads);
   flags.text("-d,--device", "N|none", "The GPU (0)",
              [&](Text given) { options.devices = parse_devices(given); });
   flags.size<unsigned>("-g,--blocks", "N", "GPU blocks (as many as run at once)", options.blocks, 0,
-                       65535);
+                       support::max_blocks);
   flags.size<unsigned>("-i,--block-threads", "N", "Threads in a block (1024)",
-                       options.block_threads, 1, 1024);
+                       options.block_threads, 1, support::max_block_threads);
   flags.worklist_and_chunk(options.worklist, options.chunk_bytes);
   flags.toggle("--verify", "Compare with a plain serial count", request.verify);
 
@@ -129,11 +131,11 @@ CLI::App* declare_hsti(CLI::App& app, HstiRequest& request) {
   Flags flags(command);
   flags.size<int>("-d,--device", "N", "The GPU (0)", request.device, 0, 1023);
   flags.size<unsigned>("-i,--block-threads", "N", "Threads in a block (256)", request.block_threads,
-                       1, 1024);
+                       1, support::max_block_threads);
   flags.size<unsigned>("-g,--blocks", "N", "GPU blocks; 0 leaves the GPU out (16)", request.blocks,
-                       0, 65535);
+                       0, support::max_blocks);
   flags.size<unsigned>("-t,--threads", "N", "CPU threads; 0 leaves the CPU out (4)",
-                       request.threads, 0, 1024);
+                       request.threads, 0, support::max_threads);
   flags.size<unsigned>("-w,--warm-ups", "N", "Untimed runs (5)", request.warm_ups, 0, 1 << 30);
   flags.size<unsigned>("-r,--reps", "N", "Timed runs (50)", request.repetitions, 1, 1 << 30);
   flags.text("-a,--alpha", "X", "The CPU's share; outside [0, 1] is dynamic (0.2)",

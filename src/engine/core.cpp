@@ -59,9 +59,7 @@ Report Core::fill(const Axis& axis, std::span<std::uint64_t> slots, const Sample
   }
   situation.cells = binning_->cells;
 
-  const std::vector<Way> ways = options.split.kind() == Split::Kind::automatic
-                                    ? promising_ways(situation, options)
-                                    : std::vector{Way::both_shared};
+  const std::vector<Way> ways = promising_ways(situation, options);
   const Experience::Kind kind{binning_->binner.index(), log2_of(situation.cells),
                               log2_of(situation.bytes()), location.memory,
                               options.threads.value_or(0)};
@@ -78,9 +76,7 @@ Report Core::fill(const Axis& axis, std::span<std::uint64_t> slots, const Sample
                 options,
                 plan};
   const GpuSource gpu_source = [&](double seconds_to_come) {
-    if (gpu != nullptr) return gpu;
-    gpus_.wake_if_worthwhile(device, seconds_to_come);
-    return gpus_.if_ready(device);
+    return gpu != nullptr ? gpu : gpus_.if_worthwhile(device, seconds_to_come);
   };
 
   // Nothing may throw once the run has changed the slots.
@@ -120,8 +116,9 @@ Gpu* Core::find_gpu(int device, const Options& options, Situation& situation) {
   try {
     if (options.devices) gpus_.check_exists(device);
     if (need == GpuNeed::if_worthwhile) {
-      if (situation.memory == Memory::pinned) gpus_.wake_if_worthwhile(device, 0);
-      gpu = gpus_.if_ready(device);
+      // Pinned input means that there is a context, so even short runs may wake the GPU.
+      gpu = situation.memory == Memory::pinned ? gpus_.if_worthwhile(device, 0)
+                                               : gpus_.if_ready(device);
       if (!gpus_.has_failed(device)) situation.gpu = GpuState::cold;
     } else {
       gpu = &gpus_.open(device);

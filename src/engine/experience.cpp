@@ -8,6 +8,10 @@ namespace {
 // A first run pays for threads, buffers and loading a kernel, so it says little.
 constexpr std::uint64_t trial_runs = 2;
 
+// Single runs on shared cores differ by about this much, so ways that are closer get more trials.
+constexpr double close_slowdown = 0.2;
+constexpr std::uint64_t close_trial_runs = 4;
+
 // A way is run again when this many turns, times how much slower it seemed, have passed. Looking
 // then costs about 2% of the time for each way, however slow it is.
 constexpr double turns_per_slowdown = 50;
@@ -28,6 +32,8 @@ Way Experience::choose(const Kind& kind, std::span<const Way> ways) {
   }
   for (const Way way : ways) {
     const double slowdown = history[way].seconds_per_byte / history[best].seconds_per_byte - 1;
+    if (slowdown < close_slowdown && history[way].runs < close_trial_runs) return way;
+    if (history[way].latest() * margin < history[best].seconds_per_byte && way != best) return way;
     const auto idle_turns = static_cast<double>(history.turn - history[way].last_turn);
     if (idle_turns > least_turns + turns_per_slowdown * std::max(slowdown, 0.0)) return way;
   }
@@ -37,14 +43,13 @@ Way Experience::choose(const Kind& kind, std::span<const Way> ways) {
 void Experience::record(const Kind& kind, Way way, double seconds_per_byte) {
   History& history = histories_[kind];
   Trial& trial = history[way];
-  // Noise only ever adds time, so good news is believed at once and bad news by degrees.
-  if (trial.runs == 0 || seconds_per_byte < trial.seconds_per_byte) {
-    trial.seconds_per_byte = seconds_per_byte;
-  } else {
-    const double believed = std::min(seconds_per_byte, 2 * trial.seconds_per_byte);
-    trial.seconds_per_byte += (believed - trial.seconds_per_byte) / 4;
-  }
-  ++trial.runs;
+  trial.recent[trial.runs++ % trial.recent.size()] = seconds_per_byte;
+  // Neither one stall nor one lucky run moves a median. Of two middle runs it takes the quicker.
+  auto sorted = trial.recent;
+  const std::span known =
+      std::span(sorted).first(std::min<std::uint64_t>(trial.runs, sorted.size()));
+  std::ranges::sort(known);
+  trial.seconds_per_byte = known[(known.size() - 1) / 2];
   trial.last_turn = history.turn;
 }
 

@@ -24,16 +24,20 @@ class Experience {
     auto operator<=>(const Kind&) const = default;
   };
 
-  /// Tries each way twice, then keeps to the fastest, with a rare look at the others.
+  /// Tries each way twice and close rivals more, then keeps to the fastest, with a rare look at the
+  /// others. A look that beats the fastest is repeated.
   [[nodiscard]] Way choose(const Kind& kind, std::span<const Way> ways);
 
   void record(const Kind& kind, Way way, double seconds_per_byte);
 
  private:
   struct Trial {
-    double seconds_per_byte = 0;
+    std::array<double, 5> recent{};
+    double seconds_per_byte = 0;  // the median of those
     std::uint64_t runs = 0;
     std::uint64_t last_turn = 0;
+
+    [[nodiscard]] double latest() const { return recent[(runs - 1) % recent.size()]; }
   };
   struct History {
     std::array<Trial, way_count> trials{};

@@ -51,15 +51,16 @@ Gpu* GpuKeeper::if_ready(int device) {
   return entry.gpu.get();
 }
 
-void GpuKeeper::wake_if_worthwhile(int device, double seconds_to_come) {
+Gpu* GpuKeeper::if_worthwhile(int device, double seconds_to_come) {
   Entry& entry = entries_[device];
-  if (entry.gpu || entry.failed || entry.waking.valid()) return;
+  if (entry.gpu || entry.failed || entry.waking.valid()) return if_ready(device);
   const double at_stake = seconds_without_ + seconds_to_come;
   if (at_stake > worth_a_context_seconds ||
       (at_stake > worth_opening_seconds && platform_.is_started(device))) {
     entry.waking = std::async(std::launch::async,
                               [&platform = platform_, device] { return platform.open(device); });
   }
+  return nullptr;
 }
 
 }  // namespace cohist::engine

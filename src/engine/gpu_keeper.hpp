@@ -25,9 +25,9 @@ class GpuKeeper {
   /// Whether the last try to open it failed.
   [[nodiscard]] bool has_failed(int device) { return entries_[device].failed; }
 
-  /// Starts the GPU in the background once the CPU time that it would have shortened, spent and
-  /// still to come, outweighs the start.
-  void wake_if_worthwhile(int device, double seconds_to_come);
+  /// As if_ready(), and starts the GPU in the background once the CPU time that it would have
+  /// shortened, spent and still to come, outweighs the start.
+  [[nodiscard]] Gpu* if_worthwhile(int device, double seconds_to_come);
   void add_time_spent_without(double seconds) { seconds_without_ += seconds; }
 
  private:

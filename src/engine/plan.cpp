@@ -6,6 +6,7 @@
 
 #include "cohist/error.hpp"
 #include "src/engine/platform.hpp"
+#include "support/limits.hpp"
 
 namespace cohist {
 
@@ -21,11 +22,6 @@ namespace {
 
 constexpr std::uint64_t kibibyte = 1 << 10;
 constexpr std::uint64_t mebibyte = 1 << 20;
-
-constexpr unsigned max_threads = 1024;
-constexpr unsigned max_blocks = 65535;
-constexpr unsigned max_block_threads = 1024;
-constexpr std::uint64_t max_chunk_bytes = 1024 * mebibyte;
 
 // These only bound the ways that are tried, and timings choose among those. Each is well to the
 // safe side of the size at which `cohist bench --suite sizes` shows the winner change.
@@ -69,13 +65,13 @@ void require(bool holds, const char* message) {
 }
 
 void check_limits(const Options& options, std::size_t sample_bytes) {
-  require(options.threads.value_or(0) <= max_threads, "threads must be at most 1024");
-  require(options.blocks.value_or(0) <= max_blocks, "blocks must be at most 65535");
+  require(options.threads.value_or(0) <= support::max_threads, "threads must be at most 1024");
+  require(options.blocks.value_or(0) <= support::max_blocks, "blocks must be at most 65535");
   const unsigned block_threads = options.block_threads.value_or(1);
-  require(block_threads >= 1 && block_threads <= max_block_threads,
+  require(block_threads >= 1 && block_threads <= support::max_block_threads,
           "block threads must be from 1 to 1024");
   const std::uint64_t chunk = options.chunk_bytes.value_or(sample_bytes);
-  if (chunk == 0 || chunk > max_chunk_bytes || chunk % sample_bytes != 0) {
+  if (chunk == 0 || chunk > support::max_chunk_bytes || chunk % sample_bytes != 0) {
     throw InvalidArgument("a chunk must be whole " + std::to_string(sample_bytes) +
                           "-byte samples, up to 1 GiB, not " + std::to_string(chunk) + " bytes");
   }
@@ -152,6 +148,8 @@ bool is_promising(Way way, const Situation& situation, const Options& options) {
       return ready && !options.threads && (large_table || !huge) && bytes >= gpu_pays_from;
     case Way::both_host:
       return ready && !small;
+    case Way::both_fed:
+      return ready && !small && !pinned && !options.threads && situation.cores >= 4;
     case Way::both_shared:
       return ready && pinned && huge && !options.worklist && !large_table &&
              shared_obstacle(situation).empty();
@@ -169,7 +167,10 @@ void plan_automatic(Plan& plan, const Situation& situation, const Options& optio
         options.threads.value_or(way <= Way::one_thread ? 1 : worthwhile_threads(situation));
   }
   if (plan.uses_gpu) choose_worklist(plan, situation, options, way == Way::both_shared);
-  if (plan.staged && way == Way::gpu) plan.feeders = feeders_for(situation);
+  if (plan.staged && (way == Way::gpu || way == Way::both_fed)) {
+    plan.feeders = feeders_for(situation);
+    plan.counters = std::min(plan.counters, situation.cores - plan.feeders);
+  }
 }
 
 void plan_requested(Plan& plan, const Situation& situation, const Options& options) {
@@ -216,6 +217,7 @@ GpuNeed gpu_need(const Options& options, Memory memory) {
 }
 
 std::vector<Way> promising_ways(const Situation& situation, const Options& options) {
+  if (options.split.kind() != Split::Kind::automatic) return {Way::as_asked};
   if (situation.memory == Memory::device || options.threads == 0U) return {Way::gpu};
   if (options.worklist == Worklist::shared) return {Way::both_shared};
   const bool few = situation.samples <= std::clamp<std::uint64_t>(situation.cells, few_samples,
@@ -224,17 +226,18 @@ std::vector<Way> promising_ways(const Situation& situation, const Options& optio
   if (situation.gpu == GpuState::cold && situation.bytes() >= late_gpu_pays_from) {
     return {Way::both_host};
   }
-  std::vector<Way> ways{Way::one_thread, Way::both_shared, Way::both_host, Way::cpu, Way::gpu};
+  std::vector<Way> ways{Way::one_thread, Way::both_shared, Way::both_host,
+                        Way::both_fed,   Way::cpu,         Way::gpu};
   std::erase_if(ways, [&](Way way) { return !is_promising(way, situation, options); });
   return ways;
 }
 
 Plan make_plan(const Situation& situation, const Options& options, Way way) {
   Plan plan;
-  if (options.split.kind() == Split::Kind::automatic) {
-    plan_automatic(plan, situation, options, way);
-  } else {
+  if (way == Way::as_asked) {
     plan_requested(plan, situation, options);
+  } else {
+    plan_automatic(plan, situation, options, way);
   }
   const bool expects_threads =
       options.threads ? options.threads > 0U : options.split.kind() == Split::Kind::dynamic;

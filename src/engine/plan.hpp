@@ -40,9 +40,18 @@ struct Situation {
   [[nodiscard]] std::uint64_t bytes() const { return samples * sample_bytes; }
 };
 
-/// What an automatic split chooses from.
-enum class Way : std::uint8_t { few, one_thread, cpu, gpu, both_host, both_shared };
-inline constexpr std::size_t way_count = 6;
+/// What an automatic split chooses from. Those from `gpu` on use the GPU.
+enum class Way : std::uint8_t {
+  as_asked,  ///< the split is not automatic
+  few,
+  one_thread,
+  cpu,
+  gpu,
+  both_host,  ///< with pageable input, a thread stages while it does that faster than it counts
+  both_fed,   ///< some threads only stage, which keeps the link busier
+  both_shared,
+};
+inline constexpr std::size_t way_count = 8;
 
 /// The ways that could be the fastest, the likeliest first.
 [[nodiscard]] std::vector<Way> promising_ways(const Situation& situation, const Options& options);
@@ -68,7 +77,7 @@ struct Plan {
   [[nodiscard]] bool sides_lease() const { return worklist == Worklist::shared && !cpu_samples; }
 };
 
-/// `way` matters to an automatic split only. Throws if the options cannot be honoured.
+/// Throws if the options cannot be honoured.
 [[nodiscard]] Plan make_plan(const Situation& situation, const Options& options, Way way);
 
 }  // namespace cohist::engine

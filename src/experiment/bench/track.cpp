@@ -25,8 +25,8 @@ constexpr double least_round_seconds = 5e-3;
 constexpr std::uint64_t large_bytes = 512 << 20;
 constexpr double large_warm_up_seconds = 80e-3;
 
-// An automatic split tries up to three ways twice each before it settles.
-constexpr unsigned automatic_warm_ups = 6;
+// An automatic split tries up to four ways, two to four times each, before it settles.
+constexpr unsigned automatic_warm_ups = 12;
 
 template <class Action>
 double seconds_of(const Action& action) {
