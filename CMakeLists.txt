@@ -14,6 +14,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
+include(cmake/Policies.cmake)
 include(cmake/TargetDefaults.cmake)
 find_package(Threads REQUIRED)
 

@@ -2,7 +2,7 @@
 function(cohist_target_defaults target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
   # Edges must round as NumPy's do, so nothing may be fused. Nothing here reads floating-point
   # flags, and saying so lets the binning loops vectorise.
   set(cxx -ffp-contract=off -fno-trapping-math -Wall -Wextra -Wpedantic -Wshadow -Wconversion)

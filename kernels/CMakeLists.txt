@@ -3,6 +3,6 @@ target_sources(cohist PRIVATE
   cpu/private_table.cpp cpu/totals.cpp)
 if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE
-    gpu/extent.cu gpu/global_table.cu gpu/launch.cpp gpu/packed_table.cu gpu/publish.cu
-    gpu/replicated_table.cu)
+    gpu/extent.cu gpu/hot_cell_table.cu gpu/launch.cpp gpu/packed_table.cu gpu/publish.cu
+    gpu/replicated_table.cu gpu/simple_tables.cu)
 endif()

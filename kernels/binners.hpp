@@ -40,6 +40,15 @@ struct RawBinner {
   [[nodiscard]] COHIST_PORTABLE Cell cell(Bits bits) const { return bits; }
 };
 
+/// A 16-bit type's cell from a table, for when there must be no more cells than slots.
+struct LookupBinner {
+  using Bits = std::uint16_t;
+
+  const Cell* guide;
+
+  [[nodiscard]] COHIST_PORTABLE Cell cell(Bits bits) const { return guide[bits]; }
+};
+
 /// Integers, in cells whose width is a power of two.
 template <class Unsigned>
 struct ShiftBinner {
@@ -187,8 +196,8 @@ struct SearchBinner {
 };
 
 using AnyBinner =
-    std::variant<RawBinner<std::uint8_t>, RawBinner<std::uint16_t>, ShiftBinner<std::uint16_t>,
-                 ShiftBinner<std::uint32_t>, ShiftBinner<std::uint64_t>,
+    std::variant<RawBinner<std::uint8_t>, RawBinner<std::uint16_t>, LookupBinner,
+                 ShiftBinner<std::uint16_t>, ShiftBinner<std::uint32_t>, ShiftBinner<std::uint64_t>,
                  ScaleBinner<FloatRuler<float>>, ScaleBinner<FloatRuler<double>>,
                  ScaleBinner<IntegerRuler<std::uint32_t>>, ScaleBinner<IntegerRuler<std::uint64_t>>,
                  SearchBinner<std::uint32_t>, SearchBinner<std::uint64_t>>;

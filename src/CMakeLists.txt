@@ -1,8 +1,10 @@
 target_sources(cohist PRIVATE
   core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/number_text.cpp core/sample_values.cpp
-  engine/binning.cpp engine/core.cpp engine/cpu_worker.cpp engine/engine.cpp engine/experience.cpp
-  engine/extent.cpp engine/gpu_keeper.cpp engine/gpu_worker.cpp engine/machine.cpp
-  engine/pinned_buffer.cpp engine/plan.cpp engine/run.cpp engine/thresholds.cpp)
+  engine/accounts.cpp engine/binning.cpp engine/core.cpp engine/cpu_worker.cpp engine/engine.cpp engine/experience.cpp
+  engine/extent.cpp engine/gpu_keeper.cpp engine/gpu_side.cpp engine/gpu_worker.cpp engine/machine.cpp
+  engine/option_rules.cpp engine/pinned_buffer.cpp engine/plan.cpp engine/run.cpp
+  engine/run_totals.cpp engine/thresholds.cpp
+  experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE engine/cuda_gpu.cpp engine/cuda_platform.cpp)
 else()
@@ -22,22 +24,28 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(cohist_tools STATIC
   experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
   experiment/bench/suites.cpp experiment/bench/track.cpp experiment/bench/workload.cpp
-  experiment/generator.cpp experiment/photograph.cpp experiment/reference.cpp
+  experiment/placed.cpp experiment/reference.cpp
+  experiment/sweep/inputs.cpp experiment/sweep/load.cpp experiment/sweep/point.cpp
+  experiment/sweep/record.cpp experiment/sweep/runner.cpp experiment/sweep/runs_file.cpp
+  experiment/sweep/summary.cpp
   io/data_type.cpp io/mapped_file.cpp io/npy.cpp io/output.cpp io/sample_file.cpp
-  report/bench_formats.cpp report/chart.cpp report/formats.cpp report/wording.cpp)
+  report/bench_formats.cpp report/chart.cpp report/formats.cpp report/joined_report.cpp
+  report/plot.cpp report/svg.cpp report/sweep_formats.cpp report/sweep_plots.cpp
+  report/trace_formats.cpp report/wording.cpp)
 cohist_target_defaults(cohist_tools)
 target_link_libraries(cohist_tools PUBLIC cohist fmt::fmt
                                    PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 if(COHIST_HAS_CUDA)
-  target_sources(cohist_tools PRIVATE experiment/bench/gpu_peers.cpp ../kernels/gpu/peers.cu)
+  target_sources(cohist_tools PRIVATE experiment/bench/gpu_peers.cpp experiment/device_copy.cpp
+                                      ../kernels/gpu/peers.cu)
   target_link_libraries(cohist_tools PRIVATE CUDA::cudart_static)
 else()
-  target_sources(cohist_tools PRIVATE experiment/bench/no_gpu_peers.cpp)
+  target_sources(cohist_tools PRIVATE experiment/no_cuda.cpp)
 endif()
 
 add_executable(cohist_cli
   cli/arguments.cpp cli/bench.cpp cli/count.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp
-  cli/main.cpp cli/values.cpp)
+  cli/main.cpp cli/sweep.cpp cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)
 set_target_properties(cohist_cli PROPERTIES OUTPUT_NAME cohist
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

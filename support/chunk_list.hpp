@@ -13,6 +13,8 @@ struct Range {
 
   [[nodiscard]] COHIST_PORTABLE std::uint64_t size() const { return end - begin; }
   [[nodiscard]] COHIST_PORTABLE bool empty() const { return end == begin; }
+
+  bool operator==(const Range&) const = default;
 };
 
 /// A view that CPU threads and GPU blocks each copy. The counter starts at 0.
@@ -26,6 +28,7 @@ class ChunkList {
         chunks_(divide_up(items.size(), chunk_items)) {}
 
   [[nodiscard]] COHIST_PORTABLE std::uint64_t chunks() const { return chunks_; }
+  [[nodiscard]] COHIST_PORTABLE Range all_items() const { return items_; }
 
   /// How many chunks have been claimed so far.
   [[nodiscard]] COHIST_PORTABLE std::uint64_t position() const {
@@ -49,28 +52,6 @@ class ChunkList {
   Range items_;
   std::uint64_t chunk_items_ = 1;
   std::uint64_t chunks_ = 0;
-};
-
-/// One CPU thread's claims: large while much is left, so that the counter is seldom touched, and
-/// small near the end, so that the threads finish together.
-class GuidedClaimer {
- public:
-  /// Each claim is a `parts`-th of what is left.
-  GuidedClaimer(ChunkList list, std::uint64_t parts) : list_(list), parts_(parts) {}
-
-  /// The items of the next claim, of `least` to `most` chunks.
-  [[nodiscard]] Range next(std::uint64_t least, std::uint64_t most) {
-    // Where the last claim ended stands in for the counter, which is dear to read.
-    const std::uint64_t part = (list_.chunks() - seen_) / parts_;
-    const Range chunks = list_.claim(greater(lesser(part, most), greater(least, std::uint64_t{1})));
-    seen_ = chunks.end;
-    return list_.items(chunks);
-  }
-
- private:
-  ChunkList list_;
-  std::uint64_t parts_;
-  std::uint64_t seen_ = 0;
 };
 
 }  // namespace cohist::support

@@ -8,6 +8,7 @@
 
 #include "support/chunk_list.hpp"
 #include "support/lease_pacer.hpp"
+#include "support/policy.hpp"
 #include "support/portable.hpp"
 
 namespace cohist::support {
@@ -29,19 +30,28 @@ struct Side {
 
   /// How often a worker naps before it gives up on a lease: ten seconds or more on a GPU.
   std::uint64_t patience = 10'000'000;
+
+  PolicyId policy = adaptive;
+  std::uint64_t workers = 1;  ///< who claim from the list, on either side
 };
 
 /// All zero bytes is a fresh book. Ticket t stands for the t-th chunk that the side was granted.
 class LeaseBook {
  public:
+  /// Each worker has its own.
+  struct Cursor {
+    std::uint32_t lease = 0;
+    bool napped = false;  ///< the last take() had to wait for another worker's claim
+  };
+
   /// Claims the first lease early, before any worker runs.
   void open(const Side& side) { renew(side, 0); }
 
-  /// The items of the caller's next chunk, or none when the side's work is over. Each worker has a
-  /// `cursor` of its own, which starts at 0.
-  [[nodiscard]] COHIST_PORTABLE Range take(const Side& side, std::uint32_t& cursor) {
+  /// The items of the caller's next chunk, or none when the side's work is over.
+  [[nodiscard]] COHIST_PORTABLE Range take(const Side& side, Cursor& cursor) {
     const std::uint64_t ticket = next_ticket_.fetch_add(1);
     for (std::uint64_t naps = 0; naps < side.patience; ++naps) {
+      cursor.napped = naps > 0;
       if (cancelled.load() != 0) return {};
       // Read before `granted_`, so that a closed book is seen with its last lease.
       const bool closed = closed_.load() != 0;
@@ -53,7 +63,7 @@ class LeaseBook {
       }
       if (ticket < granted_.load()) {
         if (ticket % tickets_per_report == 0) system_store(side.own->chunks_begun, ticket);
-        return side.list.items(chunk_of(ticket, cursor));
+        return side.list.items(chunk_of(ticket, cursor.lease));
       }
       if (closed) return {};
       nap();

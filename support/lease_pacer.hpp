@@ -16,6 +16,10 @@ struct LeaseTerms {
   std::uint64_t most = ~std::uint64_t{0};
   bool finishes = false;  ///< this side goes on until the list is empty; the other may stop early
   bool alone = false;     ///< there is no other side
+
+  /// Claims are cheap, but the other side's progress is known only in steps. So leases are smaller,
+  /// and the pace is taken over the whole run.
+  bool cautious = false;
 };
 
 /// In chunks.
@@ -32,7 +36,7 @@ class LeasePacer {
   [[nodiscard]] COHIST_PORTABLE Range claim(const ChunkList& list, std::uint64_t position,
                                             const LeaseTerms& terms, Progress done) {
     const std::uint64_t left = list.chunks() - position;
-    observe(done);
+    observe(done, terms);
     const std::uint64_t wanted = lesser(
         terms.alone || left == 0 ? left : size(list.chunks(), left, terms, done), terms.most);
     if (wanted == 0) return {};
@@ -50,13 +54,13 @@ class LeasePacer {
   }
 
  private:
-  COHIST_PORTABLE void observe(Progress done) {
+  COHIST_PORTABLE void observe(Progress done, const LeaseTerms& terms) {
     if (done.own > since_.own) {
       const auto own = static_cast<float>(done.own - since_.own);
       share_ = own / (own + static_cast<float>(done.other - lesser(since_.other, done.other)));
     }
     // The first stretch includes starting up, so it is forgotten once it has served.
-    if (since_.own == 0 && (granted_ == 0 || done.own > 0)) since_ = done;
+    if (since_.own == 0 && (granted_ == 0 || (done.own > 0 && !terms.cautious))) since_ = done;
   }
 
   [[nodiscard]] COHIST_PORTABLE std::uint64_t size(std::uint64_t chunks, std::uint64_t left,
@@ -68,11 +72,12 @@ class LeasePacer {
     const std::uint64_t fair = lesser(due - lesser(backlog, due), left);
     if (fair < terms.least && left > 2 * fair)
       return terms.finishes && backlog == 0 ? terms.least : 0;
-    // Near the end take it all; before that, leave a quarter for a later, better estimate.
+    // Near the end take it all; before that, leave some for a later, better estimate.
     const std::uint64_t last = left - fair < terms.least ? left : fair;
-    const std::uint64_t wanted = fair <= 2 * part_of(terms.lookahead) ? last : fair - fair / 4;
+    const std::uint64_t wanted =
+        fair <= 2 * part_of(terms.lookahead) ? last : fair - fair / (terms.cautious ? 2 : 4);
     // A short record is trusted only so far: the other side may just be slow to start.
-    return lesser(wanted, greater(blind, 10 * done.own));
+    return lesser(wanted, greater(blind, (terms.cautious ? 3 : 10) * done.own));
   }
 
   std::uint64_t granted_ = 0;

@@ -1,7 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(cohist_harness STATIC harness/oracle.cpp harness/stand_in.cpp harness/trial.cpp)
+add_library(cohist_harness STATIC harness/oracle.cpp harness/report_checks.cpp
+                                  harness/stand_in.cpp harness/trial.cpp)
 cohist_target_defaults(cohist_harness)
 target_link_libraries(cohist_harness PUBLIC cohist GTest::gmock GTest::gtest_main)
 
@@ -14,6 +15,10 @@ endfunction()
 
 cohist_test(counting_tests axis_test.cpp counting_test.cpp plan_test.cpp)
 cohist_test(threading_tests engine_test.cpp worklist_test.cpp)
+if(COHIST_BUILD_CLI)
+  cohist_test(sweep_tests sweep_test.cpp)
+  target_link_libraries(sweep_tests PRIVATE cohist_tools)
+endif()
 if(COHIST_HAS_CUDA)
   cohist_test(gpu_tests gpu_fault_test.cpp gpu_test.cpp)
   target_link_libraries(gpu_tests PRIVATE CUDA::cudart_static)

@@ -66,7 +66,7 @@ TEST_P(OnEachInstructionSet, LongRunsOfFewByteValuesAreExact) {
 TEST_P(OnEachInstructionSet, PrivateCountersAreFlushedBeforeTheyFill) {
   for (std::uint64_t seed = 0; seed < trial_count(100); ++seed) {
     const Trial trial(seed);
-    const engine::Binning binning = engine::choose_binning(trial.axis, trial.type);
+    const engine::Binning binning = engine::choose_binning({trial.axis, trial.type});
     const auto size = static_cast<std::uint32_t>(size_of(trial.type));
     Slots cells(binning.cells);
     kernels::cpu::Totals totals(cells.data());
@@ -95,6 +95,20 @@ TEST(Counting, MoreThanTwoToThe32SamplesInOneBin) {
   EXPECT_THAT(histogram.counts(), ElementsAre(zeros.size(), 0));
 }
 
+TEST(Counting, PresetsAreTheClassicWorkloads) {
+  for (const auto& [name, count, type, bins] : {std::tuple("chai", 1'572'864, SampleType::u32, 256),
+                                                {"ints", 1'000'000, SampleType::u32, 256},
+                                                {"rodinia", 1 << 22, SampleType::f32, 1024}}) {
+    const Preset preset(name);
+    Histogram histogram(preset.axis());
+    Engine().fill(histogram, preset.samples());
+    EXPECT_EQ(preset.samples().type, type);
+    EXPECT_EQ(histogram.counts().size(), bins);
+    EXPECT_EQ(std::reduce(histogram.counts().begin(), histogram.counts().end()), count);
+  }
+  EXPECT_THROW(Preset("hsto"), InvalidArgument);
+}
+
 TEST(Counting, MillionsOfBins) {
   const std::vector<std::uint8_t> bytes = random_bytes(400'000);
   const Samples words{bytes.data(), bytes.size() / 4, SampleType::u32};
@@ -105,7 +119,7 @@ TEST(Counting, MillionsOfBins) {
 
 TEST(Counting, CommonAxesGetTheQuickBinners) {
   const auto binner = [](const Axis& axis, SampleType type) {
-    return engine::choose_binning(axis, type).binner;
+    return engine::choose_binning({axis, type}).binner;
   };
   using namespace kernels;  // NOLINT(*-using-namespace)
   using enum SampleType;

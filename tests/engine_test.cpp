@@ -1,10 +1,12 @@
 // The whole engine, on a stand-in GPU.
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <thread>
 
 #include "src/engine/core.hpp"
 #include "tests/harness/oracle.hpp"
+#include "tests/harness/report_checks.hpp"
 #include "tests/harness/stand_in.hpp"
 #include "tests/harness/trial.hpp"
 
@@ -13,6 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using testing::Each;
+using testing::Field;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -37,6 +40,8 @@ class StandIn : public testing::Test {
           check(Options{.split = split, .threads = 2, .worklist = worklist, .chunk_bytes = 1000});
         }
       }
+      check(Options{
+          .split = Split::fixed(0.5), .threads = 2, .devices = {{0, 0}}, .chunk_bytes = 1000});
     }
   }
 
@@ -63,8 +68,8 @@ TEST_F(StandIn, EverySplitFollowsTheRuleWithSlowAndLateWorkers) {
     Slots got(trial.axis.bins() + 3);
     const Report report = core.fill(trial.axis, got, trial.samples(), options);
     ASSERT_TRUE(same_slots(got, count_by_rule(trial.axis, trial.samples()))) << seed;
-    ASSERT_EQ(report.samples(Processor::cpu) + report.samples(Processor::gpu),
-              trial.samples().count);
+    ASSERT_TRUE(read_all(report, options, trial.samples().count)) << seed;
+    ASSERT_TRUE(is_consistent(report, options.trace)) << seed;
   }
 }
 
@@ -74,6 +79,75 @@ TEST_F(StandIn, AStaticAlphaIsTheCpusShare) {
   EXPECT_EQ(report.samples(Processor::gpu), 210'001);
   EXPECT_EQ(report.workers.size(), 4);
   EXPECT_EQ(report.worklist, Worklist::shared);
+}
+
+TEST_F(StandIn, TheStaticPolicyGivesEachWorkerOneEqualPart) {
+  bytes.resize(300'000);
+  const Report report =
+      fill({.split = Split::dynamic(), .threads = 2, .chunk_bytes = 1000, .policy = "static"});
+  ASSERT_EQ(report.workers.size(), 3);
+  EXPECT_EQ(std::pair(report.workers[0].samples, report.workers[0].claims),
+            std::pair(60'000UL, 1UL));
+  EXPECT_EQ(std::pair(report.workers[2].samples, report.workers[2].claims),
+            std::pair(180'000UL, 3UL));
+}
+
+TEST_F(StandIn, TheFixedPolicyClaimsEachChunkAlone) {
+  for_each_arrangement([&](Options options) {
+    options.policy = "fixed";
+    for (const WorkerReport& worker : fill(options).workers)
+      EXPECT_EQ(worker.claims, worker.chunks);
+    EXPECT_TRUE(exact());
+  });
+}
+
+TEST_F(StandIn, AnOutputPartitionLosesNoBinToRounding) {
+  for (const std::uint64_t bins : {1U, 2U, 7U, 255U}) {
+    axis = Axis::integer(bins, 3, 250);
+    const Slots wanted = count_by_rule(axis, samples(bytes));
+    for (const double alpha : {0.001, 0.1, 0.3, 0.5, 0.7, 0.999}) {
+      Slots got(bins + 3);
+      const Report report =
+          core.fill(axis, got, samples(bytes),
+                    {.split = Split::fixed(alpha), .partition = Partition::output});
+      EXPECT_TRUE(same_slots(got, wanted)) << bins << " " << alpha;
+      const long cpu_bins = std::lround(alpha * static_cast<Number>(bins));
+      EXPECT_EQ(report.samples(Processor::cpu), cpu_bins > 0 ? bytes.size() : 0);
+      EXPECT_EQ(report.samples(Processor::gpu), std::cmp_less(cpu_bins, bins) ? bytes.size() : 0);
+    }
+  }
+}
+
+TEST_F(StandIn, SeveralGpusShareTheHostWorklist) {
+  platform.devices = 2;
+  for (const Memory memory : {Memory::pinned, Memory::pageable}) {
+    platform.memory = memory;
+    const Report report = fill({.split = Split::fixed(0),
+                                .devices = {{1, 0, 1}},
+                                .chunk_bytes = 1000,
+                                .policy = "static"});
+    EXPECT_TRUE(exact());
+    EXPECT_EQ(report.worklist, Worklist::host);
+    EXPECT_THAT(report.workers,
+                testing::ElementsAre(Field(&WorkerReport::index, 1), Field(&WorkerReport::index, 0),
+                                     Field(&WorkerReport::index, 1)));
+    EXPECT_THAT(report.workers, Each(Field(&WorkerReport::samples, testing::Gt(98'000))));
+  }
+  EXPECT_EQ(platform.opened, 3);
+}
+
+TEST_F(StandIn, ATraceHasALaneForEachWorkerOnOneClock) {
+  const Report report =
+      fill({.split = Split::dynamic(), .threads = 2, .policy = "static", .trace = true});
+  std::vector<std::string> names(report.trace.size());
+  std::ranges::transform(report.trace, names.begin(), &Lane::name);
+  ASSERT_THAT(names, testing::ElementsAre("caller", "CPU 0", "CPU 1", "GPU 0", "GPU 0 block 0",
+                                          "GPU 0 block 1", "GPU 0 block 2"));
+  EXPECT_TRUE(is_consistent(report, true));
+  const Span& kernel = report.trace[3].spans.front();
+  EXPECT_LE(kernel.start, report.trace[4].spans.front().start);
+  EXPECT_GE(kernel.end, report.trace[4].spans.back().end);
+  EXPECT_EQ(report.trace[1].spans.back().activity, Activity::merge);
 }
 
 TEST_F(StandIn, AFailureAtAnyCallLeavesNoTrace) {

@@ -9,6 +9,7 @@
 
 #include "support/cuda_driver.hpp"
 #include "tests/harness/oracle.hpp"
+#include "tests/harness/report_checks.hpp"
 #include "tests/harness/trial.hpp"
 
 namespace cohist::test {
@@ -18,6 +19,7 @@ using Gpu = GpuTest;
 using testing::ElementsAre;
 
 constexpr std::array all_memories{Memory::pageable, Memory::pinned, Memory::device};
+constexpr double clock_slack = 20e-6;
 constexpr std::array both_worklists{Worklist::shared, Worklist::host};
 
 TEST_F(Gpu, CountsAndRangesFollowTheRule) {
@@ -31,9 +33,11 @@ TEST_F(Gpu, CountsAndRangesFollowTheRule) {
       const Placed placed(trial.bytes, memory);
       const Samples input = trial.samples(placed.data());
       Histogram histogram(trial.axis);
-      const Report report = engine.fill(histogram, input, trial.options(true, memory));
+      const Options options = trial.options(true, memory);
+      const Report report = engine.fill(histogram, input, options);
       ASSERT_TRUE(same_slots(slots_of(histogram), wanted));
-      ASSERT_EQ(report.samples(Processor::cpu) + report.samples(Processor::gpu), input.count);
+      ASSERT_TRUE(read_all(report, options, input.count));
+      ASSERT_TRUE(is_consistent(report, options.trace, clock_slack));
       ASSERT_EQ(report.memory, input.count > 0 ? memory : Memory::pageable);
       const Extent extent = engine.extent(input);
       ASSERT_EQ(std::pair(extent.min, extent.max), std::pair(wanted_extent.min, wanted_extent.max));
@@ -73,6 +77,17 @@ TEST_F(Gpu, TinyLaunchShapesAndChunksWork) {
   }
 }
 
+TEST_F(Gpu, ASimpleKernelWhoseTablesDoNotFitIsRefused) {
+  const std::vector<std::uint32_t> values{1, 2, 3};
+  Histogram histogram(Axis::integer(10'000, 0, 10'000));
+  Options options{.split = Split::fixed(0), .kernel = Kernel::warp};
+  engine.fill(histogram, samples(values), options);  // with as many warps as fit
+  options.block_threads = 1024;
+  EXPECT_THAT([&] { engine.fill(histogram, samples(values), options); },
+              testing::ThrowsMessage<DeviceError>(testing::HasSubstr("fewer block threads")));
+  EXPECT_EQ(histogram.samples(), 3);
+}
+
 TEST_F(Gpu, LeavesNoDeviceCurrentOnAThreadThatHadNone) {
   std::jthread([&] {
     const std::vector<std::uint8_t> bytes = random_bytes(100'000);
@@ -93,8 +108,11 @@ TEST_F(GpuAtScale, MoreThanTwoToThe32SamplesInOneBin) {
   device.reserve(count);
   // Not waited for: the engine must order itself after the default stream.
   support::check(cudaMemsetAsync(device.data(), 1, count), "fill the input");
-  for (const Options& options : {Options{}, Options{.split = Split::dynamic(), .blocks = 1},
-                                 Options{.split = Split::fixed(0), .blocks = 1}}) {
+  for (const Options& options :
+       {Options{}, Options{.split = Split::dynamic(), .blocks = 1},
+        Options{.split = Split::fixed(0), .blocks = 1},
+        Options{
+            .split = Split::dynamic(), .blocks = 1, .policy = "static", .kernel = Kernel::warp}}) {
     Histogram histogram(Axis::integer(2, 0, 2));
     engine.fill(histogram, {device.data(), count}, options);
     EXPECT_THAT(histogram.counts(), ElementsAre(0, count));
@@ -123,6 +141,46 @@ TEST_F(GpuAtScale, AThousandDynamicRunsInWhichBothSidesWork) {
     if (report.samples(Processor::cpu) > 0 && report.samples(Processor::gpu) > 0) ++shared_runs;
   }
   EXPECT_EQ(shared_runs, 1000);
+}
+
+TEST_F(GpuAtScale, EveryPolicyAndKernelIsExactWithBothSidesAtWork) {
+  const Preset preset("rodinia");
+  const Samples& values = preset.samples();
+  const Placed placed({static_cast<const std::byte*>(values.data), values.count * 4},
+                      Memory::pinned);
+  const Slots wanted = count_by_rule(preset.axis(), values);
+  for (const std::string& policy : policies()) {
+    for (const Kernel kernel : {Kernel::global, Kernel::block, Kernel::warp, Kernel::tuned}) {
+      for (const Worklist worklist : both_worklists) {
+        Histogram histogram(preset.axis());
+        const Report report = engine.fill(histogram, {placed.data(), values.count, values.type},
+                                          {.split = Split::dynamic(),
+                                           .threads = 1,
+                                           .worklist = worklist,
+                                           .chunk_bytes = 4096,
+                                           .policy = policy,
+                                           .kernel = kernel,
+                                           .trace = true});
+        ASSERT_TRUE(same_slots(slots_of(histogram), wanted)) << policy;
+        EXPECT_TRUE(is_consistent(report, true, clock_slack)) << policy;
+      }
+    }
+  }
+}
+
+TEST_F(GpuAtScale, ADeviceThatIsNamedTwiceWorksTwice) {
+  const std::vector<std::uint8_t> bytes = random_bytes(200 << 20);
+  const Axis axis = Axis::integer(256, 0, 256);
+  const Slots wanted = count_by_rule(axis, samples(bytes));
+  for (const Memory memory : all_memories) {
+    const Placed placed(std::as_bytes(std::span(bytes)), memory);
+    Histogram histogram(axis);
+    const Report report = engine.fill(histogram, {placed.data(), bytes.size()},
+                                      {.split = Split::fixed(0), .devices = {{0, 0}}});
+    ASSERT_TRUE(same_slots(slots_of(histogram), wanted));
+    ASSERT_EQ(report.workers.size(), 2);
+    EXPECT_GT(std::min(report.workers[0].samples, report.workers[1].samples), 0);
+  }
 }
 
 TEST_F(GpuAtScale, EveryWayThatAutoTriesOnLargeInputIsExact) {
@@ -176,7 +234,9 @@ TEST_F(GpuAtScale, TwoEnginesCountOnePageableArrayAtOnce) {
 
 TEST_F(GpuAtScale, AnInterruptionStopsBlocksThatWouldRunForMinutes) {
   const PinnedBuffer zeros(std::size_t{2} << 30);
-  for (const Worklist worklist : both_worklists) {
+  for (const auto& [worklist, policy] : {std::pair(Worklist::shared, "adaptive"),
+                                         {Worklist::shared, "static"},
+                                         {Worklist::host, "adaptive"}}) {
     Histogram histogram(Axis::integer(2, 0, 2));
     int polls = 0;
     const Options one_slow_thread{.split = Split::dynamic(),
@@ -184,7 +244,8 @@ TEST_F(GpuAtScale, AnInterruptionStopsBlocksThatWouldRunForMinutes) {
                                   .worklist = worklist,
                                   .blocks = 1,
                                   .block_threads = 1,
-                                  .should_stop = [&] { return ++polls > 1000; }};
+                                  .should_stop = [&] { return ++polls > 1000; },
+                                  .policy = policy};
     EXPECT_THROW(engine.fill(histogram, {zeros.data(), zeros.size()}, one_slow_thread),
                  Interrupted);
     EXPECT_EQ(histogram.samples(), 0);

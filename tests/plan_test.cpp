@@ -5,6 +5,7 @@
 
 #include "cohist/error.hpp"
 #include "src/engine/experience.hpp"
+#include "src/engine/option_rules.hpp"
 
 namespace cohist::engine {
 namespace {
@@ -105,8 +106,10 @@ TEST(Plan, ConflictingOptionsAreRefused) {
                                       {.split = Split::fixed(0.5), .blocks = 0},
                                       {.threads = 0, .devices = none},
                                       {.devices = none, .worklist = Worklist::shared},
-                                      {.devices = {{0, 1}}},
-                                      {.devices = {{-1}}},
+                                      {.devices = {{0, 1}}, .worklist = Worklist::shared},
+                                      {.policy = "greedy"},
+                                      {.split = Split::dynamic(), .partition = Partition::output},
+                                      {.devices = {{0, -1}}},
                                       {.threads = 1025},
                                       {.block_threads = 0},
                                       {.block_threads = 1025},

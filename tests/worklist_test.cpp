@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <functional>
 #include <latch>
 #include <thread>
 
-#include "support/lease_book.hpp"
+#include "support/claimer.hpp"
 #include "support/thread_pool.hpp"
+#include "support/timekeeper.hpp"
 #include "tests/harness/trial.hpp"
 
 namespace cohist::test {
@@ -47,11 +49,12 @@ void claim_all(Dice dice, const std::function<Range()>& next, std::vector<int>& 
 }
 
 std::function<Range()> leasing(LeaseBook& book, const support::Side& side) {
-  return [&book, &side, cursor = std::uint32_t{0}]() mutable { return book.take(side, cursor); };
+  return [&book, &side, cursor = LeaseBook::Cursor()]() mutable { return book.take(side, cursor); };
 }
 
-std::function<Range()> guided(const ChunkList& list) {
-  return [claimer = support::GuidedClaimer(list, 8)]() mutable { return claimer.next(1, 4); };
+std::function<Range()> shrinking(const support::Side& side) {
+  return
+      [&side, claimer = support::Claimer()]() mutable { return claimer.shrinking(side, 8, 1, 4); };
 }
 
 TEST(Worklist, EveryItemIsClaimedExactlyOnceBySlowAndLateWorkers) {
@@ -65,7 +68,7 @@ TEST(Worklist, EveryItemIsClaimedExactlyOnceBySlowAndLateWorkers) {
     sides.gpu.terms.alone = sides.gpu.terms.finishes = threads == 0;
     std::vector all(blocks, leasing(sides.gpu_book, sides.gpu));
     all.insert(all.end(), threads,
-               dice.one_in(3) ? guided(sides.cpu.list) : leasing(sides.cpu_book, sides.cpu));
+               dice.one_in(3) ? shrinking(sides.cpu) : leasing(sides.cpu_book, sides.cpu));
 
     // Not atomic, so that ThreadSanitizer also sees an item that two workers got.
     std::vector<int> claims(items.end);
@@ -81,6 +84,70 @@ TEST(Worklist, EveryItemIsClaimedExactlyOnceBySlowAndLateWorkers) {
   }
 }
 
+TEST(Worklist, EveryPolicyHandsOutEachItemOnce) {
+  for (std::uint64_t seed = 0; seed < trial_count(150); ++seed) {
+    Dice dice(seed);
+    std::uint64_t counter = 0;
+    std::vector<int> claims(dice.below(3000));
+    const support::Side side{
+        .list = {counter, {0, claims.size()}, 1 + dice.below(9)},
+        .policy = static_cast<support::PolicyId>(seed % support::policy_names.size()),
+        .workers = 1 + dice.below(6)};
+    std::vector<std::jthread> workers;
+    while (workers.size() < side.workers) {
+      const auto next = [&side, most = 1 + dice.below(500),
+                         claimer = support::Claimer(dice.one_in(2))]() mutable {
+        return claimer.by_policy(side, most);
+      };
+      workers.emplace_back(claim_all, Dice(dice.bits()), next, std::ref(claims));
+    }
+    workers.clear();
+    ASSERT_THAT(claims, testing::Each(1)) << seed;
+  }
+}
+
+TEST(Worklist, GuidedClaimsAreAShareOfWhatIsLeft) {
+  std::uint64_t counter = 0;
+  const ChunkList list(counter, {0, 100}, 1);
+  std::vector<std::uint64_t> sizes;
+  while (const std::uint64_t size =
+             support::policies::Guided::chunks_to_claim({list, 3, false, 0, 0})) {
+    sizes.push_back(list.claim(size).size());
+  }
+  EXPECT_THAT(sizes, testing::ElementsAre(34, 22, 15, 10, 7, 4, 3, 2, 1, 1, 1));
+}
+
+TEST(Timekeeper, BlendsAMillionShortStretchesButKeepsAStall) {
+  std::vector<support::Stretch> log(8192);
+  std::uint64_t now = 0;
+  support::Timekeeper time(now, log.data(), 8192);
+  for (int turn = 0; turn < 1'000'000; ++turn) {
+    time.note_at(now += turn == 500'000 ? 3'000'000 : 100, Activity::claim);
+    time.note_at(now += 300, Activity::count, 2);
+  }
+  log.resize(time.close_log());
+  EXPECT_EQ(time.busy(), 300'000'000);
+  EXPECT_EQ(time.busy() + time.waiting(), now);
+  EXPECT_LT(log.size(), 1200);
+  std::uint64_t items = 0;
+  for (const support::Stretch& stretch : log) items += stretch.items;
+  EXPECT_EQ(items, 2'000'000);
+  std::erase_if(log, [](const support::Stretch& stretch) {
+    return stretch.activity != Activity::claim || stretch.length() < 1000;
+  });
+  ASSERT_EQ(log.size(), 1);
+  EXPECT_EQ(log.front().length(), 3'000'000);
+}
+
+TEST(Timekeeper, AFullLogStillReachesTheEnd) {
+  std::vector<support::Stretch> log(2);
+  support::Timekeeper time(0, log.data(), 2);
+  for (std::uint64_t second = 1; second <= 9; ++second)
+    time.note_at(second * 1'000'000'000, Activity::count, 1);
+  ASSERT_EQ(time.close_log(), 2);
+  EXPECT_EQ(std::pair(log[1].end, log[1].items), std::pair(9'000'000'000UL, 8UL));
+}
+
 TEST(Worklist, SizesPassTwoToThe32) {
   std::uint64_t counter = 0;
   const ChunkList list(counter, {0, (std::uint64_t{1} << 40) + 1}, 2);
@@ -91,7 +158,7 @@ TEST(Worklist, SizesPassTwoToThe32) {
 
 TEST(Worklist, ACancelledBookGivesNothing) {
   Sides sides({0, 100}, 1, {.first = 10});
-  std::uint32_t cursor = 0;
+  LeaseBook::Cursor cursor;
   EXPECT_EQ(sides.gpu_book.take(sides.gpu, cursor).size(), 1);
   sides.gpu_book.cancelled.store(1);
   EXPECT_TRUE(sides.gpu_book.take(sides.gpu, cursor).empty());
@@ -100,7 +167,7 @@ TEST(Worklist, ACancelledBookGivesNothing) {
 TEST(Worklist, ABlockOutOfPatienceSaysSo) {
   Sides sides({0, 100}, 1, {});
   sides.gpu.patience = 0;
-  std::uint32_t cursor = 0;
+  LeaseBook::Cursor cursor;
   EXPECT_TRUE(sides.gpu_book.take(sides.gpu, cursor).empty());
   EXPECT_EQ(sides.gpu_book.stalled.load(), 1);
 }
@@ -109,8 +176,8 @@ TEST(Worklist, FewLeasesLetBothSidesFinishTogetherAtAnyPace) {
   for (const double gpu_share : {0.07, 0.3, 0.5, 0.7, 0.93}) {
     constexpr std::uint64_t chunks = 8192;
     Sides sides({0, chunks}, 1, {.first = 384, .lookahead = 1024, .least = 32});
-    std::uint32_t gpu_cursor = 0;
-    std::uint32_t cpu_cursor = 0;
+    LeaseBook::Cursor gpu_cursor;
+    LeaseBook::Cursor cpu_cursor;
     // Simulated clocks, on which a perfect split ends at `chunks`.
     double gpu_time = 0;
     double cpu_time = 0;
@@ -128,9 +195,53 @@ TEST(Worklist, FewLeasesLetBothSidesFinishTogetherAtAnyPace) {
   }
 }
 
+/// When a GPU whose host keeps two leases queued ends, beside 16 threads that claim in step. Time
+/// is in chunks of the GPU's, and together the threads count at `cpu_pace`.
+double end_of_hosted_run(std::uint64_t chunks, double cpu_pace, double cpu_start) {
+  constexpr std::uint64_t claims_of_threads = 16 * 32;
+  std::uint64_t counter = 0;
+  const ChunkList list(counter, {0, chunks}, 1);
+  support::LeasePacer pacer;
+  std::deque<std::pair<double, std::uint64_t>> queue;  // when a lease ends, and its size
+  double cpu_free = cpu_start;
+  double gpu_free = 0;
+  std::uint64_t gpu_done = 0;
+  for (double now = 0; list.position() < chunks; ++now) {
+    for (; !queue.empty() && queue.front().first <= now; queue.pop_front())
+      gpu_done += queue.front().second;
+    if (queue.size() < 2) {
+      const std::uint64_t size =
+          pacer
+              .claim(list, list.position(),
+                     {.first = 128, .lookahead = 128, .least = 8, .cautious = true},
+                     {gpu_done, list.position() - pacer.granted()})
+              .size();
+      if (size > 0)
+        queue.emplace_back(gpu_free = std::max(gpu_free, now) + static_cast<double>(size), size);
+    }
+    if (now < cpu_free) continue;
+    const std::uint64_t wanted =
+        std::clamp<std::uint64_t>((chunks - list.position()) / 6, 16, claims_of_threads);
+    cpu_free = now + static_cast<double>(list.claim(wanted).size()) / cpu_pace;
+  }
+  return std::max(cpu_free, gpu_free);
+}
+
+TEST(Worklist, ThreadsThatClaimInStepOrWakeLateDoNotMisleadTheHost) {
+  for (std::uint64_t chunks = 2000; chunks < 70'000; chunks += chunks / 4) {
+    for (const double cpu_pace : {0.3, 1.3, 2.0}) {
+      for (const double cpu_start : {0.0, 200.0}) {
+        const double ideal = (static_cast<double>(chunks) + cpu_start * cpu_pace) / (1 + cpu_pace);
+        EXPECT_LT(end_of_hosted_run(chunks, cpu_pace, cpu_start), 1.08 * ideal)
+            << chunks << " " << cpu_pace << " " << cpu_start;
+      }
+    }
+  }
+}
+
 TEST(Worklist, ASideThatStartsFirstLeavesMostOfTheList) {
   Sides sides({0, 8192}, 1, {.first = 384, .lookahead = 1024, .least = 32});
-  std::uint32_t cursor = 0;
+  LeaseBook::Cursor cursor;
   for (int chunk = 0; chunk < 384; ++chunk)
     ASSERT_EQ(sides.gpu_book.take(sides.gpu, cursor).size(), 1);
   EXPECT_LT(sides.counter, 8192 / 3);

@@ -8,5 +8,7 @@
 #include "cohist/machine.hpp"
 #include "cohist/options.hpp"
 #include "cohist/pinned_buffer.hpp"
+#include "cohist/preset.hpp"
 #include "cohist/report.hpp"
 #include "cohist/samples.hpp"
+#include "cohist/trace.hpp"

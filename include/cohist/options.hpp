@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace cohist {
@@ -38,12 +39,29 @@ enum class Worklist : std::uint8_t {
   host,    ///< a host thread claims for the GPU, and no memory is managed
 };
 
+/// How GPU blocks count. All are exact.
+enum class Kernel : std::uint8_t {
+  tuned,
+  global,  ///< atomics straight into device memory
+  block,   ///< one table in shared memory for each block
+  warp,    ///< one for each warp
+};
+
+/// What a static alpha divides.
+enum class Partition : std::uint8_t {
+  input,   ///< the samples
+  output,  ///< the bins: each side reads all samples
+};
+
+/// The names of the rules for the size of a claim: "adaptive", "fixed", "guided" and "static".
+[[nodiscard]] std::vector<std::string> policies();
+
 /// Who counts. The engine chooses whatever is left empty; the rest is honoured or refused.
 /// Name the fields that you set. New ones are added at the end.
 struct Options {
   Split split = Split::automatic();
   std::optional<unsigned> threads{};          ///< CPU workers, up to 1024; 0 for none
-  std::optional<std::vector<int>> devices{};  ///< CUDA ordinals, one at most; empty for no GPU
+  std::optional<std::vector<int>> devices{};  ///< CUDA ordinals, up to 64; empty for no GPU
   std::optional<Worklist> worklist{};
   std::optional<unsigned> blocks{};            ///< GPU blocks, up to 65535; 0 for no GPU
   std::optional<unsigned> block_threads{};     ///< threads in a block, 1 to 1024
@@ -51,6 +69,11 @@ struct Options {
 
   /// Polled on the calling thread during a long run. Returning true throws Interrupted.
   std::function<bool()> should_stop{};
+
+  std::optional<std::string> policy{};  ///< one of policies(); "adaptive" unless set
+  std::optional<Kernel> kernel{};
+  Partition partition = Partition::input;
+  bool trace = false;  ///< fills in Report::trace
 };
 
 }  // namespace cohist

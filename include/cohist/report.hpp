@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cohist/options.hpp"
+#include "cohist/trace.hpp"
 
 namespace cohist {
 
@@ -18,6 +19,11 @@ struct WorkerReport {
   int index = 0;  ///< the thread's number, or the GPU's CUDA ordinal
   std::uint64_t samples = 0;
   std::uint64_t claims = 0;  ///< how often it got work from the worklist
+  std::uint64_t chunks = 0;
+  std::uint64_t bytes = 0;
+  double busy_seconds = 0;     ///< counting, copying and merging
+  double waiting_seconds = 0;  ///< claiming, or waiting for work; for GPU blocks, their mean
+  double finish_seconds = 0;   ///< when it had done its part, since the call began
 };
 
 /// How one Engine::fill went.
@@ -31,7 +37,9 @@ struct Report {
   /// Empty otherwise.
   std::string note;
 
-  /// The samples that all workers of one kind counted.
+  std::vector<Lane> trace;  ///< empty unless Options::trace is set
+
+  /// The samples that all workers of one kind read. In an output partition each side reads all.
   [[nodiscard]] std::uint64_t samples(Processor kind) const noexcept {
     std::uint64_t sum = 0;
     for (const WorkerReport& worker : workers) sum += worker.kind == kind ? worker.samples : 0;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <new>
 
 #include "kernels/binners.hpp"
 #include "kernels/gpu/kernel_arguments.hpp"
@@ -56,17 +57,25 @@ struct BinningReader {
   Table& table;
 };
 
-/// The block's next chunk from the shared worklist. Not inlined, to keep it out of the hot loop's
-/// registers.
-__device__ __noinline__ inline support::Range claim_chunk(const CountArguments& arguments,
-                                                          bool first) {
+/// Thread 0's, in a block that claims for itself.
+__device__ inline support::BlockWorker& block_worker() {
+  __shared__ std::uint64_t room[sizeof(support::BlockWorker) / sizeof(std::uint64_t)];
+  return *reinterpret_cast<support::BlockWorker*>(room);
+}
+
+// These three are not inlined, to keep them out of the hot loop's registers.
+
+__device__ __noinline__ inline void begin_block(const CountArguments& arguments) {
+  if (blockIdx.x == 0) arguments.stamp->start = support::nanoseconds();
+  if (arguments.team == nullptr) return;
+  new (&block_worker()) support::BlockWorker(arguments.logs, arguments.logged_blocks, blockIdx.x);
+}
+
+/// The block's next samples from the shared worklist.
+__device__ __noinline__ inline support::Range claim_chunk(const CountArguments& arguments) {
   __shared__ std::uint64_t begin, end;
-  __shared__ std::uint32_t cursor;
   if (threadIdx.x == 0) {
-    std::uint32_t lease = first ? 0 : cursor;
-    const support::Range chunk = arguments.leases->book.take(arguments.side, lease);
-    arguments.leases->samples_counted.fetch_add(chunk.size());
-    cursor = lease;
+    const support::Range chunk = block_worker().next(arguments.side, *arguments.team);
     begin = chunk.begin;
     end = chunk.end;
   }
@@ -76,24 +85,30 @@ __device__ __noinline__ inline support::Range claim_chunk(const CountArguments& 
   return chunk;
 }
 
+__device__ __noinline__ inline void end_block(const CountArguments& arguments) {
+  if (arguments.team != nullptr) block_worker().finish(*arguments.team);
+  arguments.stamp->end = support::nanoseconds();  // the last block's stays
+}
+
 template <class Binner, class Table>
 __global__ void __launch_bounds__(max_block_threads)
     count_kernel(const __grid_constant__ Binner binner,
                  const __grid_constant__ CountArguments arguments) {
   using Bits = typename Binner::Bits;
-  Table table(arguments);
+  Table table{arguments};
   BinningReader<Binner, Table> reader{binner, table};
-  const bool claims = arguments.leases != nullptr;
+  const bool claims = arguments.team != nullptr;
   // Without a worklist the grid reads slab after slab, each about a table's capacity for a block.
   const std::uint64_t slab = support::lesser(std::uint64_t{Table::capacity} * gridDim.x,
                                              std::uint64_t{max_samples_at_once});
   support::Range range;
-  const auto next = [&](bool first) -> support::Range {
-    if (claims) return claim_chunk(arguments, first);
+  const auto next = [&]() -> support::Range {
+    if (claims) return claim_chunk(arguments);
     return {range.end, support::lesser(range.end + slab, arguments.count)};
   };
 
-  range = next(true);
+  if (threadIdx.x == 0) begin_block(arguments);
+  range = next();
   while (!range.empty()) {
     table.clear([&](std::uint32_t random) {
       const Bits bits = load<Bits>(arguments.samples,
@@ -102,8 +117,7 @@ __global__ void __launch_bounds__(max_block_threads)
     });
     __syncthreads();
     // Capacities are at most 2^30, so that one range too many cannot wrap a counter.
-    for (std::uint32_t counted = 0; !range.empty() && counted < Table::capacity;
-         range = next(false)) {
+    for (std::uint32_t counted = 0; !range.empty() && counted < Table::capacity; range = next()) {
       const auto count = static_cast<std::uint32_t>(range.size());
       read_samples<Bits>(arguments.samples + range.begin * sizeof(Bits), count,
                          arguments.swap_bytes, claims ? Team::one_block() : Team::grid(), reader);
@@ -113,6 +127,7 @@ __global__ void __launch_bounds__(max_block_threads)
     table.flush();
     __syncthreads();
   }
+  if (threadIdx.x == 0) end_block(arguments);
 }
 
 template <class Table>

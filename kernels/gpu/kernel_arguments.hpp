@@ -6,11 +6,13 @@
 
 #include "kernels/binners.hpp"
 #include "kernels/key_scan.hpp"
-#include "support/lease_book.hpp"
+#include "support/block_worker.hpp"
+#include "support/limits.hpp"
 
 namespace cohist::kernels::gpu {
 
-inline constexpr unsigned max_block_threads = 1024;
+using support::max_block_threads;
+inline constexpr unsigned warp_threads = 32;
 
 /// A thread has four 16-byte loads in flight, which is what it takes to keep the memory busy.
 inline constexpr unsigned loads_in_flight = 4;
@@ -19,36 +21,38 @@ inline constexpr unsigned thread_batch_bytes = 16 * loads_in_flight;
 /// The entries of a block's cache of hot cells.
 inline constexpr unsigned hot_cells_log2 = 12;
 
-/// Device memory for a run on the shared worklist. All zero bytes is fresh.
-struct LeaseState {
-  support::LeaseBook book;
-  support::DeviceWord samples_counted;
-};
-
 struct CountArguments {
   const std::byte* samples = nullptr;
   bool swap_bytes = false;
 
-  /// The blocks divide `count` samples among themselves, or claim as a `side` if `leases` is set.
+  /// The blocks divide `count` samples among themselves, or claim as a `side` if `team` is set.
   std::uint64_t count = 0;
-  LeaseState* leases = nullptr;
+  support::BlockTeam* team = nullptr;
   support::Side side{};
+
+  /// In pinned memory. Only the first `logged_blocks` blocks that claim keep a log.
+  support::Stamp* stamp = nullptr;
+  support::BlockLog* logs = nullptr;
+  std::uint32_t logged_blocks = 0;
 
   std::uint64_t* totals = nullptr;  ///< in device memory: the cells and one to spare
   Cell cells = 0;
-  std::uint32_t copies = 1;  ///< of a replicated table: a power of two up to 32
+  std::uint32_t copies = 1;  ///< of a table: one a warp, or if replicated, 1, 2, 4 to 32
 };
 
-// Kernels for cudaLaunchKernel. These three take (Binner, CountArguments).
+// Kernels for cudaLaunchKernel. These six take (Binner, CountArguments).
 [[nodiscard]] const void* replicated_table_kernel(const AnyBinner& binner);
 [[nodiscard]] const void* packed_table_kernel(const AnyBinner& binner);
-[[nodiscard]] const void* global_table_kernel(const AnyBinner& binner);
+[[nodiscard]] const void* hot_cell_table_kernel(const AnyBinner& binner);
+[[nodiscard]] const void* no_table_kernel(const AnyBinner& binner);
+[[nodiscard]] const void* block_table_kernel(const AnyBinner& binner);
+[[nodiscard]] const void* warp_tables_kernel(const AnyBinner& binner);
 
 /// Takes (KeyScan, const std::byte* samples, uint64_t count, KeyExtent* result).
 [[nodiscard]] const void* extent_kernel(const AnyKeyScan& scan);
 
-/// Takes (uint64_t* totals, uint64_t* destination, uint32_t cells), and leaves the totals zero.
-/// It stores to pinned memory, or adds to the shared histogram with atomicAdd_system.
+/// Takes (uint64_t* totals, uint64_t* destination, uint32_t cells, Stamp*), and leaves the totals
+/// zero. It stores to pinned memory, or adds to the shared histogram with atomicAdd_system.
 [[nodiscard]] const void* publish_kernel(bool to_shared_histogram);
 
 }  // namespace cohist::kernels::gpu

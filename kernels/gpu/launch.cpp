@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <string>
 
 #include "support/cuda_owners.hpp"
 
@@ -16,7 +17,7 @@ using support::check;
 constexpr std::size_t copies_budget_bytes = std::size_t{136} << 10;
 
 // For the kernels' own shared variables.
-constexpr std::size_t reserved_shared_bytes = 64;
+constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 64;
 
 struct Shape {
   unsigned blocks;
@@ -34,26 +35,16 @@ void launch_kernel(const void* kernel, Shape shape, cudaStream_t stream, Argumen
 
 }  // namespace
 
-CountKernel::CountKernel(const Counting& counting, const DeviceLimits& limits,
+CountKernel::CountKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
                          std::optional<unsigned> blocks, std::optional<unsigned> block_threads)
     : counting_(counting),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
   const std::size_t room = limits.block_shared_bytes - reserved_shared_bytes;
-  const std::size_t table_bytes = counting.cells * sizeof(std::uint32_t);
-  const std::size_t packed_bytes =
-      ((counting.cells + 1) / 2 + block_threads_) * sizeof(std::uint32_t);
-  if (table_bytes <= room) {
-    kernel_ = replicated_table_kernel(counting.binner);
-    copies_ = static_cast<std::uint32_t>(std::bit_floor(
-        std::clamp<std::size_t>(std::min(room, copies_budget_bytes) / table_bytes, 1, 32)));
-    shared_bytes_ = table_bytes * copies_;
-  } else if (packed_bytes <= room) {
-    kernel_ = packed_table_kernel(counting.binner);
-    shared_bytes_ = packed_bytes;
+  if (method == Kernel::tuned) {
+    use_tuned_table(room);
   } else {
-    kernel_ = global_table_kernel(counting.binner);
-    shared_bytes_ = (2 * sizeof(std::uint32_t)) << hot_cells_log2;
+    use_simple_table(method, room, block_threads.has_value());
   }
   // Always the same value, because other engines in the process share this setting.
   check(cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize,
@@ -67,14 +58,54 @@ CountKernel::CountKernel(const Counting& counting, const DeviceLimits& limits,
                             static_cast<unsigned>(std::max(per_multiprocessor, 1)));
 }
 
-void CountKernel::launch(CountArguments arguments, std::uint64_t bytes, unsigned most_blocks,
-                         cudaStream_t stream) const {
+void CountKernel::use_tuned_table(std::size_t room) {
+  const std::size_t table_bytes = counting_.cells * sizeof(std::uint32_t);
+  const std::size_t packed_bytes =
+      ((counting_.cells + 1) / 2 + block_threads_) * sizeof(std::uint32_t);
+  if (table_bytes <= room) {
+    kernel_ = replicated_table_kernel(counting_.binner);
+    copies_ = static_cast<std::uint32_t>(std::bit_floor(
+        std::clamp<std::size_t>(std::min(room, copies_budget_bytes) / table_bytes, 1, 32)));
+    shared_bytes_ = table_bytes * copies_;
+  } else if (packed_bytes <= room) {
+    kernel_ = packed_table_kernel(counting_.binner);
+    shared_bytes_ = packed_bytes;
+  } else {
+    kernel_ = hot_cell_table_kernel(counting_.binner);
+    shared_bytes_ = (2 * sizeof(std::uint32_t)) << hot_cells_log2;
+  }
+}
+
+void CountKernel::use_simple_table(Kernel method, std::size_t room, bool exact_block_threads) {
+  if (method == Kernel::global) {
+    kernel_ = no_table_kernel(counting_.binner);
+    return;
+  }
+  const std::size_t table_bytes = counting_.cells * sizeof(std::uint32_t);
+  if (method == Kernel::warp && !exact_block_threads) {
+    block_threads_ = static_cast<unsigned>(
+        std::clamp<std::size_t>(room / table_bytes * warp_threads, warp_threads, block_threads_));
+  }
+  kernel_ = (method == Kernel::warp ? warp_tables_kernel : block_table_kernel)(counting_.binner);
+  copies_ = method == Kernel::warp ? support::divide_up(block_threads_, warp_threads) : 1;
+  shared_bytes_ = table_bytes * copies_;
+  if (shared_bytes_ <= room) return;
+  throw DeviceError(std::string(method == Kernel::warp ? "the warp" : "the block") +
+                    " kernel needs " + std::to_string(shared_bytes_) +
+                    " bytes of shared memory for these bins, and this GPU has " +
+                    std::to_string(room) + (copies_ > 1 ? "; try fewer block threads" : ""));
+}
+
+unsigned CountKernel::blocks_for(std::uint64_t bytes, unsigned most) const {
+  if (exact_blocks_) return blocks_;
+  const std::uint64_t tiles = bytes / (std::uint64_t{block_threads_} * thread_batch_bytes);
+  return static_cast<unsigned>(std::clamp<std::uint64_t>(tiles, 1, std::min(most, blocks_)));
+}
+
+void CountKernel::launch(CountArguments arguments, unsigned blocks, cudaStream_t stream) const {
   arguments.swap_bytes = counting_.swap_bytes;
   arguments.cells = counting_.cells;
   arguments.copies = copies_;
-  const std::uint64_t tiles = bytes / (std::uint64_t{block_threads_} * thread_batch_bytes);
-  const auto wanted = std::min<std::uint64_t>(tiles, std::min(most_blocks, blocks_));
-  const unsigned blocks = exact_blocks_ ? blocks_ : std::max(static_cast<unsigned>(wanted), 1U);
   std::visit(
       [&](const auto& binner) {
         launch_kernel(kernel_, {blocks, block_threads_, shared_bytes_}, stream, binner, arguments);
@@ -83,11 +114,11 @@ void CountKernel::launch(CountArguments arguments, std::uint64_t bytes, unsigned
 }
 
 void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t cells,
-                    bool to_shared_histogram, cudaStream_t stream) {
+                    bool to_shared_histogram, support::Stamp* stamp, cudaStream_t stream) {
   constexpr unsigned block_threads = 256;
   launch_kernel(publish_kernel(to_shared_histogram),
                 {support::divide_up(cells, block_threads), block_threads}, stream, totals,
-                destination, cells);
+                destination, cells, stamp);
 }
 
 void launch_extent(const AnyKeyScan& scan, const std::byte* samples, std::uint64_t count,

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "cohist/options.hpp"
 #include "kernels/gpu/kernel_arguments.hpp"
 
 namespace cohist::kernels::gpu {
@@ -19,18 +20,24 @@ struct DeviceLimits {
 /// A counting kernel that is ready to launch.
 class CountKernel {
  public:
-  /// The binner's tables must be in device memory.
-  CountKernel(const Counting& counting, const DeviceLimits& limits, std::optional<unsigned> blocks,
-              std::optional<unsigned> block_threads);
+  /// The binner's tables must be in device memory. Throws DeviceError if `method` cannot hold the
+  /// cells.
+  CountKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
+              std::optional<unsigned> blocks, std::optional<unsigned> block_threads);
 
-  /// Fills in what `arguments` says of the table. Unless a number of blocks was given, it starts
-  /// those that `bytes` can keep busy, up to `most_blocks` and to what the GPU runs at once.
-  void launch(CountArguments arguments, std::uint64_t bytes, unsigned most_blocks,
-              cudaStream_t stream) const;
+  /// Unless a number was given, the blocks that `bytes` can keep busy, up to `most` and to what the
+  /// GPU runs at once.
+  [[nodiscard]] unsigned blocks_for(std::uint64_t bytes, unsigned most) const;
+
+  /// Fills in what `arguments` says of the table.
+  void launch(CountArguments arguments, unsigned blocks, cudaStream_t stream) const;
 
   [[nodiscard]] unsigned threads() const { return blocks_ * block_threads_; }
 
  private:
+  void use_tuned_table(std::size_t room);
+  void use_simple_table(Kernel method, std::size_t room, bool exact_block_threads);
+
   Counting counting_;
   const void* kernel_ = nullptr;
   std::size_t shared_bytes_ = 0;
@@ -41,7 +48,7 @@ class CountKernel {
 };
 
 void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t cells,
-                    bool to_shared_histogram, cudaStream_t stream);
+                    bool to_shared_histogram, support::Stamp* stamp, cudaStream_t stream);
 
 void launch_extent(const AnyKeyScan& scan, const std::byte* samples, std::uint64_t count,
                    KeyExtent* result, const DeviceLimits& limits, cudaStream_t stream);

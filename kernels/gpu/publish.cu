@@ -6,16 +6,21 @@ namespace cohist::kernels::gpu {
 namespace {
 
 template <bool to_shared_histogram>
-__global__ void publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t cells) {
+__global__ void publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t cells,
+                        support::Stamp* stamp) {
   const std::uint32_t cell = blockIdx.x * blockDim.x + threadIdx.x;
   if (cell >= cells) return;
+  if (cell == 0) stamp->start = support::nanoseconds();
   const std::uint64_t total = totals[cell];
   totals[cell] = 0;
   if constexpr (to_shared_histogram) {
-    if (total != 0) support::system_fetch_add(destination[cell], total);
+    const bool adds = total != 0 || cell == cells - 1;
+    if (adds) support::system_fetch_add(destination[cell], total);
+    if (cell == cells - 1) __threadfence_system();  // so that the stamp includes the page fault
   } else {
     destination[cell] = total;
   }
+  if (cell == cells - 1) stamp->end = support::nanoseconds();
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 // The only file that includes CLI11, which is slow to compile.
 #include "src/cli/arguments.hpp"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <limits>
 #include <string>
 
@@ -9,13 +12,17 @@
 #include "cohist/machine.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
+#include "src/cli/sweep_values.hpp"
 #include "src/cli/values.hpp"
+#include "src/experiment/sweep/record.hpp"
+#include "src/report/wording.hpp"
 #include "support/limits.hpp"
 
 namespace cohist::cli {
 namespace {
 
 using Text = const std::string&;
+using experiment::sweep::Setting;
 
 constexpr std::uint64_t any_size = std::uint64_t{1} << 60;
 
@@ -42,7 +49,7 @@ class Flags {
     });
   }
 
-  CLI::Option* range(Text help, std::optional<NumberPair>& target) {
+  CLI::Option* range(Text help, std::optional<experiment::NumberPair>& target) {
     const auto set = [&target](const std::pair<std::string, std::string>& ends) {
       target = {parse_number("--range", ends.first), parse_number("--range", ends.second)};
     };
@@ -65,11 +72,44 @@ class Flags {
     command_->add_flag(name, target, help)->group(heading_);
   }
 
-  void worklist_and_chunk(std::optional<Worklist>& worklist, std::optional<std::uint64_t>& chunk) {
-    text("--worklist", "shared|host", "Who claims for the GPU: its blocks, or a host thread",
-         [&worklist](Text given) { worklist = parse_worklist(given); });
-    size("--chunk", "BYTES", "The unit of a claim, such as 64K", chunk, 1,
+  template <class Enum, class Target>
+  void named(Text name, Text help, Target& target) {
+    const std::string names = fmt::format("{}", fmt::join(report::all_names(Enum{}), "|"));
+    text(name, names.c_str(), help,
+         [&target, name](Text given) { target = report::parse_name<Enum>(name, given); });
+  }
+
+  void methods(Options& options) {
+    named<Worklist>("--worklist", "Who claims for the GPU: its blocks, or a host thread",
+                    options.worklist);
+    size("--chunk", "BYTES", "The unit of a claim, such as 64K", options.chunk_bytes, 1,
          support::max_chunk_bytes);
+    text("--policy", fmt::format("{}", fmt::join(policies(), "|")).c_str(),
+         "How much a worker claims at a time (adaptive)",
+         [&options](Text given) { options.policy = given; });
+    named<Kernel>("--kernel", "How GPU blocks count (tuned)", options.kernel);
+    named<Partition>("--partition", "What alpha divides: the samples, or the bins (input)",
+                     options.partition);
+  }
+
+  /// All but the bins, whose option is given.
+  void axis(experiment::AxisRule& rule, CLI::Option* bins) {
+    auto* ends = range("The outer edges (the data's finite range)", rule.range);
+    auto* bits = size<unsigned>("--bits", "B", "An integer axis over [0, 2^B)", rule.bits, 1, 64);
+    text("--edges", "A,B,C", "Bins between these edges", [&rule](Text given) {
+      rule.edges = parse_numbers("--edges", given);
+    })->excludes(bins, ends, bits->excludes(ends));
+  }
+
+  void source(CLI::Option* files, std::optional<std::string>& preset, io::RawLayout& raw) {
+    auto* dtype = text("--dtype", "T",
+                       "Headerless samples: u8 i8 u16 i16 u32 i32 u64 i64\nf16 bf16 f32 f64; "
+                       "append be for big-endian",
+                       [&raw](Text given) { raw.data_type = io::parse_data_type(given); });
+    size("--offset", "BYTES", "Bytes to skip", raw.offset, 0, any_size)->needs(dtype, files);
+    text("--preset", "chai|bytes|ints|rodinia", "A classic workload, in place of a file",
+         [&preset](Text given) { preset = given; })
+        ->excludes(files, dtype);
   }
 
  private:
@@ -79,24 +119,15 @@ class Flags {
 
 CLI::App* declare_count(CLI::App& app, CountRequest& request) {
   CLI::App* command = app.add_subcommand("count", "Make one histogram of .npy or headerless files");
-  command->add_option("FILE", request.files, "Files of one sample type")->required()->type_name("");
+  auto* files =
+      command->add_option("FILE", request.files, "Files of one sample type")->type_name("");
   Flags flags(command);
   flags.heading("What to count");
-  auto* bins = flags.size("-b,--bins", "N", "Equal bins (256; one per value for 8-bit data)",
-                          request.bins, 1, max_bins);
-  auto* range = flags.range("The outer edges (the data's finite range)", request.range);
-  auto* bits =
-      flags.size<unsigned>("--bits", "B", "An integer axis over [0, 2^B)", request.bits, 1, 64);
-  flags
-      .text("--edges", "A,B,C", "Bins between these edges",
-            [&](Text given) { request.edges = parse_numbers("--edges", given); })
-      ->excludes(bins, range, bits->excludes(range));
+  flags.axis(request.axis,
+             flags.size("-b,--bins", "N", "Equal bins (256; one per value for 8-bit data)",
+                        request.axis.bins, 1, max_bins));
   flags.toggle("--clamp", "Put underflow and overflow into the end bins", request.clamp);
-  auto* dtype = flags.text("--dtype", "T",
-                           "Headerless samples: u8 i8 u16 i16 u32 i32 u64 i64\nf16 bf16 f32 f64; "
-                           "append be for big-endian",
-                           [&](Text given) { request.raw.data_type = io::parse_data_type(given); });
-  flags.size("--offset", "BYTES", "Bytes to skip", request.raw.offset, 0, any_size)->needs(dtype);
+  flags.source(files, request.preset, request.raw);
 
   flags.heading("Who counts");
   Options& options = request.options;
@@ -105,13 +136,15 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
              [&](Text given) { options.split = parse_alpha(given); });
   flags.size<unsigned>("-t,--threads", "N", "CPU workers; 0 for none (all usable cores)",
                        options.threads, 0, support::max_threads);
-  flags.text("-d,--device", "N|none", "The GPU (0)",
+  flags.text("-d,--device", "N[,N]|none", "The GPUs (0)",
              [&](Text given) { options.devices = parse_devices(given); });
   flags.size<unsigned>("-g,--blocks", "N", "GPU blocks (as many as run at once)", options.blocks, 0,
                        support::max_blocks);
   flags.size<unsigned>("-i,--block-threads", "N", "Threads in a block (1024)",
                        options.block_threads, 1, support::max_block_threads);
-  flags.worklist_and_chunk(options.worklist, options.chunk_bytes);
+  flags.methods(options);
+  flags.named<Memory>("--place", "Copy the input into this kind of memory first (pageable)",
+                      request.place);
   flags.toggle("--verify", "Compare with a plain serial count", request.verify);
 
   flags.heading("Output");
@@ -119,10 +152,13 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
                {"chart", "csv", "json"});
   flags.text("-o,--output", "FILE", "Also write FILE.csv or FILE.npy",
              [&](Text given) { request.output = given; });
+  flags.text("--trace", "FILE", "Write a Chrome/Perfetto trace of the run",
+             [&](Text given) { request.trace = given; });
   command->footer(R"(Examples:
   cohist count input/image.npy
   cohist count values.npy --bins 100 --range -1 1 --format csv
-  cohist count frame.raw --dtype u16be --bits 12 --alpha dynamic --verify)");
+  cohist count frame.raw --dtype u16be --bits 12 --alpha dynamic --verify
+  cohist count --preset bytes --alpha dynamic --policy guided --trace trace.json)");
   return command;
 }
 
@@ -146,7 +182,7 @@ CLI::App* declare_hsti(CLI::App& app, HstiRequest& request) {
       "-f,--file", "FILE",
       "Headerless big-endian 16-bit pixels\n(input/image_VanHateren.iml, or a generated image)",
       [&](Text given) { request.file = given; });
-  flags.worklist_and_chunk(request.worklist, request.chunk_bytes);
+  flags.methods(request.methods);
   command->footer(R"(Examples:
   cohist hsti -a 0.5 -t 8
   cohist hsti -a -1 -n 256M -g 132 -i 1024 -r 10)");
@@ -167,8 +203,11 @@ CLI::App* declare_generate(CLI::App& app, GenerateRequest& request) {
              any_size);
   flags.text("--dtype", "T", "As for count (u8; u16 for an image)",
              [&](Text given) { request.data_type = io::parse_data_type(given); });
-  auto* range = flags.range("Values in [LO, HI) (all integers; floats in [0, 1))", request.range);
-  flags.size<unsigned>("--bits", "B", "Values in [0, 2^B) (12 for an image)", request.bits, 1, 64)
+  auto* range =
+      flags.range("Values in [LO, HI) (all integers; floats in [0, 1))", request.values.range);
+  flags
+      .size<unsigned>("--bits", "B", "Values in [0, 2^B) (12 for an image)", request.values.bits, 1,
+                      64)
       ->excludes(range);
   flags.size("--width", "N", "Pixels in an image's row (1536)", recipe.width, 1, 1U << 31);
   flags.size("--seed", "N", "Another seed gives other samples (1)", recipe.seed, 0,
@@ -186,7 +225,7 @@ CLI::App* declare_bench(CLI::App& app, BenchRequest& request) {
   Flags flags(command);
   experiment::bench::Settings& settings = request.settings;
   flags.toggle("--quick", "Fewer cases and repetitions: under two minutes", settings.quick);
-  flags.list("--suite", "Only these of device, pinned, pageable, cpu, core, sizes, latency",
+  flags.list("--suite", "Only these of device, pinned, pageable, cpu, core, sizes,\nlatency, trace",
              settings.suites);
   flags.list("--case",
              "Only these of u8/256, u16/4096, u16/65536, u32/256,\nf32/1024, f64/1024, "
@@ -208,6 +247,71 @@ CLI::App* declare_bench(CLI::App& app, BenchRequest& request) {
   return command;
 }
 
+CLI::App* declare_sweep(CLI::App& app, SweepRequest& request) {
+  CLI::App* command =
+      app.add_subcommand("sweep", "Time every combination of some settings, and plot the results");
+  Flags flags(command);
+  const auto values = [&](Setting setting, Text other_names, Text help) {
+    return flags.text(
+        other_names + flag_of(setting), "LIST", help,
+        [&request, setting](Text given) { request.grid[setting] = parse_values(setting, given); });
+  };
+  auto* file = flags.text("FILE", "", "Count this in place of generated data",
+                          [&](Text given) { request.file = given; });
+
+  flags.heading("Settings, each a list such as 1,2,4 or 0:1:0.1 or 1K:1M:x4");
+  values(Setting::alpha, "-a,",
+         "The CPU's share, dynamic or auto\n(dynamic; 0:1:0.1 too if nothing else is swept)");
+  values(Setting::policy, "", fmt::format("{} (adaptive)", fmt::join(policies(), ", ")));
+  values(Setting::kernel, "", "global, block, warp, tuned (tuned)");
+  values(Setting::worklist, "", "shared, host, default");
+  values(Setting::partition, "", "input, output (input)");
+  values(Setting::threads, "-t,", "CPU workers (all usable cores)");
+  values(Setting::blocks, "-g,", "GPU blocks, or default");
+  values(Setting::block_threads, "-i,", "Threads in a block, or default");
+  values(Setting::chunk, "", "Bytes in the unit of a claim, or default");
+  auto* bins = values(Setting::bins, "-b,", "Bins (256, or the preset's)");
+  values(Setting::size, "", "Bytes of input (100M, or all of the preset or file)");
+  values(Setting::distribution, "", "uniform, constant, normal, zipf, spike, image")
+      ->excludes(file);
+  values(Setting::place, "", "pageable, pinned, device (pinned with a GPU)");
+  values(Setting::load, "", "Other processes that each keep a core busy (0)");
+
+  flags.heading("What to count; generated data has the --dtype and fills the --range or --bits");
+  flags.source(file, request.preset, request.raw);
+  flags.axis(request.axis, bins);
+
+  flags.heading("Procedure");
+  experiment::sweep::Procedure& procedure = request.procedure;
+  flags.size<unsigned>("-r,--reps", "N", "Timed runs of each combination (9)",
+                       procedure.repetitions, 1, 10000);
+  flags.size<unsigned>("-w,--warm-ups", "N", "Untimed runs of each at the start (2)",
+                       procedure.warm_ups, 0, 10000);
+  flags.size("--seed", "N", "Of the data and the order (1)", procedure.seed, 0,
+             std::numeric_limits<std::uint64_t>::max());
+  flags.text("-d,--device", "N[,N]|none", "The GPUs (0)",
+             [&](Text given) { procedure.devices = parse_devices(given); });
+  flags.text("-o,--output", "FOLDER", "Where the results go (results)",
+             [&](Text given) { request.folder = given; });
+  flags.toggle("--resume", "Go on with the folder's sweep; with no other flag, as it began",
+               request.resume);
+  flags.text("--trace", "FILE", "Write a Chrome/Perfetto trace of the run that is drawn",
+             [&](Text given) { request.trace = given; });
+  command->footer(R"(Examples:
+  cohist sweep --preset bytes --alpha 0:1:0.1,dynamic --threads 4,16 --reps 9 -o results/
+  cohist sweep input/image.npy --policy static,fixed,guided,adaptive --chunk 1K:256K:x4
+  cohist sweep --resume -o results/)");
+  return command;
+}
+
+/// Whether it is `sweep --resume` with nothing but the folder.
+bool only_resumes(const CLI::App& sweep) {
+  const auto others = sweep.get_options([](const CLI::Option* option) {
+    return option->count() > 0 && !option->check_lname("resume") && !option->check_lname("output");
+  });
+  return sweep.count("--resume") > 0 && others.empty();
+}
+
 std::function<int()> printing(std::string text) {
   return [text = std::move(text)] {
     print(text);
@@ -215,9 +319,9 @@ std::function<int()> printing(std::string text) {
   };
 }
 
-}  // namespace
-
-std::function<int()> parse_arguments(int argc, const char* const* argv) {
+/// `resumed_folder` is set for the arguments that a sweep recorded there.
+std::function<int()> parse(const std::vector<std::string>& arguments,
+                           const std::optional<std::string>& resumed_folder) {
   CLI::App app("Exact histograms, counted by CPU threads and GPU blocks together.", "cohist");
   app.set_version_flag("--version", "cohist " + std::string(version()));
   app.require_subcommand(0, 1);
@@ -225,18 +329,20 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
   HstiRequest hsti;
   GenerateRequest generate;
   BenchRequest bench;
+  SweepRequest sweep;
   const CLI::App* const counting = declare_count(app, count);
   const CLI::App* const standing_in = declare_hsti(app, hsti);
   const CLI::App* const describing =
       app.add_subcommand("info", "Describe the CPU, the GPUs and the worklists that they support");
   const CLI::App* const generating = declare_generate(app, generate);
   const CLI::App* const benchmarking = declare_bench(app, bench);
+  const CLI::App* const sweeping = declare_sweep(app, sweep);
   app.footer(R"(Examples:
   cohist count input/image.npy
   cohist count --help)");
 
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::CallForVersion& request) {
     return printing(std::string(request.what()) + "\n");
   } catch (const CLI::CallForHelp&) {
@@ -246,12 +352,30 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
     throw InvalidArgument(std::string(error.what()) + " (see cohist " +
                           (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help)");
   }
+  if (sweeping->parsed()) {
+    if (!resumed_folder && only_resumes(*sweeping)) {
+      const std::filesystem::path record = std::filesystem::path(sweep.folder) / "machine.json";
+      return parse(experiment::sweep::recorded_arguments(record), sweep.folder);
+    }
+    sweep.arguments = arguments;
+    sweep.resume = sweep.resume || resumed_folder;
+    sweep.folder = resumed_folder.value_or(sweep.folder);
+    return [sweep] { return run_sweep(sweep); };
+  }
+  if (resumed_folder) throw Error(*resumed_folder + " does not record a sweep");
   if (counting->parsed()) return [count] { return run_count(count); };
   if (standing_in->parsed()) return [hsti] { return run_hsti(hsti); };
   if (describing->parsed()) return run_info;
   if (generating->parsed()) return [generate] { return run_generate(generate); };
   if (benchmarking->parsed()) return [bench] { return run_bench(bench); };
-  throw InvalidArgument("give a command: count, hsti, info, generate or bench (see cohist --help)");
+  throw InvalidArgument(
+      "give a command: count, hsti, info, generate, bench or sweep (see cohist --help)");
+}
+
+}  // namespace
+
+std::function<int()> parse_arguments(int argc, const char* const* argv) {
+  return parse({argv + std::min(argc, 1), argv + argc}, std::nullopt);
 }
 
 }  // namespace cohist::cli

@@ -5,31 +5,30 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "cohist/axis.hpp"
-#include "cohist/options.hpp"
+#include "cohist/report.hpp"
 #include "src/experiment/bench/settings.hpp"
 #include "src/experiment/generator.hpp"
+#include "src/experiment/sweep/point.hpp"
+#include "src/experiment/sweep/procedure.hpp"
 #include "src/io/sample_file.hpp"
 
 namespace cohist::cli {
 
-using NumberPair = std::pair<Number, Number>;
-
 struct CountRequest {
   std::vector<std::string> files;
+  std::optional<std::string> preset;
   io::RawLayout raw;
-  std::optional<std::uint64_t> bins;
-  std::optional<NumberPair> range;
-  std::optional<std::vector<Number>> edges;
-  std::optional<unsigned> bits;
+  experiment::AxisRule axis;
+  Memory place = Memory::pageable;
   bool clamp = false;
   Options options;
   bool verify = false;
   std::string format = "chart";
   std::optional<std::string> output;
+  std::optional<std::string> trace;
 };
 int run_count(const CountRequest& request);
 
@@ -45,8 +44,7 @@ struct HstiRequest {
   std::uint64_t samples = std::uint64_t{1536} * 1024;
   std::uint64_t bins = 256;
   std::optional<std::string> file;
-  std::optional<Worklist> worklist;
-  std::optional<std::uint64_t> chunk_bytes;
+  Options methods;  ///< the worklist, chunk, policy, kernel and partition
 };
 int run_hsti(const HstiRequest& request);
 
@@ -56,8 +54,7 @@ struct GenerateRequest {
   experiment::Recipe recipe;
   std::uint64_t samples = std::uint64_t{1536} * 1024;
   std::optional<io::DataType> data_type;
-  std::optional<unsigned> bits;
-  std::optional<NumberPair> range;
+  experiment::AxisRule values;  ///< its range or bits
   std::string output;
 };
 int run_generate(const GenerateRequest& request);
@@ -68,5 +65,19 @@ struct BenchRequest {
   std::optional<std::string> output;
 };
 int run_bench(const BenchRequest& request);
+
+struct SweepRequest {
+  std::vector<std::string> arguments;  ///< as they were given, for the record
+  std::optional<std::string> file;
+  std::optional<std::string> preset;
+  io::RawLayout raw;
+  experiment::AxisRule axis;     ///< without its bins
+  experiment::sweep::Grid grid;  ///< empty where nothing was asked for
+  experiment::sweep::Procedure procedure;
+  std::string folder = "results";
+  bool resume = false;
+  std::optional<std::string> trace;
+};
+int run_sweep(const SweepRequest& request);
 
 }  // namespace cohist::cli

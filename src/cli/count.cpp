@@ -1,76 +1,62 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "cohist/cohist.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
+#include "src/experiment/placed.hpp"
+#include "src/experiment/presets.hpp"
 #include "src/experiment/reference.hpp"
 #include "src/io/file_error.hpp"
 #include "src/report/chart.hpp"
 #include "src/report/formats.hpp"
+#include "src/report/joined_report.hpp"
+#include "src/report/trace_formats.hpp"
 
 namespace cohist::cli {
 namespace {
 
-constexpr std::uint64_t default_bins = 256;
-
-using Files = std::vector<io::SampleFile>;
-
-Files open_files(const CountRequest& request) {
-  Files files;
-  for (const std::string& path : request.files) {
-    const SampleType type = files.emplace_back(path, request.raw).samples().type;
-    if (type != files.front().samples().type) {
+/// Samples of one type, and what keeps them.
+struct Input {
+  explicit Input(const CountRequest& request) : axis(request.axis) {
+    if (request.preset) {
+      parts.push_back(preset.emplace(*request.preset).samples());
+      axis = axis.over(experiment::find_preset(*request.preset).axis);
+    }
+    for (const std::string& path : request.files) {
+      parts.push_back(files.emplace_back(path, request.raw).samples());
+      if (parts.back().type == type()) continue;
       throw io::FileError(
-          path, fmt::format("it holds {}, but {} holds {}; count them separately", name_of(type),
-                            request.files.front(), name_of(files.front().samples().type)));
+          path, fmt::format("it holds {}, but {} holds {}; count them separately",
+                            name_of(parts.back().type), request.files.front(), name_of(type())));
     }
+    if (parts.empty())
+      throw InvalidArgument("FILE or --preset is required (see cohist count --help)");
   }
-  return files;
-}
 
-Axis choose_axis(const CountRequest& request, const Files& files, Engine& engine) {
-  const SampleType type = files.front().samples().type;
-  if (request.edges) return Axis::variable(*request.edges);
-  if (request.bits) {
-    const Number values = std::ldexp(1.0L, static_cast<int>(*request.bits));
-    const auto fitting_bins = static_cast<std::uint64_t>(std::min<Number>(values, default_bins));
-    return Axis::integer(request.bins.value_or(fitting_bins), 0, values);
-  }
-  const std::uint64_t bins = request.bins.value_or(default_bins);
-  if (request.range) return Axis::regular(bins, request.range->first, request.range->second, type);
-  if (!request.bins && type == SampleType::u8) return Axis::integer(256, 0, 256);
-  if (!request.bins && type == SampleType::i8) return Axis::integer(256, -128, 128);
-  Extent all{type};
-  for (const io::SampleFile& file : files) {
-    const Extent extent = engine.extent(file.samples(), request.options);
-    all = {type, std::min(all.min, extent.min), std::max(all.max, extent.max)};
-  }
-  return Axis::regular(bins, all);
-}
+  [[nodiscard]] SampleType type() const { return parts.front().type; }
 
-void add_to(Report& all, const Report& part) {
-  all.seconds += part.seconds;
-  if (part.worklist == Worklist::shared) all.worklist = part.worklist;
-  if (all.note.empty()) all.note = part.note;
-  for (const WorkerReport& worker : part.workers) {
-    const auto known = std::ranges::find_if(all.workers, [&](const WorkerReport& other) {
-      return other.kind == worker.kind && other.index == worker.index;
-    });
-    if (known == all.workers.end()) {
-      all.workers.push_back(worker);
-    } else {
-      known->samples += worker.samples;
-      known->claims += worker.claims;
+  experiment::AxisRule axis;
+  std::optional<Preset> preset;
+  std::vector<io::SampleFile> files;
+  std::vector<Samples> parts;
+};
+
+Axis choose_axis(const Input& input, const Options& options, Engine& engine) {
+  return input.axis.axis(input.type(), [&] {
+    Extent all{input.type()};
+    for (const Samples& part : input.parts) {
+      const Extent extent = engine.extent(part, options);
+      all = {all.type, std::min(all.min, extent.min), std::max(all.max, extent.max)};
     }
-  }
+    return all;
+  });
 }
 
-void verify(const Histogram& histogram, const Files& files) {
+void verify(const Histogram& histogram, const Input& input) {
   experiment::Reference reference(histogram.axis());
-  for (const io::SampleFile& file : files) reference.add(file.samples());
+  for (const Samples& part : input.parts) reference.add(part);
   if (const auto difference = reference.difference(histogram)) {
     throw Error("verification failed: " + *difference);
   }
@@ -90,7 +76,7 @@ void print_result(const CountRequest& request, const Histogram& histogram, const
     }
   } else {
     output.write(report::draw_chart(histogram, terminal_width()));
-    output.write(report::describe_run(report, size_of(type)));
+    output.write(report::describe_run(report, histogram.samples(), size_of(type)));
   }
   output.commit();
 }
@@ -102,26 +88,36 @@ int run_count(const CountRequest& request) {
   if (request.output && ending != ".csv" && ending != ".npy") {
     throw InvalidArgument("--output must end in .csv or .npy: " + *request.output);
   }
-  const Files files = open_files(request);
+  const Input input(request);
   // Opened before the work, so that a wrong path is found at once.
   std::optional<io::Output> saved;
   if (request.output) saved.emplace(*request.output);
+  std::optional<io::Output> trace;
+  if (request.trace) trace.emplace(*request.trace);
 
+  Options options = request.options;
+  options.trace = trace.has_value();
+  const int device = options.devices && !options.devices->empty() ? options.devices->front() : 0;
   Engine engine;
-  Histogram histogram(choose_axis(request, files, engine));
+  Histogram histogram(choose_axis(input, options, engine));
   Report report;
-  for (const io::SampleFile& file : files) {
-    add_to(report, engine.fill(histogram, file.samples(), request.options));
+  for (const Samples& part : input.parts) {
+    const experiment::Placed placed(part, request.place, device);
+    report::append(report, engine.fill(histogram, placed.samples(), options));
   }
   if (!report.note.empty()) say(report.note);
-  if (request.verify) verify(histogram, files);
+  if (request.verify) verify(histogram, input);
   if (request.clamp) histogram.clamp();
 
   if (saved) {
     (ending == ".csv" ? report::write_csv : report::write_npy)(*saved, histogram);
     saved->commit();
   }
-  print_result(request, histogram, report, files.front().samples().type);
+  if (trace) {
+    trace->write(report::chrome_trace(report.trace));
+    trace->commit();
+  }
+  print_result(request, histogram, report, input.type());
   return 0;
 }
 

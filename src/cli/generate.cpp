@@ -1,9 +1,7 @@
 #include <algorithm>
-#include <cmath>
 #include <tuple>
 
 #include "src/cli/commands.hpp"
-#include "src/core/sample_values.hpp"
 #include "src/io/npy.hpp"
 #include "src/io/output.hpp"
 
@@ -11,18 +9,6 @@ namespace cohist::cli {
 namespace {
 
 constexpr std::uint64_t piece_samples = 4 << 20;
-constexpr int image_bits = 12;
-
-NumberPair choose_range(const GenerateRequest& request, SampleType type, bool image) {
-  if (request.range) return *request.range;
-  if (request.bits) return {0, std::ldexp(1.0L, static_cast<int>(*request.bits))};
-  if (core::is_floating(type)) return {0, 1};
-  const int bits = 8 * static_cast<int>(size_of(type));
-  if (image && bits > image_bits) return {0, 1 << image_bits};
-  const Number values = std::ldexp(1.0L, bits);
-  return core::is_signed_integer(type) ? NumberPair{-values / 2, values / 2}
-                                       : NumberPair{0, values};
-}
 
 }  // namespace
 
@@ -31,7 +17,8 @@ int run_generate(const GenerateRequest& request) {
   const bool image = recipe.distribution == experiment::Distribution::image;
   recipe.data_type =
       request.data_type.value_or(io::DataType{image ? SampleType::u16 : SampleType::u8});
-  std::tie(recipe.lo, recipe.hi) = choose_range(request, recipe.data_type.type, image);
+  std::tie(recipe.lo, recipe.hi) =
+      experiment::value_range(request.values, recipe.data_type.type, image);
   experiment::check_recipe(recipe);
 
   io::Output output = request.output == "-" ? io::Output() : io::Output(request.output);

@@ -21,12 +21,11 @@ constexpr double chai_alpha = 0.2;
 constexpr std::uint32_t levels = 4096;
 
 Options choose_options(const HstiRequest& request) {
-  Options options{.split = request.split.value_or(Split::fixed(chai_alpha)),
-                  .threads = request.threads,
-                  .worklist = request.worklist,
-                  .blocks = request.blocks,
-                  .block_threads = request.block_threads,
-                  .chunk_bytes = request.chunk_bytes};
+  Options options = request.methods;
+  options.split = request.split.value_or(Split::fixed(chai_alpha));
+  options.threads = request.threads;
+  options.blocks = request.blocks;
+  options.block_threads = request.block_threads;
   if (request.blocks == 0 && request.threads == 0) {
     throw InvalidArgument("nobody would count: -g and -t are both 0");
   }

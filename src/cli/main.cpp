@@ -16,7 +16,7 @@ constexpr int wrong_usage = 2;
 
 // Leaving at once is prompt even in the middle of a driver call, and the driver stops the GPU.
 void leave(int signal) {
-  cohist::io::discard_draft();
+  cohist::io::discard_drafts();
   _exit(128 + signal);
 }
 

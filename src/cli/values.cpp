@@ -37,16 +37,16 @@ std::optional<Number> read_number(std::string_view text) {
   return *real;
 }
 
-std::vector<std::string_view> split_at_commas(std::string_view text) {
+}  // namespace
+
+std::vector<std::string_view> split_at(char separator, std::string_view text) {
   std::vector<std::string_view> parts;
-  for (std::size_t comma = 0; comma != std::string_view::npos; text.remove_prefix(comma + 1)) {
-    comma = text.find(',');
-    parts.push_back(text.substr(0, comma));
+  for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
+    end = text.find(separator);
+    parts.push_back(text.substr(0, end));
   }
   return parts;
 }
-
-}  // namespace
 
 Number parse_number(std::string_view flag, std::string_view text) {
   const std::optional<Number> number = read_number(text);
@@ -56,7 +56,7 @@ Number parse_number(std::string_view flag, std::string_view text) {
 
 std::vector<Number> parse_numbers(std::string_view flag, std::string_view text) {
   std::vector<Number> numbers;
-  for (const std::string_view part : split_at_commas(text)) {
+  for (const std::string_view part : split_at(',', text)) {
     const std::optional<Number> number = read_number(part);
     if (!number) refuse(flag, "numbers with commas between them", part);
     numbers.push_back(*number);
@@ -95,17 +95,13 @@ Split parse_alpha(std::string_view text) {
 std::vector<int> parse_devices(std::string_view text) {
   std::vector<int> devices;
   if (text == "none") return devices;
-  for (const std::string_view part : split_at_commas(text)) {
+  for (const std::string_view part : split_at(',', text)) {
     const std::optional<int> device = read_whole<int>(part);
-    if (!device || *device < 0) refuse("--device", "a GPU's number or 'none'", text);
+    if (!device || *device < 0)
+      refuse("--device", "GPU numbers with commas between them, or 'none'", text);
     devices.push_back(*device);
   }
   return devices;
-}
-
-Worklist parse_worklist(std::string_view text) {
-  if (text != "shared" && text != "host") refuse("--worklist", "'shared' or 'host'", text);
-  return text == "shared" ? Worklist::shared : Worklist::host;
 }
 
 }  // namespace cohist::cli

@@ -10,6 +10,8 @@
 
 namespace cohist::cli {
 
+[[nodiscard]] std::vector<std::string_view> split_at(char separator, std::string_view text);
+
 /// A 64-bit integer exactly, or else the nearest double.
 [[nodiscard]] Number parse_number(std::string_view flag, std::string_view text);
 
@@ -21,6 +23,5 @@ namespace cohist::cli {
 
 [[nodiscard]] Split parse_alpha(std::string_view text);
 [[nodiscard]] std::vector<int> parse_devices(std::string_view text);
-[[nodiscard]] Worklist parse_worklist(std::string_view text);
 
 }  // namespace cohist::cli

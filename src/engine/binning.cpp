@@ -34,11 +34,12 @@ bool is_monotonic(const kernels::FloatRuler<Real>& ruler) {
 template <class Bits>
 class Chooser {
  public:
-  Chooser(const Axis& axis, SampleType type)
-      : binning_{axis, type},
-        keys_(keys_of<Bits>(type)),
-        thresholds_(thresholds_of<Bits>(axis, type)),
-        bins_(static_cast<Cell>(axis.bins())),
+  explicit Chooser(const BinningRequest& request)
+      : binning_{request},
+        type_(request.type),
+        keys_(keys_of<Bits>(type_)),
+        thresholds_(thresholds_of<Bits>(request.axis, type_, request.bins)),
+        bins_(static_cast<Cell>(request.bins.size())),
         fraction_bits_(31 - static_cast<std::uint32_t>(std::bit_width(bins_ + 3))) {
     binning_.cells = bins_ + 3;
   }
@@ -49,7 +50,7 @@ class Chooser {
     } else if (thresholds_.empty()) {
       use_underflow();
     } else if constexpr (sizeof(Bits) == 2) {
-      if (!try_shift() && !try_window()) use_raw();
+      if (!try_shift() && !try_window()) use_raw_or_lookup();
     } else if (!try_shift() && !try_window() && !try_scale()) {
       use_search();
     }
@@ -57,7 +58,10 @@ class Chooser {
   }
 
  private:
-  [[nodiscard]] bool floating() const { return core::is_floating(binning_.type); }
+  [[nodiscard]] Number edge(Cell index) const {
+    return binning_.request.axis.edge(binning_.request.bins.begin + index);
+  }
+  [[nodiscard]] bool floating() const { return core::is_floating(type_); }
   [[nodiscard]] bool can_overflow() const { return thresholds_.size() > bins_; }
   [[nodiscard]] Bits first() const { return thresholds_.front(); }
 
@@ -97,6 +101,14 @@ class Chooser {
                  [&](Bits key, Cell slot) { binning_.slot_of_cell[keys_.bits(key)] = slot; });
   }
 
+  void use_raw_or_lookup() {
+    use_raw();
+    if (!binning_.request.cell_per_slot) return;
+    binning_.binner =
+        kernels::LookupBinner{keep(std::exchange(binning_.slot_of_cell, {}), binning_.guide)};
+    binning_.cells = bins_ + 3;
+  }
+
   /// The whole axis lies above an integer type.
   void use_underflow() {
     binning_.binner = kernels::ShiftBinner<Bits>{keys_.flip, 0, 0, 0, 0};
@@ -122,7 +134,7 @@ class Chooser {
   }
 
   bool try_window() {
-    if (!has_integers_inside()) return false;
+    if (binning_.request.cell_per_slot || !has_integers_inside()) return false;
     const auto max_offset = static_cast<Bits>(last() - first());
     if (max_offset >= std::max<std::uint64_t>(max_window<Bits>, bins_)) return false;
     binning_.binner = kernels::ShiftBinner<Bits>{keys_.flip, first(), last(), max_offset, 0};
@@ -134,8 +146,8 @@ class Chooser {
   }
 
   bool try_scale() {
-    const Number lo = binning_.axis.edge(0);
-    const Number width = (binning_.axis.edge(bins_) - lo) / bins_;
+    const Number lo = edge(0);
+    const Number width = (edge(bins_) - lo) / bins_;
     if (!std::isfinite(width) || width <= 0) return false;
     if (floating()) return try_float_ruler(lo, width);
     return has_integers_inside() && last() > first() && try_integer_ruler(lo, width);
@@ -162,7 +174,7 @@ class Chooser {
     const Number per_key = start_of(1) / width;
     const Number scale =
         std::ceil(std::ldexp(per_key, 8 * static_cast<int>(sizeof(Bits)) - headroom));
-    const Number lead = (core::value_of(binning_.type, keys_.bits(first())) - lo) * per_key;
+    const Number lead = (core::value_of(type_, keys_.bits(first())) - lo) * per_key;
     if (scale >= 0x1p32L || lead >= start_of(1)) return false;
     return try_ruler(kernels::IntegerRuler<Bits>{
         keys_.flip, first(), last(), static_cast<std::uint32_t>(headroom),
@@ -225,11 +237,11 @@ class Chooser {
   template <class Search>
   [[nodiscard]] std::optional<Search> spaced_by_value(Search search, std::size_t entries) const {
     using Real = typename Search::Real;
-    const Number lo = binning_.axis.edge(0);
+    const Number lo = edge(0);
     const auto top = static_cast<Real>(entries - 1);
     search.by_value = true;
-    search.ruler = {static_cast<Real>(lo),
-                    static_cast<Real>(top / (binning_.axis.edge(bins_) - lo)), 0, top, top};
+    search.ruler = {static_cast<Real>(lo), static_cast<Real>(top / (edge(bins_) - lo)), 0, top,
+                    top};
     if (!floating() || !is_monotonic(search.ruler)) return std::nullopt;
     return search;
   }
@@ -243,6 +255,7 @@ class Chooser {
   }
 
   Binning binning_;
+  SampleType type_;
   kernels::Keys<Bits> keys_;
   std::vector<Bits> thresholds_;
   Cell bins_;
@@ -252,16 +265,24 @@ class Chooser {
 }  // namespace
 
 void Binning::fold(const std::uint64_t* by_cell, std::span<std::uint64_t> by_slot) const noexcept {
-  const std::size_t count = cells;
+  // The first bins' owner has underflow too, and the last bins' has overflow and NaN.
+  const support::Range bins = request.bins;
+  const std::size_t first = bins.begin == 0 ? 0 : 1;
+  const std::size_t end = bins.size() + (bins.end == request.axis.bins() ? 3 : 1);
+  std::uint64_t* const own = by_slot.data() + bins.begin;
   if (slot_of_cell.empty()) {
-    for (std::size_t cell = 0; cell < count; ++cell) by_slot[cell] += by_cell[cell];
-  } else {
-    for (std::size_t cell = 0; cell < count; ++cell) by_slot[slot_of_cell[cell]] += by_cell[cell];
+    for (std::size_t slot = first; slot < end; ++slot) own[slot] += by_cell[slot];
+    return;
+  }
+  for (const Cell slot : slot_of_cell) {
+    if (slot >= first && slot < end) own[slot] += *by_cell;
+    ++by_cell;
   }
 }
 
-Binning choose_binning(const Axis& axis, SampleType type) {
-  return with_bits_of(type, [&]<class Bits>(Bits) { return Chooser<Bits>(axis, type).choose(); });
+Binning choose_binning(const BinningRequest& request) {
+  return with_bits_of(request.type,
+                      [&]<class Bits>(Bits) { return Chooser<Bits>(request).choose(); });
 }
 
 }  // namespace cohist::engine

@@ -1,12 +1,15 @@
 #include "src/engine/core.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 #include <string>
 
 #include "src/core/sample_values.hpp"
 #include "src/engine/extent.hpp"
+#include "src/engine/option_rules.hpp"
 #include "support/host.hpp"
+#include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::engine {
@@ -24,18 +27,40 @@ void check_samples(const Samples& samples) {
   }
 }
 
-int choose_device(const Location& location, const Options& options) {
-  if (!options.devices || options.devices->empty()) return location.device;
-  const int device = options.devices->front();
-  if (location.memory == Memory::device && device != location.device) {
-    throw InvalidArgument("the input is in the memory of device " +
-                          std::to_string(location.device) + ", not " + std::to_string(device));
+/// Never empty.
+std::span<const int> choose_devices(const Location& location, const Options& options) {
+  if (!options.devices || options.devices->empty()) return {&location.device, 1};
+  for (const int device : *options.devices) {
+    if (location.memory == Memory::device && device != location.device) {
+      throw InvalidArgument("the input is in the memory of device " +
+                            std::to_string(location.device) + ", not " + std::to_string(device));
+    }
   }
-  return device;
+  return *options.devices;
 }
 
-int log2_of(std::uint64_t value) {
-  return static_cast<int>(std::bit_width(value));
+Experience::Kind kind_of(const Situation& situation, const Options& options,
+                         const Binning& binning) {
+  return {binning.binner.index(),
+          static_cast<int>(std::bit_width(situation.cells)),
+          static_cast<int>(std::bit_width(situation.bytes())),
+          situation.memory,
+          options.threads.value_or(0),
+          situation.gpus,
+          policy_of(options),
+          options.kernel.value_or(Kernel::tuned)};
+}
+
+Table table_of(const std::shared_ptr<const Binning>& binning, const Samples& samples,
+               kernels::Cell first_cell) {
+  const auto sample_bytes = static_cast<std::uint32_t>(size_of(samples.type));
+  const bool swap_bytes = samples.byte_order != std::endian::native && sample_bytes > 1;
+  return {binning, {binning->binner, binning->cells, sample_bytes, swap_bytes}, first_cell};
+}
+
+void keep_or_choose(std::shared_ptr<const Binning>& binning, const BinningRequest& request) {
+  if (binning && binning->request == request) return;
+  binning = std::make_shared<const Binning>(choose_binning(request));
 }
 
 }  // namespace
@@ -46,43 +71,42 @@ Core::Core(Platform& platform, unsigned cores)
 Report Core::fill(const Axis& axis, std::span<std::uint64_t> slots, const Samples& samples,
                   const Options& options) {
   const std::lock_guard lock(mutex_);
-  const support::Stopwatch whole_call;
+  const support::ProfilerRange range("cohist fill");
+  const std::uint64_t began = support::nanoseconds();
   const Location location = locate(samples, options);
-  const int device = choose_device(location, options);
+  const std::span devices = choose_devices(location, options);
   Situation situation{.cores = cores_,
                       .memory = location.memory,
                       .samples = samples.count,
-                      .sample_bytes = static_cast<std::uint32_t>(size_of(samples.type))};
-  Gpu* const gpu = find_gpu(device, options, situation);
-  if (!binning_ || binning_->type != samples.type || binning_->axis != axis) {
-    binning_ = std::make_shared<const Binning>(choose_binning(axis, samples.type));
-  }
-  situation.cells = binning_->cells;
+                      .sample_bytes = static_cast<std::uint32_t>(size_of(samples.type)),
+                      .bins = axis.bins()};
+  const std::vector<Gpu*> gpus = find_gpus(devices, options, situation);
+  choose_binnings(axis, samples.type, options);
+  const kernels::Cell first_gpu_cell = gpu_binning_ == cpu_binning_ ? 0 : cpu_binning_->cells;
+  situation.cells = first_gpu_cell + gpu_binning_->cells;
 
   const std::vector<Way> ways = promising_ways(situation, options);
-  const Experience::Kind kind{binning_->binner.index(), log2_of(situation.cells),
-                              log2_of(situation.bytes()), location.memory,
-                              options.threads.value_or(0)};
+  const Experience::Kind kind = kind_of(situation, options, *cpu_binning_);
   const Way way = ways.size() > 1 ? experience_.choose(kind, ways) : ways.front();
   Plan plan = make_plan(situation, options, way);
-  const Pin pin = pin_or_replan(samples, device, options, way, situation, plan);
-
-  const bool swap_bytes = samples.byte_order != std::endian::native && situation.sample_bytes > 1;
+  const Pin pin = pin_or_replan(samples, devices.front(), options, way, situation, plan);
   const Job job{static_cast<const std::byte*>(samples.data),
                 samples.count,
+                situation.sample_bytes,
                 location.memory,
-                binning_,
-                {binning_->binner, binning_->cells, situation.sample_bytes, swap_bytes},
+                table_of(cpu_binning_, samples, 0),
+                table_of(gpu_binning_, samples, first_gpu_cell),
                 options,
-                plan};
-  const GpuSource gpu_source = [&](double seconds_to_come) {
-    return gpu != nullptr ? gpu : gpus_.if_worthwhile(device, seconds_to_come);
+                plan,
+                began};
+  const LateGpu late_gpu = [&](double seconds_to_come) {
+    return gpus_.if_worthwhile(devices.front(), seconds_to_come);
   };
 
   // Nothing may throw once the run has changed the slots.
-  Report report{0, plan.worklist, location.memory, {}, plan.note};
+  Report report{0, plan.worklist, location.memory, {}, plan.note, {}};
   const support::Stopwatch counting;
-  report.workers = run(job, workshop_, gpu_source, slots);
+  run(job, workshop_, gpus, late_gpu, slots, report);
   if (ways.size() > 1) {
     experience_.record(kind, way, counting.seconds() / static_cast<double>(situation.bytes()));
   }
@@ -90,15 +114,16 @@ Report Core::fill(const Axis& axis, std::span<std::uint64_t> slots, const Sample
       (situation.gpu == GpuState::cold && location.memory == Memory::pinned)) {
     gpus_.add_time_spent_without(counting.seconds());
   }
-  report.seconds = whole_call.seconds();
+  report.seconds = job.seconds_at(support::nanoseconds());
   return report;
 }
 
 Extent Core::extent(const Samples& samples, const Options& options) {
   const std::lock_guard lock(mutex_);
+  const support::ProfilerRange range("cohist extent");
   const Location location = locate(samples, options);
   if (location.memory != Memory::device) return extent_on_cpu(samples, options, cores_, workshop_);
-  return extent_on_gpu(samples, gpus_.open(choose_device(location, options)));
+  return extent_on_gpu(samples, gpus_.open(choose_devices(location, options).front()));
 }
 
 Location Core::locate(const Samples& samples, const Options& options) {
@@ -109,19 +134,18 @@ Location Core::locate(const Samples& samples, const Options& options) {
   return location;
 }
 
-Gpu* Core::find_gpu(int device, const Options& options, Situation& situation) {
+std::vector<Gpu*> Core::find_gpus(std::span<const int> devices, const Options& options,
+                                  Situation& situation) {
   const GpuNeed need = gpu_need(options, situation.memory);
-  if (need == GpuNeed::none) return nullptr;
-  Gpu* gpu = nullptr;
+  if (need == GpuNeed::none) return {};
+  std::vector<Gpu*> gpus;
   try {
-    if (options.devices) gpus_.check_exists(device);
-    if (need == GpuNeed::if_worthwhile) {
-      // Pinned input means that there is a context, so even short runs may wake the GPU.
-      gpu = situation.memory == Memory::pinned ? gpus_.if_worthwhile(device, 0)
-                                               : gpus_.if_ready(device);
-      if (!gpus_.has_failed(device)) situation.gpu = GpuState::cold;
-    } else {
-      gpu = &gpus_.open(device);
+    for (const int device : options.devices ? devices : devices.first(0))
+      gpus_.check_exists(device);
+    if (need != GpuNeed::if_worthwhile) {
+      gpus = gpus_.open_all(devices);
+    } else if (Gpu* const gpu = running_gpu(devices.front(), situation)) {
+      gpus = {gpu};
     }
   } catch (const DeviceError& error) {
     if (need != GpuNeed::if_usable) {
@@ -129,11 +153,33 @@ Gpu* Core::find_gpu(int device, const Options& options, Situation& situation) {
     }
     situation.why_absent = error.what();
   }
-  if (gpu != nullptr) {
+  if (!gpus.empty()) {
     situation.gpu = GpuState::ready;
-    situation.concurrent_managed_access = gpu->info().concurrent_managed_access;
+    situation.gpus = static_cast<unsigned>(gpus.size());
+    situation.concurrent_managed_access = gpus.front()->info().concurrent_managed_access;
   }
+  return gpus;
+}
+
+Gpu* Core::running_gpu(int device, Situation& situation) {
+  // Pinned input means that there is a context, so even short runs may wake the GPU.
+  Gpu* const gpu =
+      situation.memory == Memory::pinned ? gpus_.if_worthwhile(device, 0) : gpus_.if_ready(device);
+  if (!gpus_.has_failed(device)) situation.gpu = GpuState::cold;
   return gpu;
+}
+
+void Core::choose_binnings(const Axis& axis, SampleType type, const Options& options) {
+  const std::uint64_t border = cpu_bins(options, axis.bins()).value_or(0);
+  if (border > 0 && border < axis.bins()) {
+    keep_or_choose(cpu_binning_, {axis, type, {0, border}, true});
+    keep_or_choose(gpu_binning_, {axis, type, {border, axis.bins()}, true});
+  } else {
+    gpu_binning_.reset();
+    const bool simple_kernel = options.kernel.value_or(Kernel::tuned) != Kernel::tuned;
+    keep_or_choose(cpu_binning_, {axis, type, {0, axis.bins()}, simple_kernel});
+    gpu_binning_ = cpu_binning_;
+  }
 }
 
 Pin Core::pin_or_replan(const Samples& samples, int device, const Options& options, Way way,

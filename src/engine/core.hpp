@@ -26,7 +26,10 @@ class Core {
 
  private:
   Location locate(const Samples& samples, const Options& options);
-  Gpu* find_gpu(int device, const Options& options, Situation& situation);
+  std::vector<Gpu*> find_gpus(std::span<const int> devices, const Options& options,
+                              Situation& situation);
+  Gpu* running_gpu(int device, Situation& situation);
+  void choose_binnings(const Axis& axis, SampleType type, const Options& options);
   Pin pin_or_replan(const Samples& samples, int device, const Options& options, Way way,
                     Situation& situation, Plan& plan);
 
@@ -36,7 +39,9 @@ class Core {
   Workshop workshop_;
   GpuKeeper gpus_;
   Experience experience_;
-  std::shared_ptr<const Binning> binning_;  // the last one, since fills often repeat
+  // The last ones, since fills often repeat. They are one unless the sides divide the bins.
+  std::shared_ptr<const Binning> cpu_binning_;
+  std::shared_ptr<const Binning> gpu_binning_;
 };
 
 }  // namespace cohist::engine

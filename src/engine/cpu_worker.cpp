@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::engine {
@@ -40,60 +41,83 @@ class Pace {
 };
 
 std::uint64_t claim_parts(const Plan& plan) {
-  return std::uint64_t{plan.counters + plan.feeders} * (plan.uses_gpu && !plan.staged ? 6 : 3);
+  return std::uint64_t{plan.counters + plan.feeders} * (plan.gpus > 0 && !plan.staged ? 6 : 3);
 }
 
 }  // namespace
 
-CpuWorker::CpuWorker(Crew& crew, unsigned index, std::function<bool()> go_on)
-    : crew_(crew),
+CpuWorker::CpuWorker(Crew& crew, unsigned index, std::function<bool()> go_on, support::Stretch* log)
+    : record{{},
+             {},
+             support::Timekeeper(support::nanoseconds(), log, log != nullptr ? lane_capacity : 0)},
+      crew_(crew),
       job_(crew.job),
       index_(index),
       go_on_(std::move(go_on)),
-      claimer_(index < job_.plan.counters ? crew.cpu.list : crew.gpu.list, claim_parts(job_.plan)) {
-}
+      claimer_(index >= job_.plan.counters) {}
 
 void CpuWorker::count_all(kernels::cpu::Counter& counter) {
   while (count_next(counter, claim_bytes) > 0) {
   }
-  if (counted.claims > 0) counter.finish();
+  merge(counter);
 }
 
-void CpuWorker::stage_all(unsigned lane) {
-  Gpu& gpu = *crew_.staging_to;
-  while (wait_for_slot(gpu, lane) && stage_next(gpu, lane) > 0) {
+void CpuWorker::stage_all(unsigned stager) {
+  const Feed feed = feed_of(stager);
+  while (wait_for_slot(feed) && stage_next(feed) > 0) {
   }
 }
 
-void CpuWorker::count_or_stage_all(kernels::cpu::Counter& counter, unsigned lane) {
+void CpuWorker::count_or_stage_all(kernels::cpu::Counter& counter, unsigned stager) {
   Pace counting;
   Pace staging;
   for (unsigned turn = 1;; ++turn) {
-    Gpu* const gpu = crew_.staging_to;
+    const bool gpu_is_ready = crew_.staging;
     const bool staging_wins = staging.rate() > staging_margin * counting.rate();
     const bool wants_to_stage =
         counting.known() &&
         (!staging.known() || staging_wins != (turn % turns_between_trials == 0));
-    const bool stages = gpu != nullptr && wants_to_stage && gpu->in_flight(lane) < lane_depth;
+    const bool stages = gpu_is_ready && wants_to_stage && feed_of(stager).has_room();
     // A thread that would rather stage, or is only timing itself, counts little before it looks
     // again.
     const std::uint64_t count_bytes =
-        gpu != nullptr && (staging_wins || !staging.known()) ? 2 * piece_bytes : claim_bytes;
+        gpu_is_ready && (staging_wins || !staging.known()) ? 2 * piece_bytes : claim_bytes;
     const support::Stopwatch clock;
     const std::uint64_t samples =
-        stages ? stage_next(*gpu, lane) : count_next(counter, count_bytes);
+        stages ? stage_next(feed_of(stager)) : count_next(counter, count_bytes);
     if (samples == 0) break;
     (stages ? staging : counting).record(samples, clock.seconds());
   }
-  if (counted.claims > 0) counter.finish();
+  merge(counter);
+}
+
+CpuWorker::Feed CpuWorker::feed_of(unsigned stager) const {
+  return {*crew_.gpus[stager % job_.plan.gpus], stager / job_.plan.gpus};
+}
+
+support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
+                                Account& account) {
+  const support::Side& side = index_ < job_.plan.counters ? crew_.cpu : crew_.gpu;
+  const std::uint64_t earlier_claims = claimer_.claims();
+  support::Range range;
+  if (side.policy != support::adaptive) {
+    range = claimer_.by_policy(side, job_.samples);
+  } else if (job_.plan.sides_lease()) {
+    range = claimer_.from_lease(side, crew_.cpu_leases);
+  } else {
+    range = claimer_.shrinking(side, claim_parts(job_.plan), job_.chunks_in(least_bytes),
+                               job_.chunks_in(most_bytes));
+  }
+  record.time.note(claimer_.activity());
+  account.samples += range.size();
+  account.claims += claimer_.claims() - earlier_claims;
+  return range;
 }
 
 std::uint64_t CpuWorker::count_next(kernels::cpu::Counter& counter, std::uint64_t most_bytes) {
-  const support::Range range = job_.plan.sides_lease()
-                                   ? crew_.cpu_leases.take(crew_.cpu, lease_cursor_)
-                                   : claimer_.next(1, job_.chunks_in(most_bytes));
+  const support::Range range = claim(0, most_bytes, record.counted);
   if (range.empty()) return 0;
-  if (counted.claims++ == 0) counter.start(crew_.counter_setup, index_);
+  if (!std::exchange(has_counted_, true)) counter.start(crew_.counter_setup, index_);
   const std::uint64_t piece = job_.samples_in(piece_bytes);
   for (std::uint64_t first = range.begin; first < range.end; first += piece) {
     if (!go_on_()) return 0;
@@ -103,33 +127,40 @@ std::uint64_t CpuWorker::count_next(kernels::cpu::Counter& counter, std::uint64_
     }
     counter.count(job_.at(first), std::min(piece, range.end - first));
   }
-  counted.samples += range.size();
+  record.time.note(Activity::count, range.size());
   return range.size();
 }
 
-std::uint64_t CpuWorker::stage_next(Gpu& gpu, unsigned lane) {
-  const support::Range range =
-      claimer_.next(job_.chunks_in(least_staged_bytes), job_.chunks_in(slot_bytes));
-  if (range.empty()) return 0;
+std::uint64_t CpuWorker::stage_next(const Feed& feed) {
+  const support::Range range = claim(least_staged_bytes, slot_bytes, record.staged);
   const std::uint64_t piece = job_.samples_in(slot_bytes);
   for (std::uint64_t first = range.begin; first < range.end; first += piece) {
-    if (!wait_for_slot(gpu, lane)) return 0;
+    if (!wait_for_slot(feed)) return 0;
     const std::uint64_t count = std::min(piece, range.end - first);
-    std::byte* const slot = gpu.slot(lane);
-    std::memcpy(slot, job_.at(first), count * job_.counting.sample_bytes);
-    gpu.launch(lane, slot, count);
+    std::byte* const slot = feed.gpu.slot(feed.lane);
+    std::memcpy(slot, job_.at(first), count * job_.sample_bytes);
+    feed.gpu.launch(feed.lane, slot, count);
+    record.time.note(Activity::copy, count);
   }
-  ++staged.claims;
-  staged.samples += range.size();
   return range.size();
 }
 
-bool CpuWorker::wait_for_slot(Gpu& gpu, unsigned lane) const {
+void CpuWorker::merge(kernels::cpu::Counter& counter) {
+  if (!has_counted_) return;
+  const support::ProfilerRange range("merge");
+  counter.finish();
+  record.time.note(Activity::merge);
+}
+
+bool CpuWorker::wait_for_slot(const Feed& feed) {
   bool going = true;
+  unsigned looks = 0;
   support::wait_until([&] {
+    ++looks;
     going = go_on_();
-    return !going || gpu.in_flight(lane) < lane_depth;
+    return !going || feed.has_room();
   });
+  if (looks > 1) record.time.note(Activity::wait);
   return going;
 }
 

@@ -2,10 +2,13 @@
 
 #include <atomic>
 #include <functional>
+#include <span>
 
 #include "kernels/cpu/counter.hpp"
+#include "src/engine/accounts.hpp"
 #include "src/engine/job.hpp"
 #include "src/engine/platform.hpp"
+#include "support/claimer.hpp"
 
 namespace cohist::engine {
 
@@ -14,38 +17,59 @@ struct Crew {
   const Job& job;
   kernels::cpu::CounterSetup counter_setup;
   support::Side cpu{};
-  support::Side gpu{};                     ///< with the same list, unless the split is static
-  std::atomic<Gpu*> staging_to = nullptr;  ///< set once the GPU is prepared for staged input
-  support::LeaseBook cpu_leases{};         ///< used on the shared worklist
+  support::Side gpu{};  ///< with the same list, unless the split is static
+  std::span<Gpu* const> gpus{};
+  std::atomic<bool> staging = false;  ///< set once `gpus` are prepared for staged input
+  support::LeaseBook cpu_leases{};    ///< used on the shared worklist
 };
 
-/// One thread's part in a run: counting, copying pageable input into pinned slots for the GPU, or
-/// at each turn whichever of the two this thread does faster.
-class CpuWorker {
- public:
-  /// `go_on` is called between pieces of work and while waiting.
-  CpuWorker(Crew& crew, unsigned index, std::function<bool()> go_on);
-
-  void count_all(kernels::cpu::Counter& counter);
-  void stage_all(unsigned lane);
-  void count_or_stage_all(kernels::cpu::Counter& counter, unsigned lane);
-
+/// What one thread did.
+struct ThreadRecord {
   Account counted;
   Account staged;
+  support::Timekeeper time;
+};
+
+/// One thread's part in a run: counting, copying pageable input into pinned slots for a GPU, or
+/// at each turn whichever of the two this thread does faster. Stagers are dealt to the GPUs in
+/// turn.
+class CpuWorker {
+ public:
+  /// `go_on` is called between pieces of work and while waiting. `log` is null, or has room for
+  /// lane_capacity.
+  CpuWorker(Crew& crew, unsigned index, std::function<bool()> go_on, support::Stretch* log);
+
+  void count_all(kernels::cpu::Counter& counter);
+  void stage_all(unsigned stager);
+  void count_or_stage_all(kernels::cpu::Counter& counter, unsigned stager);
+
+  ThreadRecord record;
 
  private:
+  struct Feed {
+    Gpu& gpu;
+    unsigned lane;
+
+    [[nodiscard]] bool has_room() const { return gpu.in_flight(lane) < lane_depth; }
+  };
+
+  [[nodiscard]] Feed feed_of(unsigned stager) const;
+  [[nodiscard]] support::Range claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
+                                     Account& account);
+
   // These return the samples that they claimed: 0 when there is no more to do.
   std::uint64_t count_next(kernels::cpu::Counter& counter, std::uint64_t most_bytes);
-  std::uint64_t stage_next(Gpu& gpu, unsigned lane);
+  std::uint64_t stage_next(const Feed& feed);
 
-  [[nodiscard]] bool wait_for_slot(Gpu& gpu, unsigned lane) const;
+  void merge(kernels::cpu::Counter& counter);
+  [[nodiscard]] bool wait_for_slot(const Feed& feed);
 
   Crew& crew_;
   const Job& job_;
   unsigned index_;
   std::function<bool()> go_on_;
-  support::GuidedClaimer claimer_;
-  std::uint32_t lease_cursor_ = 0;
+  support::Claimer claimer_;
+  bool has_counted_ = false;
 };
 
 }  // namespace cohist::engine

@@ -5,15 +5,14 @@
 #include <utility>
 
 #include "kernels/gpu/launch.hpp"
+#include "src/engine/cuda_lane.hpp"
 #include "support/cuda_driver.hpp"
 #include "support/cuda_owners.hpp"
-#include "support/pages.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::engine {
 namespace {
 
-using kernels::gpu::LeaseState;
 using support::check;
 using support::CudaBuffer;
 using support::DeviceScope;
@@ -29,23 +28,17 @@ constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;
 // chunks under way, which blurs the progress that sizes the leases.
 constexpr unsigned link_blocks = 16;
 
-struct Lane {
-  // A blocking stream, so that launches wait for whatever the caller queued on the default stream.
-  support::Stream stream = support::make_stream();
-  std::array<support::Event, lane_depth> done{support::make_event(), support::make_event()};
-  std::uint64_t launched = 0;
-  std::uint64_t finished = 0;
-  support::Pages slots;
-  support::Registration registration;
-};
+// Each has 64 KiB of pinned memory for its log.
+constexpr unsigned max_logged_blocks = 132;
 
 /// Pinned memory for small messages to and from the device.
 struct Mailbox {
-  LeaseState leases;
+  support::BlockTeam team;
   kernels::KeyExtent extent;
   std::uint64_t one = 1;
   support::Status cpu_status;
   support::Status gpu_status;
+  std::array<std::array<support::Stamp, CudaLane::stamp_count>, max_lanes> stamps;
 };
 
 class CudaGpu final : public Gpu {
@@ -60,10 +53,10 @@ class CudaGpu final : public Gpu {
           "describe the GPU");
     limits_ = {static_cast<unsigned>(info_.multiprocessors),
                static_cast<std::size_t>(shared_bytes)};
-    lanes_.emplace_back();
     device_mailbox_.reserve(sizeof(Mailbox));
     host_mailbox_.reserve(sizeof(Mailbox));
     new (host_mailbox_.data()) Mailbox;
+    lanes_.emplace_back(mailbox().stamps.front());
   }
 
   ~CudaGpu() override { teardown_scope_.emplace(info_.device, std::nothrow); }
@@ -74,12 +67,13 @@ class CudaGpu final : public Gpu {
     const DeviceScope scope(info_.device);
     const bool same_kernel = kernel_ && setup.binning == setup_.binning &&
                              setup.counting.swap_bytes == setup_.counting.swap_bytes &&
-                             setup.blocks == setup_.blocks &&
+                             setup.kernel == setup_.kernel && setup.blocks == setup_.blocks &&
                              setup.block_threads == setup_.block_threads;
     setup_ = setup;
     if (!same_kernel) {
       kernel_.reset();
-      kernel_.emplace(with_device_tables(), limits_, setup.blocks, setup.block_threads);
+      kernel_.emplace(with_device_tables(), limits_, setup.kernel, setup.blocks,
+                      setup.block_threads);
     }
     if (totals_.reserve((cells() + 1) * sizeof(std::uint64_t))) totals_are_zero_ = false;
     if (!totals_are_zero_) {
@@ -87,18 +81,16 @@ class CudaGpu final : public Gpu {
       check(cudaStreamSynchronize(stream()), "clear the totals");
     }
     totals_are_zero_ = false;
-    claiming_ = false;
-    if (lanes_.size() < setup.lanes) lanes_.resize(setup.lanes);
-    for (Lane& lane : std::span(lanes_).first(setup.staged ? setup.lanes : 0)) {
-      if (lane.registration) continue;
-      lane.slots = support::Pages(lane_depth * slot_bytes);
-      lane.registration = support::register_pages(lane.slots.data(), lane.slots.size());
+    claiming_blocks_ = 0;
+    while (lanes_.size() < setup.lanes) lanes_.emplace_back(mailbox().stamps.at(lanes_.size()));
+    for (unsigned lane = 0; lane < lanes_.size(); ++lane) {
+      lanes_[lane].prepare(setup.staged && lane < setup.lanes);
     }
   }
 
-  SharedPages shared_pages() override {
+  SharedPages shared_pages(kernels::Cell cells) override {
     const DeviceScope scope(info_.device);
-    const std::size_t histogram_bytes = cells() * sizeof(std::uint64_t);
+    const std::size_t histogram_bytes = cells * sizeof(std::uint64_t);
     if (managed_.reserve(shared_counter_bytes + histogram_bytes)) managed_is_advised_ = false;
     if (!managed_is_advised_) {
       support::advise_staying_on_host(managed_.data(), managed_.size(), info_.device);
@@ -119,66 +111,53 @@ class CudaGpu final : public Gpu {
     return std::min(std::uint64_t{kernel_->threads()} << 16, std::uint64_t{4} << 30);
   }
 
-  unsigned in_flight(unsigned lane_index) override {
-    Lane& lane = lanes_[lane_index];
-    if (lane.finished == lane.launched) return 0;
+  unsigned in_flight(unsigned lane) override {
+    if (lanes_[lane].is_known_idle()) return 0;
     const DeviceScope scope(info_.device);
-    while (lane.finished < lane.launched &&
-           support::is_complete(cudaEventQuery(lane.done[lane.finished % lane_depth].get()))) {
-      ++lane.finished;
-    }
-    return static_cast<unsigned>(lane.launched - lane.finished);
+    return lanes_[lane].in_flight();
   }
 
-  std::byte* slot(unsigned lane) override {
-    return lanes_[lane].slots.data() + lanes_[lane].launched % lane_depth * slot_bytes;
-  }
+  std::byte* slot(unsigned lane) override { return lanes_[lane].slot(); }
 
   void launch(unsigned lane_index, const std::byte* samples, std::uint64_t count) override {
     const DeviceScope scope(info_.device);
-    Lane& lane = lanes_[lane_index];
-    kernel_->launch({.samples = setup_.staged ? support::device_view(samples) : samples,
+    CudaLane& lane = lanes_[lane_index];
+    kernel_->launch({.samples = setup_.staged ? lane.view(samples) : samples,
                      .count = count,
+                     .stamp = lane.next_stamp(Activity::count, count),
                      .totals = totals_.data<std::uint64_t>()},
-                    count * setup_.counting.sample_bytes, most_blocks(), lane.stream.get());
-    check(cudaEventRecord(lane.done[lane.launched % lane_depth].get(), lane.stream.get()),
-          "record an event");
-    ++lane.launched;
+                    blocks_for(count, setup_.staged), lane.stream());
+    lane.mark_queued();
   }
 
-  void launch_claiming(const std::byte* samples, const support::Side& side) override {
+  [[nodiscard]] unsigned claiming_blocks(std::uint64_t samples) const override {
+    return blocks_for(samples, setup_.over_link);
+  }
+
+  void launch_claiming(const std::byte* samples, const support::Side& side,
+                       const support::LeaseBook& book) override {
     const DeviceScope scope(info_.device);
-    LeaseState* const leases = &device_mailbox_.data<Mailbox>()->leases;
-    claiming_ = true;
-    mailbox().leases = {};
-    // A block's first claim would idle the GPU for a page fault, 1% of even a large run.
-    if (!side.terms.alone && side.list.chunks() > 8 * side.terms.first)
-      mailbox().leases.book.open(side);
-    copy(leases, &mailbox().leases, 1, stream());
-    check(cudaEventRecord(leases_ready_.get(), stream()), "record an event");
+    claiming_blocks_ = claiming_blocks(side.list.all_items().size());
+    block_logs_.reserve(logged_blocks() * sizeof(support::BlockLog));
+    mailbox().team = {book, {}, {}, {}};
+    copy(device_team(), &mailbox().team, 1, stream());
+    check(cudaEventRecord(team_ready_.get(), stream()), "record an event");
     kernel_->launch({.samples = samples,
-                     .leases = leases,
+                     .team = device_team(),
                      .side = side,
+                     .stamp = lanes_.front().next_stamp(Activity::count, 0),
+                     .logs = block_logs_.data<support::BlockLog>(),
+                     .logged_blocks = logged_blocks(),
                      .totals = totals_.data<std::uint64_t>()},
-                    side.list.items({0, side.list.chunks()}).size() * setup_.counting.sample_bytes,
-                    most_blocks(), stream());
+                    claiming_blocks_, stream());
   }
 
-  [[nodiscard]] Account claimed() const override {
-    LeaseState& leases = mailbox().leases;
-    if (leases.book.stalled.load() != 0) {
-      throw DeviceError(
-          "GPU blocks gave up waiting for the shared worklist; try the host worklist");
-    }
-    return {leases.samples_counted.load(), leases.book.leases()};
-  }
-
-  void publish() override {
+  void publish(std::uint64_t* cells) override {
     const DeviceScope scope(info_.device);
-    kernels::gpu::launch_publish(totals_.data<std::uint64_t>(), shared_histogram(),
-                                 setup_.counting.cells, true, stream());
+    kernels::gpu::launch_publish(totals_.data<std::uint64_t>(), cells, setup_.counting.cells, true,
+                                 lanes_.front().next_stamp(Activity::merge, 0), stream());
     totals_are_zero_ = true;
-    if (claiming_) copy(&mailbox().leases, &device_mailbox_.data<Mailbox>()->leases, 1, stream());
+    if (claiming_blocks_ > 0) copy(&mailbox().team, device_team(), 1, stream());
   }
 
   void wait(const Poll& poll) override {
@@ -187,43 +166,47 @@ class CudaGpu final : public Gpu {
       poll();
       return support::is_complete(cudaStreamQuery(stream()));
     });
-    for (Lane& lane : lanes_) lane.finished = lane.launched;
+    for (CudaLane& lane : lanes_) lane.mark_idle();
   }
 
-  void collect(std::uint64_t* totals, const Poll& poll) override {
+  std::span<const std::uint64_t> collect(std::size_t first, const Poll& poll) override {
     const DeviceScope scope(info_.device);
-    for (const Lane& lane : std::span(lanes_).subspan(1)) {
-      if (lane.finished == lane.launched) continue;
-      check(cudaStreamWaitEvent(stream(), lane.done[(lane.launched - 1) % lane_depth].get()),
-            "order the streams");
+    for (const CudaLane& lane : std::span(lanes_).subspan(1)) lanes_.front().follow(lane);
+    const std::size_t piece = std::min(cells() - first, max_piece_cells);
+    results_.reserve(piece * sizeof(std::uint64_t));
+    kernels::gpu::launch_publish(totals_.data<std::uint64_t>() + first,
+                                 results_.data<std::uint64_t>(), static_cast<std::uint32_t>(piece),
+                                 false, lanes_.front().next_stamp(Activity::merge, 0), stream());
+    wait(poll);
+    totals_are_zero_ = first + piece == cells();
+    if (totals_are_zero_ && totals_.size() > max_kept_bytes) totals_.release();
+    return {results_.data<std::uint64_t>(), piece};
+  }
+
+  GpuLog log() override {
+    GpuLog log;
+    for (CudaLane& lane : lanes_) {
+      const std::vector<Launch>& launches = lane.launches();
+      log.launches.insert(log.launches.end(), launches.begin(), launches.end());
     }
-    results_.reserve(std::min(cells(), max_piece_cells) * sizeof(std::uint64_t));
-    const std::uint64_t* const results = results_.data<std::uint64_t>();
-    for (std::size_t first = 0; first < cells(); first += max_piece_cells) {
-      const std::size_t piece = std::min(cells() - first, max_piece_cells);
-      kernels::gpu::launch_publish(totals_.data<std::uint64_t>() + first,
-                                   results_.data<std::uint64_t>(),
-                                   static_cast<std::uint32_t>(piece), false, stream());
-      wait(poll);
-      for (std::size_t cell = 0; cell < piece; ++cell) totals[first + cell] += results[cell];
-    }
-    totals_are_zero_ = true;
-    if (totals_.size() > max_kept_bytes) totals_.release();
+    if (claiming_blocks_ > 0) log.add(mailbox().team, claiming_blocks_);
+    log.blocks = {block_logs_.data<support::BlockLog>(), logged_blocks()};
+    return log;
   }
 
   void abandon() noexcept override {
     const DeviceScope scope(info_.device, std::nothrow);
     totals_are_zero_ = false;
-    if (claiming_) {
+    if (claiming_blocks_ > 0) {
       // A copy engine does this, so it need not wait for the blocks that it is to stop.
-      cudaStreamWaitEvent(cancel_stream_.get(), leases_ready_.get());
-      cudaMemcpyAsync(&device_mailbox_.data<Mailbox>()->leases.book.cancelled, &mailbox().one,
-                      sizeof(std::uint64_t), cudaMemcpyHostToDevice, cancel_stream_.get());
+      cudaStreamWaitEvent(cancel_stream_.get(), team_ready_.get());
+      cudaMemcpyAsync(&device_team()->book.cancelled, &mailbox().one, sizeof(std::uint64_t),
+                      cudaMemcpyHostToDevice, cancel_stream_.get());
       cudaStreamSynchronize(cancel_stream_.get());
     }
-    for (Lane& lane : lanes_) {
-      cudaStreamSynchronize(lane.stream.get());
-      lane.finished = lane.launched;
+    for (CudaLane& lane : lanes_) {
+      cudaStreamSynchronize(lane.stream());
+      lane.mark_idle();
     }
     cudaGetLastError();
   }
@@ -241,10 +224,17 @@ class CudaGpu final : public Gpu {
   }
 
  private:
-  [[nodiscard]] cudaStream_t stream() const { return lanes_.front().stream.get(); }
+  [[nodiscard]] cudaStream_t stream() const { return lanes_.front().stream(); }
   [[nodiscard]] std::size_t cells() const { return setup_.counting.cells; }
-  [[nodiscard]] unsigned most_blocks() const {
-    return setup_.staged || (claiming_ && setup_.over_link) ? link_blocks : ~0U;
+  [[nodiscard]] unsigned blocks_for(std::uint64_t samples, bool only_to_fill_link) const {
+    return kernel_->blocks_for(samples * setup_.counting.sample_bytes,
+                               only_to_fill_link ? link_blocks : ~0U);
+  }
+  [[nodiscard]] unsigned logged_blocks() const {
+    return setup_.logs_blocks ? std::min(claiming_blocks_, max_logged_blocks) : 0;
+  }
+  [[nodiscard]] support::BlockTeam* device_team() const {
+    return &device_mailbox_.data<Mailbox>()->team;
   }
   [[nodiscard]] Mailbox& mailbox() const { return *host_mailbox_.data<Mailbox>(); }
   [[nodiscard]] std::uint64_t* shared_histogram() const {
@@ -284,19 +274,20 @@ class CudaGpu final : public Gpu {
   kernels::gpu::DeviceLimits limits_;
   GpuSetup setup_;
   std::optional<kernels::gpu::CountKernel> kernel_;
-  std::vector<Lane> lanes_;
+  std::vector<CudaLane> lanes_;
   support::Stream cancel_stream_ = support::make_stream(cudaStreamNonBlocking);
-  support::Event leases_ready_ = support::make_event();
+  support::Event team_ready_ = support::make_event();
   CudaBuffer<Space::device> totals_;
   CudaBuffer<Space::device> thresholds_;
   CudaBuffer<Space::device> guide_;
   CudaBuffer<Space::device> device_mailbox_;
   CudaBuffer<Space::pinned> host_mailbox_;
   CudaBuffer<Space::pinned> results_;
+  CudaBuffer<Space::pinned> block_logs_;
   CudaBuffer<Space::managed> managed_;
   bool totals_are_zero_ = false;
   bool managed_is_advised_ = false;
-  bool claiming_ = false;
+  unsigned claiming_blocks_ = 0;
 };
 
 }  // namespace

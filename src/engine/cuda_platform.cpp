@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <fstream>
 #include <list>
 #include <mutex>
 #include <string>
@@ -32,6 +33,15 @@ int count_devices() {
   return count;
 }
 
+std::string describe_driver() {
+  int cuda = 0;
+  check(cudaDriverGetVersion(&cuda), "describe the driver");
+  std::string release;
+  std::ifstream("/sys/module/nvidia/version") >> release;
+  return release + (release.empty() ? "CUDA " : ", CUDA ") + std::to_string(cuda / 1000) + "." +
+         std::to_string(cuda % 1000 / 10);
+}
+
 GpuInfo describe(int device) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
@@ -41,7 +51,8 @@ GpuInfo describe(int device) {
           properties.multiProcessorCount,
           properties.totalGlobalMem,
           attribute(cudaDevAttrConcurrentManagedAccess, device) != 0,
-          attribute(cudaDevAttrHostNativeAtomicSupported, device) != 0};
+          attribute(cudaDevAttrHostNativeAtomicSupported, device) != 0,
+          describe_driver()};
 }
 
 support::Registration register_input(void* data, std::size_t bytes) {

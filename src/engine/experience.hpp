@@ -20,6 +20,9 @@ class Experience {
     int bytes_log2 = 0;
     Memory memory = Memory::pageable;
     unsigned threads = 0;
+    unsigned gpus = 0;
+    support::PolicyId policy = support::adaptive;
+    Kernel kernel = Kernel::tuned;
 
     auto operator<=>(const Kind&) const = default;
   };

@@ -1,5 +1,6 @@
 #include "src/engine/gpu_keeper.hpp"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -36,6 +37,18 @@ Gpu& GpuKeeper::open(int device) {
     entry.failed = false;
   }
   return *entry.gpu;
+}
+
+std::vector<Gpu*> GpuKeeper::open_all(std::span<const int> devices) {
+  std::vector<Gpu*> gpus;
+  for (const int device : devices) {
+    const auto earlier =
+        static_cast<std::size_t>(std::ranges::count(devices.first(gpus.size()), device));
+    std::vector<std::unique_ptr<Gpu>>& twins = entries_[device].twins;
+    if (twins.size() < earlier) twins.push_back(platform_.open(device));
+    gpus.push_back(earlier == 0 ? &open(device) : twins[earlier - 1].get());
+  }
+  return gpus;
 }
 
 Gpu* GpuKeeper::if_ready(int device) {

@@ -3,6 +3,8 @@
 #include <future>
 #include <map>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "src/engine/platform.hpp"
 
@@ -19,6 +21,9 @@ class GpuKeeper {
   /// Waits for the GPU. Throws DeviceError.
   [[nodiscard]] Gpu& open(int device);
 
+  /// As open(). A device that is named again gets another Gpu, with streams and totals of its own.
+  [[nodiscard]] std::vector<Gpu*> open_all(std::span<const int> devices);
+
   /// Never waits.
   [[nodiscard]] Gpu* if_ready(int device);
 
@@ -33,6 +38,7 @@ class GpuKeeper {
  private:
   struct Entry {
     std::unique_ptr<Gpu> gpu;
+    std::vector<std::unique_ptr<Gpu>> twins;
     std::future<std::unique_ptr<Gpu>> waking;
     bool exists = false;
     bool failed = false;

@@ -1,74 +1,69 @@
 #include "src/engine/gpu_worker.hpp"
 
-#include <algorithm>
 #include <numeric>
-#include <utility>
-
-#include "support/waiting.hpp"
 
 namespace cohist::engine {
 
-GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const support::Side& side,
-                     std::uint64_t* shared_histogram)
+GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const support::Side& side)
     : gpu_(gpu),
       job_(job),
-      list_(side.list),
-      samples_(job.memory == Memory::device || list_.chunks() == 0 ? job.data : gpu.view(job.data)),
-      terms_(side.terms),
-      shared_histogram_(shared_histogram) {
-  if (job.plan.sides_lease()) {
-    gpu.launch_claiming(samples_, side);
-    all_launched_ = true;
+      side_(side),
+      samples_(job.memory == Memory::device || side.list.chunks() == 0 ? job.data
+                                                                       : gpu.view(job.data)) {
+  if (job.plan.blocks_claim()) {
+    start_claiming_blocks();
   } else {
-    terms_.most = job.chunks_in(gpu.max_launch_bytes());
-    launch_leases();
+    side_.terms.most = job.chunks_in(gpu.max_launch_bytes());
   }
 }
 
-void GpuWorker::poll() {
-  launch_leases();
-  if (shared_histogram_ == nullptr || published_) return;
-  // Not before both sides are at work, because getting many pages back takes a millisecond or two.
-  if (!std::exchange(cleared_, true)) std::fill_n(shared_histogram_, job_.counting.cells, 0);
-  if (all_launched_) gpu_.publish();
-  published_ = all_launched_;
+void GpuWorker::start_claiming_blocks() {
+  support::LeaseBook book;
+  // A block's first claim would idle the GPU for a page fault, 1% of even a large run.
+  if (job_.plan.sides_lease() && !side_.terms.alone &&
+      side_.list.chunks() > 8 * side_.terms.first) {
+    book.open(side_);
+  }
+  gpu_.launch_claiming(samples_, side_, book);
+  all_launched_ = true;
 }
 
-void GpuWorker::launch_leases() {
-  while (!all_launched_) {
-    const std::uint64_t position = list_.position();
-    if (position == list_.chunks()) {
-      all_launched_ = true;
-      return;
-    }
-    const unsigned in_flight = gpu_.in_flight(0);
-    if (in_flight == lane_depth) return;
-    const std::uint64_t backlog =
-        std::reduce(recent_leases_.begin(), recent_leases_.begin() + in_flight);
-    // The threads claim so little at a time that what they have claimed is as good as done.
-    const support::Range lease = pacer_.claim(
-        list_, position, terms_, {pacer_.granted() - backlog, position - pacer_.granted()});
-    if (lease.empty()) return;
-    recent_leases_ = {lease.size(), recent_leases_[0]};
-    const support::Range range = list_.items(lease);
-    gpu_.launch(0, samples_ + range.begin * job_.counting.sample_bytes, range.size());
+void GpuWorker::poll(std::uint64_t others_backlog) {
+  // Bounded, because tiny launches end as fast as they are made.
+  for (unsigned turn = 0; turn < lane_depth && !all_launched_; ++turn) {
+    in_flight_ = gpu_.in_flight(0);
+    if (in_flight_ == lane_depth) return;
+    const support::Range range =
+        side_.policy == support::adaptive ? next_lease(others_backlog) : next_by_policy();
+    if (range.empty()) return;
+    gpu_.launch(0, samples_ + range.begin * job_.sample_bytes, range.size());
     account_.samples += range.size();
-    ++account_.claims;
   }
 }
 
-Account GpuWorker::finish(std::uint64_t* totals, const Poll& while_waiting) {
-  support::wait_until([&] {
-    while_waiting();
-    poll();
-    return all_launched_;
-  });
-  if (shared_histogram_ != nullptr) {
-    gpu_.wait(while_waiting);
-  } else {
-    gpu_.collect(totals, while_waiting);
-  }
-  return job_.plan.sides_lease() ? gpu_.claimed() : account_;
+std::uint64_t GpuWorker::backlog() const {
+  return std::reduce(recent_leases_.begin(), recent_leases_.begin() + in_flight_);
+}
+
+support::Range GpuWorker::next_lease(std::uint64_t others_backlog) {
+  const std::uint64_t position = side_.list.position();
+  // The threads claim so little at a time that what they have claimed is as good as done.
+  const support::Range lease =
+      pacer_.claim(side_.list, position, side_.terms,
+                   {pacer_.granted() - backlog(), position - pacer_.granted() - others_backlog});
+  all_launched_ = (lease.empty() ? position : lease.end) == side_.list.chunks();
+  if (lease.empty()) return {};
+  recent_leases_ = {lease.size(), recent_leases_[0]};
+  ++in_flight_;
+  ++account_.claims;
+  return side_.list.items(lease);
+}
+
+support::Range GpuWorker::next_by_policy() {
+  const support::Range range = claimer_.by_policy(side_, job_.samples_in(gpu_.max_launch_bytes()));
+  all_launched_ = range.empty();
+  account_.claims = claimer_.claims();
+  return range;
 }
 
 }  // namespace cohist::engine

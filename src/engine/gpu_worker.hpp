@@ -2,8 +2,10 @@
 
 #include <array>
 
+#include "src/engine/accounts.hpp"
 #include "src/engine/job.hpp"
 #include "src/engine/platform.hpp"
+#include "support/claimer.hpp"
 
 namespace cohist::engine {
 
@@ -11,29 +13,34 @@ namespace cohist::engine {
 /// thread polls between the pieces that it counts.
 class GpuWorker {
  public:
-  /// The GPU must be prepared. `shared_histogram` is null on the host worklist.
-  GpuWorker(Gpu& gpu, const Job& job, const support::Side& side, std::uint64_t* shared_histogram);
+  /// The GPU must be prepared. Blocks that claim for themselves start at once.
+  GpuWorker(Gpu& gpu, const Job& job, const support::Side& side);
 
-  /// The first call clears the shared histogram.
-  void poll();
+  /// Claims and launches while the GPU has room. Other GPUs have `others_backlog` chunks to count.
+  void poll(std::uint64_t others_backlog);
 
-  /// Call when the CPU has finished. Returns once the GPU's counts are in `totals`.
-  Account finish(std::uint64_t* totals, const Poll& while_waiting);
+  [[nodiscard]] bool all_launched() const { return all_launched_; }
+
+  /// The chunks that were launched and unfinished at the last poll.
+  [[nodiscard]] std::uint64_t backlog() const;
+
+  /// What the host has claimed for it.
+  [[nodiscard]] const Account& account() const { return account_; }
 
  private:
-  void launch_leases();
+  void start_claiming_blocks();
+  support::Range next_lease(std::uint64_t others_backlog);
+  support::Range next_by_policy();
 
   Gpu& gpu_;
   const Job& job_;
-  support::ChunkList list_;
+  support::Side side_;
   const std::byte* samples_;
   bool all_launched_ = false;
-  support::LeaseTerms terms_;
-  std::uint64_t* shared_histogram_;
-  bool cleared_ = false;
-  bool published_ = false;
   support::LeasePacer pacer_;
+  support::Claimer claimer_{true};
   std::array<std::uint64_t, lane_depth> recent_leases_{};  // in chunks, the newest first
+  unsigned in_flight_ = 0;
   Account account_;
 };
 

@@ -15,26 +15,40 @@ inline void throw_if_stopped(const Options& options) {
   if (options.should_stop && options.should_stop()) throw Interrupted();
 }
 
+/// How one side turns samples into cells, and where those lie among the run's totals.
+struct Table {
+  const std::shared_ptr<const Binning>& binning;
+  kernels::Counting counting;
+  kernels::Cell first_cell = 0;
+};
+
 /// What all workers of one run know.
 struct Job {
   const std::byte* data;
   std::uint64_t samples;
+  std::uint32_t sample_bytes;
   Memory memory;
-  const std::shared_ptr<const Binning>& binning;
-  kernels::Counting counting;
+  Table cpu;
+  Table gpu;  ///< the same, unless the sides divide the bins
   const Options& options;
   const Plan& plan;
+  std::uint64_t began;  ///< in support::nanoseconds()
+
+  [[nodiscard]] bool divides_bins() const { return gpu.first_cell > 0; }
+  [[nodiscard]] kernels::Cell cells() const { return gpu.first_cell + gpu.counting.cells; }
 
   [[nodiscard]] const std::byte* at(std::uint64_t sample) const {
-    return data + sample * counting.sample_bytes;
+    return data + sample * sample_bytes;
   }
-  [[nodiscard]] std::uint64_t samples_in(std::uint64_t bytes) const {
-    return bytes / counting.sample_bytes;
-  }
+  [[nodiscard]] std::uint64_t samples_in(std::uint64_t bytes) const { return bytes / sample_bytes; }
 
   /// At least one.
   [[nodiscard]] std::uint64_t chunks_in(std::uint64_t bytes) const {
     return support::greater(samples_in(bytes) / plan.chunk_samples, std::uint64_t{1});
+  }
+
+  [[nodiscard]] double seconds_at(std::uint64_t nanoseconds) const {
+    return static_cast<double>(nanoseconds - began) * 1e-9;
   }
 };
 

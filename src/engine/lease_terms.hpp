@@ -28,18 +28,19 @@ inline constexpr std::uint64_t host_least_bytes = 256 << 10;
           .lookahead = job.chunks_in(shared_lookahead_bytes),
           .least = job.chunks_in(shared_least_bytes),
           .most = job.chunks_in(
-              std::max(shared_thread_lease_bytes, job.samples * job.counting.sample_bytes / 32)),
+              std::max(shared_thread_lease_bytes, job.samples * job.sample_bytes / 32)),
           .finishes = true};
 }
 
 [[nodiscard]] inline support::LeaseTerms gpu_lease_terms(const Job& job) {
   const bool shared = job.plan.sides_lease();
-  const bool alone = job.plan.cpu_samples || job.plan.counters == 0;
+  const bool no_threads = job.plan.parts || job.plan.counters == 0;
   return {.first = job.chunks_in(shared ? shared_first_gpu_bytes : host_lookahead_bytes),
           .lookahead = job.chunks_in(shared ? shared_lookahead_bytes : host_lookahead_bytes),
           .least = job.chunks_in(shared ? shared_least_bytes : host_least_bytes),
-          .finishes = alone,
-          .alone = alone};
+          .finishes = no_threads,
+          .alone = no_threads && job.plan.gpus == 1,
+          .cautious = !shared};
 }
 
 }  // namespace cohist::engine

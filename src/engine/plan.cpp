@@ -2,22 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "cohist/error.hpp"
+#include "src/engine/option_rules.hpp"
 #include "src/engine/platform.hpp"
-#include "support/limits.hpp"
 
-namespace cohist {
-
-Split Split::fixed(double alpha) {
-  if (std::isnan(alpha) || alpha < 0 || alpha > 1) {
-    throw InvalidArgument("a static alpha must be from 0 to 1, not " + std::to_string(alpha));
-  }
-  return {Kind::fixed, alpha};
-}
-
-namespace engine {
+namespace cohist::engine {
 namespace {
 
 constexpr std::uint64_t kibibyte = 1 << 10;
@@ -52,37 +42,9 @@ constexpr kernels::Cell most_cells_worth_sharing = (1U << 17) + 3;
 // 8 MiB for each thread.
 constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
 
-bool is_fixed(const Options& options) {
-  return options.split.kind() == Split::Kind::fixed;
-}
-
-bool bars_gpu(const Options& options) {
-  return options.blocks == 0U || (options.devices && options.devices->empty());
-}
-
-void require(bool holds, const char* message) {
-  if (!holds) throw InvalidArgument(message);
-}
-
-void check_limits(const Options& options, std::size_t sample_bytes) {
-  require(options.threads.value_or(0) <= support::max_threads, "threads must be at most 1024");
-  require(options.blocks.value_or(0) <= support::max_blocks, "blocks must be at most 65535");
-  const unsigned block_threads = options.block_threads.value_or(1);
-  require(block_threads >= 1 && block_threads <= support::max_block_threads,
-          "block threads must be from 1 to 1024");
-  const std::uint64_t chunk = options.chunk_bytes.value_or(sample_bytes);
-  if (chunk == 0 || chunk > support::max_chunk_bytes || chunk % sample_bytes != 0) {
-    throw InvalidArgument("a chunk must be whole " + std::to_string(sample_bytes) +
-                          "-byte samples, up to 1 GiB, not " + std::to_string(chunk) + " bytes");
-  }
-  if (options.devices && !options.devices->empty()) {
-    require(options.devices->size() == 1, "only one device can be used at a time");
-    require(options.devices->front() >= 0, "a device is a number from 0 up");
-  }
-}
-
 /// Why the shared worklist cannot serve, or nothing.
 std::string shared_obstacle(const Situation& situation) {
+  if (situation.gpus > 1) return "the shared one serves a single GPU";
   if (!situation.concurrent_managed_access) {
     return "this GPU cannot use managed memory while the CPU does";
   }
@@ -111,7 +73,7 @@ void choose_worklist(Plan& plan, const Situation& situation, const Options& opti
     }
   }
   const bool gpu_reads_pageable = situation.memory == Memory::pageable && situation.samples > 0 &&
-                                  plan.cpu_samples != situation.samples;
+                                  !(plan.parts && plan.parts->gpu.empty());
   plan.pins_input = gpu_reads_pageable && plan.worklist == Worklist::shared;
   plan.staged = gpu_reads_pageable && plan.worklist == Worklist::host;
 }
@@ -128,7 +90,8 @@ unsigned worthwhile_threads(const Situation& situation) {
 unsigned feeders_for(const Situation& situation) {
   const std::uint64_t slots = support::divide_up<std::uint64_t>(situation.bytes(), slot_bytes);
   return static_cast<unsigned>(
-      std::clamp<std::uint64_t>(std::min<std::uint64_t>(situation.cores / 2, slots), 1, max_lanes));
+      std::clamp<std::uint64_t>(std::min<std::uint64_t>(situation.cores / 2, slots), situation.gpus,
+                                max_lanes * situation.gpus));
 }
 
 bool is_promising(Way way, const Situation& situation, const Options& options) {
@@ -149,7 +112,8 @@ bool is_promising(Way way, const Situation& situation, const Options& options) {
     case Way::both_host:
       return ready && !small;
     case Way::both_fed:
-      return ready && !small && !pinned && !options.threads && situation.cores >= 4;
+      return ready && !small && !pinned && !options.threads &&
+             situation.cores >= 4 * situation.gpus;
     case Way::both_shared:
       return ready && pinned && huge && !options.worklist && !large_table &&
              shared_obstacle(situation).empty();
@@ -158,71 +122,74 @@ bool is_promising(Way way, const Situation& situation, const Options& options) {
   }
 }
 
+std::string no_gpu_note(const Situation& situation) {
+  return "no usable GPU, so only CPU threads count: " + situation.why_absent;
+}
+
+Parts parts_of(const Situation& situation, const Options& options) {
+  const std::uint64_t all = situation.samples;
+  if (const auto bins = cpu_bins(options, situation.bins)) {
+    return {{0, *bins > 0 ? all : 0}, {0, *bins < situation.bins ? all : 0}};
+  }
+  const std::uint64_t border = cpu_part(options, all);
+  return {{0, border}, {border, all}};
+}
+
 void plan_automatic(Plan& plan, const Situation& situation, const Options& options, Way way) {
   plan.few = way == Way::few;
-  plan.uses_gpu = way >= Way::gpu;
-  plan.gpu_joins_late = plan.uses_gpu && situation.gpu == GpuState::cold;
+  plan.gpus = way >= Way::gpu ? situation.gpus : 0;
+  plan.gpu_joins_late = plan.gpus > 0 && situation.gpu == GpuState::cold;
   if (way != Way::gpu) {
     plan.counters =
         options.threads.value_or(way <= Way::one_thread ? 1 : worthwhile_threads(situation));
   }
-  if (plan.uses_gpu) choose_worklist(plan, situation, options, way == Way::both_shared);
+  if (plan.gpus > 0) choose_worklist(plan, situation, options, way == Way::both_shared);
   if (plan.staged && (way == Way::gpu || way == Way::both_fed)) {
     plan.feeders = feeders_for(situation);
     plan.counters = std::min(plan.counters, situation.cores - plan.feeders);
   }
+  if (options.partition == Partition::output) {
+    plan.note = "without a static alpha to divide the bins, one side takes them all";
+  }
+  if (options.kernel && !situation.why_absent.empty()) plan.note = no_gpu_note(situation);
 }
 
 void plan_requested(Plan& plan, const Situation& situation, const Options& options) {
-  plan.uses_gpu = situation.gpu == GpuState::ready;
+  plan.gpus = situation.gpu == GpuState::ready ? situation.gpus : 0;
   if (is_fixed(options)) {
-    plan.cpu_samples = static_cast<std::uint64_t>(
-        std::round(options.split.alpha() * static_cast<Number>(situation.samples)));
-  } else if (!plan.uses_gpu && !bars_gpu(options)) {
-    plan.note = "no usable GPU, so only CPU threads count: " + situation.why_absent;
+    plan.parts = parts_of(situation, options);
+  } else if (plan.gpus == 0 && !bars_gpu(options)) {
+    plan.note = no_gpu_note(situation);
   }
-  if (plan.uses_gpu) choose_worklist(plan, situation, options, true);
+  if (plan.gpus > 0) choose_worklist(plan, situation, options, true);
   if (plan.staged) plan.feeders = feeders_for(situation);
   if (situation.memory != Memory::device && (!is_fixed(options) || options.split.alpha() > 0)) {
-    plan.counters = options.threads.value_or(std::max(situation.cores - plan.feeders, 1U));
+    plan.counters =
+        options.threads.value_or(situation.cores - std::min(plan.feeders, situation.cores - 1));
   }
 }
 
 }  // namespace
 
-void check_options(const Options& options, std::size_t sample_bytes, Memory memory) {
-  check_limits(options, sample_bytes);
-  const bool cpu_has_share = is_fixed(options) && options.split.alpha() > 0;
-  const bool gpu_has_share = is_fixed(options) && options.split.alpha() < 1;
-  require(!cpu_has_share || options.threads != 0U,
-          "an alpha above 0 gives the CPU a share, but threads is 0");
-  require(!cpu_has_share || memory != Memory::device,
-          "an alpha above 0 gives the CPU a share, but it cannot read device memory");
-  if (!bars_gpu(options)) return;
-  require(!gpu_has_share, "an alpha below 1 gives the GPU a share, but the GPU is switched off");
-  require(options.threads != 0U, "nobody would count: threads is 0 and the GPU is switched off");
-  require(memory != Memory::device, "the input is in device memory, but the GPU is switched off");
-  require(options.worklist != Worklist::shared,
-          "the shared worklist needs a GPU, but the GPU is switched off");
-}
-
-GpuNeed gpu_need(const Options& options, Memory memory) {
-  if (bars_gpu(options)) return GpuNeed::none;
-  if (memory == Memory::device || options.threads == 0U || options.worklist == Worklist::shared) {
-    return GpuNeed::required;
-  }
-  if (is_fixed(options)) return options.split.alpha() < 1 ? GpuNeed::required : GpuNeed::none;
-  if (options.split.kind() == Split::Kind::automatic) return GpuNeed::if_worthwhile;
-  return options.devices ? GpuNeed::required : GpuNeed::if_usable;
+unsigned Plan::stagers() const {
+  if (!staged) return 0;
+  return feeders > 0 ? feeders : std::min(counters, max_lanes * gpus);
 }
 
 std::vector<Way> promising_ways(const Situation& situation, const Options& options) {
   if (options.split.kind() != Split::Kind::automatic) return {Way::as_asked};
   if (situation.memory == Memory::device || options.threads == 0U) return {Way::gpu};
-  if (options.worklist == Worklist::shared) return {Way::both_shared};
+  const bool divides_bins = options.partition == Partition::output;
+  if (options.worklist == Worklist::shared) return {divides_bins ? Way::gpu : Way::both_shared};
+  const bool ready = situation.gpu == GpuState::ready;
+  const bool names_gpu_work = ready && (options.kernel || situation.gpus > 1);
+  if (divides_bins) return {names_gpu_work ? Way::gpu : Way::cpu};
+  if (names_gpu_work)
+    return options.threads ? std::vector{Way::both_host} : std::vector{Way::gpu, Way::both_host};
   const bool few = situation.samples <= std::clamp<std::uint64_t>(situation.cells, few_samples,
                                                                   few_samples_in_many_cells);
-  if (few && options.threads.value_or(1) == 1 && !options.chunk_bytes) return {Way::few};
+  const bool needs_worklist = options.chunk_bytes || options.policy || options.trace;
+  if (few && options.threads.value_or(1) == 1 && !needs_worklist) return {Way::few};
   if (situation.gpu == GpuState::cold && situation.bytes() >= late_gpu_pays_from) {
     return {Way::both_host};
   }
@@ -234,6 +201,7 @@ std::vector<Way> promising_ways(const Situation& situation, const Options& optio
 
 Plan make_plan(const Situation& situation, const Options& options, Way way) {
   Plan plan;
+  plan.policy = policy_of(options);
   if (way == Way::as_asked) {
     plan_requested(plan, situation, options);
   } else {
@@ -246,7 +214,7 @@ Plan make_plan(const Situation& situation, const Options& options, Way way) {
   }
   const std::uint64_t usual_chunk_bytes =
       std::clamp(std::bit_floor(situation.bytes() / usual_chunks), least_chunk_bytes,
-                 plan.sides_lease() ? most_shared_chunk_bytes : most_host_chunk_bytes);
+                 plan.blocks_claim() ? most_shared_chunk_bytes : most_host_chunk_bytes);
   plan.chunk_samples = options.chunk_bytes.value_or(usual_chunk_bytes) / situation.sample_bytes;
   // A table with far more cells than the thread has samples costs more to merge than it saves.
   plan.private_tables =
@@ -257,5 +225,4 @@ Plan make_plan(const Situation& situation, const Options& options, Way way) {
   return plan;
 }
 
-}  // namespace engine
-}  // namespace cohist
+}  // namespace cohist::engine

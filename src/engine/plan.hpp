@@ -9,32 +9,23 @@
 #include "cohist/options.hpp"
 #include "cohist/report.hpp"
 #include "kernels/binners.hpp"
+#include "support/policy.hpp"
 
 namespace cohist::engine {
-
-/// Throws InvalidArgument for options that are wrong for such samples on any machine.
-void check_options(const Options& options, std::size_t sample_bytes, Memory memory);
-
-enum class GpuNeed : std::uint8_t {
-  none,
-  if_worthwhile,  ///< used when it is running, and started in the background when that will pay
-  if_usable,
-  required,
-};
-
-[[nodiscard]] GpuNeed gpu_need(const Options& options, Memory memory);
 
 enum class GpuState : std::uint8_t { absent, cold, ready };
 
 struct Situation {
   unsigned cores = 1;
   GpuState gpu = GpuState::absent;
+  unsigned gpus = 1;  ///< unless absent
   std::string why_absent{};
   bool concurrent_managed_access = false;
   Memory memory = Memory::pageable;
   std::string why_unpinnable{};  ///< set if pageable input cannot be pinned
   std::uint64_t samples = 0;
   std::uint32_t sample_bytes = 1;
+  std::uint64_t bins = 1;
   kernels::Cell cells = 0;
 
   [[nodiscard]] std::uint64_t bytes() const { return samples * sample_bytes; }
@@ -56,16 +47,23 @@ inline constexpr std::size_t way_count = 8;
 /// The ways that could be the fastest, the likeliest first.
 [[nodiscard]] std::vector<Way> promising_ways(const Situation& situation, const Options& options);
 
+/// The samples that each side reads in a static split.
+struct Parts {
+  support::Range cpu;
+  support::Range gpu;
+};
+
 struct Plan {
   bool few = false;  ///< so few samples that the calling thread adds them straight to the histogram
   Worklist worklist = Worklist::host;
   std::uint64_t chunk_samples = 1;
-  std::optional<std::uint64_t> cpu_samples{};  ///< set if each side has a fixed part
+  support::PolicyId policy = support::adaptive;
+  std::optional<Parts> parts{};
 
   unsigned counters = 0;  ///< CPU workers
   bool private_tables = true;
 
-  bool uses_gpu = false;
+  unsigned gpus = 0;
   bool gpu_joins_late = false;
   bool pins_input = false;
   bool staged = false;
@@ -73,8 +71,16 @@ struct Plan {
 
   std::string note{};
 
-  /// Whether CPU threads and GPU blocks lease from the managed counter.
-  [[nodiscard]] bool sides_lease() const { return worklist == Worklist::shared && !cpu_samples; }
+  /// Whether GPU blocks claim from the managed counter. A part of their own needs no adapting.
+  [[nodiscard]] bool blocks_claim() const {
+    return worklist == Worklist::shared && (!parts || policy != support::adaptive);
+  }
+
+  /// Whether CPU threads and GPU blocks both lease from it.
+  [[nodiscard]] bool sides_lease() const { return blocks_claim() && policy == support::adaptive; }
+
+  /// The threads that may stage.
+  [[nodiscard]] unsigned stagers() const;
 };
 
 /// Throws if the options cannot be honoured.

@@ -7,13 +7,15 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "cohist/error.hpp"
 #include "cohist/machine.hpp"
 #include "cohist/report.hpp"
 #include "kernels/key_scan.hpp"
 #include "src/engine/binning.hpp"
-#include "support/lease_book.hpp"
+#include "support/block_worker.hpp"
 
 namespace cohist::engine {
 
@@ -37,11 +39,13 @@ inline constexpr kernels::Cell max_shared_cells = (14U << 20) / sizeof(std::uint
 struct GpuSetup {
   std::shared_ptr<const Binning> binning;
   kernels::Counting counting;
+  Kernel kernel = Kernel::tuned;
   std::optional<unsigned> blocks;
   std::optional<unsigned> block_threads;
   unsigned lanes = 1;
-  bool staged = false;     ///< launches read slots
-  bool over_link = false;  ///< launches read host memory
+  bool staged = false;       ///< launches read slots
+  bool over_link = false;    ///< launches read host memory
+  bool logs_blocks = false;  ///< blocks that claim keep a log for a trace
 };
 
 /// What both sides use in a run on the shared worklist. The first two are managed memory, and the
@@ -53,9 +57,33 @@ struct SharedPages {
   support::Status* gpu_status = nullptr;
 };
 
-struct Account {
+/// One kernel. It was queued by the host's clock, and started and ended by the GPU's.
+struct Launch {
+  Activity activity = Activity::count;
+  std::uint64_t samples = 0;
+  std::uint64_t queued = 0;
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+};
+
+/// What a GPU did in a run. All but the launches is about blocks that claimed for themselves.
+struct GpuLog {
+  std::vector<Launch> launches;
   std::uint64_t samples = 0;
   std::uint64_t claims = 0;
+  std::uint64_t waiting_nanoseconds = 0;  ///< of the mean block
+  std::span<const support::BlockLog> blocks{};
+
+  /// Takes in what blocks have summed up. Throws DeviceError if they gave up waiting.
+  void add(support::BlockTeam& team, unsigned block_count) {
+    if (team.book.stalled.load() != 0) {
+      throw DeviceError(
+          "GPU blocks gave up waiting for the shared worklist; try the host worklist");
+    }
+    samples = launches.front().samples = team.items.load();
+    claims = team.book.leases() > 0 ? team.book.leases() : team.claims.load();
+    waiting_nanoseconds = team.waiting_nanoseconds.load() / block_count;
+  }
 };
 
 /// One GPU, which keeps totals of its own during a run. A run is prepare(), launches, and then
@@ -67,7 +95,7 @@ class Gpu {
   [[nodiscard]] virtual const GpuInfo& info() const = 0;
 
   virtual void prepare(const GpuSetup& setup) = 0;
-  [[nodiscard]] virtual SharedPages shared_pages() = 0;
+  [[nodiscard]] virtual SharedPages shared_pages(kernels::Cell cells) = 0;
 
   /// Where the GPU sees pinned memory.
   [[nodiscard]] virtual const std::byte* view(const std::byte* pinned) = 0;
@@ -83,18 +111,23 @@ class Gpu {
 
   virtual void launch(unsigned lane, const std::byte* samples, std::uint64_t count) = 0;
 
-  /// Starts blocks that claim from the shared worklist for themselves.
-  virtual void launch_claiming(const std::byte* samples, const support::Side& side) = 0;
+  /// How many blocks launch_claiming() starts for so many samples.
+  [[nodiscard]] virtual unsigned claiming_blocks(std::uint64_t samples) const = 0;
 
-  /// After launch_claiming() and wait().
-  [[nodiscard]] virtual Account claimed() const = 0;
+  /// Starts blocks that claim from the shared worklist for themselves, with a copy of `book`.
+  virtual void launch_claiming(const std::byte* samples, const support::Side& side,
+                               const support::LeaseBook& book) = 0;
 
-  /// Queues adding its totals to the shared histogram.
-  virtual void publish() = 0;
+  /// Queues adding its totals to these cells of the shared histogram.
+  virtual void publish(std::uint64_t* cells) = 0;
   virtual void wait(const Poll& poll) = 0;
 
-  /// Waits, and adds its totals to `totals`.
-  virtual void collect(std::uint64_t* totals, const Poll& poll) = 0;
+  /// Waits, and gives the next of its totals, from cell `first`. They last until the next call.
+  [[nodiscard]] virtual std::span<const std::uint64_t> collect(std::size_t first,
+                                                               const Poll& poll) = 0;
+
+  /// After the run. The blocks' logs last until the next.
+  [[nodiscard]] virtual GpuLog log() = 0;
 
   /// Stops the blocks and returns when nothing runs any more.
   virtual void abandon() noexcept = 0;

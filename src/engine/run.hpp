@@ -18,16 +18,16 @@ struct Workshop {
   kernels::cpu::InstructionSet instruction_set = kernels::cpu::chosen_instruction_set();
   std::vector<std::unique_ptr<kernels::cpu::Counter>> counters;
   support::Pages totals;
+  support::Pages logs;
   support::ThreadPool pool;
 };
 
-/// Gives the GPU, or null for now. It is told how long the CPU alone would still need.
-using GpuSource = std::function<Gpu*(double seconds_to_come)>;
+/// Gives a GPU that is to join late, or null for now. It is told how long the CPU would still need.
+using LateGpu = std::function<Gpu*(double seconds_to_come)>;
 
-/// Carries out the job's plan and adds the counts to `slots`. If it throws, all workers have
-/// stopped and `slots` is unchanged.
-[[nodiscard]] std::vector<WorkerReport> run(const Job& job, Workshop& workshop,
-                                            const GpuSource& gpu_source,
-                                            std::span<std::uint64_t> slots);
+/// Carries out the job's plan, adds the counts to `slots`, and fills in the report's workers and
+/// trace. If it throws, all workers have stopped and `slots` is unchanged.
+void run(const Job& job, Workshop& workshop, std::span<Gpu* const> gpus, const LateGpu& late_gpu,
+         std::span<std::uint64_t> slots, Report& report);
 
 }  // namespace cohist::engine

@@ -67,14 +67,13 @@ kernels::Keys<Bits> keys_of(SampleType type) {
 }
 
 template <class Bits>
-std::vector<Bits> thresholds_of(const Axis& axis, SampleType type) {
+std::vector<Bits> thresholds_of(const Axis& axis, SampleType type, support::Range bins) {
   const KeyFinder<Bits> finder(type);
-  const std::size_t bins = axis.bins();
   std::vector<Bits> thresholds;
-  thresholds.reserve(bins + 1);
-  for (std::size_t index = 0; index <= bins; ++index) {
+  thresholds.reserve(bins.size() + 1);
+  for (std::size_t index = bins.begin; index <= bins.end; ++index) {
     const Number edge = axis.edge(index);
-    const bool strictly = index == bins && axis.includes_upper_edge();
+    const bool strictly = index == axis.bins() && axis.includes_upper_edge();
     if (!finder.reachable(edge, strictly)) break;
     thresholds.push_back(finder.first_key(edge, strictly));
   }
@@ -85,9 +84,9 @@ template kernels::Keys<std::uint8_t> keys_of(SampleType);
 template kernels::Keys<std::uint16_t> keys_of(SampleType);
 template kernels::Keys<std::uint32_t> keys_of(SampleType);
 template kernels::Keys<std::uint64_t> keys_of(SampleType);
-template std::vector<std::uint8_t> thresholds_of(const Axis&, SampleType);
-template std::vector<std::uint16_t> thresholds_of(const Axis&, SampleType);
-template std::vector<std::uint32_t> thresholds_of(const Axis&, SampleType);
-template std::vector<std::uint64_t> thresholds_of(const Axis&, SampleType);
+template std::vector<std::uint8_t> thresholds_of(const Axis&, SampleType, support::Range);
+template std::vector<std::uint16_t> thresholds_of(const Axis&, SampleType, support::Range);
+template std::vector<std::uint32_t> thresholds_of(const Axis&, SampleType, support::Range);
+template std::vector<std::uint64_t> thresholds_of(const Axis&, SampleType, support::Range);
 
 }  // namespace cohist::engine

@@ -6,6 +6,7 @@
 
 #include "cohist/axis.hpp"
 #include "kernels/keys.hpp"
+#include "support/chunk_list.hpp"
 
 namespace cohist::engine {
 
@@ -27,9 +28,10 @@ auto with_bits_of(SampleType type, const Function& function) {
 template <class Bits>
 [[nodiscard]] kernels::Keys<Bits> keys_of(SampleType type);
 
-/// For each edge, the first key that is past the bin below it. Edges that no sample of the type
-/// can reach are left out, so the result may be short.
+/// For the edges of some `bins`, the first key that is past the bin below it. Edges that no sample
+/// of the type can reach are left out, so the result may be short.
 template <class Bits>
-[[nodiscard]] std::vector<Bits> thresholds_of(const Axis& axis, SampleType type);
+[[nodiscard]] std::vector<Bits> thresholds_of(const Axis& axis, SampleType type,
+                                              support::Range bins);
 
 }  // namespace cohist::engine

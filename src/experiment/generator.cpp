@@ -1,16 +1,16 @@
 #include "src/experiment/generator.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <string>
 
 #include "cohist/error.hpp"
 #include "src/core/number_text.hpp"
 #include "src/core/sample_values.hpp"
 #include "src/experiment/photograph.hpp"
 #include "src/experiment/random.hpp"
+#include "support/slices.hpp"
 
 namespace cohist::experiment {
 namespace {
@@ -91,21 +91,32 @@ bool holds(SampleType type, Number value) {
 }  // namespace
 
 Distribution parse_distribution(std::string_view name) {
-  const auto* const found = std::ranges::find(distribution_names, name);
-  if (found == distribution_names.end()) {
-    throw InvalidArgument(fmt::format("the distribution '{}' is not one of {}", name,
-                                      fmt::join(distribution_names, ", ")));
+  std::string known;
+  for (std::size_t index = 0; index < distribution_names.size(); ++index) {
+    if (distribution_names[index] == name) return static_cast<Distribution>(index);
+    known.append(index == 0 ? "" : ", ").append(distribution_names[index]);
   }
-  return static_cast<Distribution>(found - distribution_names.begin());
+  throw InvalidArgument("the distribution '" + std::string(name) + "' is not one of " + known);
+}
+
+NumberPair value_range(const AxisRule& asked, SampleType type, bool image) {
+  constexpr int image_bits = 12;
+  if (asked.range) return *asked.range;
+  if (asked.bits) return {0, std::ldexp(1.0L, static_cast<int>(*asked.bits))};
+  if (core::is_floating(type)) return {0, 1};
+  const int bits = 8 * static_cast<int>(size_of(type));
+  if (image && bits > image_bits) return {0, 1 << image_bits};
+  const Number values = std::ldexp(1.0L, bits);
+  return core::is_signed_integer(type) ? NumberPair{-values / 2, values / 2}
+                                       : NumberPair{0, values};
 }
 
 void check_recipe(const Recipe& recipe) {
   const SampleType type = recipe.data_type.type;
   const Number last = core::is_floating(type) ? recipe.hi : recipe.hi - 1;
   if (!holds(type, recipe.lo) || !holds(type, last) || recipe.lo >= recipe.hi) {
-    throw InvalidArgument(fmt::format("[{}, {}) is not a range of {} values",
-                                      core::exact_text(recipe.lo), core::exact_text(recipe.hi),
-                                      name_of(type)));
+    throw InvalidArgument("[" + core::exact_text(recipe.lo) + ", " + core::exact_text(recipe.hi) +
+                          ") is not a range of " + std::string(name_of(type)) + " values");
   }
   if (recipe.width == 0) throw InvalidArgument("an image's width must be at least 1");
 }
@@ -115,13 +126,15 @@ void generate(const Recipe& recipe, std::uint64_t first, std::uint64_t count, st
   const Generator generator(recipe);
   const std::size_t size = size_of(recipe.data_type.type);
   const bool big_endian = recipe.data_type.byte_order == std::endian::big;
-#pragma omp parallel for schedule(static)
-  for (std::uint64_t index = 0; index < count; ++index) {
-    std::uint64_t bits = generator.bits(first + index);
-    for (std::size_t byte = 0; byte < size; ++byte, bits >>= 8) {
-      samples[index * size + (big_endian ? size - 1 - byte : byte)] = static_cast<std::byte>(bits);
+  support::for_each_slice(count, 1 << 16, [=, &generator](support::Range slice) {
+    for (std::uint64_t index = slice.begin; index < slice.end; ++index) {
+      std::uint64_t bits = generator.bits(first + index);
+      for (std::size_t byte = 0; byte < size; ++byte, bits >>= 8) {
+        samples[index * size + (big_endian ? size - 1 - byte : byte)] =
+            static_cast<std::byte>(bits);
+      }
     }
-  }
+  });
 }
 
 }  // namespace cohist::experiment

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "cohist/axis.hpp"
+#include "src/experiment/axis_rule.hpp"
 #include "src/io/data_type.hpp"
 
 namespace cohist::experiment {
@@ -31,6 +32,10 @@ struct Recipe {
   std::uint64_t seed = 1;
   std::uint64_t width = 1536;  ///< of an image
 };
+
+/// The range or the bits that were asked for; else all of an integer type, 12 bits for an image,
+/// and [0, 1) for floats.
+[[nodiscard]] NumberPair value_range(const AxisRule& asked, SampleType type, bool image);
 
 /// Throws InvalidArgument if the type cannot hold the range.
 void check_recipe(const Recipe& recipe);

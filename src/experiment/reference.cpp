@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "src/core/sample_values.hpp"
@@ -70,17 +71,27 @@ void Reference::add(Number value, std::uint64_t times) {
   }
 }
 
-std::optional<std::string> Reference::difference(const Histogram& histogram) const {
-  const auto [wanted, got] = std::ranges::mismatch(counts_, histogram.counts());
-  if (wanted != counts_.end()) {
-    return mismatch(fmt::format("bin {}", wanted - counts_.begin()), *got, *wanted);
+Reference& Reference::operator+=(const Reference& other) {
+  for (std::size_t bin = 0; bin < counts_.size(); ++bin) counts_[bin] += other.counts_[bin];
+  underflow_ += other.underflow_;
+  overflow_ += other.overflow_;
+  nan_ += other.nan_;
+  return *this;
+}
+
+std::optional<std::string> Reference::difference(const Histogram& histogram,
+                                                 std::uint64_t times) const {
+  const std::span got = histogram.counts();
+  for (std::size_t bin = 0; bin < counts_.size(); ++bin) {
+    if (got[bin] == counts_[bin] * times) continue;
+    return mismatch(fmt::format("bin {}", bin), got[bin], counts_[bin] * times);
   }
-  if (histogram.underflow() != underflow_) {
-    return mismatch("underflow", histogram.underflow(), underflow_);
+  for (const auto& [name, tally, wanted] :
+       {std::tuple("underflow", histogram.underflow(), underflow_),
+        std::tuple("overflow", histogram.overflow(), overflow_),
+        std::tuple("NaN", histogram.nan(), nan_)}) {
+    if (tally != wanted * times) return mismatch(name, tally, wanted * times);
   }
-  if (histogram.overflow() != overflow_)
-    return mismatch("overflow", histogram.overflow(), overflow_);
-  if (histogram.nan() != nan_) return mismatch("NaN", histogram.nan(), nan_);
   return std::nullopt;
 }
 

@@ -18,9 +18,14 @@ class Reference {
   /// Counts samples in host memory `times` over.
   void add(const Samples& samples, std::uint64_t times = 1);
 
-  /// Where the histogram first differs, or nothing.
-  [[nodiscard]] std::optional<std::string> difference(const Histogram& histogram) const;
+  /// Takes in a count of other samples on the same axis.
+  Reference& operator+=(const Reference& other);
 
+  /// Where the histogram first differs from `times` these counts, or nothing.
+  [[nodiscard]] std::optional<std::string> difference(const Histogram& histogram,
+                                                      std::uint64_t times = 1) const;
+
+  [[nodiscard]] const Axis& axis() const { return axis_; }
   [[nodiscard]] const std::vector<std::uint64_t>& counts() const { return counts_; }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cctype>
 #include <filesystem>
@@ -15,7 +16,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::atomic<const char*> current_draft = nullptr;
+// A fixed table, so that a signal handler can read it.
+std::array<std::atomic<const char*>, 4> drafts{};
+
+/// Replaces one entry that equals `from`.
+void replace_draft(const char* from, const char* to) {
+  for (std::atomic<const char*>& entry : drafts) {
+    if (const char* expected = from; entry.compare_exchange_strong(expected, to)) return;
+  }
+}
 
 }  // namespace
 
@@ -28,11 +37,11 @@ Output::Output(std::string path) : name_(std::move(path)) {
     target_ = fs::exists(old) ? fs::canonical(name_).string() : name_;
     draft_ =
         fs::path(target_).replace_filename(".cohist-" + std::to_string(std::random_device()()));
-    current_draft = draft_.c_str();
+    replace_draft(nullptr, draft_.c_str());
     stream_ = std::fopen(draft_.c_str(), "wxe");
   }
   if (stream_ == nullptr) {
-    current_draft = nullptr;
+    replace_draft(draft_.c_str(), nullptr);
     throw FileError(name_);
   }
   if (fs::is_regular_file(old)) fs::permissions(draft_, old.permissions(), ignored);
@@ -40,7 +49,9 @@ Output::Output(std::string path) : name_(std::move(path)) {
 
 Output::~Output() {
   if (stream_ != nullptr && stream_ != stdout) std::fclose(stream_);
-  if (!draft_.empty()) discard_draft();
+  if (draft_.empty()) return;
+  unlink(draft_.c_str());
+  replace_draft(draft_.c_str(), nullptr);
 }
 
 void Output::write(std::string_view bytes) {
@@ -53,11 +64,20 @@ void Output::commit() {
   if (failed != 0) throw FileError(name_);
   if (draft_.empty()) return;
   if (std::rename(draft_.c_str(), target_.c_str()) != 0) throw FileError(name_);
-  current_draft = nullptr;
+  replace_draft(draft_.c_str(), nullptr);
+  draft_.clear();
 }
 
-void discard_draft() noexcept {
-  if (const char* draft = current_draft.exchange(nullptr)) unlink(draft);
+void discard_drafts() noexcept {
+  for (std::atomic<const char*>& entry : drafts) {
+    if (const char* draft = entry.exchange(nullptr)) unlink(draft);
+  }
+}
+
+void save(std::string path, std::string_view bytes) {
+  Output output(std::move(path));
+  output.write(bytes);
+  output.commit();
 }
 
 std::string ending_of(const std::string& path) {

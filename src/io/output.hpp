@@ -6,7 +6,7 @@
 
 namespace cohist::io {
 
-/// Standard output, or a file that appears whole or not at all. One file at a time.
+/// Standard output, or a file that appears whole or not at all. Up to four files at a time.
 class Output {
  public:
   Output() = default;
@@ -27,8 +27,11 @@ class Output {
   std::FILE* stream_ = stdout;
 };
 
-/// Removes the draft of an uncommitted Output. Safe in a signal handler.
-void discard_draft() noexcept;
+/// Writes a whole file.
+void save(std::string path, std::string_view bytes);
+
+/// Removes the drafts of uncommitted Outputs. Safe in a signal handler.
+void discard_drafts() noexcept;
 
 /// The file's ending in lower case, such as ".csv".
 [[nodiscard]] std::string ending_of(const std::string& path);

@@ -102,9 +102,9 @@ std::string draw_chart(const Histogram& histogram, std::size_t width) {
                             grouped(histogram.overflow()), grouped(histogram.nan()));
 }
 
-std::string describe_run(const Report& report, std::size_t sample_bytes) {
-  const auto samples =
-      static_cast<double>(report.samples(Processor::cpu) + report.samples(Processor::gpu));
+std::string describe_run(const Report& report, std::uint64_t samples_counted,
+                         std::size_t sample_bytes) {
+  const auto samples = static_cast<double>(samples_counted);
   const auto percent = [&](std::uint64_t part) {
     return 100 * static_cast<double>(part) / std::max(samples, 1.0);
   };

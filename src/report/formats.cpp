@@ -61,8 +61,11 @@ void write_json(io::Output& output, const Histogram& histogram, const Report& re
       histogram.samples(), report.seconds, name_of(report.worklist)));
   write_all(output, report.workers.size(), ",\n", [&](std::string& text, std::size_t index) {
     const WorkerReport& worker = report.workers[index];
-    text += fmt::format(R"(  {{"kind": "{}", "index": {}, "samples": {}, "claims": {}}})",
-                        name_of(worker.kind), worker.index, worker.samples, worker.claims);
+    text += fmt::format(
+        R"(  {{"kind": "{}", "index": {}, "samples": {}, "claims": {}, "chunks": {}, "bytes": {}, )"
+        R"("busy_seconds": {:.9f}, "waiting_seconds": {:.9f}, "finish_seconds": {:.9f}}})",
+        name_of(worker.kind), worker.index, worker.samples, worker.claims, worker.chunks,
+        worker.bytes, worker.busy_seconds, worker.waiting_seconds, worker.finish_seconds);
   });
   output.write("]}}\n");
 }

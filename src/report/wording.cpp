@@ -2,21 +2,50 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+
+#include "cohist/error.hpp"
 
 namespace cohist::report {
 
-std::string_view name_of(Worklist worklist) {
-  return worklist == Worklist::shared ? "shared" : "host";
+std::span<const std::string_view> all_names(Worklist /*any*/) {
+  static constexpr std::array<std::string_view, 2> names{"shared", "host"};
+  return names;
 }
 
-std::string_view name_of(Memory memory) {
-  constexpr std::array<std::string_view, 3> names{"pageable", "pinned", "device"};
-  return names[static_cast<std::size_t>(memory)];
+std::span<const std::string_view> all_names(Memory /*any*/) {
+  static constexpr std::array<std::string_view, 3> names{"pageable", "pinned", "device"};
+  return names;
 }
 
-std::string_view name_of(Processor processor) {
-  return processor == Processor::cpu ? "cpu" : "gpu";
+std::span<const std::string_view> all_names(Processor /*any*/) {
+  static constexpr std::array<std::string_view, 2> names{"cpu", "gpu"};
+  return names;
+}
+
+std::span<const std::string_view> all_names(Kernel /*any*/) {
+  static constexpr std::array<std::string_view, 4> names{"tuned", "global", "block", "warp"};
+  return names;
+}
+
+std::span<const std::string_view> all_names(Partition /*any*/) {
+  static constexpr std::array<std::string_view, 2> names{"input", "output"};
+  return names;
+}
+
+std::span<const std::string_view> all_names(Activity /*any*/) {
+  static constexpr std::array<std::string_view, 6> names{"prepare", "claim", "wait",
+                                                         "count",   "copy",  "merge"};
+  return names;
+}
+
+std::size_t index_of_name(std::string_view what, std::string_view name,
+                          std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+  throw InvalidArgument(
+      fmt::format("{} must be one of {}, not '{}'", what, fmt::join(names, ", "), name));
 }
 
 std::string grouped(std::uint64_t number) {

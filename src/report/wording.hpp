@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,9 +10,27 @@
 
 namespace cohist::report {
 
-[[nodiscard]] std::string_view name_of(Worklist worklist);
-[[nodiscard]] std::string_view name_of(Memory memory);
-[[nodiscard]] std::string_view name_of(Processor processor);
+/// The names of an enumeration's values, in their order.
+[[nodiscard]] std::span<const std::string_view> all_names(Worklist);
+[[nodiscard]] std::span<const std::string_view> all_names(Memory);
+[[nodiscard]] std::span<const std::string_view> all_names(Processor);
+[[nodiscard]] std::span<const std::string_view> all_names(Kernel);
+[[nodiscard]] std::span<const std::string_view> all_names(Partition);
+[[nodiscard]] std::span<const std::string_view> all_names(Activity);
+
+template <class Enum>
+[[nodiscard]] auto name_of(Enum value) -> decltype(all_names(value), std::string_view()) {
+  return all_names(value)[static_cast<std::size_t>(value)];
+}
+
+/// Throws an InvalidArgument that says `what` is wrong.
+[[nodiscard]] std::size_t index_of_name(std::string_view what, std::string_view name,
+                                        std::span<const std::string_view> names);
+
+template <class Enum>
+[[nodiscard]] Enum parse_name(std::string_view what, std::string_view name) {
+  return static_cast<Enum>(index_of_name(what, name, all_names(Enum{})));
+}
 
 /// "1,572,864"
 [[nodiscard]] std::string grouped(std::uint64_t number);

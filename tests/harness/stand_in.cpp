@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "cohist/error.hpp"
-#include "support/lease_book.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::test {
@@ -17,14 +16,20 @@ namespace {
 using engine::Poll;
 using Launch = std::shared_future<void>;
 
+constexpr unsigned blocks = 3;
+constexpr std::size_t piece_cells = 5000;
+
+// A GPU's clock has nothing to do with the host's.
+constexpr std::uint64_t clock_lead = 1'700'000'000'000'000'000;
+
 bool is_done(const Launch& launch) {
   return launch.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
 class StandInGpu final : public engine::Gpu {
  public:
-  explicit StandInGpu(StandInPlatform& platform)
-      : platform_(platform), info_(platform.gpus().front()) {}
+  StandInGpu(StandInPlatform& platform, int device)
+      : platform_(platform), info_(platform.gpus().at(static_cast<std::size_t>(device))) {}
 
   [[nodiscard]] const GpuInfo& info() const override { return info_; }
 
@@ -36,15 +41,15 @@ class StandInGpu final : public engine::Gpu {
     for (Lane& lane : lanes_) {
       if (setup.staged) lane.slots.resize(engine::lane_depth * engine::slot_bytes);
     }
-    book_ = {};
-    claimed_ = 0;
+    claiming_ = false;
+    launches_.clear();
   }
 
-  engine::SharedPages shared_pages() override {
+  engine::SharedPages shared_pages(kernels::Cell cells) override {
     platform_.count_call();
     counter_ = 0;
     cpu_status_ = gpu_status_ = {};
-    histogram_.assign(totals_.size(), 99);  // as an earlier run might leave it
+    histogram_.assign(cells, 99);  // as an earlier run might leave it
     return {&counter_, histogram_.data(), &cpu_status_, &gpu_status_};
   }
 
@@ -64,30 +69,35 @@ class StandInGpu final : public engine::Gpu {
 
   void launch(unsigned lane, const std::byte* samples, std::uint64_t count) override {
     if (in_flight(lane) >= engine::lane_depth) throw std::logic_error("the lane is full");
-    enqueue(lane, [this, samples, count] { add(samples, {0, count}); });
+    enqueue(lane, Activity::count, count, [this, samples, count] { add(samples, {0, count}); });
   }
 
-  void launch_claiming(const std::byte* samples, const support::Side& side) override {
-    enqueue(0, [this, samples, side] {
-      const auto block = [&] {
-        std::uint32_t cursor = 0;
-        for (support::Range range; !(range = book_.take(side, cursor)).empty();) {
-          add(samples, range);
-          claimed_ += range.size();
-        }
-      };
-      const std::jthread second(block);
-      const std::jthread third(block);
-      block();
+  [[nodiscard]] unsigned claiming_blocks(std::uint64_t /*samples*/) const override {
+    return blocks;
+  }
+
+  void launch_claiming(const std::byte* samples, const support::Side& side,
+                       const support::LeaseBook& book) override {
+    team_ = {book, {}, {}, {}};
+    claiming_ = true;
+    enqueue(0, Activity::count, 0, [this, samples, side] {
+      std::vector<std::jthread> threads;
+      threads.reserve(blocks);
+      for (unsigned block = 0; block < blocks; ++block) {
+        threads.emplace_back([&, block] {
+          support::BlockWorker worker(block_logs_.data(), setup_.logs_blocks ? blocks : 0, block);
+          for (support::Range range; !(range = worker.next(side, team_)).empty();)
+            add(samples, range);
+          worker.finish(team_);
+        });
+      }
     });
   }
 
-  [[nodiscard]] engine::Account claimed() const override { return {claimed_, book_.leases()}; }
-
-  void publish() override {
-    enqueue(0, [this] {
+  void publish(std::uint64_t* cells) override {
+    enqueue(0, Activity::merge, 0, [this, cells] {
       for (std::size_t cell = 0; cell < totals_.size(); ++cell) {
-        if (totals_[cell] != 0) support::system_fetch_add(histogram_[cell], totals_[cell]);
+        if (totals_[cell] != 0) support::system_fetch_add(cells[cell], totals_[cell]);
       }
     });
   }
@@ -102,14 +112,33 @@ class StandInGpu final : public engine::Gpu {
     }
   }
 
-  void collect(std::uint64_t* totals, const Poll& poll) override {
+  std::span<const std::uint64_t> collect(std::size_t first, const Poll& poll) override {
     wait(poll);
-    for (std::size_t cell = 0; cell < totals_.size(); ++cell) totals[cell] += totals_[cell];
     platform_.count_call();
+    return std::span(totals_).subspan(first, std::min(totals_.size() - first, piece_cells));
+  }
+
+  engine::GpuLog log() override {
+    engine::GpuLog log{launches_};
+    for (engine::Launch& launch : log.launches) {
+      launch.start += clock_lead;
+      launch.end += clock_lead;
+    }
+    if (!claiming_) return log;
+    log.add(team_, blocks);
+    if (!setup_.logs_blocks) return log;
+    for (support::BlockLog& block : block_logs_) {
+      for (support::Stretch& stretch : std::span(block.stretches).first(block.length)) {
+        stretch.start += clock_lead;
+        stretch.end += clock_lead;
+      }
+    }
+    log.blocks = block_logs_;
+    return log;
   }
 
   void abandon() noexcept override {
-    book_.cancelled.store(1);
+    team_.book.cancelled.store(1);
     for (Lane& lane : lanes_) {
       for (const Launch& launch : lane.queue) launch.wait();
       lane.queue.clear();
@@ -128,19 +157,31 @@ class StandInGpu final : public engine::Gpu {
     std::vector<std::byte> slots;
   };
 
-  void enqueue(unsigned lane_index, std::function<void()> kernel) {
+  void enqueue(unsigned lane_index, Activity activity, std::uint64_t samples,
+               std::function<void()> kernel) {
     platform_.count_call();
     Lane& lane = lanes_.at(lane_index);
     Launch previous = lane.queue.empty() ? Launch() : lane.queue.back();
     ++platform_.running_kernels;
     ++lane.launched;
     lane.queue.push_back(
-        std::async(std::launch::async, [this, previous, kernel = std::move(kernel)]() mutable {
+        std::async(std::launch::async, [this, previous,
+                                        noted = engine::Launch{activity, samples,
+                                                               support::nanoseconds()},
+                                        kernel = std::move(kernel)]() mutable {
           if (previous.valid()) std::exchange(previous, {}).wait();
           std::this_thread::sleep_for(platform_.launch_delay);
+          noted.start = support::nanoseconds();
           kernel();
+          noted.end = support::nanoseconds();
+          keep(noted);
           --platform_.running_kernels;
         }).share());
+  }
+
+  void keep(const engine::Launch& launch) {
+    const std::lock_guard lock(totals_mutex_);
+    launches_.push_back(launch);
   }
 
   void add(const std::byte* samples, support::Range range) {
@@ -167,8 +208,10 @@ class StandInGpu final : public engine::Gpu {
   std::uint64_t counter_ = 0;
   support::Status cpu_status_;
   support::Status gpu_status_;
-  support::LeaseBook book_;
-  std::atomic<std::uint64_t> claimed_ = 0;
+  support::BlockTeam team_;
+  bool claiming_ = false;
+  std::vector<support::BlockLog> block_logs_{blocks};
+  std::vector<engine::Launch> launches_;  // under the mutex
   std::deque<Lane> lanes_;
 };
 
@@ -180,16 +223,19 @@ engine::Location StandInPlatform::locate(const void* /*data*/, std::size_t /*byt
 
 std::vector<GpuInfo> StandInPlatform::gpus() {
   if (!present) throw DeviceError("the stand-in is away");
-  return {{.name = "stand-in", .concurrent_managed_access = concurrent_managed_access}};
+  std::vector<GpuInfo> all(
+      devices, {.name = "stand-in", .concurrent_managed_access = concurrent_managed_access});
+  for (int device = 0; GpuInfo & gpu : all) gpu.device = device++;
+  return all;
 }
 
 bool StandInPlatform::is_started(int /*device*/) {
   return started;
 }
 
-std::unique_ptr<engine::Gpu> StandInPlatform::open(int /*device*/) {
+std::unique_ptr<engine::Gpu> StandInPlatform::open(int device) {
   if (while_opening) while_opening();
-  auto gpu = std::make_unique<StandInGpu>(*this);
+  auto gpu = std::make_unique<StandInGpu>(*this, device);
   ++opened;
   return gpu;
 }

@@ -25,6 +25,7 @@ class StandInPlatform final : public engine::Platform {
   // Set between runs.
   Memory memory = Memory::pinned;
   bool present = true;
+  std::size_t devices = 1;
   bool started = false;
   bool concurrent_managed_access = true;
   bool refuses_pins = false;

@@ -161,6 +161,12 @@ Options Trial::options(bool with_gpu, Memory memory) {
   if (!dice.one_in(4)) {
     options.chunk_bytes = size_of(type) * dice.pick<std::uint64_t>({97, 1000, 4096, 70'001});
   }
+  const std::vector<std::string> names = policies();
+  if (dice.one_in(2)) options.policy = names[dice.below(names.size())];
+  if (options.split.kind() != Split::Kind::dynamic && dice.one_in(3)) {
+    options.partition = Partition::output;
+  }
+  options.trace = dice.one_in(3);
   if (!with_gpu) {
     options.devices.emplace();
     return options;
@@ -169,6 +175,13 @@ Options Trial::options(bool with_gpu, Memory memory) {
   if (dice.one_in(2)) options.blocks = dice.pick({1U, 3U, 16U, 300U});
   if (dice.one_in(2)) options.block_threads = dice.pick({33U, 64U, 256U, 1000U});
   if (options.split.alpha() == 0 && dice.one_in(5)) options.threads = 0;
+  if (options.worklist != Worklist::shared && dice.one_in(4)) options.devices = {0, 0};
+  if (dice.one_in(2)) options.kernel = dice.pick({Kernel::global, Kernel::block, Kernel::warp});
+  // Tables that do not fit the least shared memory of any GPU are refused.
+  const std::size_t tables =
+      options.kernel == Kernel::warp ? options.block_threads.value_or(1) / 32 + 1 : 1;
+  if (options.kernel != Kernel::global && tables * (axis.bins() + 256) > 16'000)
+    options.kernel.reset();
   return options;
 }
 

@@ -37,7 +37,7 @@ struct Trial {
   /// The samples, in `bytes` or in a copy of it.
   [[nodiscard]] Samples samples(const void* copy = nullptr) const;
 
-  /// A split, threads, a chunk and a launch shape. Only with a GPU does it get a share.
+  /// Any options that go together. Only with a GPU does it get a share.
   [[nodiscard]] Options options(bool with_gpu, Memory memory = Memory::pageable);
 
   Dice dice;
@@ -47,6 +47,15 @@ struct Trial {
   Axis axis;
   std::vector<std::byte> bytes;
 };
+
+/// Whether the workers read each sample once, or in an output partition once for each side.
+[[nodiscard]] inline bool read_all(const Report& report, const Options& options,
+                                   std::uint64_t count) {
+  const std::uint64_t cpu = report.samples(Processor::cpu);
+  const std::uint64_t gpu = report.samples(Processor::gpu);
+  return cpu + gpu == count ||
+         (options.partition == Partition::output && cpu == count && gpu == count);
+}
 
 /// COHIST_TRIALS, which can shorten a slow run or lengthen a search, or else `usual`.
 [[nodiscard]] std::uint64_t trial_count(std::uint64_t usual);

@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 #include <filesystem>
+#include <set>
 
 #include "src/experiment/bench/child_process.hpp"
 #include "src/io/output.hpp"
@@ -192,6 +193,24 @@ void sizes(Track& track, const Workload& workload, std::uint64_t bytes) {
   }
 }
 
+void trace(Track& track, const Workload& workload, std::uint64_t bytes) {
+  const Input whole = track.lay_out(workload, track.has_gpu() ? Memory::pinned : Memory::pageable,
+                                    std::min(bytes, gibibyte));
+  const Options fixed{.split = Split::fixed(1), .chunk_bytes = 4096, .policy = "fixed"};
+  for (const std::uint64_t size : std::set{std::min(whole.bytes, 100 * mebibyte), whole.bytes}) {
+    const Input input = whole.first(size);
+    for (const auto& [name, options] : {std::pair("shared", Options{.split = Split::dynamic()}),
+                                        {"host", dynamic_host},
+                                        {"4 KiB", fixed}}) {
+      Options traced = options;
+      traced.trace = true;
+      track.score({"traced over untraced time", 1.05, true}, input,
+                  track.duel("trace", input, track.cohist(fmt::format("{}, traced", name), traced),
+                             track.cohist(name, options)));
+    }
+  }
+}
+
 void start_up(Track& track, const Input& input) {
   const std::filesystem::path path =
       std::filesystem::temp_directory_path() / fmt::format("cohist-bench-{}", getpid());
@@ -247,6 +266,10 @@ bool image(const Case& /*which*/, Distribution data, bool /*quick*/) {
   return data == Distribution::image;
 }
 
+bool uniform_bytes(const Case& which, Distribution data, bool quick) {
+  return !quick && data == Distribution::uniform && which.name == "u8/256";
+}
+
 bool cpu_targets(const Case& which, Distribution data, bool quick) {
   return !quick || (every(which, data, quick) && is_one_of(which, {"u32/256", "f64/1024"}));
 }
@@ -260,7 +283,8 @@ std::vector<Suite> all_suites() {
           {"cpu", false, 2 * gibibyte, cpu_targets, cpu},
           {"core", false, 2 * gibibyte, every_or_uniform, core},
           {"sizes", false, 2 * gibibyte, uniform, sizes},
-          {"latency", false, 2 * gibibyte, image, latency}};
+          {"latency", false, 2 * gibibyte, image, latency},
+          {"trace", false, 2 * gibibyte, uniform_bytes, trace}};
 }
 
 }  // namespace cohist::experiment::bench

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "src/experiment/bench/cpu_peers.hpp"
+#include "src/experiment/warm_ups.hpp"
 #include "src/report/wording.hpp"
 #include "support/portable.hpp"
 #include "support/waiting.hpp"
@@ -15,6 +16,7 @@ namespace cohist::experiment::bench {
 namespace {
 
 constexpr unsigned rounds = 3;
+constexpr unsigned duel_turns = 6;
 
 // Quick methods go on for this long in each round, warming up and then again timed, which also
 // outlasts the spinning of the last method's threads.
@@ -24,9 +26,6 @@ constexpr double least_round_seconds = 5e-3;
 // follows one that leaves them idle.
 constexpr std::uint64_t large_bytes = 512 << 20;
 constexpr double large_warm_up_seconds = 80e-3;
-
-// An automatic split tries up to four ways, two to four times each, before it settles.
-constexpr unsigned automatic_warm_ups = 12;
 
 template <class Action>
 double seconds_of(const Action& action) {
@@ -55,6 +54,20 @@ std::vector<double> run_often(const Method& method, const Input& input, unsigned
   while (times.size() < runs || clock.seconds() < least_seconds)
     times.push_back(method.run(input, row));
   return times;
+}
+
+Standings empty_standings(const std::string& suite, const Input& input,
+                          const std::vector<Method>& methods) {
+  Standings standings;
+  for (const Method& method : methods) {
+    standings[method.name] = {suite,
+                              input.workload.which().name,
+                              std::string(name_of(input.workload.distribution())),
+                              input.place,
+                              input.bytes,
+                              method.name};
+  }
+  return standings;
 }
 
 double quantile(const std::vector<double>& sorted, double part) {
@@ -162,16 +175,8 @@ Standings Track::race(const std::string& suite, const Input& input,
                       const std::vector<Method>& methods) {
   const bool large = input.place != Memory::device && input.bytes >= large_bytes;
   const double warm_up_seconds = large ? large_warm_up_seconds : least_round_seconds;
-  Standings standings;
-  std::map<std::string, std::vector<double>> times;
-  for (const Method& method : methods) {
-    standings[method.name] = {suite,
-                              input.workload.which().name,
-                              std::string(name_of(input.workload.distribution())),
-                              input.place,
-                              input.bytes,
-                              method.name};
-  }
+  Standings standings = empty_standings(suite, input, methods);
+  Times times;
   for (unsigned round = 0; round < std::min(rounds, repetitions_); ++round) {
     for (const Method& method : methods) {
       Row& row = standings[method.name];
@@ -184,6 +189,30 @@ Standings Track::race(const std::string& suite, const Input& input,
                         std::back_inserter(known));
     }
   }
+  conclude(methods, times, standings);
+  return standings;
+}
+
+double Track::duel(const std::string& suite, const Input& input, const Method& first,
+                   const Method& second) {
+  const std::vector methods{first, second};
+  Standings standings = empty_standings(suite, input, methods);
+  Times times;
+  for (const Method& method : methods)
+    run_often(method, input, 2, large_warm_up_seconds, standings[method.name]);
+  std::vector<double> ratios;
+  for (unsigned turn = 0; turn < duel_turns * repetitions_; ++turn) {
+    for (const Method* method : {&methods[turn % 2], &methods[1 - turn % 2]}) {
+      times[method->name].push_back(method->run(input, standings[method->name]));
+    }
+    ratios.push_back(times[first.name].back() / times[second.name].back());
+  }
+  conclude(methods, times, standings);
+  std::ranges::sort(ratios);
+  return quantile(ratios, 0.5);
+}
+
+void Track::conclude(const std::vector<Method>& methods, Times& times, Standings& standings) {
   for (const Method& method : methods) {
     std::vector<double>& sorted = times[method.name];
     std::ranges::sort(sorted);
@@ -194,7 +223,6 @@ Standings Track::race(const std::string& suite, const Input& input,
     row.runs = sorted.size();
     on_row_(results.rows.emplace_back(row));
   }
-  return standings;
 }
 
 void Track::score(const Target& target, const Input& input, double value) {

@@ -54,11 +54,20 @@ class Track {
   /// Times the methods in turns, so that a drift in the machine's speed meets them all.
   Standings race(const std::string& suite, const Input& input, const std::vector<Method>& methods);
 
+  /// For differences smaller than the drift: single runs in turn. Returns the median of the first's
+  /// time over the second's.
+  double duel(const std::string& suite, const Input& input, const Method& first,
+              const Method& second);
+
   void score(const Target& target, const Input& input, double value);
 
   Results results;
 
  private:
+  using Times = std::map<std::string, std::vector<double>>;
+
+  void conclude(const std::vector<Method>& methods, Times& times, Standings& standings);
+
   unsigned repetitions_;
   std::function<void(const Row&)> on_row_;
   std::unique_ptr<GpuPeers> gpu_peers_ = make_gpu_peers();

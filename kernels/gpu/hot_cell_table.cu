@@ -6,13 +6,13 @@ namespace {
 
 /// Adds straight to the totals in device memory, where additions to one address queue up. So the
 /// cells of a few probed samples, among which any hot cell will be, are counted in shared memory.
-class GlobalTable {
+class HotCellTable {
  public:
   // Probing again this often follows hot cells that change along the input, for about 1% of the
   // time.
   static constexpr std::uint32_t capacity = 1U << 19;
 
-  __device__ explicit GlobalTable(const CountArguments& arguments) : arguments_(arguments) {}
+  __device__ explicit HotCellTable(const CountArguments& arguments) : arguments_(arguments) {}
 
   template <class Probe>
   __device__ void clear(const Probe& probe) {
@@ -65,8 +65,8 @@ class GlobalTable {
 
 }  // namespace
 
-const void* global_table_kernel(const AnyBinner& binner) {
-  return count_kernel_for<GlobalTable>(binner);
+const void* hot_cell_table_kernel(const AnyBinner& binner) {
+  return count_kernel_for<HotCellTable>(binner);
 }
 
 }  // namespace cohist::kernels::gpu

@@ -1,0 +1,85 @@
+#include "src/engine/gpu_side.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "support/waiting.hpp"
+
+namespace cohist::engine {
+
+GpuSide::~GpuSide() {
+  if (done_) return;
+  for (Gpu* const gpu : gpus_) gpu->abandon();
+}
+
+void GpuSide::prepare(std::span<Gpu* const> gpus) {
+  gpus_.assign(gpus.begin(), gpus.end());
+  const Options& options = job_.options;
+  for (Gpu* const gpu : gpus_) {
+    gpu->prepare({.binning = job_.gpu.binning,
+                  .counting = job_.gpu.counting,
+                  .kernel = options.kernel.value_or(Kernel::tuned),
+                  .blocks = options.blocks,
+                  .block_threads = options.block_threads,
+                  .lanes = std::max(support::divide_up(job_.plan.stagers(), job_.plan.gpus), 1U),
+                  .staged = job_.plan.staged,
+                  .over_link = job_.memory != Memory::device,
+                  .logs_blocks = options.trace});
+  }
+}
+
+void GpuSide::start(const support::Side& side, std::uint64_t* shared_histogram) {
+  shared_histogram_ = shared_histogram;
+  workers_.reserve(gpus_.size());
+  for (Gpu* const gpu : gpus_) workers_.emplace_back(*gpu, job_, side);
+  for (GpuWorker& worker : workers_) worker.poll(0);
+}
+
+void GpuSide::poll() {
+  for (GpuWorker& worker : workers_) {
+    std::uint64_t others_backlog = 0;
+    for (const GpuWorker& other : workers_)
+      others_backlog += &other == &worker ? 0 : other.backlog();
+    worker.poll(others_backlog);
+  }
+  if (shared_histogram_ == nullptr || published_) return;
+  // Not before both sides are at work, because getting many pages back takes a millisecond or two.
+  if (!std::exchange(cleared_, true)) std::fill_n(shared_histogram_, job_.cells(), 0);
+  if (!all_launched()) return;
+  gpus_.front()->publish(shared_histogram_ + job_.gpu.first_cell);
+  published_ = true;
+}
+
+void GpuSide::finish(const Poll& while_waiting) {
+  // Each launch begins a new wait, since a long one sleeps between looks.
+  do {
+    const std::uint64_t before = samples_launched();
+    support::wait_until([&] {
+      while_waiting();
+      poll();
+      return all_launched() || samples_launched() > before;
+    });
+  } while (!all_launched());
+  if (shared_histogram_ != nullptr) gpus_.front()->wait(while_waiting);
+}
+
+void GpuSide::report(std::span<const Account> staged, Report& report) {
+  for (std::size_t index = 0; index < gpus_.size(); ++index) {
+    report_gpu(job_, gpus_[index]->info().device,
+               workers_.empty() ? staged[index] : workers_[index].account(), gpus_[index]->log(),
+               report);
+  }
+  done_ = true;
+}
+
+std::uint64_t GpuSide::samples_launched() const {
+  std::uint64_t samples = 0;
+  for (const GpuWorker& worker : workers_) samples += worker.account().samples;
+  return samples;
+}
+
+bool GpuSide::all_launched() const {
+  return std::ranges::all_of(workers_, &GpuWorker::all_launched);
+}
+
+}  // namespace cohist::engine

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "src/engine/job.hpp"
+#include "src/engine/platform.hpp"
+#include "support/pages.hpp"
+
+namespace cohist::engine {
+
+/// The counts of one run, by cell, on their way from the workers to the caller's histogram.
+class RunTotals {
+ public:
+  /// `kept` is memory that lasts from run to run.
+  RunTotals(const Job& job, support::Pages& kept) : job_(job), kept_(kept) {}
+
+  /// Where threads add up. It is zeroed on the first call.
+  [[nodiscard]] std::uint64_t* on_host();
+
+  /// Like the blocks, the threads add up among themselves first: if each of them faulted on the
+  /// shared histogram's pages, the driver would serve them one by one.
+  void move_to(std::uint64_t* shared_histogram);
+
+  /// Waits for the GPUs on the host worklist, and takes their counts in.
+  void collect(std::span<Gpu* const> gpus, const Poll& poll);
+
+  /// Cheap, and it turns a lost or doubled chunk into an error in place of a wrong count.
+  void check() const;
+
+  void add_to(std::span<std::uint64_t> slots) const noexcept;
+
+ private:
+  void check(const Table& table) const;
+
+  const Job& job_;
+  support::Pages& kept_;
+  support::Pages passing_;
+  std::uint64_t* on_host_ = nullptr;
+  const std::uint64_t* counts_ = nullptr;
+};
+
+}  // namespace cohist::engine

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "cohist/axis.hpp"
+
+namespace cohist::experiment {
+
+using NumberPair = std::pair<Number, Number>;
+
+/// An axis as people ask for it, which may leave parts to the data.
+struct AxisRule {
+  std::optional<std::uint64_t> bins{};
+  std::optional<NumberPair> range{};
+  std::optional<std::vector<Number>> edges{};
+  std::optional<unsigned> bits{};
+
+  /// This, with what it leaves open taken from `usual`.
+  [[nodiscard]] AxisRule over(const AxisRule& usual) const;
+
+  [[nodiscard]] std::uint64_t bin_count() const;
+
+  /// Calls `find_extent` only if it has to.
+  [[nodiscard]] Axis axis(SampleType type, const std::function<Extent()>& find_extent) const;
+};
+
+}  // namespace cohist::experiment

@@ -1,0 +1,16 @@
+#include "src/experiment/placed.hpp"
+#include "support/cuda_driver.hpp"
+#include "support/cuda_owners.hpp"
+
+namespace cohist::experiment {
+
+std::shared_ptr<const void> copy_to_device(std::span<const std::byte> bytes, int device) {
+  const support::DeviceScope scope(device);
+  const auto buffer = std::make_shared<support::CudaBuffer<support::Space::device>>();
+  buffer->reserve(bytes.size());
+  support::check(cudaMemcpy(buffer->data(), bytes.data(), bytes.size(), cudaMemcpyDefault),
+                 "copy the input");
+  return {buffer, buffer->data()};
+}
+
+}  // namespace cohist::experiment

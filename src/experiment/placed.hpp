@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "cohist/report.hpp"
+#include "cohist/samples.hpp"
+
+namespace cohist::experiment {
+
+/// Samples in the kind of memory that an experiment asks for: a copy, unless that is pageable.
+class Placed {
+ public:
+  /// Throws DeviceError if the place needs a GPU and there is none, or it has no room.
+  Placed(const Samples& pageable, Memory place, int device);
+
+  [[nodiscard]] const Samples& samples() const { return samples_; }
+
+ private:
+  std::shared_ptr<const void> copy_;
+  Samples samples_;
+};
+
+[[nodiscard]] std::shared_ptr<const void> copy_to_device(std::span<const std::byte> bytes,
+                                                         int device);
+
+}  // namespace cohist::experiment

@@ -1,0 +1,96 @@
+#include "src/report/svg.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+#include <numbers>
+
+namespace cohist::report {
+namespace {
+
+std::string point_list(const std::vector<Position>& points) {
+  std::string list;
+  for (const Position& point : points) {
+    list += fmt::format("{}{:.1f},{:.1f}", list.empty() ? "" : " ", point.x, point.y);
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char letter : text) {
+    if (std::string_view("<>&\"'").find(letter) != std::string_view::npos) {
+      safe += fmt::format("&#{};", int{letter});
+    } else {
+      safe +=
+          static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;  // XML has no such characters
+    }
+  }
+  return safe;
+}
+
+void Svg::line(const std::vector<Position>& points, const Stroke& stroke) {
+  const std::string dashes =
+      stroke.dashes == "none" ? "" : fmt::format(R"( stroke-dasharray="{}")", stroke.dashes);
+  body_ += fmt::format(R"(<polyline points="{}" fill="none" stroke="{}" stroke-width="{}"{}/>)"
+                       "\n",
+                       point_list(points), stroke.colour, stroke.width, dashes);
+}
+
+void Svg::box(Position corner, double width, double height, std::string_view colour) {
+  body_ += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)"
+                       "\n",
+                       corner.x, corner.y, width, height, colour);
+}
+
+void Svg::dot(Position centre, std::string_view colour) {
+  body_ += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3" fill="{}"/>)"
+                       "\n",
+                       centre.x, centre.y, colour);
+}
+
+void Svg::star(Position centre, std::string_view colour) {
+  std::vector<Position> corners;
+  for (int corner = 0; corner < 10; ++corner) {
+    const double radius = corner % 2 == 0 ? 8 : 3.4;
+    const double angle = corner * std::numbers::pi / 5;
+    corners.push_back({centre.x + radius * std::sin(angle), centre.y - radius * std::cos(angle)});
+  }
+  body_ += fmt::format("<polygon points=\"{}\" fill=\"{}\"/>\n", point_list(corners), colour);
+}
+
+void Svg::text(Position at, std::string_view text, const Font& font) {
+  constexpr std::array anchors{"start", "middle", "end"};
+  const std::string turn =
+      font.upright ? fmt::format(" transform=\"rotate(-90 {:.1f} {:.1f})\"", at.x, at.y) : "";
+  body_ += fmt::format(
+      R"(<text x="{:.1f}" y="{:.1f}" font-size="{}" text-anchor="{}" fill="{}"{}>{}</text>)"
+      "\n",
+      at.x, at.y, font.size, anchors[static_cast<std::size_t>(font.anchor)], font.colour, turn,
+      escaped(text));
+}
+
+std::string Svg::finish(double width, double height, std::string_view title) const {
+  return fmt::format(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" )"
+      R"(viewBox="0 0 {0:.0f} {1:.0f}" font-family="Helvetica, Arial, sans-serif" role="img">)"
+      "\n<title>{2}</title>\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{3}</svg>\n",
+      width, height, escaped(title), body_);
+}
+
+std::vector<double> round_ticks(double top) {
+  if (!std::isnormal(top)) top = 1;
+  constexpr double most_steps = 7;
+  const double unit = std::pow(10, std::floor(std::log10(top / most_steps)));
+  double step = 10 * unit;
+  for (const double factor : {5, 2, 1})
+    step = factor * unit * most_steps >= top ? factor * unit : step;
+  std::vector<double> ticks{0};
+  while (ticks.back() < top) ticks.push_back(step * static_cast<double>(ticks.size()));
+  return ticks;
+}
+
+}  // namespace cohist::report

@@ -1,0 +1,54 @@
+// The few shapes that the pictures need. Lengths are in pixels, from the top left.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cohist::report {
+
+/// Keeps text from being read as XML or HTML.
+[[nodiscard]] std::string escaped(std::string_view text);
+
+struct Position {
+  double x = 0;
+  double y = 0;
+};
+
+struct Stroke {
+  std::string_view colour = "#333";
+  double width = 1;
+  std::string_view dashes = "none";
+};
+
+enum class Anchor : std::uint8_t { start, middle, end };
+
+struct Font {
+  Anchor anchor = Anchor::start;
+  double size = 12;
+  std::string_view colour = "#222";
+  bool upright = false;  ///< turned to read from the bottom up
+};
+
+class Svg {
+ public:
+  void line(const std::vector<Position>& points, const Stroke& stroke);
+  void box(Position corner, double width, double height, std::string_view colour);
+  void dot(Position centre, std::string_view colour);
+  void star(Position centre, std::string_view colour);
+
+  /// `at` is on the baseline.
+  void text(Position at, std::string_view text, const Font& font = {});
+
+  /// A whole file, which may also stand inside a page.
+  [[nodiscard]] std::string finish(double width, double height, std::string_view title) const;
+
+ private:
+  std::string body_;
+};
+
+/// 0 and multiples of a round step, up to the first at or above `top`.
+[[nodiscard]] std::vector<double> round_ticks(double top);
+
+}  // namespace cohist::report

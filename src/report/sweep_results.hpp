@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "src/experiment/sweep/runner.hpp"
+#include "src/experiment/sweep/summary.hpp"
+
+namespace cohist::report {
+
+namespace sweep = experiment::sweep;
+
+/// All that is shown of a sweep.
+struct SweepResults {
+  std::string command;
+  std::string machine;  ///< for a person, as is the next
+  std::string data;
+  sweep::Grid grid;
+  std::vector<sweep::Outcome> outcomes;
+  std::vector<sweep::Skipped> skipped;
+  std::vector<std::string> notes;
+};
+
+struct Picture {
+  std::string name;  ///< of its file, without the ending
+  std::string svg;
+};
+
+}  // namespace cohist::report
