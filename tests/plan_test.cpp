@@ -139,6 +139,33 @@ TEST(Experience, SettlesOnTheFastestWayAndFollowsAChange) {
   EXPECT_LT(turns_on_cpu(1, 3), 15);
 }
 
+TEST(Experience, LooksAgainSoonWhenTheDataChanges) {
+  Experience experience;
+  const std::array ways{Way::both_host, Way::cpu};
+  Way way = Way::cpu;
+  for (int turn = 0; turn < 35; ++turn) {
+    way = experience.choose({}, ways);
+    const auto [both_seconds, cpu_seconds] =
+        turn < 30 ? std::pair(1.0, 3.0) : std::pair(0.55, 0.35);
+    experience.record({}, way, way == Way::cpu ? cpu_seconds : both_seconds);
+  }
+  EXPECT_EQ(way, Way::cpu);
+}
+
+TEST(Experience, DoesNotHoldTheCostOfSwitchingAgainstAWay) {
+  Experience experience;
+  const std::array ways{Way::gpu, Way::cpu};
+  Way last = Way::gpu;
+  int turns_on_cpu = 0;
+  for (int turn = 0; turn < 200; ++turn) {
+    const Way way = experience.choose({}, ways);
+    const double cpu_seconds = turn < 10 || last != Way::cpu ? 1.25 : 0.75;
+    experience.record({}, last = way, way == Way::cpu ? cpu_seconds : 1);
+    turns_on_cpu += way == Way::cpu ? 1 : 0;
+  }
+  EXPECT_GT(turns_on_cpu, 120);
+}
+
 TEST(Experience, IsNotWonByAWayThatIsOnlySometimesFast) {
   Experience experience;
   const std::array ways{Way::both_host, Way::cpu};

@@ -7,25 +7,22 @@
 namespace cohist::cli {
 
 int run_bench(const BenchRequest& request) {
-  std::optional<io::Output> saved;
-  if (request.output) saved.emplace(*request.output);
+  if (request.output) (void)io::Output(*request.output);  // a wrong path is found at once
   const bool table = request.format == "table";
   const Machine machine = describe_machine();
   if (machine.gpus.empty()) say("timing the CPU only: " + machine.why_no_gpu);
 
-  // The table grows as the rows come in, since the whole takes minutes.
+  // The table and the file grow as the rows come in, since the whole takes minutes.
   std::string heading = report::bench_heading(machine);
-  const experiment::bench::Results results =
-      experiment::bench::run(request.settings, [&](const experiment::bench::Row& row) {
+  const experiment::bench::Results results = experiment::bench::run(
+      request.settings,
+      [&](const experiment::bench::Row& row) {
         if (table) print(std::exchange(heading, "") + report::bench_line(row));
+      },
+      [&](const experiment::bench::Results& so_far) {
+        if (request.output) io::save(*request.output, report::bench_json(machine, so_far));
       });
-
-  const std::string json = report::bench_json(machine, results);
-  if (saved) {
-    saved->write(json);
-    saved->commit();
-  }
-  print(table ? report::bench_summary(results) : json);
+  print(table ? report::bench_summary(results) : report::bench_json(machine, results));
   return 0;
 }
 

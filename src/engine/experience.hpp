@@ -45,6 +45,9 @@ class Experience {
   struct History {
     std::array<Trial, way_count> trials{};
     std::uint64_t turn = 0;
+    Way last_way = Way::as_asked;
+    bool repeats = false;  // its last run told nothing for sure
+    bool was_surprised = false;
 
     Trial& operator[](Way way) { return trials[static_cast<std::size_t>(way)]; }
   };

@@ -131,8 +131,8 @@ Plot alpha_curve(const Selection& selection) {
     add_point(series_named(plot, joined({"ideal", group}), star, colour),
               {outcome->cpu_only / ideal, ideal});
   }
-  std::ranges::stable_sort(
-      plot.series, {}, [](const Series& series) { return std::pair(series.colour, series.style); });
+  std::ranges::sort(plot.series, {},
+                    [](const Series& series) { return std::pair(series.colour, series.style); });
   return plot;
 }
 

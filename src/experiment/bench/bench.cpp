@@ -47,7 +47,8 @@ bool is_wanted(const Suite& suite, const Case& which, Distribution data, const S
 
 }  // namespace
 
-Results run(const Settings& settings, const std::function<void(const Row&)>& on_row) {
+Results run(const Settings& settings, const std::function<void(const Row&)>& on_row,
+            const std::function<void(const Results&)>& on_progress) {
   const std::vector<Suite> suites = pick(all_suites(), settings.suites, "--suite");
   const std::vector<Case> cases = pick(all_cases(), settings.cases, "--case");
   const std::vector<Distribution> distributions = pick_distributions(settings.distributions);
@@ -65,6 +66,7 @@ Results run(const Settings& settings, const std::function<void(const Row&)>& on_
           continue;
         if (!workload) workload.emplace(which, data);
         suite.run(track, *workload, settings.bytes.value_or(suite.bytes));
+        on_progress(track.results);
       }
     }
   }

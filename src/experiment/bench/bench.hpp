@@ -52,7 +52,9 @@ struct Results {
   std::vector<Score> scores;
 };
 
+/// `on_progress` gets all results so far, after each input.
 /// Throws InvalidArgument for an unknown name, and Error if cohist gets a count wrong.
-[[nodiscard]] Results run(const Settings& settings, const std::function<void(const Row&)>& on_row);
+[[nodiscard]] Results run(const Settings& settings, const std::function<void(const Row&)>& on_row,
+                          const std::function<void(const Results&)>& on_progress);
 
 }  // namespace cohist::experiment::bench
