@@ -6,6 +6,7 @@ option(COHIST_BUILD_CLI "Build the cohist command" ${PROJECT_IS_TOP_LEVEL})
 option(COHIST_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(COHIST_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(COHIST_CUDA AUTO CACHE STRING "Build for GPUs: ON, OFF, or AUTO if nvcc is found")
+set(COHIST_WITHOUT "" CACHE STRING "File formats to leave out, of PNG;JPEG;TIFF;CSV")
 set(COHIST_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -125,5 +125,17 @@ TEST(ShortFloats, EveryValueDecodesAndRoundsBack) {
   }
 }
 
+TEST(Histogram, IsRestoredFromCountsAndNeverWraps) {
+  const Axis axis = Axis::integer(2, 0, 2);
+  const std::vector<std::uint64_t> counts{1, std::uint64_t{1} << 63};
+  Histogram histogram(axis, counts, {.nan = 5});
+  EXPECT_EQ(histogram.samples(), counts[1] + 6);
+  const Histogram before = histogram;
+  EXPECT_THROW(histogram += before, InvalidArgument);
+  EXPECT_EQ(histogram, before);
+  EXPECT_THROW(Histogram(axis, counts, {.overflow = counts[1]}), InvalidArgument);
+  EXPECT_THROW(Histogram(axis, std::span(counts).first(1)), InvalidArgument);
+}
+
 }  // namespace
 }  // namespace cohist::test

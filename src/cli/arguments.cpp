@@ -68,8 +68,8 @@ class Flags {
     command_->add_option(name, target, help)->delimiter(',')->type_name("A,B")->group(heading_);
   }
 
-  void toggle(Text name, Text help, bool& target) {
-    command_->add_flag(name, target, help)->group(heading_);
+  CLI::Option* toggle(Text name, Text help, bool& target) {
+    return command_->add_flag(name, target, help)->group(heading_);
   }
 
   template <class Enum, class Target>
@@ -101,7 +101,7 @@ class Flags {
     })->excludes(bins, ends, bits->excludes(ends));
   }
 
-  void source(CLI::Option* files, std::optional<std::string>& preset, io::RawLayout& raw) {
+  void source(CLI::Option* files, std::optional<std::string>& preset, io::ReadOptions& raw) {
     auto* dtype = text("--dtype", "T",
                        "Headerless samples: u8 i8 u16 i16 u32 i32 u64 i64\nf16 bf16 f32 f64; "
                        "append be for big-endian",
@@ -110,6 +110,26 @@ class Flags {
     text("--preset", "chai|bytes|ints|rodinia", "A classic workload, in place of a file",
          [&preset](Text given) { preset = given; })
         ->excludes(files, dtype);
+    text("--column", "NAME|N", "A table's column, counted from 1", [&raw](Text given) {
+      raw.column = given;
+    })->needs(files);
+    text("--separator", "C", "Between a table's cells: a character, tab or space (as found)",
+         [&raw](Text given) { raw.separator = parse_separator(given); });
+    text("--decimal", ".|,", "A table's decimal mark (as found)", [&raw](Text given) {
+      raw.decimal_mark = given.front();
+    })->check(CLI::IsMember({".", ","}).description(""));
+    text("--channel", "N|each", "An image's channel, by name or counted from 1 (each)",
+         [&raw](Text given) { raw.channel = given; })
+        ->needs(files);
+  }
+
+  void presentation(Presentation& asked) {
+    choice("--format", "chart|csv|json", "What to print (chart)", asked.format,
+           {"chart", "csv", "json"});
+    toggle("--log-y", "Draw the counts on a logarithmic scale", asked.view.log_y);
+    toggle("--cumulative", "Draw the samples up to each bin's end", asked.view.cumulative);
+    text("-o,--output", "FILE", "Also write FILE.csv, .npy, .svg, or .json in the UHI format",
+         [&asked](Text given) { asked.output = given; });
   }
 
  private:
@@ -118,16 +138,24 @@ class Flags {
 };
 
 CLI::App* declare_count(CLI::App& app, CountRequest& request) {
-  CLI::App* command = app.add_subcommand("count", "Make one histogram of .npy or headerless files");
+  CLI::App* command =
+      app.add_subcommand("count", "Make one histogram of images, tables, .npy or headerless files");
   auto* files =
-      command->add_option("FILE", request.files, "Files of one sample type")->type_name("");
+      command->add_option("FILE", request.files, "Files of one sample type; - is standard input")
+          ->type_name("");
   Flags flags(command);
   flags.heading("What to count");
   flags.axis(request.axis,
              flags.size("-b,--bins", "N", "Equal bins (256; one per value for 8-bit data)",
                         request.axis.bins, 1, max_bins));
   flags.toggle("--clamp", "Put underflow and overflow into the end bins", request.clamp);
-  flags.source(files, request.preset, request.raw);
+  flags.toggle("--log", "Space the edges logarithmically", request.axis.logarithmic)
+      ->excludes("--edges", "--bits");
+  flags
+      .text("--ignore", "VALUE", "Leave out this no-data value",
+            [&](Text given) { request.reading.ignore = parse_number("--ignore", given); })
+      ->needs(files);
+  flags.source(files, request.preset, request.reading);
 
   flags.heading("Who counts");
   Options& options = request.options;
@@ -148,17 +176,37 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
   flags.toggle("--verify", "Compare with a plain serial count", request.verify);
 
   flags.heading("Output");
-  flags.choice("--format", "chart|csv|json", "What to print (chart)", request.format,
-               {"chart", "csv", "json"});
-  flags.text("-o,--output", "FILE", "Also write FILE.csv or FILE.npy",
-             [&](Text given) { request.output = given; });
+  flags.presentation(request.presentation);
   flags.text("--trace", "FILE", "Write a Chrome/Perfetto trace of the run",
              [&](Text given) { request.trace = given; });
   command->footer(R"(Examples:
   cohist count input/image.npy
-  cohist count values.npy --bins 100 --range -1 1 --format csv
+  cohist count table.csv --column depth --bins 100 --range -1 1 --format csv
+  cohist count scans/*.tif --ignore 0 --log-y -o plot.svg
   cohist count frame.raw --dtype u16be --bits 12 --alpha dynamic --verify
   cohist count --preset bytes --alpha dynamic --policy guided --trace trace.json)");
+  return command;
+}
+
+CLI::App* declare_show(CLI::App& app, SavedRequest& request) {
+  CLI::App* command = app.add_subcommand("show", "Draw or convert a saved histogram");
+  Flags flags(command);
+  flags
+      .text("FILE", "", "What count -o FILE.json wrote",
+            [&](Text given) { request.files = {given}; })
+      ->required();
+  flags.presentation(request.presentation);
+  command->footer("Examples:\n  cohist show h.json --log-y -o plot.svg");
+  return command;
+}
+
+CLI::App* declare_merge(CLI::App& app, SavedRequest& request) {
+  CLI::App* command = app.add_subcommand("merge", "Add up saved histograms that have one axis");
+  command->add_option("FILE", request.files, "What count -o FILE.json wrote")
+      ->required()
+      ->type_name("");
+  Flags(command).presentation(request.presentation);
+  command->footer("Examples:\n  cohist merge a.json b.json -o sum.json");
   return command;
 }
 
@@ -225,7 +273,8 @@ CLI::App* declare_bench(CLI::App& app, BenchRequest& request) {
   Flags flags(command);
   experiment::bench::Settings& settings = request.settings;
   flags.toggle("--quick", "Fewer cases and repetitions: under two minutes", settings.quick);
-  flags.list("--suite", "Only these of device, pinned, pageable, cpu, core, sizes,\nlatency, trace",
+  flags.list("--suite",
+             "Only these of device, pinned, pageable, cpu, core, sizes,\nlatency, trace, files",
              settings.suites);
   flags.list("--case",
              "Only these of u8/256, u16/4096, u16/65536, u32/256,\nf32/1024, f64/1024, "
@@ -278,7 +327,7 @@ CLI::App* declare_sweep(CLI::App& app, SweepRequest& request) {
   values(Setting::load, "", "Other processes that each keep a core busy (0)");
 
   flags.heading("What to count; generated data has the --dtype and fills the --range or --bits");
-  flags.source(file, request.preset, request.raw);
+  flags.source(file, request.preset, request.reading);
   flags.axis(request.axis, bins);
 
   flags.heading("Procedure");
@@ -326,11 +375,14 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   app.set_version_flag("--version", "cohist " + std::string(version()));
   app.require_subcommand(0, 1);
   CountRequest count;
+  SavedRequest saved;
   HstiRequest hsti;
   GenerateRequest generate;
   BenchRequest bench;
   SweepRequest sweep;
   const CLI::App* const counting = declare_count(app, count);
+  const CLI::App* const showing = declare_show(app, saved);
+  const CLI::App* const merging = declare_merge(app, saved);
   const CLI::App* const standing_in = declare_hsti(app, hsti);
   const CLI::App* const describing =
       app.add_subcommand("info", "Describe the CPU, the GPUs and the worklists that they support");
@@ -364,12 +416,14 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   }
   if (resumed_folder) throw Error(*resumed_folder + " does not record a sweep");
   if (counting->parsed()) return [count] { return run_count(count); };
+  if (showing->parsed() || merging->parsed()) return [saved] { return run_saved(saved); };
   if (standing_in->parsed()) return [hsti] { return run_hsti(hsti); };
   if (describing->parsed()) return run_info;
   if (generating->parsed()) return [generate] { return run_generate(generate); };
   if (benchmarking->parsed()) return [bench] { return run_bench(bench); };
   throw InvalidArgument(
-      "give a command: count, hsti, info, generate, bench or sweep (see cohist --help)");
+      "give a command: count, show, merge, hsti, info, generate, bench or sweep (see cohist "
+      "--help)");
 }
 
 }  // namespace

@@ -13,24 +13,37 @@
 #include "src/experiment/generator.hpp"
 #include "src/experiment/sweep/point.hpp"
 #include "src/experiment/sweep/procedure.hpp"
-#include "src/io/sample_file.hpp"
+#include "src/io/read_options.hpp"
+#include "src/report/result.hpp"
 
 namespace cohist::cli {
+
+struct Presentation {
+  std::string format = "chart";
+  report::View view;
+  std::optional<std::string> output;
+};
 
 struct CountRequest {
   std::vector<std::string> files;
   std::optional<std::string> preset;
-  io::RawLayout raw;
+  io::ReadOptions reading;
   experiment::AxisRule axis;
   Memory place = Memory::pageable;
   bool clamp = false;
   Options options;
   bool verify = false;
-  std::string format = "chart";
-  std::optional<std::string> output;
+  Presentation presentation;
   std::optional<std::string> trace;
 };
 int run_count(const CountRequest& request);
+
+/// For show and merge: the sum of saved histograms.
+struct SavedRequest {
+  std::vector<std::string> files;
+  Presentation presentation;
+};
+int run_saved(const SavedRequest& request);
 
 /// Chai's defaults.
 struct HstiRequest {
@@ -70,7 +83,7 @@ struct SweepRequest {
   std::vector<std::string> arguments;  ///< as they were given, for the record
   std::optional<std::string> file;
   std::optional<std::string> preset;
-  io::RawLayout raw;
+  io::ReadOptions reading;
   experiment::AxisRule axis;     ///< without its bins
   experiment::sweep::Grid grid;  ///< empty where nothing was asked for
   experiment::sweep::Procedure procedure;

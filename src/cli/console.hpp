@@ -1,9 +1,9 @@
 #pragma once
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <string_view>
 
 #include "src/io/output.hpp"
@@ -22,9 +22,10 @@ inline void print(std::string_view text) {
   output.commit();
 }
 
-[[nodiscard]] inline std::size_t terminal_width() {
-  winsize size{};
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+/// Whether it takes escape sequences.
+[[nodiscard]] inline bool is_lively_terminal(int descriptor) {
+  const char* const kind = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
 }  // namespace cohist::cli

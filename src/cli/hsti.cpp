@@ -10,6 +10,7 @@
 #include "src/cli/console.hpp"
 #include "src/experiment/reference.hpp"
 #include "src/io/file_error.hpp"
+#include "src/io/input_file.hpp"
 #include "support/host.hpp"
 #include "support/waiting.hpp"
 
@@ -44,18 +45,20 @@ Options choose_options(const HstiRequest& request) {
   return options;
 }
 
-std::optional<io::MappedFile> open_image(const HstiRequest& request) {
+std::optional<std::string> read_image(const HstiRequest& request) {
   if (!request.file && !std::filesystem::exists(chai_image)) return std::nullopt;
   const std::string path = request.file.value_or(chai_image);
-  io::MappedFile file(path);
-  if (file.bytes().size() / 2 < request.samples) {
-    throw io::FileError(path, fmt::format("-n asks for {} samples, but the file holds only {}",
-                                          request.samples, file.bytes().size() / 2));
+  try {
+    std::string bytes = io::InputFile(path).read(2 * request.samples);
+    if (bytes.size() == 2 * request.samples) return bytes;
+    throw Error(fmt::format("-n asks for {} samples, but the file holds only {}", request.samples,
+                            bytes.size() / 2));
+  } catch (const Error& error) {
+    throw io::FileError(path, error.what());
   }
-  return file;
 }
 
-void read_pixels(const std::optional<io::MappedFile>& file, std::span<std::uint32_t> pixels) {
+void read_pixels(const std::optional<std::string>& file, std::span<std::uint32_t> pixels) {
   if (!file) {
     say(fmt::format("there is no {}, so a generated image is counted", chai_image));
     experiment::generate(
@@ -63,7 +66,7 @@ void read_pixels(const std::optional<io::MappedFile>& file, std::span<std::uint3
         pixels.size(), std::as_writable_bytes(pixels).data());
     return;
   }
-  const std::span bytes = file->bytes();
+  const std::span bytes = std::as_bytes(std::span(*file));
   for (std::size_t index = 0; index < pixels.size(); ++index) {
     const std::uint32_t pixel = std::to_integer<std::uint32_t>(bytes[2 * index]) << 8 |
                                 std::to_integer<std::uint32_t>(bytes[2 * index + 1]);
@@ -79,11 +82,11 @@ std::string time_line(std::string_view name, double seconds) {
 
 int run_hsti(const HstiRequest& request) {
   const Options options = choose_options(request);
-  const std::optional<io::MappedFile> file = open_image(request);
   const Axis axis = Axis::integer(request.bins, 0, levels);
   if (request.samples > support::physical_memory_bytes() / sizeof(std::uint32_t)) {
     throw Error(fmt::format("-n {} samples do not fit in this machine's memory", request.samples));
   }
+  const std::optional<std::string> file = read_image(request);
 
   support::Stopwatch phase;
   std::optional<Engine> engine(std::in_place);

@@ -3,6 +3,7 @@
 #include "cohist/machine.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
+#include "src/io/source.hpp"
 #include "src/report/wording.hpp"
 
 namespace cohist::cli {
@@ -38,7 +39,7 @@ int run_info() {
         "  host worklist: yes, for CPU threads\n",
         machine.why_no_gpu);
   }
-  print(text);
+  print(text + fmt::format("Files: {}\n", fmt::join(io::readable_formats(), ", ")));
   return 0;
 }
 

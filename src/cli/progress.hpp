@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "src/cli/console.hpp"
+
 namespace cohist::cli {
 
 /// One line on standard error, if that is a terminal. It is wiped when this ends.
@@ -22,15 +24,17 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
 
   void show(double part_done, std::string_view what, double seconds_left) {
-    if (isatty(STDERR_FILENO) == 0) return;
     constexpr std::size_t width = 24;
     const auto filled = static_cast<std::size_t>(std::clamp(part_done, 0.0, 1.0) * width);
     const long left = std::lround(std::ceil(seconds_left));
-    const std::string line =
-        fmt::format("\r[{:{}}] {}, {}:{:02} left\033[K", std::string(filled, '#'), width, what,
-                    left / 60, left % 60);
-    std::fputs(line.c_str(), stderr);
-    shown_ = true;
+    show(fmt::format("[{:{}}] {}, {}:{:02} left", std::string(filled, '#'), width, what, left / 60,
+                     left % 60));
+  }
+
+  /// When the end is unknown.
+  void show(std::string_view what) {
+    shown_ = is_lively_terminal(STDERR_FILENO);
+    if (shown_) std::fputs(fmt::format("\r{}\033[K", what).c_str(), stderr);
   }
 
  private:

@@ -10,6 +10,9 @@
 #include "src/core/number_text.hpp"
 #include "src/experiment/presets.hpp"
 #include "src/io/file_error.hpp"
+#include "src/io/reader.hpp"
+#include "src/io/text.hpp"
+#include "support/host.hpp"
 
 namespace cohist::cli {
 namespace {
@@ -19,6 +22,24 @@ using enum sweep::Setting;
 
 constexpr std::uint64_t usual_bytes = 100 << 20;
 
+/// All chosen channels, one block after another.
+Samples read_whole(const std::string& path, const io::ReadOptions& reading,
+                   std::vector<std::byte>& bytes) {
+  io::Reader reader({path}, reading);
+  const io::DataType stored = reader.contents().data_type;
+  const std::uint64_t most = support::physical_memory_bytes() / 4;
+  if (reader.lies_in_place()) bytes.reserve(std::min(reader.bytes().value_or(0), most));
+  reader.read(1, [&](const io::Block& block) {
+    const auto* const first = static_cast<const std::byte*>(block.samples.data);
+    const std::uint64_t more = block.samples.count * size_of(stored.type);
+    if (bytes.size() + more > most)
+      throw io::FileError(
+          path, "a sweep holds its samples, and they are over a quarter of this machine's memory");
+    bytes.insert(bytes.end(), first, first + more);
+  });
+  return {bytes.data(), bytes.size() / size_of(stored.type), stored.type, stored.byte_order};
+}
+
 /// Returns the size to count unless one is asked for.
 std::uint64_t choose_source(const SweepRequest& request, SweepSetup& setup) {
   sweep::Source& source = setup.source;
@@ -26,9 +47,9 @@ std::uint64_t choose_source(const SweepRequest& request, SweepSetup& setup) {
   if (!request.grid[bins].empty()) source.axis.bins = std::stoull(request.grid[bins].front());
   std::uint64_t bytes = usual_bytes;
   if (request.file) {
-    source.file = setup.file.emplace(*request.file, request.raw).samples();
+    source.file = read_whole(*request.file, request.reading, setup.file.emplace());
     if (source.file->count == 0) throw io::FileError(*request.file, "it holds no samples to time");
-    setup.data = sweep::valid_text(std::filesystem::path(*request.file).filename()) + ", ";
+    setup.data = io::valid_text(std::filesystem::path(*request.file).filename().string()) + ", ";
     bytes = source.file->count * size_of(source.type());
   } else if (request.preset) {
     const experiment::PresetSpec preset = experiment::find_preset(*request.preset);
@@ -37,7 +58,7 @@ std::uint64_t choose_source(const SweepRequest& request, SweepSetup& setup) {
     setup.data = "preset " + *request.preset + ", ";
     bytes = preset.samples * size_of(source.type());
   } else {
-    source.recipe.data_type = request.raw.data_type.value_or(io::DataType{});
+    source.recipe.data_type = request.reading.data_type.value_or(io::DataType{});
     experiment::AxisRule values = request.axis;
     if (values.edges) values.range = {values.edges->front(), values.edges->back()};
     std::tie(source.recipe.lo, source.recipe.hi) =
@@ -97,6 +118,8 @@ SweepSetup::SweepSetup(const SweepRequest& request)
       {"data", data},
       {"axis", axis_text(source.axis)},
       {"file_samples", file ? std::to_string(source.file->count) : ""},
+      {"column", request.reading.column.value_or("")},
+      {"channel", request.reading.channel.value_or("")},
       {"devices",
        procedure.devices ? fmt::format("[{}]", fmt::join(*procedure.devices, ",")) : "default"},
       {"threads", procedure.engine_picks_threads ? "default" : "given"}};

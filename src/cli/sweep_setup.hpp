@@ -14,7 +14,7 @@ namespace cohist::cli {
 struct SweepSetup {
   explicit SweepSetup(const SweepRequest& request);
 
-  std::optional<io::SampleFile> file;
+  std::optional<std::vector<std::byte>> file;  ///< its samples
   experiment::sweep::Source source;
   std::string data;  ///< for a person
   experiment::sweep::Grid grid;

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "cohist/error.hpp"
+#include "src/core/number_text.hpp"
 #include "src/core/sample_values.hpp"
 
 namespace cohist::cli {
@@ -30,11 +31,7 @@ std::optional<Number> read_number(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
   while (text.ends_with(' ')) text.remove_suffix(1);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  if (const auto integer = read_whole<std::int64_t>(text)) return static_cast<Number>(*integer);
-  if (const auto integer = read_whole<std::uint64_t>(text)) return static_cast<Number>(*integer);
-  const std::optional<double> real = read_whole<double>(text);
-  if (!real || std::isnan(*real)) return std::nullopt;
-  return *real;
+  return core::from_text(text);
 }
 
 }  // namespace
@@ -90,6 +87,14 @@ Split parse_alpha(std::string_view text) {
   const std::optional<Number> alpha = read_number(text);
   if (!alpha) refuse("--alpha", "a number, 'dynamic' or 'auto'", text);
   return *alpha >= 0 && *alpha <= 1 ? Split::fixed(static_cast<double>(*alpha)) : Split::dynamic();
+}
+
+char parse_separator(std::string_view text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text == "space") return ' ';
+  if (text.size() != 1 || text.find_first_of("\"\r\n") == 0)
+    refuse("--separator", "one character, 'tab' or 'space'", text);
+  return text.front();
 }
 
 std::vector<int> parse_devices(std::string_view text) {

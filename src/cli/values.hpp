@@ -21,6 +21,7 @@ namespace cohist::cli {
 [[nodiscard]] std::uint64_t parse_size(std::string_view flag, std::string_view text,
                                        std::uint64_t least, std::uint64_t most);
 
+[[nodiscard]] char parse_separator(std::string_view text);
 [[nodiscard]] Split parse_alpha(std::string_view text);
 [[nodiscard]] std::vector<int> parse_devices(std::string_view text);
 

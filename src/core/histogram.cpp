@@ -8,8 +8,27 @@
 #include "cohist/error.hpp"
 
 namespace cohist {
+namespace {
+
+std::uint64_t checked_sum(std::uint64_t one, std::uint64_t other) {
+  if (one + other < one) throw InvalidArgument("the counts add up to 2^64 or more");
+  return one + other;
+}
+
+}  // namespace
 
 Histogram::Histogram(Axis axis) : axis_(std::move(axis)), slots_(axis_.bins() + 3) {}
+
+Histogram::Histogram(Axis axis, std::span<const std::uint64_t> counts, const Tallies& tallies)
+    : axis_(std::move(axis)) {
+  if (counts.size() != axis_.bins()) throw InvalidArgument("there must be one count for each bin");
+  slots_.reserve(counts.size() + 3);
+  slots_.push_back(tallies.underflow);
+  slots_.insert(slots_.end(), counts.begin(), counts.end());
+  slots_.insert(slots_.end(), {tallies.overflow, tallies.nan});
+  std::uint64_t sum = 0;
+  for (const std::uint64_t count : slots_) sum = checked_sum(sum, count);
+}
 
 std::span<const std::uint64_t> Histogram::counts() const noexcept {
   return std::span(slots_).subspan(1, axis_.bins());
@@ -38,6 +57,7 @@ void Histogram::clamp() noexcept {
 
 Histogram& Histogram::operator+=(const Histogram& other) {
   if (axis_ != other.axis_) throw InvalidArgument("cannot add histograms whose axes differ");
+  checked_sum(samples(), other.samples());
   std::ranges::transform(slots_, other.slots_, slots_.begin(), std::plus{});
   return *this;
 }

@@ -25,4 +25,15 @@ std::string exact_text(Number edge) {
               .ptr};
 }
 
+std::optional<Number> from_text(std::string_view text) {
+  const auto reads = [text](auto& value) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc{} && end == text.data() + text.size();
+  };
+  if (std::int64_t integer = 0; reads(integer)) return static_cast<Number>(integer);
+  if (std::uint64_t integer = 0; reads(integer)) return static_cast<Number>(integer);
+  if (double real = 0; reads(real) && !std::isnan(real)) return real;
+  return std::nullopt;
+}
+
 }  // namespace cohist::core

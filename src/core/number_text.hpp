@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "cohist/axis.hpp"
 
@@ -9,5 +11,8 @@ namespace cohist::core {
 /// Text that reads back as exactly this edge, whether the reader takes digits for an integer or
 /// for a double: all digits of a 64-bit integer, or else the shortest form of the double.
 [[nodiscard]] std::string exact_text(Number edge);
+
+/// A 64-bit integer exactly, or else the nearest double. None for NaN.
+[[nodiscard]] std::optional<Number> from_text(std::string_view text);
 
 }  // namespace cohist::core

@@ -238,7 +238,7 @@ class CudaGpu final : public Gpu {
   }
   [[nodiscard]] Mailbox& mailbox() const { return *host_mailbox_.data<Mailbox>(); }
   [[nodiscard]] std::uint64_t* shared_histogram() const {
-    return managed_.data<std::uint64_t>() + shared_counter_bytes / sizeof(std::uint64_t);
+    return reinterpret_cast<std::uint64_t*>(managed_.data() + shared_counter_bytes);
   }
 
   template <class T>

@@ -18,13 +18,14 @@ struct AxisRule {
   std::optional<NumberPair> range{};
   std::optional<std::vector<Number>> edges{};
   std::optional<unsigned> bits{};
+  bool logarithmic = false;
 
   /// This, with what it leaves open taken from `usual`.
   [[nodiscard]] AxisRule over(const AxisRule& usual) const;
 
   [[nodiscard]] std::uint64_t bin_count() const;
 
-  /// Calls `find_extent` only if it has to.
+  /// Calls `find_extent` only if it has to. For a logarithmic axis that is of the positive samples.
   [[nodiscard]] Axis axis(SampleType type, const std::function<Extent()>& find_extent) const;
 };
 

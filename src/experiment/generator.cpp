@@ -21,12 +21,12 @@ __extension__ using UnsignedWide = unsigned __int128;
 /// A place in the range, in units of 2^-64 of it.
 using Place = std::uint64_t;
 
-Place place_at(double fraction) {
+constexpr Place place_at(double fraction) {
   return static_cast<Place>(std::clamp(fraction, 0.0, 1 - 0x1p-53) * 0x1p64);
 }
 
 // Where constant data and the spike lie: on no edge that a round number of bins would make.
-const Place usual_place = place_at(0.4142);
+constexpr Place usual_place = place_at(0.4142);
 
 class Generator {
  public:

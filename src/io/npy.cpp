@@ -15,12 +15,8 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 [[noreturn]] void damaged(std::string_view fault) {
-  throw Error(fmt::format("the .npy header is damaged: {}", fault));
+  throw Error(fmt::format("the .npy header is damaged: {}; copy or save it again", fault));
 }
 
 /// Such as "u2". NumPy has no code for bf16.
@@ -115,17 +111,13 @@ class HeaderParser {
 
 }  // namespace
 
-bool is_npy(std::span<const std::byte> file) {
-  return as_text(file).starts_with(magic);
-}
-
-NpyLayout parse_npy(std::span<const std::byte> file) {
+NpyLayout parse_npy(std::string_view file) {
   const auto need = [&](std::size_t bytes) {
     if (file.size() < bytes) throw Error("the file is truncated: it ends inside the .npy header");
   };
   constexpr std::size_t length_at = magic.size() + 2;
   need(length_at);
-  const auto major = std::to_integer<int>(file[magic.size()]);
+  const auto major = static_cast<unsigned char>(file[magic.size()]);
   if (major < 1 || major > 3) {
     throw Error(fmt::format(".npy format version {} is not supported, only 1 to 3", major));
   }
@@ -133,17 +125,13 @@ NpyLayout parse_npy(std::span<const std::byte> file) {
   need(text_at);
   std::size_t length = 0;
   for (std::size_t at = text_at; at-- > length_at;) {
-    length = length << 8 | std::to_integer<std::size_t>(file[at]);
+    length = length << 8 | static_cast<unsigned char>(file[at]);
   }
+  if (text_at + length > max_npy_header_bytes) damaged("it claims to be over 64 KiB long");
   need(text_at + length);
 
-  NpyLayout layout = HeaderParser(as_text(file.subspan(text_at, length))).parse();
+  NpyLayout layout = HeaderParser(file.substr(text_at, length)).parse();
   layout.data_offset = text_at + length;
-  const std::uint64_t present = (file.size() - layout.data_offset) / size_of(layout.data_type.type);
-  if (present < layout.samples) {
-    throw Error(fmt::format("the file is truncated: it holds {} of the {} samples in its header",
-                            present, layout.samples));
-  }
   return layout;
 }
 

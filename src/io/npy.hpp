@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "src/io/data_type.hpp"
@@ -18,10 +18,10 @@ struct NpyLayout {
   std::size_t data_offset = 0;
 };
 
-[[nodiscard]] bool is_npy(std::span<const std::byte> file);
+inline constexpr std::size_t max_npy_header_bytes = 64 << 10;
 
-/// Throws Error if the header is damaged or unsupported, or if the data is cut short.
-[[nodiscard]] NpyLayout parse_npy(std::span<const std::byte> file);
+/// From the start of a file. Throws Error if the header is damaged or unsupported.
+[[nodiscard]] NpyLayout parse_npy(std::string_view file);
 
 /// What goes before the data of a C-ordered array. Throws InvalidArgument for bf16.
 [[nodiscard]] std::string npy_header(DataType data_type, const std::vector<std::uint64_t>& shape);

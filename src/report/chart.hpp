@@ -4,16 +4,25 @@
 #include <cstddef>
 #include <string>
 
-#include "cohist/histogram.hpp"
 #include "cohist/report.hpp"
+#include "src/report/result.hpp"
 
 namespace cohist::report {
 
-/// Columns of block characters in at most `width` characters, then the tallies.
-[[nodiscard]] std::string draw_chart(const Histogram& histogram, std::size_t width);
+struct Screen {
+  std::size_t columns = 80;
+  std::size_t rows = 60;
+  bool colour = false;
+};
 
-/// How long the run took, and who read what part of the samples.
+/// Columns of block characters for each channel, then the tallies and statistics.
+[[nodiscard]] std::string draw_chart(const Result& result, const View& view, const Screen& screen);
+
+/// How long the counting took, and who read what part of the samples.
 [[nodiscard]] std::string describe_run(const Report& report, std::uint64_t samples_counted,
                                        std::size_t sample_bytes);
+
+/// Broken after commas and semicolons, or else between words, to fit.
+[[nodiscard]] std::string wrapped(std::string_view line, std::size_t columns);
 
 }  // namespace cohist::report

@@ -1,18 +1,19 @@
-// A histogram for other programs to read.
+// Results for programs. Edges are written so that they read back exactly.
 #pragma once
 
-#include "cohist/histogram.hpp"
 #include "cohist/report.hpp"
 #include "src/io/output.hpp"
+#include "src/report/result.hpp"
 
 namespace cohist::report {
 
-/// A row for each bin: lower,upper,count.
-void write_csv(io::Output& output, const Histogram& histogram);
+/// A row for each bin: its edges, and a count for each channel.
+void write_csv(io::Output& output, const Result& result);
 
-void write_json(io::Output& output, const Histogram& histogram, const Report& report);
+/// The sum of the channels, each of several, and the run unless that is null.
+void write_json(io::Output& output, const Result& result, const Report* run);
 
-/// The counts alone, as uint64.
-void write_npy(io::Output& output, const Histogram& histogram);
+/// The counts alone: a row for each of several channels.
+void write_npy(io::Output& output, const Result& result);
 
 }  // namespace cohist::report

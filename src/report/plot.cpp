@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "src/report/svg.hpp"
@@ -13,11 +12,6 @@ namespace {
 
 using enum Series::Style;
 
-// The first six are Okabe and Ito's, which people with any colour vision tell apart.
-constexpr std::array<std::string_view, plot_colours> colours{
-    "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7",
-    "#56b4e9", "#000000", "#888888", "#6a3d9a", "#8c6d31"};
-
 constexpr double left = 64;
 constexpr double right = 604;
 constexpr double top = 64;
@@ -26,7 +20,7 @@ constexpr double letter_width = 6.8;
 constexpr double legend_row = 19;
 
 std::string_view colour_of(const Series& series) {
-  return colours[series.colour % colours.size()];
+  return series_colour(series.colour);
 }
 
 Stroke stroke_of(const Series& series) {

@@ -40,6 +40,11 @@ void Svg::line(const std::vector<Position>& points, const Stroke& stroke) {
                        point_list(points), stroke.colour, stroke.width, dashes);
 }
 
+void Svg::area(const std::vector<Position>& corners, std::string_view colour, double opacity) {
+  body_ += fmt::format("<polygon points=\"{}\" fill=\"{}\" fill-opacity=\"{:.2f}\"/>\n",
+                       point_list(corners), colour, opacity);
+}
+
 void Svg::box(Position corner, double width, double height, std::string_view colour) {
   body_ += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)"
                        "\n",
@@ -79,6 +84,13 @@ std::string Svg::finish(double width, double height, std::string_view title) con
       R"(viewBox="0 0 {0:.0f} {1:.0f}" font-family="Helvetica, Arial, sans-serif" role="img">)"
       "\n<title>{2}</title>\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{3}</svg>\n",
       width, height, escaped(title), body_);
+}
+
+std::string_view series_colour(std::size_t index) {
+  // The first six are Okabe and Ito's, which people with any colour vision tell apart.
+  constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7",
+                               "#56b4e9", "#000000", "#888888", "#6a3d9a", "#8c6d31"};
+  return colours[index % colours.size()];
 }
 
 std::vector<double> round_ticks(double top) {

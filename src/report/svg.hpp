@@ -34,6 +34,7 @@ struct Font {
 class Svg {
  public:
   void line(const std::vector<Position>& points, const Stroke& stroke);
+  void area(const std::vector<Position>& corners, std::string_view colour, double opacity);
   void box(Position corner, double width, double height, std::string_view colour);
   void dot(Position centre, std::string_view colour);
   void star(Position centre, std::string_view colour);
@@ -47,6 +48,9 @@ class Svg {
  private:
   std::string body_;
 };
+
+/// There are ten, which then repeat.
+[[nodiscard]] std::string_view series_colour(std::size_t index);
 
 /// 0 and multiples of a round step, up to the first at or above `top`.
 [[nodiscard]] std::vector<double> round_ticks(double top);

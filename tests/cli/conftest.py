@@ -40,6 +40,14 @@ class Cohist:
         assert result.stderr.count("\n") == 1
         assert set(self.folder.iterdir()) == before
 
+    def piped(self, data, *arguments):
+        command = self.command("count", "-", *arguments, "--format", "json")
+        return subprocess.run(command, input=data, capture_output=True, timeout=120)
+
+    def needs(self, file_format):
+        if file_format not in self.ok("info").splitlines()[-1]:
+            pytest.skip(f"this build reads no {file_format}")
+
     def has_gpu(self):
         return "GPU 0:" in self.ok("info")
 

@@ -33,8 +33,12 @@ import pytest
         ("--device first", "--device"),
         ("--worklist both", "--worklist"),
         ("--format xml", "--format"),
-        ("-o out.txt", ".csv or .npy"),
+        ("-o out.txt", ".csv, .npy, .svg or .json"),
         ("-o out.csv --range 2 1", "reversed"),
+        ("--log --range 0 1", "positive"),
+        ("--log --bits 8", "excludes"),
+        ("--ignore 0.5", "not a value that u16"),
+        ("--ignore 65536", "not a value that u16"),
         ("--colour", "--colour"),
     ],
 )
@@ -49,14 +53,12 @@ def test_no_command_or_file(cohist):
 
 
 def test_unreadable_files(cohist, image):
-    (cohist.folder / "odd").write_bytes(b"12345")
-    os.mkfifo("pipe")
+    (cohist.folder / "odd").write_bytes(b"\1\2\3\4\5")
     np.save("complex.npy", np.zeros(2, complex))
     np.save("records.npy", np.zeros(2, "i4,f4"))
     np.save("floats.npy", np.zeros(2))
     cohist.refuses(1, "gone.npy: No such file", "count", "gone.npy")
     cohist.refuses(1, "Is a directory", "count", ".")
-    cohist.refuses(1, "not a regular file", "count", "pipe", "--dtype", "u8")
     cohist.refuses(1, "--dtype", "count", "odd")
     cohist.refuses(1, "5 bytes", "count", "odd", "--dtype", "u16")
     cohist.refuses(1, "past the end", "count", "odd", "--dtype", "u8", "--offset", 6)

@@ -1,16 +1,14 @@
 #include "src/experiment/bench/suites.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
 #include <set>
 
 #include "src/experiment/bench/child_process.hpp"
-#include "src/io/output.hpp"
+#include "src/experiment/bench/file_suite.hpp"
 
 namespace cohist::experiment::bench {
 namespace {
@@ -212,13 +210,7 @@ void trace(Track& track, const Workload& workload, std::uint64_t bytes) {
 }
 
 void start_up(Track& track, const Input& input) {
-  const std::filesystem::path path =
-      std::filesystem::temp_directory_path() / fmt::format("cohist-bench-{}", getpid());
-  const std::unique_ptr<const char, decltype([](const char* name) { unlink(name); })> remover(
-      path.c_str());
-  io::Output file(path);
-  file.write({reinterpret_cast<const char*>(input.data), input.bytes});
-  file.commit();
+  const CachedFile file(input);
   const auto process = [](std::string name, std::vector<std::string> arguments) {
     return Method{std::move(name), [arguments = std::move(arguments)](const Input&, Row&) {
                     return time_own_program(arguments);
@@ -227,7 +219,7 @@ void start_up(Track& track, const Input& input) {
   const Standings standings =
       track.race("latency", input,
                  {process("cohist --version", {"--version"}),
-                  process("cohist count", {"count", path, "--dtype", "u32"})});
+                  process("cohist count", {"count", file.path(), "--dtype", "u32"})});
   track.score(
       {"cohist count on 1 MB: ms beyond cohist --version", 20, true}, input,
       (standings.at("cohist count").seconds - standings.at("cohist --version").seconds) * 1e3);
@@ -270,6 +262,11 @@ bool uniform_bytes(const Case& which, Distribution data, bool quick) {
   return !quick && data == Distribution::uniform && which.name == "u8/256";
 }
 
+bool file_cases(const Case& which, Distribution data, bool quick) {
+  return !quick && data == Distribution::uniform && which.axis.bins() <= 4096 &&
+         which.axis.kind() != Axis::Kind::variable;
+}
+
 bool cpu_targets(const Case& which, Distribution data, bool quick) {
   return !quick || (every(which, data, quick) && is_one_of(which, {"u32/256", "f64/1024"}));
 }
@@ -284,7 +281,8 @@ std::vector<Suite> all_suites() {
           {"core", false, 2 * gibibyte, every_or_uniform, core},
           {"sizes", false, 2 * gibibyte, uniform, sizes},
           {"latency", false, 2 * gibibyte, image, latency},
-          {"trace", false, 2 * gibibyte, uniform_bytes, trace}};
+          {"trace", false, 2 * gibibyte, uniform_bytes, trace},
+          {"files", false, 2 * gibibyte, file_cases, files}};
 }
 
 }  // namespace cohist::experiment::bench

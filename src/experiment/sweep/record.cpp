@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "src/io/file_error.hpp"
+#include "src/io/text.hpp"
 #include "support/host.hpp"
 
 namespace cohist::experiment::sweep {
@@ -49,11 +50,7 @@ auto with_saved(const std::string& path, const Use& use) {
 std::string command_line(const std::vector<std::string>& arguments) {
   std::string line = "cohist";
   for (const std::string& argument : arguments) line.append(" ").append(quoted(argument));
-  return valid_text(line);
-}
-
-std::string valid_text(const std::string& bytes) {
-  return Json::parse(text_of(bytes));
+  return io::valid_text(line);
 }
 
 std::string record_json(const Record& record) {

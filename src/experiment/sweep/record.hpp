@@ -22,9 +22,6 @@ struct Record {
 /// As a shell would need it.
 [[nodiscard]] std::string command_line(const std::vector<std::string>& arguments);
 
-/// With a mark in place of any byte that is not UTF-8.
-[[nodiscard]] std::string valid_text(const std::string& bytes);
-
 [[nodiscard]] std::string record_json(const Record& record);
 
 /// Throws FileError, naming the difference, unless the runs of both can stand in one table.

@@ -1,0 +1,114 @@
+#include "src/cli/count_input.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "cohist/error.hpp"
+#include "src/cli/progress.hpp"
+#include "src/core/sample_values.hpp"
+#include "src/engine/thresholds.hpp"
+#include "src/experiment/presets.hpp"
+#include "src/report/wording.hpp"
+#include "support/slices.hpp"
+#include "support/waiting.hpp"
+
+namespace cohist::cli {
+namespace {
+
+constexpr double quiet_seconds = 1;
+constexpr double seconds_between_progress = 0.1;
+
+/// There must be a positive sample.
+template <class Bits>
+Number least_positive(const Samples& samples) {
+  const kernels::Keys<Bits> keys = engine::keys_of<Bits>(samples.type);
+  const bool swaps = samples.byte_order != std::endian::native;
+  const auto first = static_cast<Bits>(keys.key(0) + 1);
+  Bits least =
+      keys.all_bits;  // keys from the first positive one on, so that the others wrap to the end
+  std::mutex mutex;
+  support::for_each_slice(samples.count, 1 << 22, [&](support::Range slice) {
+    Bits own = keys.all_bits;
+    for (std::uint64_t index = slice.begin; index < slice.end; ++index) {
+      const Bits bits = kernels::load<Bits>(static_cast<const std::byte*>(samples.data), index);
+      own = std::min(
+          own, static_cast<Bits>(keys.key(swaps ? kernels::byte_swapped(bits) : bits) - first));
+    }
+    const std::lock_guard lock(mutex);
+    least = std::min(least, own);
+  });
+  return core::value_of(samples.type, keys.bits(static_cast<Bits>(least + first)));
+}
+
+}  // namespace
+
+CountInput::CountInput(const CountRequest& request) : request_(request), rule_(request.axis) {
+  if (request.preset) {
+    contents_.data_type.type = preset_.emplace(*request.preset).samples().type;
+    rule_ = rule_.over(experiment::find_preset(*request.preset).axis);
+  } else if (request.files.empty()) {
+    throw InvalidArgument("FILE or --preset is required (see cohist count --help)");
+  } else {
+    contents_ = reader_.emplace(request.files, request.reading).contents();
+  }
+}
+
+Extent CountInput::find_extent(Engine& engine) {
+  if (reader_ && (!reader_->lies_in_place() || !reader_->bytes())) kept_.emplace();
+  Extent all{contents_.data_type.type};
+  read("finding the range", [&](const io::Block& block) {
+    Extent extent = engine.extent(block.samples, request_.options);
+    keep(block);
+    if (rule_.logarithmic && extent.max <= 0) return;
+    if (rule_.logarithmic && extent.min <= 0) {
+      extent.min = engine::with_bits_of(
+          all.type, [&]<class Bits>(Bits) { return least_positive<Bits>(block.samples); });
+    }
+    all = {all.type, std::min(all.min, extent.min), std::max(all.max, extent.max)};
+  });
+  return all;
+}
+
+void CountInput::keep(const io::Block& block) {
+  if (!kept_) return;
+  const auto* const first = static_cast<const std::byte*>(block.samples.data);
+  const std::uint64_t bytes = block.samples.count * size_of(block.samples.type);
+  kept_bytes_ += bytes;
+  if (kept_bytes_ <= io::buffer_limit_bytes)
+    return kept_->push_back({block, {first, first + bytes}});
+  if (!reader_->bytes()) {
+    throw Error(
+        "a pipe cannot be read twice, and its samples are over the 256 MiB that are held while the "
+        "range is found; give --range LO HI");
+  }
+  kept_.reset();
+}
+
+void CountInput::for_each_block(const io::TakeBlock& take) {
+  if (!kept_) return read("counting", take);
+  for (Kept& kept : *kept_) {
+    kept.block.samples.data = kept.bytes.data();
+    take(kept.block);
+  }
+}
+
+void CountInput::read(const char* purpose, const io::TakeBlock& take) {
+  if (preset_) return take({0, preset_->samples()});
+  ProgressBar bar;
+  const support::Stopwatch clock;
+  double next_seconds = quiet_seconds;
+  const auto show = [&](std::uint64_t bytes) {
+    const double seconds = clock.seconds();
+    if (seconds < next_seconds || bytes == 0) return;
+    next_seconds = seconds + seconds_between_progress;
+    const std::string what = fmt::format("{}, {}", purpose, report::size_text(bytes));
+    if (!reader_->bytes()) return bar.show(what);
+    const double part =
+        std::min(static_cast<double>(bytes) / static_cast<double>(*reader_->bytes()), 1.0);
+    bar.show(part, what, seconds * (1 - part) / part);
+  };
+  const unsigned threads = request_.options.threads.value_or(0);
+  reader_->read(threads > 0 ? threads : support::usable_cores(), take, show);
+}
+
+}  // namespace cohist::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "src/cli/commands.hpp"
+#include "src/io/output.hpp"
+#include "src/report/result.hpp"
+
+namespace cohist::cli {
+
+/// Saves and prints a result as asked. Make it before the work, so that a wrong path is found at
+/// once.
+class Presenter {
+ public:
+  explicit Presenter(const Presentation& asked);
+
+  /// `run` is null for a histogram that was loaded.
+  void present(const report::Result& result, const Report* run = nullptr,
+               std::size_t sample_bytes = 0);
+
+ private:
+  void save(const report::Result& result);
+
+  const Presentation& asked_;
+  std::string ending_;
+  std::optional<io::Output> saved_;
+};
+
+}  // namespace cohist::cli

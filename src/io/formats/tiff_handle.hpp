@@ -1,0 +1,48 @@
+#pragma once
+
+#include <tiffio.h>
+
+#include <cstdarg>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "src/io/input_file.hpp"
+
+namespace cohist::io {
+
+/// libtiff on an open file, at a position of its own, so that several can read side by side.
+class TiffHandle {
+ public:
+  explicit TiffHandle(const InputFile& file);
+  TiffHandle(const TiffHandle&) = delete;
+  TiffHandle& operator=(const TiffHandle&) = delete;
+
+  [[nodiscard]] TIFF* get() const { return tiff_.get(); }
+
+  /// Throws what libtiff had to say, unless a call went `well` and made up no pixels.
+  void check(bool well);
+
+  /// The tag's value, or its default, or else `otherwise`.
+  template <class Value>
+  [[nodiscard]] Value field(std::uint32_t tag, Value otherwise = {}) const {
+    TIFFGetFieldDefaulted(get(), tag, &otherwise);
+    return otherwise;
+  }
+
+ private:
+  static tmsize_t read(thandle_t self, void* bytes, tmsize_t count);
+  static toff_t seek(thandle_t self, toff_t offset, int whence);
+  static int note_error(TIFF* tiff, void* self, const char* module, const char* format,
+                        va_list values);
+  static int note_warning(TIFF* tiff, void* self, const char* module, const char* format,
+                          va_list values);
+
+  const InputFile& file_;
+  std::uint64_t position_ = 0;
+  std::string cause_;
+  bool made_up_pixels_ = false;
+  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
+};
+
+}  // namespace cohist::io

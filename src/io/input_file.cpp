@@ -1,0 +1,127 @@
+#include "src/io/input_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "src/io/file_error.hpp"
+
+namespace cohist::io {
+namespace {
+
+constexpr std::size_t step_bytes = 64 << 10;
+
+[[noreturn]] void fail(int code = errno) {
+  throw Error(std::generic_category().message(code));
+}
+
+/// Files under /proc claim to be empty and are not. Standard input may have been read in part.
+std::optional<std::uint64_t> regular_size(const struct stat& status, const std::string& path) {
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return std::nullopt;
+  if (path == "-" && lseek(STDIN_FILENO, 0, SEEK_CUR) != 0) return std::nullopt;
+  return status.st_size;
+}
+
+}  // namespace
+
+InputFile::InputFile(const std::string& path)
+    : descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  struct stat status {};
+  if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) fail();
+  size_ = regular_size(status, path);
+}
+
+InputFile::~InputFile() {
+  close(descriptor_);
+}
+
+void InputFile::append(std::string& text, std::size_t bytes) {
+  if (size_) bytes = std::min<std::uint64_t>(bytes, *size_ - fetched_);
+  std::size_t filled = text.size();
+  text.resize(filled + bytes);
+  while (filled < text.size()) {
+    const std::size_t wanted = text.size() - filled;
+    const ssize_t got =
+        size_ ? pread(descriptor_, &text[filled], wanted, static_cast<off_t>(fetched_))
+              : ::read(descriptor_, &text[filled], wanted);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail();
+    if (got == 0) break;
+    filled += static_cast<std::size_t>(got);
+    fetched_ += static_cast<std::size_t>(got);
+  }
+  if (filled < text.size()) check_size();
+  text.resize(filled);
+}
+
+std::string_view InputFile::peek(std::size_t bytes) {
+  if (ahead_.size() - used_ < bytes) {
+    ahead_.erase(0, std::exchange(used_, 0));
+    append(ahead_, std::max(bytes - ahead_.size(), step_bytes));
+  }
+  return std::string_view(ahead_).substr(used_, bytes);
+}
+
+std::uint64_t InputFile::skip(std::uint64_t bytes) {
+  std::uint64_t skipped = 0;
+  while (skipped < bytes) {
+    if (size_ && used_ == ahead_.size()) {
+      const std::uint64_t leap = std::min(bytes - skipped, *size_ - fetched_);
+      fetched_ += leap;
+      skipped += leap;
+      break;
+    }
+    if (peek(1).empty()) break;
+    const std::size_t step = std::min<std::uint64_t>(bytes - skipped, ahead_.size() - used_);
+    used_ += step;
+    skipped += step;
+  }
+  position_ += skipped;
+  return skipped;
+}
+
+std::string InputFile::read(std::size_t bytes) {
+  std::string text = ahead_.substr(used_, bytes);
+  used_ += text.size();
+  append(text, bytes - text.size());
+  position_ += text.size();
+  return text;
+}
+
+void InputFile::make_seekable() {
+  if (size_) return;
+  int copy = memfd_create("cohist input", MFD_CLOEXEC);
+  if (copy < 0) fail();
+  const std::unique_ptr<int, decltype([](const int* open) { close(*open); })> closer(&copy);
+  for (std::string bytes; !(bytes = read(step_bytes)).empty();) {
+    if (position_ > buffer_limit_bytes)
+      throw Error("an image on a pipe may have 256 MiB at most; save it to a file first");
+    if (std::cmp_not_equal(write(copy, bytes.data(), bytes.size()), bytes.size())) fail();
+  }
+  std::swap(descriptor_, copy);
+  size_ = std::exchange(position_, 0);
+  fetched_ = 0;
+}
+
+void InputFile::check_size() const {
+  struct stat status {};
+  if (size_ && fstat(descriptor_, &status) == 0 && std::cmp_less(status.st_size, *size_)) {
+    throw Error("it shrank while it was being read; count it once nothing writes to it");
+  }
+}
+
+std::optional<std::uint64_t> size_if_regular(const std::string& path) {
+  struct stat status {};
+  if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) {
+    throw FileError(name_of_input(path));
+  }
+  if (S_ISDIR(status.st_mode)) throw FileError(name_of_input(path), EISDIR);
+  return regular_size(status, path);
+}
+
+}  // namespace cohist::io

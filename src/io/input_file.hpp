@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace cohist::io {
+
+/// What cohist holds in memory of input that cannot be read twice.
+inline constexpr std::uint64_t buffer_limit_bytes = std::uint64_t{256} << 20;
+
+/// A file or a pipe, read from the front. Errors do not name it: the caller does.
+class InputFile {
+ public:
+  /// "-" is standard input.
+  explicit InputFile(const std::string& path);
+  ~InputFile();
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  /// The next bytes, fewer only at the end. They last until the next call.
+  [[nodiscard]] std::string_view peek(std::size_t bytes);
+
+  /// Returns how many there were.
+  std::uint64_t skip(std::uint64_t bytes);
+
+  /// Fewer only at the end. Throws if a file ends sooner than it did when it was opened.
+  [[nodiscard]] std::string read(std::size_t bytes);
+
+  [[nodiscard]] std::uint64_t position() const { return position_; }
+
+  /// Unknown for a pipe.
+  [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
+
+  /// Gives a pipe a size, by holding all of it in memory. Call it before anything is skipped.
+  void make_seekable();
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  /// Throws if the file has become shorter.
+  void check_size() const;
+
+ private:
+  void append(std::string& text, std::size_t bytes);
+
+  int descriptor_ = -1;
+  std::optional<std::uint64_t> size_;
+  std::uint64_t position_ = 0;
+  std::uint64_t fetched_ = 0;
+  std::string ahead_;  // its bytes from `used_` on are the next ones
+  std::size_t used_ = 0;
+};
+
+/// Of a file that can be opened and read again. Throws FileError if there is no such file.
+[[nodiscard]] std::optional<std::uint64_t> size_if_regular(const std::string& path);
+
+/// For messages.
+[[nodiscard]] inline std::string name_of_input(const std::string& path) {
+  return path == "-" ? "standard input" : path;
+}
+
+}  // namespace cohist::io

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/io/gatherer.hpp"
+#include "src/io/source.hpp"
+
+namespace cohist::io {
+
+/// The samples of some files, which must agree in type and channels. Errors name the file.
+class Reader {
+ public:
+  /// It is told the bytes read so far in this pass.
+  using OnProgress = std::function<void(std::uint64_t bytes)>;
+
+  /// Reads the first header.
+  Reader(std::vector<std::string> paths, ReadOptions options);
+
+  /// With only the chosen channels.
+  [[nodiscard]] const Contents& contents() const { return chosen_; }
+
+  /// Of all the files. Unknown if one is a pipe, and then there can be one pass only.
+  [[nodiscard]] std::optional<std::uint64_t> bytes() const { return bytes_; }
+
+  /// Whether a second pass costs no decoding.
+  [[nodiscard]] bool lies_in_place() const { return lies_in_place_; }
+
+  /// One pass over the files, on up to `threads` threads. They decode side by side and call back
+  /// one at a time, in no fixed order. Of several faults, the first in the files is thrown.
+  void read(unsigned threads, const TakeBlock& take, const OnProgress& on_progress = {});
+
+ private:
+  class Pass;
+
+  [[nodiscard]] std::shared_ptr<Source> open(std::size_t file) const;
+
+  std::vector<std::string> paths_;
+  ReadOptions options_;
+  std::optional<std::uint64_t> bytes_ = 0;
+  std::shared_ptr<Source> first_;  // until the first pass
+  std::optional<Contents> contents_;
+  Contents chosen_;
+  std::optional<std::size_t> only_channel_;
+  bool lies_in_place_ = false;
+};
+
+}  // namespace cohist::io

@@ -1,0 +1,162 @@
+#include "src/io/source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "cohist/error.hpp"
+#include "src/io/formats/formats.hpp"
+
+namespace cohist::io {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Format {
+  std::string_view name;
+  Opener* open;  // null if it is not read
+  std::string_view way_out{};
+};
+
+#ifdef COHIST_PNG
+constexpr Format png{"PNG", open_png};
+#else
+constexpr Format png{"PNG", nullptr,
+                     "this cohist was built without it; install libpng-dev and build again"};
+#endif
+#ifdef COHIST_JPEG
+constexpr Format jpeg{"JPEG", open_jpeg};
+#else
+constexpr Format jpeg{"JPEG", nullptr,
+                      "this cohist was built without it; install libjpeg-dev and build again"};
+#endif
+#ifdef COHIST_TIFF
+constexpr Format tiff{"TIFF", open_tiff};
+#else
+constexpr Format tiff{"TIFF", nullptr,
+                      "this cohist was built without it; install libtiff-dev and build again"};
+#endif
+#ifdef COHIST_CSV
+constexpr Format table{"text", open_table};
+#else
+constexpr Format table{"text", nullptr,
+                       "this cohist was built without tables; install libcsv-dev and build again"};
+#endif
+constexpr Format npy{".npy", open_npy};
+constexpr Format pnm{"PNM", open_pnm};
+constexpr Format raw{"headerless", open_raw};
+constexpr std::string_view convert = "convert it to TIFF, PNG or .npy";
+
+struct Signature {
+  std::string_view bytes;
+  Format format;
+};
+
+constexpr std::array signatures{
+    Signature{"\x93NUMPY", npy},
+    Signature{"\x89PNG", png},
+    Signature{"\xff\xd8\xff", jpeg},
+    Signature{"II*\0"sv, tiff},
+    Signature{"MM\0*"sv, tiff},
+    Signature{"II+\0"sv, tiff},
+    Signature{"MM\0+"sv, tiff},
+    Signature{"\x1f\x8b\x08",
+              {"compressed with gzip", nullptr, "try: gzip -dc FILE | cohist count -"}},
+    Signature{"\xfd"
+              "7zXZ",
+              {"compressed with xz", nullptr, "try: xz -dc FILE | cohist count -"}},
+    Signature{"\x28\xb5\x2f\xfd",
+              {"compressed with zstd", nullptr, "try: zstd -dc FILE | cohist count -"}},
+    Signature{"\x04\x22\x4d\x18",
+              {"compressed with lz4", nullptr, "try: lz4 -dc FILE | cohist count -"}},
+    Signature{"BZh9", {"compressed with bzip2", nullptr, "try: bzip2 -dc FILE | cohist count -"}},
+    Signature{"PK\x03\x04",
+              {"a compressed zip archive, such as .npz or .xlsx", nullptr,
+               "unzip it, or save the sheet as CSV"}},
+    Signature{"\x89HDF", {"HDF5", nullptr, "save the dataset as .npy"}},
+    Signature{"PAR1\x15", {"Parquet", nullptr, "save the column as .npy or CSV"}},
+    Signature{"SIMPLE  =", {"FITS", nullptr, convert}},
+    Signature{"GIF89a", {"GIF", nullptr, convert}},
+};
+
+bool is_pnm(std::string_view head) {
+  if (head.size() < 3 || head[0] != 'P' || head[1] < '1' || head[1] > '7') return false;
+  const std::size_t next = head.find_first_not_of(" \t\r\n", 2);
+  if (next == 2) return false;
+  if (next == std::string_view::npos || head[next] == '#') return true;
+  // A column that is named P5 has one number on its next line, and an image two.
+  const std::size_t after = head.find_first_not_of("0123456789", next);
+  const bool binary =
+      std::ranges::any_of(head, [](char byte) { return byte == 0 || (byte & 0x80) != 0; });
+  return after != next && after != std::string_view::npos && (head[after] == ' ' || binary);
+}
+
+bool is_text(std::string_view head) {
+  return std::ranges::none_of(head, [](unsigned char byte) {
+    return byte < ' ' && std::isspace(byte) == 0 && byte != 0x1a;
+  });
+}
+
+Format format_of(std::string_view head, const ReadOptions& options) {
+  if (options.offset) return raw;
+  for (const Signature& signature : signatures) {
+    if (head.starts_with(signature.bytes)) return signature.format;
+  }
+  if (is_pnm(head) && !(options.column && is_text(head))) return pnm;
+  if (options.data_type && !options.column) return raw;
+  if (head.empty()) throw Error("it is empty");
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
+    return {"UTF-16 text", nullptr, "save it as UTF-8"};
+  }
+  if (is_text(head)) return table;
+  throw Error(
+      "its format is unknown: it is not .npy, TIFF, PNG, JPEG, PGM, PPM or text. If it is "
+      "headerless samples, give their type with --dtype");
+}
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(File file, const ReadOptions& options) {
+  const Format format = format_of(file->peek(1024), options);
+  const std::string_view escape =
+      options.data_type ? "; or add --offset 0 to count it as it is" : "";
+  if (format.open == nullptr)
+    throw Error(fmt::format("it is {}; {}{}", format.name, format.way_out, escape));
+  if (options.column && format.name != table.name) {
+    throw Error(
+        fmt::format("--column is for tables, and this is {}; images have --channel", format.name));
+  }
+  std::unique_ptr<Source> source = format.open(std::move(file), options);
+  const DataType found = source->contents().data_type;
+  if (options.data_type && options.data_type->type != found.type) {
+    throw Error(fmt::format(
+        "its {} header says {}, not {}; leave out --dtype, or add --offset to ignore the header",
+        format.name, name_of(found.type), name_of(options.data_type->type)));
+  }
+  return source;
+}
+
+std::vector<std::string_view> readable_formats() {
+  std::vector<std::string_view> names;
+  for (const Format& format : {raw, npy, tiff, png, jpeg, pnm, table}) {
+    if (format.open != nullptr) names.push_back(format.name);
+  }
+  return names;
+}
+
+std::vector<std::string> channel_names(std::size_t colours, std::size_t channels, bool has_alpha) {
+  std::vector<std::string> names;
+  if (colours == 1) names = {"gray"};
+  if (colours == 3) names = {"red", "green", "blue"};
+  if (colours == 4) names = {"cyan", "magenta", "yellow", "black"};
+  if (has_alpha && !names.empty()) names.emplace_back("alpha");
+  if (channels == 1) return {""};
+  if (names.size() == channels) return names;
+  names.clear();
+  while (names.size() < channels) names.push_back(fmt::format("channel {}", names.size() + 1));
+  return names;
+}
+
+}  // namespace cohist::io

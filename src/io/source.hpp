@@ -1,0 +1,83 @@
+// What every file format gives: samples, by channel, in pieces that can be decoded side by side.
+// Errors do not name the file: the reader does.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "src/io/input_file.hpp"
+#include "src/io/read_options.hpp"
+
+namespace cohist::io {
+
+/// No format's row, tile or line may need more. A header that claims so is refused.
+inline constexpr std::uint64_t max_row_bytes = 64 << 20;
+
+struct Contents {
+  DataType data_type;
+  std::vector<std::string> channels{""};
+  std::string label = "value";  ///< what the samples are
+};
+
+/// Takes a piece's samples.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// `count` samples of one channel, `stride` samples apart.
+  virtual void add(std::size_t channel, const void* samples, std::size_t count,
+                   std::size_t stride) = 0;
+
+  /// Samples that have no value, in a type that has no NaN.
+  virtual void add_missing(std::size_t count) = 0;
+
+  /// Pixels with a sample for each of the `channels` in turn.
+  void add_pixels(const void* pixels, std::size_t count, const Contents& contents) {
+    const std::size_t channels = contents.channels.size();
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+      add(channel,
+          static_cast<const std::byte*>(pixels) + channel * size_of(contents.data_type.type), count,
+          channels);
+    }
+  }
+};
+
+struct Piece {
+  std::function<void(Sink&)> decode{};  ///< empty after the last piece
+  std::uint64_t file_bytes = 0;         ///< for progress
+};
+
+/// It outlives its pieces.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// Called by one thread at a time, while others decode earlier pieces.
+  [[nodiscard]] virtual Piece next() = 0;
+
+  /// Whether pieces are large and need no decoding, so that the engine's threads do all the work.
+  [[nodiscard]] virtual bool lies_in_place() const { return false; }
+
+  [[nodiscard]] const Contents& contents() const { return contents_; }
+
+ protected:
+  Contents contents_;
+};
+
+using File = std::unique_ptr<InputFile>;
+
+/// Tells the format by the file's first bytes, and reads its header.
+[[nodiscard]] std::unique_ptr<Source> open_source(File file, const ReadOptions& options);
+
+/// The formats that this build reads.
+[[nodiscard]] std::vector<std::string_view> readable_formats();
+
+/// "red", "green", "blue", "alpha" and so on, for so many channels of which `colours` are colours.
+[[nodiscard]] std::vector<std::string> channel_names(std::size_t colours, std::size_t channels,
+                                                     bool has_alpha);
+
+}  // namespace cohist::io

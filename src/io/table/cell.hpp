@@ -1,0 +1,42 @@
+// The number in a table's cell.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace cohist::io {
+
+/// How a column writes numbers.
+struct Notation {
+  char decimal_mark = '.';
+
+  /// Whether the column or the user has shown it. Only then can the other mark group thousands, and
+  /// until then either is taken for a decimal mark where it can be nothing else.
+  bool is_sure = false;
+};
+
+struct Cell {
+  enum class Kind : std::uint8_t {
+    real,
+    long_integer,  ///< one that a double may not hold
+    missing,
+    ambiguous,  ///< such as 1,234
+    word,
+  };
+
+  Kind kind = Kind::word;
+  double value = 0;
+  std::uint64_t magnitude = 0;  ///< of a long integer, which has the sign of `value`
+
+  [[nodiscard]] bool is_number() const { return kind != Kind::missing && kind != Kind::word; }
+};
+
+[[nodiscard]] Cell parse_cell(std::string_view text, Notation notation);
+
+/// The mark that this cell can only be using for decimals, or 0.
+[[nodiscard]] char decimal_mark_shown(std::string_view text);
+
+/// Without blanks at its ends.
+[[nodiscard]] std::string_view trimmed(std::string_view text);
+
+}  // namespace cohist::io

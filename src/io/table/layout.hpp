@@ -1,0 +1,34 @@
+// How a table is laid out, as far as its first rows show.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "src/io/read_options.hpp"
+#include "src/io/table/cell.hpp"
+#include "src/io/table/rows.hpp"
+
+namespace cohist::io {
+
+struct TableLayout {
+  Dialect dialect;
+  std::uint64_t lines_above = 0;  ///< any title and header
+  std::size_t columns = 0;
+  std::size_t column = 0;  ///< the one to count, from 0
+  std::string name;
+  Notation notation;
+  SampleType type = SampleType::f64;
+};
+
+/// `head` is the start of the text, or with `is_all` the whole. Throws an Error that lists the
+/// columns, unless one is named or only one holds numbers.
+[[nodiscard]] TableLayout find_layout(std::string_view head, bool is_all,
+                                      const ReadOptions& options);
+
+[[nodiscard]] inline bool is_comment(const Row& row, Dialect dialect) {
+  return row.fields.front().starts_with("# ") ||
+         (row.fields.front() == "#" && (dialect.separator == ' ' || row.fields.size() == 1));
+}
+
+}  // namespace cohist::io

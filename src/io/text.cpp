@@ -1,0 +1,43 @@
+#include "src/io/text.hpp"
+
+#include <algorithm>
+#include <clocale>
+#include <cstdlib>
+#include <cwchar>
+#include <nlohmann/json.hpp>
+
+namespace cohist::io {
+
+std::string json_text(std::string_view bytes) {
+  return nlohmann::json(bytes).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string valid_text(std::string_view bytes) {
+  std::string text = nlohmann::json::parse(json_text(bytes));
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
+  return text;
+}
+
+std::string quoted_text(std::string_view bytes) {
+  constexpr std::size_t most = 40;
+  return std::string("'")
+      .append(valid_text(bytes.substr(0, most)))
+      .append(bytes.size() > most ? "...'" : "'");
+}
+
+bool same_in_any_case(std::string_view one, std::string_view other) {
+  if (one.size() != other.size()) return false;
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const auto wide = [](std::string_view bytes) {
+    std::wstring letters(bytes.size() + 1, 0);
+    std::mbstowcs(letters.data(), valid_text(bytes).c_str(), bytes.size());
+    return letters;
+  };
+  const locale_t before = uselocale(utf8);
+  const bool same = wcscasecmp(wide(one).c_str(), wide(other).c_str()) == 0;
+  uselocale(before);
+  return same;
+}
+
+}  // namespace cohist::io

@@ -1,0 +1,145 @@
+#include "src/report/scale.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "src/core/number_text.hpp"
+#include "support/portable.hpp"
+
+namespace cohist::report {
+namespace {
+
+/// Whether `map` puts the edges equally far apart.
+template <class Map>
+bool is_even_under(const Axis& axis, const Map& map) {
+  const Number first = map(axis.edge(0));
+  const Number step = (map(axis.edge(axis.bins())) - first) / static_cast<Number>(axis.bins());
+  if (!std::isfinite(step) || step <= 0) return false;
+  for (std::size_t index = 1; index < axis.bins(); ++index) {
+    if (std::abs(map(axis.edge(index)) - first - step * static_cast<Number>(index)) > step / 100)
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string number_label(Number value, Number resolution) {
+  if (!std::isfinite(value) || value == 0) return core::exact_text(value == 0 ? 0 : value);
+  const auto exponent = [](Number number) {
+    return static_cast<int>(std::floor(std::log10(std::abs(number)) + 1e-9L));
+  };
+  const int finest = std::isnormal(resolution) ? exponent(resolution) : exponent(value) - 3;
+  const int digits = std::clamp(exponent(value) - finest + 1, 1, 20);
+  // Whole numbers are written out while they are short, or when every digit counts.
+  const bool written_out =
+      finest >= 0 && (exponent(value) < 6 || exponent(value) - digits < 3) && exponent(value) < 20;
+  if (std::abs(value) < resolution / 1000) return "0";
+  return written_out ? fmt::format("{:.0f}", value) : fmt::format("{:.{}g}", value, digits);
+}
+
+std::string edge_label(const Axis& axis, std::size_t index) {
+  const Number edge = axis.edge(index);
+  std::string exact = core::exact_text(edge);
+  if (exact.size() <= 8) return exact;
+  Number gap = std::abs(edge) / 1000;
+  if (index > 0) gap = std::min(gap, edge - axis.edge(index - 1));
+  if (index < axis.bins()) gap = std::min(gap, axis.edge(index + 1) - edge);
+  return gap > 0 ? number_label(edge, gap) : exact;
+}
+
+bool is_even(const Axis& axis) {
+  return is_even_under(axis, [](Number edge) { return edge; });
+}
+
+Scale::Scale(Axis axis, bool equal_bins)
+    : axis_(std::move(axis)), lo_(axis_.edge(0)), hi_(axis_.edge(axis_.bins())) {
+  const bool is_variable = axis_.kind() == Axis::Kind::variable && !is_even(axis_);
+  if (is_variable && lo_ > 0 && is_even_under(axis_, [](Number edge) { return std::log(edge); })) {
+    kind_ = Kind::logarithmic;
+  } else if (!is_variable || (!equal_bins && std::isfinite(hi_ - lo_))) {
+    kind_ = Kind::linear;
+  }
+}
+
+double Scale::place_of(Number value) const {
+  return static_cast<double>(kind_ == Kind::linear ? (value - lo_) / (hi_ - lo_)
+                                                   : std::log(value / lo_) / std::log(hi_ / lo_));
+}
+
+double Scale::place_of_edge(std::size_t index) const {
+  if (kind_ != Kind::by_bin) return place_of(axis_.edge(index));
+  return static_cast<double>(index) / static_cast<double>(axis_.bins());
+}
+
+std::vector<Scale::Tick> Scale::ticks(std::size_t most) const {
+  most = std::max<std::size_t>(most, 2);
+  if (kind_ == Kind::logarithmic && hi_ >= 10 * lo_) return decade_ticks(most);
+  if (kind_ != Kind::by_bin) return round_ticks(most);
+  std::vector<Tick> ticks;
+  for (std::size_t index = 0; index <= axis_.bins();
+       index += support::divide_up(axis_.bins(), most)) {
+    ticks.push_back({place_of_edge(index), edge_label(axis_, index)});
+  }
+  return ticks;
+}
+
+std::vector<Scale::Tick> Scale::round_ticks(std::size_t most) const {
+  const Number least_step = std::max<Number>((hi_ - lo_) / static_cast<Number>(most),
+                                             axis_.kind() == Axis::Kind::integer ? 1 : 0);
+  const Number unit = std::pow(10.0L, std::floor(std::log10(least_step)));
+  Number step = 10 * unit;
+  for (const Number factor : {5, 2, 1}) step = factor * unit >= least_step ? factor * unit : step;
+  std::vector<Tick> ticks;
+  const Number first = std::ceil(lo_ / step - 1e-6L);
+  for (std::size_t index = 0; index <= most; ++index) {
+    const Number value = (first + static_cast<Number>(index)) * step;
+    if (value > hi_ + step * 1e-6L) break;
+    ticks.push_back({std::clamp(place_of(value), 0.0, 1.0), number_label(value, step)});
+  }
+  return ticks;
+}
+
+std::vector<Scale::Tick> Scale::decade_ticks(std::size_t most) const {
+  const Number decades = std::log10(hi_ / lo_);
+  const auto stride = static_cast<int>(std::ceil(decades / static_cast<Number>(most)));
+  const bool has_room = 3 * decades <= static_cast<Number>(most) || decades < 2;
+  std::vector<Tick> ticks;
+  for (auto power = static_cast<int>(std::floor(std::log10(lo_))); power <= std::log10(hi_) + 1e-9L;
+       ++power) {
+    const Number decade = std::pow(10.0L, power);
+    for (const int factor : {1, 2, 5}) {
+      const double place = place_of(factor * decade);
+      if (power % stride != 0 || (factor > 1 && !has_room) || place < -1e-9 || place > 1 + 1e-9)
+        continue;
+      ticks.push_back({std::clamp(place, 0.0, 1.0), number_label(factor * decade, decade)});
+    }
+  }
+  return ticks;
+}
+
+std::size_t bins_per_bar(std::size_t bins, std::size_t most) {
+  const std::size_t fewest = support::divide_up(bins, most);
+  for (std::size_t each = fewest; 2 * each <= 3 * fewest; ++each) {
+    if (bins % each == 0) return each;
+  }
+  return fewest;
+}
+
+std::vector<std::uint64_t> bar_heights(const Histogram& histogram, std::size_t bins_each,
+                                       const View& view) {
+  const std::span counts = histogram.counts();
+  std::vector<std::uint64_t> heights(support::divide_up(counts.size(), bins_each));
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) heights[bin / bins_each] += counts[bin];
+  if (view.cumulative) {
+    heights.front() += histogram.underflow();
+    std::partial_sum(heights.begin(), heights.end(), heights.begin());
+  }
+  return heights;
+}
+
+}  // namespace cohist::report

@@ -1,0 +1,58 @@
+// An axis laid along a line from 0 to 1, for the terminal and for pictures.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cohist/axis.hpp"
+#include "src/report/result.hpp"
+
+namespace cohist::report {
+
+/// With no digit much finer than `resolution`.
+[[nodiscard]] std::string number_label(Number value, Number resolution);
+
+/// An edge, with as few digits as tell it from its neighbours.
+[[nodiscard]] std::string edge_label(const Axis& axis, std::size_t index);
+
+/// Whether all bins are equally wide, but for rounding.
+[[nodiscard]] bool is_even(const Axis& axis);
+
+class Scale {
+ public:
+  struct Tick {
+    double place = 0;
+    std::string label;
+  };
+
+  /// With `equal_bins`, uneven bins are drawn equally wide.
+  Scale(Axis axis, bool equal_bins);
+
+  [[nodiscard]] double place_of_edge(std::size_t index) const;
+
+  /// At round values where there are any. About `most` at most.
+  [[nodiscard]] std::vector<Tick> ticks(std::size_t most) const;
+
+ private:
+  enum class Kind : std::uint8_t { linear, logarithmic, by_bin };
+
+  [[nodiscard]] double place_of(Number value) const;
+  [[nodiscard]] std::vector<Tick> round_ticks(std::size_t most) const;
+  [[nodiscard]] std::vector<Tick> decade_ticks(std::size_t most) const;
+
+  Axis axis_;
+  Number lo_;
+  Number hi_;
+  Kind kind_ = Kind::by_bin;
+};
+
+/// The fewest bins to a bar that give `most` bars or fewer, and if possible no short last bar.
+[[nodiscard]] std::size_t bins_per_bar(std::size_t bins, std::size_t most);
+
+/// Cumulative heights begin with the underflow.
+[[nodiscard]] std::vector<std::uint64_t> bar_heights(const Histogram& histogram,
+                                                     std::size_t bins_each, const View& view);
+
+}  // namespace cohist::report
