@@ -110,7 +110,7 @@ Format format_of(std::string_view head, const ReadOptions& options) {
   if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
     return {"UTF-16 text", nullptr, "save it as UTF-8"};
   }
-  if (is_text(head)) return table;
+  if (options.column || is_text(head)) return table;
   throw Error(
       "its format is unknown: it is not .npy, TIFF, PNG, JPEG, PGM, PPM or text. If it is "
       "headerless samples, give their type with --dtype");

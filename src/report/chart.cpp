@@ -22,7 +22,7 @@ constexpr std::size_t max_bar_width = 8;
 constexpr std::array<std::string_view, 9> eighths{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 
 // A bar this many times the next, such as a no-data value, would flatten all the others.
-constexpr std::uint64_t towering = 4;
+constexpr std::uint64_t towering = 3;
 
 std::string_view colour_of(const std::string& channel) {
   if (channel == "red") return "31";
@@ -148,7 +148,7 @@ class Chart {
                         edge_label(axis, axis.bins()), axis.includes_upper_edge() ? "]" : ")");
     if (bins_each_ > 1) text += fmt::format(", drawn {} to a bar", grouped(bins_each_));
     return text.append(view_.cumulative ? ", cumulative" : "")
-        .append(view_.log_y ? ", log scale" : "");
+        .append(view_.log_y ? ", counts on a log scale" : "");
   }
 
   std::string figures(const Channel& channel) {
@@ -204,7 +204,9 @@ std::string wrapped(std::string_view line, std::size_t columns) {
 
 std::string describe_run(const Report& report, std::uint64_t samples_counted,
                          std::size_t sample_bytes) {
-  const auto samples = static_cast<double>(samples_counted);
+  // Some samples never reach the engine, and in an output partition each does twice.
+  const auto samples = static_cast<double>(
+      std::min(samples_counted, report.samples(Processor::cpu) + report.samples(Processor::gpu)));
   const auto percent = [&](std::uint64_t part) {
     return 100 * static_cast<double>(part) / std::max(samples, 1.0);
   };

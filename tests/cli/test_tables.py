@@ -1,5 +1,6 @@
 """Tables as people save them."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -51,6 +52,9 @@ def save(text):
         ("x,X\n1,2\n", "X", [2]),
         ("a,b,\n1,2,\n3,0,\n", "b", [2, 0]),
         ("a,b\n", "b", []),
+        ("a;b\nx;1\u00a0234,5\ny;2\n", "b", [1234.5, 2]),
+        ("a,b\n\x1b[1mx\0,1'234.5\ny,2\n", "b", [1234.5, 2]),
+        ("a,b\nTotal,1\nx,2\nTotal,3\n", "b", [1, 2, 3]),
         ("P5\n1\n2\n", None, [1, 2]),
     ],
 )
@@ -80,12 +84,29 @@ def test_a_table_gives_its_values(cohist, text, column, values):
         ('a,b\n1,x\n2,x\n3,"x\n4,y\n', "--column a", "line 4 opens a quote"),
         ("a\n0.5\n9007199254740993\n", "", "would be rounded"),
         ("a,b\n1,2\n".encode("utf-16"), "", "save it as UTF-8"),
+        ("a,b\nx,1\ny,2\nTotal:,3\n\n", "", "line 4, the last, looks like a row of totals"),
         ("just some words\n", "", "no column holds numbers"),
         ("", "", "empty"),
     ],
 )
 def test_what_is_unclear_is_refused(cohist, text, flags, cause):
     cohist.refuses(1, cause, "count", save(text), *flags.split())
+
+
+def test_rows_are_split_as_by_pythons_csv_module(cohist):
+    generator = np.random.default_rng(2)
+    parts = ["a", " ", ",", '"', "\n", "\r\n", "\t", ";"]
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL):
+        with open("t.csv", "w", newline="") as file:
+            writer = csv.writer(file, quoting=quoting)
+            writer.writerow(["left", "v", "right"])
+            for value in range(2000):
+                left, right = (
+                    "".join(generator.choice(parts, generator.integers(4))) for _ in "ab"
+                )
+                writer.writerow([left, value, right])
+        result = cohist.count("t.csv", "--column", "v", "--bins", 2000, "--range", 0, 2000)
+        assert (result["counts"], result["samples"]) == ([1] * 2000, 2000)
 
 
 def test_flags_settle_what_is_unclear(cohist):

@@ -77,8 +77,8 @@ void files(Track& track, const Workload& workload, std::uint64_t bytes) {
       "files", input,
       {{"pread", [&](const Input&, Row&) { return time_reading(file.path(), input.bytes); }},
        {"mapped read", [&](const Input&, Row&) { return time_mapping(file.path(), input.bytes); }},
-       {"CPU only",
-        [&](const Input&, Row&) { return time_counting(file.path(), input, engine); }}});
+       {"CPU only", [&](const Input&, Row&) { return time_counting(file.path(), input, engine); }},
+       track.cohist("from memory", {.devices = std::vector<int>()})});
   const double reading =
       std::min(standings.at("pread").seconds, standings.at("mapped read").seconds);
   track.score({"cached file: over the same threads only reading it", 0.8}, input,

@@ -1,7 +1,9 @@
 // One column of CSV, TSV or plain text. The text is cut between rows, and threads parse the pieces.
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <utility>
@@ -18,6 +20,16 @@ constexpr std::size_t piece_bytes = 1 << 20;
 
 // Enough for a thousand rows of most tables.
 constexpr std::size_t usual_head_bytes = 64 << 10;
+
+bool is_total(std::string_view label) {
+  if (label.ends_with(':')) label.remove_suffix(1);
+  return std::ranges::any_of(
+      std::array<std::string_view, 4>{"total", "totals", "grand total", "sum"},
+      [&](std::string_view name) {
+        return label.size() == name.size() &&
+               strncasecmp(label.data(), name.data(), name.size()) == 0;
+      });
+}
 
 class TableSource final : public Source {
  public:
@@ -40,9 +52,9 @@ class TableSource final : public Source {
     const std::uint64_t first_line = line_;
     line_ += static_cast<std::uint64_t>(std::ranges::count(text, layout_.dialect.newline));
     const std::size_t bytes = text.size();
-    return {
-        [this, first_line, text = std::move(text)](Sink& sink) { decode(text, first_line, sink); },
-        bytes};
+    return {[this, first_line, is_last = file_->peek(1).empty(),
+             text = std::move(text)](Sink& sink) { decode(text, first_line, is_last, sink); },
+            bytes};
   }
 
  private:
@@ -61,15 +73,25 @@ class TableSource final : public Source {
         "line {} begins a row of over 64 MiB; look for a quote that is not closed", line_));
   }
 
-  void decode(std::string_view text, std::uint64_t first_line, Sink& sink) const {
+  void decode(std::string_view text, std::uint64_t first_line, bool is_last, Sink& sink) const {
     Column column;
+    std::size_t totals = 0;
+    std::uint64_t closing_total = 0;
     const std::uint64_t unclosed =
         for_each_row(text, layout_.dialect, first_line, [&](const Row& row) {
-          if (row.line > layout_.lines_above && !is_comment(row, layout_.dialect))
-            take(row, column);
+          if (row.line <= layout_.lines_above || is_comment(row, layout_.dialect)) return;
+          take(row, column);
+          closing_total = is_last && is_total(row.fields.front()) ? row.line : 0;
+          totals += closing_total != 0 ? 1 : 0;
         });
     if (unclosed != 0)
       throw Error(fmt::format("line {} opens a quote that is never closed", unclosed));
+    if (closing_total != 0 && totals == 1) {
+      throw Error(
+          fmt::format("line {}, the last, looks like a row of totals; remove it, or rename it if "
+                      "it is a sample",
+                      closing_total));
+    }
     sink.add(0, column.bits.data(), column.bits.size(), 1);
     sink.add_missing(column.missing);
   }

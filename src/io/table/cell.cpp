@@ -16,6 +16,7 @@ using enum Cell::Kind;
 
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view no_break_space = "\xc2\xa0";
+constexpr std::string_view narrow_space = "\xe2\x80\xaf";
 constexpr std::string_view minus_sign = "\xe2\x88\x92";
 
 template <class Value>
@@ -34,6 +35,15 @@ Cell parse_plain(std::string_view text) {
     cell.kind = long_integer;
   }
   return cell;
+}
+
+/// The quick way, for a short number with nothing but its decimal mark.
+Cell parse_usual(std::string_view text, char decimal_mark) {
+  if (decimal_mark == '.') return parse_plain(text);
+  std::array<char, 32> plain{};
+  if (text.size() > plain.size() || text.find('.') != std::string_view::npos) return {};
+  std::ranges::replace_copy(text, plain.begin(), ',', '.');
+  return parse_plain({plain.data(), text.size()});
 }
 
 bool is_missing(std::string_view text) {
@@ -70,9 +80,19 @@ Cell parse_with(std::string_view text, char decimal_mark) {
   return parse_plain(plain);
 }
 
-std::string with_plain_sign(std::string_view text) {
-  if (text.starts_with(minus_sign)) return std::string("-").append(text.substr(minus_sign.size()));
-  return std::string(text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text);
+/// Without a plus, a typographic minus, or the spaces or apostrophes that group thousands.
+std::string plainer(std::string_view text) {
+  std::string plain(text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text);
+  if (plain.starts_with(minus_sign)) plain.replace(0, minus_sign.size(), 1, '-');
+  for (const std::string_view gap : {no_break_space, narrow_space, std::string_view("'")}) {
+    for (std::size_t at = 0; (at = plain.find(gap, at)) != std::string::npos;)
+      plain.replace(at, gap.size(), 1, ' ');
+  }
+  const std::size_t whole = plain.find_first_of(".,");
+  if (is_grouped(std::string_view(plain).substr(0, whole), ' ') &&
+      plain.find(' ', whole) == std::string::npos)
+    std::erase(plain, ' ');
+  return plain;
 }
 
 }  // namespace
@@ -90,19 +110,17 @@ std::string_view trimmed(std::string_view text) {
 }
 
 char decimal_mark_shown(std::string_view text) {
-  const std::string number = with_plain_sign(trimmed(text));
+  const std::string number = plainer(trimmed(text));
   const bool point = parse_with(number, '.').is_number();
   if (point == parse_with(number, ',').is_number()) return 0;
   return point ? '.' : ',';
 }
 
 Cell parse_cell(std::string_view text, Notation notation) {
-  if (notation.decimal_mark == '.') {
-    if (const Cell cell = parse_plain(text); cell.kind != word) return cell;
-  }
+  if (const Cell cell = parse_usual(text, notation.decimal_mark); cell.kind != word) return cell;
   text = trimmed(text);
   if (is_missing(text)) return {missing};
-  const std::string number = with_plain_sign(text);
+  const std::string number = plainer(text);
   const char other = other_mark(notation.decimal_mark);
   if (notation.is_sure || number.find(other) == std::string::npos)
     return parse_with(number, notation.decimal_mark);

@@ -23,21 +23,62 @@ class RowParser {
   RowParser(const RowParser&) = delete;
   RowParser& operator=(const RowParser&) = delete;
 
-  /// Returns whether a row is left open.
-  bool feed(std::string_view line, std::uint64_t number) {
+  /// `line` ends with its newline.
+  void feed(std::string_view line, std::uint64_t number) {
     line_ = number;
     if (dialect_.separator == ' ') {
       std::ranges::replace(spaced_ = line, '\t', ' ');
       line = spaced_;
     }
-    const std::uint64_t rows_before = rows_;
+    if (open_since_ == 0 && split_in_place(line)) return hand_on();
+    if (open_since_ == 0) open_since_ = number;
     if (csv_parse(&parser_, line.data(), line.size(), on_field, on_row, this) != line.size())
       throw std::bad_alloc();
     if (failure_) std::rethrow_exception(failure_);
-    return rows_ == rows_before && line.find_first_not_of(" \t\r\n") != none;
   }
 
+  /// The line of a row that has not ended, or 0.
+  [[nodiscard]] std::uint64_t open_since() const { return open_since_; }
+
  private:
+  [[nodiscard]] bool is_blank(char letter) const {
+    return (letter == ' ' || letter == '\t') && letter != dialect_.separator;
+  }
+
+  /// Gives what libcsv would, four times as fast, for a line with no quotes but around whole
+  /// fields.
+  bool split_in_place(std::string_view line) {
+    fields_.clear();
+    line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
+    if (std::ranges::all_of(
+            line, [](char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; }))
+      return true;
+    const char separator = dialect_.separator;
+    const char* const end = line.data() + line.size();
+    for (const char* at = line.data();; ++at) {
+      const char* first = at;
+      const char* last = nullptr;
+      if (at != end && *at == '"') {
+        last = std::find(++first, end, '"');
+        if (last == end) return false;
+        at = last + 1;
+      } else {
+        while (at != end && *at != separator && *at != '"' && *at != '\r') ++at;
+        last = at;
+        while (first != last && is_blank(*first)) ++first;
+        while (first != last && is_blank(last[-1])) --last;
+      }
+      if (first != last || separator != ' ') fields_.emplace_back(first, last);
+      if (at == end || *at != separator) return at == end;
+    }
+  }
+
+  /// One empty field was written as "", on purpose.
+  void hand_on() {
+    if (fields_.size() == 1 || !std::ranges::all_of(fields_, &std::string_view::empty))
+      take_({fields_, line_});
+  }
+
   /// Exceptions may not pass through libcsv.
   template <class Action>
   void shielded(const Action& action) noexcept {
@@ -59,7 +100,7 @@ class RowParser {
 
   static void on_row(int /*terminator*/, void* self) {
     auto& parser = *static_cast<RowParser*>(self);
-    ++parser.rows_;
+    parser.open_since_ = 0;
     parser.shielded([&] { parser.end_row(); });
   }
 
@@ -69,8 +110,7 @@ class RowParser {
       fields_.emplace_back(text_.data() + start, end - start);
       start = end;
     }
-    // One empty field was written as "", on purpose.
-    if (!text_.empty() || fields_.size() == 1) take_({fields_, line_});
+    hand_on();
     text_.clear();
     ends_.clear();
   }
@@ -79,7 +119,7 @@ class RowParser {
   const std::function<void(const Row&)>& take_;
   csv_parser parser_{};
   std::uint64_t line_ = 0;
-  std::uint64_t rows_ = 0;
+  std::uint64_t open_since_ = 0;
   std::string spaced_;
   std::string text_;
   std::vector<std::size_t> ends_;
@@ -113,16 +153,16 @@ std::size_t closing_quote(std::string_view text, std::size_t opening, Dialect di
 std::uint64_t for_each_row(std::string_view text, Dialect dialect, std::uint64_t first_line,
                            const std::function<void(const Row&)>& take) {
   RowParser parser(dialect, take);
-  std::uint64_t open_since = 0;
   for (std::uint64_t number = first_line; !text.empty(); ++number) {
     const std::size_t end = text.find(dialect.newline);
-    const bool is_open = end == none ? parser.feed(std::string(text) + '\n', number)
-                                     : parser.feed(text.substr(0, end + 1), number);
-    if (is_open && open_since == 0) open_since = number;
-    if (!is_open && text.substr(0, end).find_first_not_of(" \t\r") != none) open_since = 0;
-    text.remove_prefix(end == none ? text.size() : end + 1);
+    if (end == none) {
+      parser.feed(std::string(text) + '\n', number);
+      break;
+    }
+    parser.feed(text.substr(0, end + 1), number);
+    text.remove_prefix(end + 1);
   }
-  return open_since;
+  return parser.open_since();
 }
 
 std::size_t whole_rows_in(std::string_view text, Dialect dialect) {

@@ -1,4 +1,4 @@
-// Text into rows of fields, by libcsv.
+// Text into rows of fields, by libcsv wherever quoting is more than trivial.
 #pragma once
 
 #include <cstdint>
