@@ -27,8 +27,8 @@ std::string exact_text(Number edge) {
 
 std::optional<Number> from_text(std::string_view text) {
   const auto reads = [text](auto& value) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc{} && end == text.data() + text.size();
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    return error == std::errc{} && end == text.end();
   };
   if (std::int64_t integer = 0; reads(integer)) return static_cast<Number>(integer);
   if (std::uint64_t integer = 0; reads(integer)) return static_cast<Number>(integer);

@@ -99,13 +99,23 @@ bool is_text(std::string_view head) {
   });
 }
 
+/// No 64-bit samples look like this.
+bool is_lines(std::string_view head) {
+  const auto ascii = static_cast<std::size_t>(
+      std::ranges::count_if(head, [](unsigned char byte) { return byte < 0x80; }));
+  return is_text(head) && std::ranges::count(head, '\n') >= 2 && 4 * ascii >= 3 * head.size();
+}
+
 Format format_of(std::string_view head, const ReadOptions& options) {
   if (options.offset) return raw;
   for (const Signature& signature : signatures) {
     if (head.starts_with(signature.bytes)) return signature.format;
   }
   if (is_pnm(head) && !(options.column && is_text(head))) return pnm;
-  if (options.data_type && !options.column) return raw;
+  const bool types_a_column =
+      options.column ||
+      (options.data_type && size_of(options.data_type->type) == 8 && is_lines(head));
+  if (options.data_type && !types_a_column) return raw;
   if (head.empty()) throw Error("it is empty");
   if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
     return {"UTF-16 text", nullptr, "save it as UTF-8"};

@@ -55,6 +55,8 @@ def save(text):
         ("a;b\nx;1\u00a0234,5\ny;2\n", "b", [1234.5, 2]),
         ("a,b\n\x1b[1mx\0,1'234.5\ny,2\n", "b", [1234.5, 2]),
         ("a,b\nTotal,1\nx,2\nTotal,3\n", "b", [1, 2, 3]),
+        ("Survey, 2026\na,b\n1,2\n3,0\n4,1\n", "2", [2, 0, 1]),
+        ("# made, today\na,b\nx,2\ny,0\nz,1\n", None, [2, 0, 1]),
         ("P5\n1\n2\n", None, [1, 2]),
     ],
 )
@@ -85,6 +87,8 @@ def test_a_table_gives_its_values(cohist, text, column, values):
         ("a\n0.5\n9007199254740993\n", "", "would be rounded"),
         ("a,b\n1,2\n".encode("utf-16"), "", "save it as UTF-8"),
         ("a,b\nx,1\ny,2\nTotal:,3\n\n", "", "line 4, the last, looks like a row of totals"),
+        ("a,b\nx,oops\ny,2\nz,3\n", "", "line 2: 'oops'"),
+        ("depth\n#DIV/0!\n2\n3\n", "", "line 2: '#DIV/0!'"),
         ("just some words\n", "", "no column holds numbers"),
         ("", "", "empty"),
     ],
@@ -127,6 +131,11 @@ def test_long_integers_are_not_rounded(cohist):
         [1, 1],
         1,
     )
+
+
+def test_dtype_sets_a_columns_type(cohist):
+    result = cohist.count(save(f"a\n0.5\n{2**53 + 1}\n"), "--dtype", "f64", "--bins", 1)
+    assert (result["edges"], result["counts"]) == ([0.5, 2**53], [2])
 
 
 def test_a_long_table_is_cut_between_its_rows(cohist):

@@ -1,9 +1,7 @@
 // One column of CSV, TSV or plain text. The text is cut between rows, and threads parse the pieces.
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <utility>
@@ -23,12 +21,7 @@ constexpr std::size_t usual_head_bytes = 64 << 10;
 
 bool is_total(std::string_view label) {
   if (label.ends_with(':')) label.remove_suffix(1);
-  return std::ranges::any_of(
-      std::array<std::string_view, 4>{"total", "totals", "grand total", "sum"},
-      [&](std::string_view name) {
-        return label.size() == name.size() &&
-               strncasecmp(label.data(), name.data(), name.size()) == 0;
-      });
+  return is_one_of(label, {"total", "totals", "grand total", "sum"});
 }
 
 class TableSource final : public Source {

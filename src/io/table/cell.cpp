@@ -1,12 +1,10 @@
 #include "src/io/table/cell.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
-#include <optional>
 #include <string>
 
 namespace cohist::io {
@@ -44,14 +42,6 @@ Cell parse_usual(std::string_view text, char decimal_mark) {
   if (text.size() > plain.size() || text.find('.') != std::string_view::npos) return {};
   std::ranges::replace_copy(text, plain.begin(), ',', '.');
   return parse_plain({plain.data(), text.size()});
-}
-
-bool is_missing(std::string_view text) {
-  constexpr std::array<std::string_view, 5> names{"", "NA", "N/A", "#N/A", "<NA>"};
-  return std::ranges::any_of(names, [&](std::string_view name) {
-    return text.size() == name.size() &&
-           (name.empty() || strncasecmp(text.data(), name.data(), name.size()) == 0);
-  });
 }
 
 /// Such as 12,345,678.
@@ -97,6 +87,13 @@ std::string plainer(std::string_view text) {
 
 }  // namespace
 
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> names) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return std::ranges::any_of(names, [&](std::string_view name) {
+    return std::ranges::equal(text, name, {}, lower, lower);
+  });
+}
+
 std::string_view trimmed(std::string_view text) {
   for (std::size_t before = 0; before != text.size();) {
     before = text.size();
@@ -119,7 +116,7 @@ char decimal_mark_shown(std::string_view text) {
 Cell parse_cell(std::string_view text, Notation notation) {
   if (const Cell cell = parse_usual(text, notation.decimal_mark); cell.kind != word) return cell;
   text = trimmed(text);
-  if (is_missing(text)) return {missing};
+  if (is_one_of(text, {"", "na", "n/a", "#n/a", "<na>"})) return {missing};
   const std::string number = plainer(text);
   const char other = other_mark(notation.decimal_mark);
   if (notation.is_sure || number.find(other) == std::string::npos)

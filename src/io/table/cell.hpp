@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 
 namespace cohist::io {
@@ -35,6 +36,9 @@ struct Cell {
 
 /// The mark that this cell can only be using for decimals, or 0.
 [[nodiscard]] char decimal_mark_shown(std::string_view text);
+
+/// Whether it is one of the `names`, which are ASCII, in any letter case.
+[[nodiscard]] bool is_one_of(std::string_view text, std::initializer_list<std::string_view> names);
 
 /// Without blanks at its ends.
 [[nodiscard]] std::string_view trimmed(std::string_view text);

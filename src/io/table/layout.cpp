@@ -23,6 +23,7 @@ struct Line {
   std::vector<std::string> fields;
   std::uint64_t number = 0;
   bool is_comment = false;
+  bool was_comment = false;
 
   [[nodiscard]] std::string_view at(std::size_t column) const {
     return column < fields.size() ? trimmed(fields[column]) : "";
@@ -105,20 +106,45 @@ class Reading {
     return !line.is_comment && line.fields.size() >= columns_ && line.filled() <= columns_;
   }
 
-  /// It is the last row with words above the first row with numbers.
+  [[nodiscard]] bool has_numbers(const Line& line) const {
+    return std::ranges::any_of(numeric_,
+                               [&](std::size_t column) { return line.cell(column).is_number(); });
+  }
+
+  /// Where numbers belong.
+  [[nodiscard]] bool has_words(const Line& line) const {
+    return std::ranges::any_of(
+        numeric_, [&](std::size_t column) { return line.cell(column).kind == Cell::Kind::word; });
+  }
+
+  [[nodiscard]] bool begins_data(std::size_t index) const {
+    const Line& line = lines_[index];
+    if (line.is_comment || line.filled() > columns_) return false;
+    // A word right under a whole header is a fault in the data, and not a second header. In a
+    // single column a title looks like a header, so there the word must be a spoilt number.
+    const bool may_be_data =
+        columns_ > 1 || line.at(0).find_first_of("#0123456789") != std::string_view::npos;
+    const bool under_header = header_ && may_be_data && lines_[*header_].filled() == columns_ &&
+                              !lines_[*header_].was_comment &&
+                              lines_[*header_].number + 1 == line.number && is_full(line);
+    if (under_header) return true;
+    if (!has_numbers(line)) return false;
+    if (header_) return true;
+    // Such as "Survey, 2026".
+    const bool above_header = index + 1 < lines_.size() && !line.cell(0).is_number() &&
+                              is_full(lines_[index + 1]) && has_words(line) &&
+                              has_words(lines_[index + 1]) && !has_numbers(lines_[index + 1]);
+    return !above_header && (is_full(line) || line.cell(0).is_number());
+  }
+
+  /// It is the last row with words above the data.
   void find_header() {
-    for (std::size_t index = 0; index < lines_.size(); ++index) {
+    for (std::size_t index = 0; index < lines_.size() && !begins_data(index); ++index) {
       Line& line = lines_[index];
-      const auto has = [&](auto holds) {
-        return std::ranges::any_of(numeric_,
-                                   [&](std::size_t column) { return holds(line.cell(column)); });
-      };
-      const bool is_data = !line.is_comment && line.filled() <= columns_ &&
-                           has([](const Cell& cell) { return cell.is_number(); });
-      if (is_data && (header_ || is_full(line) || line.cell(0).is_number())) return;
       uncomment(line);
-      const bool has_words = has([](const Cell& cell) { return cell.kind == Cell::Kind::word; });
-      if (is_full(line) && (has_words || (numeric_.empty() && !header_))) header_ = index;
+      if (is_full(line) && !has_numbers(line) &&
+          (has_words(line) || (numeric_.empty() && !header_)))
+        header_ = index;
       const bool is_title = !is_full(line) || (columns_ > 2 && line.filled() == 1);
       if (header_ == index || (!header_ && is_title)) body_ = index + 1;
     }
@@ -130,9 +156,8 @@ class Reading {
     Line bare{line.fields, line.number};
     bare.fields.front().erase(0, 1);
     if (dialect_.separator == ' ') bare.fields.erase(bare.fields.begin());
-    const bool has_numbers = std::ranges::any_of(
-        numeric_, [&](std::size_t column) { return bare.cell(column).is_number(); });
-    if (bare.filled() == columns_ && !has_numbers) line = bare;
+    bare.was_comment = true;
+    if (bare.filled() == columns_ && !has_numbers(bare)) line = bare;
   }
 
   void find_column(const std::string& wanted) {

@@ -45,31 +45,32 @@ class RowParser {
     return (letter == ' ' || letter == '\t') && letter != dialect_.separator;
   }
 
-  /// Gives what libcsv would, four times as fast, for a line with no quotes but around whole
-  /// fields.
+  [[nodiscard]] std::string_view without_blanks(std::string_view field) const {
+    while (!field.empty() && is_blank(field.front())) field.remove_prefix(1);
+    while (!field.empty() && is_blank(field.back())) field.remove_suffix(1);
+    return field;
+  }
+
+  /// Gives what libcsv would, several times as fast, for a line whose quoted fields hold no quote.
   bool split_in_place(std::string_view line) {
     fields_.clear();
-    line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
-    if (std::ranges::all_of(
-            line, [](char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; }))
+    if (std::ranges::all_of(line, [](char letter) {
+          return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n';
+        }))
       return true;
-    const char separator = dialect_.separator;
-    const char* const end = line.data() + line.size();
-    for (const char* at = line.data();; ++at) {
-      const char* first = at;
-      const char* last = nullptr;
-      if (at != end && *at == '"') {
-        last = std::find(++first, end, '"');
-        if (last == end) return false;
-        at = last + 1;
-      } else {
-        while (at != end && *at != separator && *at != '"' && *at != '\r') ++at;
-        last = at;
-        while (first != last && is_blank(*first)) ++first;
-        while (first != last && is_blank(last[-1])) --last;
-      }
-      if (first != last || separator != ' ') fields_.emplace_back(first, last);
-      if (at == end || *at != separator) return at == end;
+    line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
+    if (line.find(dialect_.newline == '\n' ? '\r' : '\n') != none) return false;
+    while (true) {
+      const bool quoted = line.starts_with('"');
+      const std::size_t end =
+          quoted ? line.find('"', 1) + 1 : std::min(line.find(dialect_.separator), line.size());
+      if (quoted && end == 0) return false;
+      const std::string_view field =
+          quoted ? line.substr(1, end - 2) : without_blanks(line.substr(0, end));
+      if (field.starts_with('"')) return false;
+      if (!field.empty() || dialect_.separator != ' ') fields_.push_back(field);
+      if (end == line.size() || line[end] != dialect_.separator) return end == line.size();
+      line.remove_prefix(end + 1);
     }
   }
 
