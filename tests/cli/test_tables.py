@@ -89,6 +89,8 @@ def test_a_table_gives_its_values(cohist, text, column, values):
         ("a,b\nx,1\ny,2\nTotal:,3\n\n", "", "line 4, the last, looks like a row of totals"),
         ("a,b\nx,oops\ny,2\nz,3\n", "", "line 2: 'oops'"),
         ("depth\n#DIV/0!\n2\n3\n", "", "line 2: '#DIV/0!'"),
+        ("a,b\n1,3\n2,500\n4,5\n", "--column 3", "no column '3'"),
+        ("a,b\n1,3\n2,500\n4,5\n", "--column 500", "no column '500'"),
         ("just some words\n", "", "no column holds numbers"),
         ("", "", "empty"),
     ],

@@ -17,6 +17,7 @@ namespace cohist::io {
 namespace {
 
 constexpr std::size_t most_rows = 1000;
+constexpr std::size_t least_numeric_name = 100;
 constexpr std::size_t most_listed_columns = 40;
 
 struct Line {
@@ -163,13 +164,18 @@ class Reading {
   void find_column(const std::string& wanted) {
     std::size_t number = 0;
     const auto [end, error] = std::from_chars(wanted.data(), wanted.data() + wanted.size(), number);
-    if (error == std::errc{} && *end == 0 && number >= 1 && number <= columns_) {
+    const bool is_number = error == std::errc{} && *end == 0;
+    if (is_number && number >= 1 && number <= columns_) {
       matches_ = {number - 1};
       return;
     }
     // The name shows where the header is, even among rows that seemed titles or data.
     if (header_) matches_ = columns_named(lines_[*header_], trimmed(wanted));
-    for (std::size_t index = 0; index < lines_.size() && matches_.empty(); ++index) {
+    // But a number may just be a value, so only a year or the like in the first row is a name.
+    std::size_t searched = lines_.size();
+    if (is_number) searched = number < least_numeric_name ? 0 : std::min(searched, body_ + 1);
+    if (is_number && header_ && lines_[*header_].filled() > 1) searched = 0;
+    for (std::size_t index = 0; index < searched && matches_.empty(); ++index) {
       const Line& line = lines_[index];
       if (line.is_comment || line.fields.size() < columns_) continue;
       matches_ = columns_named(line, trimmed(wanted));
