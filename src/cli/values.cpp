@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <optional>
 
 #include "cohist/error.hpp"
 #include "src/core/number_text.hpp"
+#include "src/core/read_whole.hpp"
 #include "src/core/sample_values.hpp"
 
 namespace cohist::cli {
@@ -17,14 +17,6 @@ namespace {
 
 [[noreturn]] void refuse(std::string_view flag, std::string_view wanted, std::string_view text) {
   throw InvalidArgument(fmt::format("{} must be {}, not '{}'", flag, wanted, text));
-}
-
-template <class T>
-std::optional<T> read_whole(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return value;
 }
 
 std::optional<Number> read_number(std::string_view text) {
@@ -101,10 +93,10 @@ std::vector<int> parse_devices(std::string_view text) {
   std::vector<int> devices;
   if (text == "none") return devices;
   for (const std::string_view part : split_at(',', text)) {
-    const std::optional<int> device = read_whole<int>(part);
-    if (!device || *device < 0)
+    int device = 0;
+    if (!core::read_whole(part, device) || device < 0)
       refuse("--device", "GPU numbers with commas between them, or 'none'", text);
-    devices.push_back(*device);
+    devices.push_back(device);
   }
   return devices;
 }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "src/core/read_whole.hpp"
 #include "src/core/sample_values.hpp"
 
 namespace cohist::core {
@@ -26,13 +27,9 @@ std::string exact_text(Number edge) {
 }
 
 std::optional<Number> from_text(std::string_view text) {
-  const auto reads = [text](auto& value) {
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    return error == std::errc{} && end == text.end();
-  };
-  if (std::int64_t integer = 0; reads(integer)) return static_cast<Number>(integer);
-  if (std::uint64_t integer = 0; reads(integer)) return static_cast<Number>(integer);
-  if (double real = 0; reads(real) && !std::isnan(real)) return real;
+  if (std::int64_t integer = 0; read_whole(text, integer)) return static_cast<Number>(integer);
+  if (std::uint64_t integer = 0; read_whole(text, integer)) return static_cast<Number>(integer);
+  if (double real = 0; read_whole(text, real) && !std::isnan(real)) return real;
   return std::nullopt;
 }
 

@@ -39,7 +39,7 @@ void RunTotals::collect(std::span<Gpu* const> gpus, const Poll& poll) {
     for (std::size_t first = 0; first < job_.gpu.counting.cells;) {
       const std::span piece = gpu->collect(first, poll);
       if (on_host_ == nullptr && gpus.size() == 1 && piece.size() == job_.cells()) {
-        counts_ = piece.data();  // which spares two passes: 1.5 ms at 2^20 bins
+        counts_ = piece.data();  // which spares two passes over the cells
         return;
       }
       std::uint64_t* const sums = on_host() + job_.gpu.first_cell + first;

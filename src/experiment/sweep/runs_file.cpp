@@ -4,13 +4,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <cmath>
 #include <fstream>
 #include <optional>
 #include <sstream>
 #include <utility>
 
+#include "src/core/read_whole.hpp"
 #include "src/io/file_error.hpp"
 
 namespace cohist::experiment::sweep {
@@ -23,12 +23,6 @@ std::string header() {
                      fmt::join(setting_names, ","));
 }
 
-template <class Value>
-bool read_into(const std::string& field, Value& value) {
-  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
-  return error == std::errc{} && end == field.data() + field.size();
-}
-
 std::optional<Run> parse_row(const std::string& line) {
   std::vector<std::string> fields;
   std::istringstream stream(line);
@@ -39,8 +33,9 @@ std::optional<Run> parse_row(const std::string& line) {
   std::copy(fields.begin(), results, run.point.values.begin());
   run.sides = results[4];
   run.worklist_used = results[5];
-  const bool numbers = read_into(results[0], run.repetition) &&
-                       read_into(results[1], run.seconds) && read_into(results[3], run.cpu_share);
+  const bool numbers = core::read_whole(results[0], run.repetition) &&
+                       core::read_whole(results[1], run.seconds) &&
+                       core::read_whole(results[3], run.cpu_share);
   if (!numbers || !std::isnormal(run.seconds) || run.seconds < 0) return std::nullopt;
   return run;
 }

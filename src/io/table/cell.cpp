@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <string>
+
+#include "src/core/read_whole.hpp"
 
 namespace cohist::io {
 namespace {
@@ -17,19 +18,13 @@ constexpr std::string_view no_break_space = "\xc2\xa0";
 constexpr std::string_view narrow_space = "\xe2\x80\xaf";
 constexpr std::string_view minus_sign = "\xe2\x88\x92";
 
-template <class Value>
-bool read_whole(std::string_view text, Value& value) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc{} && end == text.data() + text.size();
-}
-
 /// As C++ writes numbers.
 Cell parse_plain(std::string_view text) {
   Cell cell;
-  if (!read_whole(text, cell.value)) return {};
+  if (!core::read_whole(text, cell.value)) return {};
   cell.kind = std::isnan(cell.value) ? missing : real;
   if (std::abs(cell.value) >= 0x1p53 &&
-      read_whole(text.substr(text.front() == '-' ? 1 : 0), cell.magnitude)) {
+      core::read_whole(text.substr(text.front() == '-' ? 1 : 0), cell.magnitude)) {
     cell.kind = long_integer;
   }
   return cell;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "cohist/error.hpp"
+#include "src/core/read_whole.hpp"
 #include "src/io/text.hpp"
 
 namespace cohist::io {
@@ -163,8 +163,7 @@ class Reading {
 
   void find_column(const std::string& wanted) {
     std::size_t number = 0;
-    const auto [end, error] = std::from_chars(wanted.data(), wanted.data() + wanted.size(), number);
-    const bool is_number = error == std::errc{} && *end == 0;
+    const bool is_number = core::read_whole(wanted, number);
     if (is_number && number >= 1 && number <= columns_) {
       matches_ = {number - 1};
       return;
