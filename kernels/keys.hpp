@@ -10,6 +10,21 @@
 
 namespace cohist::kernels {
 
+/// Calls `function` with a zero of the unsigned type that has so many bytes.
+template <class Function>
+auto with_bits_of(std::size_t bytes, const Function& function) {
+  switch (bytes) {
+    case 1:
+      return function(std::uint8_t{});
+    case 2:
+      return function(std::uint16_t{});
+    case 4:
+      return function(std::uint32_t{});
+    default:
+      return function(std::uint64_t{});
+  }
+}
+
 /// Reads a sample at any alignment.
 template <class Bits>
 COHIST_PORTABLE Bits load(const std::byte* samples, std::size_t index) {

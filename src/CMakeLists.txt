@@ -1,12 +1,13 @@
 target_sources(cohist PRIVATE
   core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/number_text.cpp core/sample_values.cpp
-  engine/accounts.cpp engine/binning.cpp engine/core.cpp engine/cpu_worker.cpp engine/engine.cpp engine/experience.cpp
+  engine/accounts.cpp engine/binning.cpp engine/core.cpp engine/cpu_worker.cpp engine/engine.cpp
+  engine/experience.cpp engine/input.cpp
   engine/extent.cpp engine/gpu_keeper.cpp engine/gpu_side.cpp engine/gpu_worker.cpp engine/machine.cpp
   engine/option_rules.cpp engine/pinned_buffer.cpp engine/plan.cpp engine/run.cpp
   engine/run_totals.cpp engine/thresholds.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)
-  target_sources(cohist PRIVATE engine/cuda_gpu.cpp engine/cuda_platform.cpp)
+  target_sources(cohist PRIVATE engine/cuda_counting.cpp engine/cuda_gpu.cpp engine/cuda_platform.cpp)
 else()
   target_sources(cohist PRIVATE engine/no_cuda_platform.cpp)
 endif()

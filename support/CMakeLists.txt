@@ -1,4 +1,4 @@
-target_sources(cohist PRIVATE host.cpp pages.cpp profiler_range.cpp thread_pool.cpp)
+target_sources(cohist PRIVATE fork.cpp host.cpp pages.cpp profiler_range.cpp thread_pool.cpp)
 if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE cuda_driver.cpp)
   # A minimal CUDA installation has no NVTX.

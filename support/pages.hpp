@@ -24,4 +24,7 @@ class Pages {
   std::size_t size_ = 0;
 };
 
+/// For std::free. Like Pages if it is large, but quick if it is small. Throws std::bad_alloc.
+[[nodiscard]] void* allocate_zeroed(std::size_t bytes);
+
 }  // namespace cohist::support

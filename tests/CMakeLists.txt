@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(cohist_harness STATIC harness/oracle.cpp harness/report_checks.cpp
-                                  harness/stand_in.cpp harness/trial.cpp)
+add_library(cohist_harness STATIC harness/oracle.cpp harness/record_trial.cpp
+                                  harness/report_checks.cpp harness/stand_in.cpp harness/trial.cpp)
 cohist_target_defaults(cohist_harness)
 target_link_libraries(cohist_harness PUBLIC cohist GTest::gmock GTest::gtest_main)
 
@@ -13,7 +13,7 @@ function(cohist_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
-cohist_test(counting_tests axis_test.cpp counting_test.cpp plan_test.cpp)
+cohist_test(counting_tests axis_test.cpp counting_test.cpp plan_test.cpp records_test.cpp)
 cohist_test(threading_tests engine_test.cpp worklist_test.cpp)
 if(COHIST_BUILD_CLI)
   cohist_test(tools_tests fuzz/parsers.cpp parsers_test.cpp sweep_test.cpp)

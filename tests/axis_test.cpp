@@ -127,14 +127,19 @@ TEST(ShortFloats, EveryValueDecodesAndRoundsBack) {
 
 TEST(Histogram, IsRestoredFromCountsAndNeverWraps) {
   const Axis axis = Axis::integer(2, 0, 2);
-  const std::vector<std::uint64_t> counts{1, std::uint64_t{1} << 63};
-  Histogram histogram(axis, counts, {.nan = 5});
-  EXPECT_EQ(histogram.samples(), counts[1] + 6);
+  Histogram histogram(axis);
+  const Row<std::uint64_t> row = histogram.writable_row<std::uint64_t>();
+  row.bins[1] = std::uint64_t{1} << 63;
+  row.nan = 5;
+  EXPECT_EQ(histogram.samples(), row.bins[1] + 5);
   const Histogram before = histogram;
-  EXPECT_THROW(histogram += before, InvalidArgument);
+  EXPECT_THROW(histogram += before, Overflow);
   EXPECT_EQ(histogram, before);
-  EXPECT_THROW(Histogram(axis, counts, {.overflow = counts[1]}), InvalidArgument);
-  EXPECT_THROW(Histogram(axis, std::span(counts).first(1)), InvalidArgument);
+  row.overflow = row.bins[1];
+  EXPECT_THROW(histogram.clamp(), Overflow);
+  EXPECT_THROW((void)histogram.samples(), Overflow);
+  EXPECT_THROW((void)histogram.row<double>(), InvalidArgument);
+  EXPECT_THROW((void)histogram.row<std::uint64_t>(1), InvalidArgument);
 }
 
 }  // namespace

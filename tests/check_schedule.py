@@ -48,7 +48,7 @@ def main():
             checked += 1
             code = INSTRUCTION.findall(function)
             for place, instruction in enumerate(code):
-                clears = instruction[1] == "CS2R" and instruction[2].endswith("SRZ")
+                clears = instruction[1] == "CS2R" and re.fullmatch(r"R\d+, SRZ", instruction[2])
                 if clears and read_too_soon(instruction, code[place + 1 : place + LEAST_CYCLES]):
                     faults.append(function.split()[0])
     print(f"{checked} Hopper kernels, {len(faults)} early reads", *faults, sep="\n")

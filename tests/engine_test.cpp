@@ -6,6 +6,7 @@
 
 #include "src/engine/core.hpp"
 #include "tests/harness/oracle.hpp"
+#include "tests/harness/record_trial.hpp"
 #include "tests/harness/report_checks.hpp"
 #include "tests/harness/stand_in.hpp"
 #include "tests/harness/trial.hpp"
@@ -22,12 +23,12 @@ using testing::ThrowsMessage;
 class StandIn : public testing::Test {
  protected:
   Report fill(const Options& options) {
-    slots.assign(259, 0);
-    return core.fill(axis, slots, samples(bytes), options);
+    histogram = Histogram(axis);
+    return core.fill(histogram, samples(bytes), options);
   }
 
   [[nodiscard]] testing::AssertionResult exact() const {
-    return same_slots(slots, count_by_rule(axis, samples(bytes)));
+    return same_slots(slots_of(histogram), count_by_rule(axis, samples(bytes)));
   }
 
   /// Calls `check` with each way in which the GPU can take part.
@@ -46,7 +47,7 @@ class StandIn : public testing::Test {
   }
 
   void expect_clean_stop() const {
-    EXPECT_THAT(slots, Each(0));
+    EXPECT_EQ(histogram.samples(), 0);
     EXPECT_EQ(platform.running_kernels, 0);
     EXPECT_EQ(platform.pins, 0);
   }
@@ -55,7 +56,7 @@ class StandIn : public testing::Test {
   engine::Core core{platform, 4};
   Axis axis = Axis::integer(256, 0, 256);
   std::vector<std::uint8_t> bytes = random_bytes(300'001);
-  Slots slots;
+  Histogram histogram{axis};
 };
 
 TEST_F(StandIn, EverySplitFollowsTheRuleWithSlowAndLateWorkers) {
@@ -65,12 +66,34 @@ TEST_F(StandIn, EverySplitFollowsTheRuleWithSlowAndLateWorkers) {
     platform.launch_delay = trial.dice.pick({0us, 0us, 300us});
     platform.chunk_delay = trial.dice.pick({0us, 0us, 0us, 20us});
     const Options options = trial.options(true, platform.memory);
-    Slots got(trial.axis.bins() + 3);
-    const Report report = core.fill(trial.axis, got, trial.samples(), options);
-    ASSERT_TRUE(same_slots(got, count_by_rule(trial.axis, trial.samples()))) << seed;
+    Histogram got(trial.axis);
+    const Report report = core.fill(got, trial.samples(), options);
+    ASSERT_TRUE(same_slots(slots_of(got), count_by_rule(trial.axis, trial.samples()))) << seed;
     ASSERT_TRUE(read_all(report, options, trial.samples().count)) << seed;
     ASSERT_TRUE(is_consistent(report, options.trace)) << seed;
   }
+}
+
+TEST_F(StandIn, RecordsFollowTheRuleUnderEverySplit) {
+  for (std::uint64_t seed = 0; seed < trial_count(400) / 2; ++seed) {
+    RecordTrial trial(seed + 1000);
+    platform.memory = trial.dice.pick({Memory::pageable, Memory::pinned, Memory::device});
+    const Options options = trial.options(true, platform.memory);
+    Histogram got(trial.layout);
+    const Report report = core.fill(got, trial.records(), options);
+    ASSERT_TRUE(trial.is_in(got)) << seed;
+    ASSERT_TRUE(is_consistent(report, options.trace)) << seed;
+  }
+}
+
+TEST_F(StandIn, AFailedRunLeavesNothingInAHistogramThatThreadsCountedInto) {
+  platform.loses_samples = true;
+  const Records rows{{{bytes.data(), SampleType::u8, {1000, 100}}}};
+  histogram = Histogram(Layout{.axes = {axis}, .batch = {1000}});
+  EXPECT_THAT(
+      [&] { core.fill(histogram, rows, {.split = Split::fixed(0.5), .worklist = Worklist::host}); },
+      ThrowsMessage<Error>(HasSubstr("the workers counted")));
+  expect_clean_stop();
 }
 
 TEST_F(StandIn, AStaticAlphaIsTheCpusShare) {
@@ -106,11 +129,10 @@ TEST_F(StandIn, AnOutputPartitionLosesNoBinToRounding) {
     axis = Axis::integer(bins, 3, 250);
     const Slots wanted = count_by_rule(axis, samples(bytes));
     for (const double alpha : {0.001, 0.1, 0.3, 0.5, 0.7, 0.999}) {
-      Slots got(bins + 3);
-      const Report report =
-          core.fill(axis, got, samples(bytes),
-                    {.split = Split::fixed(alpha), .partition = Partition::output});
-      EXPECT_TRUE(same_slots(got, wanted)) << bins << " " << alpha;
+      Histogram got(axis);
+      const Report report = core.fill(
+          got, samples(bytes), {.split = Split::fixed(alpha), .partition = Partition::output});
+      EXPECT_TRUE(same_slots(slots_of(got), wanted)) << bins << " " << alpha;
       const long cpu_bins = std::lround(alpha * static_cast<Number>(bins));
       EXPECT_EQ(report.samples(Processor::cpu), cpu_bins > 0 ? bytes.size() : 0);
       EXPECT_EQ(report.samples(Processor::gpu), std::cmp_less(cpu_bins, bins) ? bytes.size() : 0);
@@ -250,11 +272,10 @@ TEST(LateGpu, JoinsARunThatTheCpuHasBegun) {
       if (platform.calls == 0) std::this_thread::sleep_for(20ms);
       return false;
     };
-    Slots slots(259);
+    Histogram got(axis);
     const Report report =
-        engine::Core(platform, 1)
-            .fill(axis, slots, samples(bytes), {.should_stop = dawdle_until_it_joins});
-    EXPECT_TRUE(same_slots(slots, wanted));
+        engine::Core(platform, 1).fill(got, samples(bytes), {.should_stop = dawdle_until_it_joins});
+    EXPECT_TRUE(same_slots(slots_of(got), wanted));
     EXPECT_GT(report.samples(Processor::cpu), 0);
     EXPECT_GT(report.samples(Processor::gpu), 0);
   }

@@ -9,6 +9,7 @@
 
 #include "support/cuda_driver.hpp"
 #include "tests/harness/oracle.hpp"
+#include "tests/harness/record_trial.hpp"
 #include "tests/harness/report_checks.hpp"
 #include "tests/harness/trial.hpp"
 
@@ -42,6 +43,43 @@ TEST_F(Gpu, CountsAndRangesFollowTheRule) {
       const Extent extent = engine.extent(input);
       ASSERT_EQ(std::pair(extent.min, extent.max), std::pair(wanted_extent.min, wanted_extent.max));
     }
+  }
+}
+
+TEST_F(Gpu, RecordsAndTheirRangesFollowTheRule) {
+  for (std::uint64_t seed = 0; seed < trial_count(1200) / 2; ++seed) {
+    RecordTrial trial(seed);
+    for (const Memory memory : all_memories) {
+      SCOPED_TRACE(testing::Message()
+                   << "seed " << seed << ", memory " << static_cast<int>(memory));
+      const Placed placed(trial.bytes, memory);
+      const Records records = trial.records(placed.data());
+      Histogram histogram(trial.layout);
+      const Options options = trial.options(true, memory);
+      ASSERT_TRUE(
+          is_consistent(engine.fill(histogram, records, options), options.trace, clock_slack));
+      ASSERT_TRUE(trial.is_in(histogram));
+      ASSERT_TRUE(memory != Memory::device || trial.has(engine.extents(records)));
+    }
+  }
+}
+
+TEST_F(Gpu, RecordsSurviveHotNeighboursInEachKindOfTable) {
+  const std::vector<std::uint8_t> noise = random_bytes(700'000);
+  std::vector<std::uint8_t> values(noise.size());
+  std::ranges::transform(noise, values.begin(), [](std::uint8_t byte) { return byte % 4; });
+  const Placed placed(std::as_bytes(std::span(values)), Memory::device);
+  const auto frames_at = [](const void* data) {
+    const Array frames{data, SampleType::u8, {2, 350'000}};
+    return Records{{frames, frames}};
+  };
+  for (const std::uint64_t bins : {15U, 255U, 501U}) {
+    const Axis axis = Axis::integer(bins, 0, static_cast<Number>(bins));
+    Histogram got(Layout{.axes = {axis, axis}, .batch = {2}});
+    Histogram wanted = got;
+    engine.fill(got, frames_at(placed.data()), {.blocks = 1});
+    engine.fill(wanted, frames_at(values.data()), {.split = Split::fixed(1)});
+    EXPECT_TRUE(got == wanted) << bins;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "cohist/samples.hpp"
@@ -47,11 +48,17 @@ class Axis {
     return variable(std::vector<Number>(std::begin(edges), std::end(edges)));
   }
 
+  /// As variable(), but edges may repeat, as NumPy's may.
+  [[nodiscard]] static Axis sorted(std::vector<Number> edges);
+
   [[nodiscard]] Kind kind() const noexcept;
   [[nodiscard]] std::size_t bins() const noexcept;
 
   /// Edge 0 to bins(). Each is a double or an integer.
   [[nodiscard]] Number edge(std::size_t index) const;
+
+  /// Many edges at once, from `first` on, as the nearest doubles. Those below 2^53 are exact.
+  void copy_edges(std::size_t first, std::span<double> edges) const;
 
   /// Whether the last bin includes its upper edge, as it does except on the integer axis.
   [[nodiscard]] bool includes_upper_edge() const noexcept { return kind() != Kind::integer; }

@@ -9,6 +9,7 @@
 #include "cohist/options.hpp"
 #include "cohist/pinned_buffer.hpp"
 #include "cohist/preset.hpp"
+#include "cohist/records.hpp"
 #include "cohist/report.hpp"
 #include "cohist/samples.hpp"
 #include "cohist/trace.hpp"

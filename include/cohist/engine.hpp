@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "cohist/axis.hpp"
 #include "cohist/histogram.hpp"
 #include "cohist/options.hpp"
+#include "cohist/records.hpp"
 #include "cohist/report.hpp"
 #include "cohist/samples.hpp"
 
@@ -15,7 +17,7 @@ class Core;
 }
 
 /// Owns the threads, streams and buffers, and makes each when it is first needed: keep one Engine
-/// for many fills. Calls from several threads take turns.
+/// for many fills. Calls from several threads take turns. In a child of fork() it starts afresh.
 class Engine {
  public:
   Engine();
@@ -29,12 +31,22 @@ class Engine {
   /// the work queued on CUDA's default stream; synchronise other streams first.
   Report fill(Histogram& histogram, const Samples& samples, const Options& options = {});
 
+  /// The same for any layout of histogram and input. Throws Overflow if an integer sum does not
+  /// fit.
+  Report fill(Histogram& histogram, const Records& records, const Options& options = {});
+
   /// Finds the range of the finite samples, for Axis::regular. CPU threads read host memory and
   /// the GPU reads device memory, whatever the split.
   [[nodiscard]] Extent extent(const Samples& samples, const Options& options = {});
 
+  /// For each column, among the records that the masks leave.
+  [[nodiscard]] std::vector<Extent> extents(const Records& records, const Options& options = {});
+
  private:
-  std::unique_ptr<engine::Core> core_;
+  struct State;
+  [[nodiscard]] engine::Core& core();
+
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace cohist

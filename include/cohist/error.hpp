@@ -22,6 +22,12 @@ class DeviceError : public Error {
   using Error::Error;
 };
 
+/// A count or a sum of integer weights would not fit its 64 bits.
+class Overflow : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Options::should_stop returned true.
 class Interrupted : public Error {
  public:

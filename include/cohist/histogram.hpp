@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -8,44 +10,100 @@
 
 namespace cohist {
 
-/// The samples that are in no bin.
-struct Tallies {
-  std::uint64_t underflow = 0;
-  std::uint64_t overflow = 0;
-  std::uint64_t nan = 0;
+namespace core {
+struct Slots;
+}
+
+inline constexpr std::size_t max_axes = 16;
+
+/// What the bins add up, and in which type.
+enum class Weights : std::uint8_t {
+  none,               ///< counts, as std::uint64_t
+  signed_integers,    ///< exact sums, as std::int64_t
+  unsigned_integers,  ///< exact sums, as std::uint64_t
+  reals,              ///< sums and sums of squares, as double
 };
 
-/// 64-bit counts on an axis. Every sample read is in one bin or one tally.
+struct Layout {
+  std::vector<Axis> axes;
+  Weights weights = Weights::none;
+  std::vector<std::uint64_t> batch{};  ///< the shape of an array of rows, each a histogram
+
+  bool operator==(const Layout&) const = default;
+};
+
+/// The bins of one row, with the last axis varying fastest, and what fell outside them. On several
+/// axes a sample is NaN if it is that on any, or else underflow if it is that on any.
+template <class T>
+struct Row {
+  std::span<T> bins;
+  T& underflow;
+  T& overflow;
+  T& nan;
+};
+
+/// 64-bit counts or sums on some axes. Every sample read is in one bin or one tally.
 class Histogram {
  public:
   explicit Histogram(Axis axis);
 
-  /// From counts that were kept. Throws InvalidArgument unless there is one for each bin, and all
-  /// add up to less than 2^64.
-  Histogram(Axis axis, std::span<const std::uint64_t> counts, const Tallies& tallies = {});
+  /// Throws InvalidArgument for more than max_axes, or more than max_bins in all rows together.
+  explicit Histogram(Layout layout);
 
-  [[nodiscard]] const Axis& axis() const noexcept { return axis_; }
-  [[nodiscard]] std::span<const std::uint64_t> counts() const noexcept;
-  [[nodiscard]] std::uint64_t underflow() const noexcept;
-  [[nodiscard]] std::uint64_t overflow() const noexcept;
-  [[nodiscard]] std::uint64_t nan() const noexcept;
+  ~Histogram() = default;
+  Histogram(const Histogram& other);
+  Histogram& operator=(const Histogram& other);
+  Histogram(Histogram&& other) noexcept = default;
+  Histogram& operator=(Histogram&& other) noexcept = default;
 
-  /// The sum of the counts and the three tallies.
-  [[nodiscard]] std::uint64_t samples() const noexcept;
+  [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
+  [[nodiscard]] const Axis& axis() const noexcept { return layout_.axes.front(); }
+  [[nodiscard]] std::size_t rows() const noexcept { return rows_; }
 
-  /// Moves underflow into the first bin and overflow into the last.
-  void clamp() noexcept;
+  /// Throws InvalidArgument unless the row exists and T is the type that Weights names.
+  template <class T>
+  [[nodiscard]] Row<const T> row(std::size_t index = 0) const;
 
-  /// Throws InvalidArgument if the axes differ, or the samples would reach 2^64.
+  /// As row(), for the sums of the squares of real weights.
+  [[nodiscard]] Row<const double> squares(std::size_t index = 0) const;
+
+  /// For restoring a histogram that was kept.
+  template <class T>
+  [[nodiscard]] Row<T> writable_row(std::size_t index = 0);
+  [[nodiscard]] Row<double> writable_squares(std::size_t index = 0);
+
+  // Short for the members of row<std::uint64_t>().
+  [[nodiscard]] std::span<const std::uint64_t> counts() const;
+  [[nodiscard]] std::uint64_t underflow() const;
+  [[nodiscard]] std::uint64_t overflow() const;
+  [[nodiscard]] std::uint64_t nan() const;
+
+  /// The sum of the counts and tallies of all rows. Throws InvalidArgument if there are weights,
+  /// and Overflow from 2^64.
+  [[nodiscard]] std::uint64_t samples() const;
+
+  /// Moves underflow into the first bin and overflow into the last. Throws InvalidArgument on
+  /// several axes, and Overflow.
+  void clamp();
+
+  /// Throws InvalidArgument if the layouts differ, and Overflow. Nothing is changed then.
   Histogram& operator+=(const Histogram& other);
 
-  [[nodiscard]] bool operator==(const Histogram& other) const = default;
+  /// Sums are compared by their bits.
+  [[nodiscard]] bool operator==(const Histogram& other) const;
 
  private:
-  friend class Engine;
+  friend struct core::Slots;
 
-  Axis axis_;
-  std::vector<std::uint64_t> slots_;  // underflow, the bins, overflow, NaN
+  struct Free {
+    void operator()(void* memory) const noexcept;
+  };
+
+  Layout layout_;
+  std::size_t rows_ = 1;
+  std::size_t row_bins_ = 1;
+  std::unique_ptr<void, Free> slots_;
+  bool untouched_ = true;
 };
 
 }  // namespace cohist

@@ -107,10 +107,16 @@ void spread(Cell* cells, std::size_t count, Cell hot, Cell first_spare) {
 
 }  // namespace
 
+ByteSwapper byte_swapper(std::size_t sample_bytes, InstructionSet set) {
+  return with_bits_of(sample_bytes, [set]<class Bits>(Bits) -> ByteSwapper {
+    return Targets<swap_bytes<Bits>>::pick(set);
+  });
+}
+
 BlockLoops block_loops(const AnyBinner& binner, InstructionSet set) {
   return std::visit(
       [set]<class Binner>(const Binner&) {
-        BlockLoops loops{Targets<swap_bytes<typename Binner::Bits>>::pick(set),
+        BlockLoops loops{byte_swapper(sizeof(typename Binner::Bits), set),
                          Targets<to_cells<Binner>>::pick(set), nullptr, Targets<spread>::pick(set)};
         if constexpr (Guessing<Binner>) loops.to_bytes = Targets<to_bytes<Binner>>::pick(set);
         return loops;

@@ -16,8 +16,12 @@ inline constexpr std::size_t block_samples = 1024;
 /// The counters after a table's last cell that take turns standing in for a hot cell.
 inline constexpr Cell spare_cells = 8;
 
+using ByteSwapper = void (*)(const std::byte* samples, std::size_t count, std::byte* swapped);
+
+[[nodiscard]] ByteSwapper byte_swapper(std::size_t sample_bytes, InstructionSet set);
+
 struct BlockLoops {
-  void (*swap_bytes)(const std::byte* samples, std::size_t count, std::byte* swapped);
+  ByteSwapper swap_bytes;
 
   void (*to_cells)(const AnyBinner& binner, const std::byte* samples, std::size_t count,
                    Cell* cells, Prefetcher ahead);

@@ -104,7 +104,7 @@ void Counter::finish() {
     planes_.drain(table_.counters() + (setup_.counting.sample_bytes == 1 ? 0 : 1));
   }
   if (setup_.private_table) {
-    table_.flush(*setup_.totals, thread_);
+    table_.flush(*setup_.totals, setup_.window, thread_);
   } else {
     cache_.flush(*setup_.totals);
   }

@@ -20,6 +20,7 @@ struct CounterSetup {
   bool private_table = true;  ///< or else a CellCache
   Totals* totals = nullptr;
   std::uint64_t capacity = 0xffffffff;  ///< samples between flushes, so that no counter wraps
+  Window window{};                      ///< of a private table
 };
 
 /// Counts for one thread: it indexes a block of samples, then increments. Reused from run to run.

@@ -1,7 +1,9 @@
 #include "kernels/cpu/extent.hpp"
 
 #include <algorithm>
+#include <array>
 
+#include "kernels/cpu/gather.hpp"
 #include "kernels/cpu/prefetch.hpp"
 #include "kernels/cpu/targets.hpp"
 
@@ -25,6 +27,37 @@ KeyExtent scan_keys(KeyScan<Bits> scan, const std::byte* samples, std::size_t co
   return {min, max};
 }
 
+constexpr std::size_t gathered_records = 1024;
+
+using Flags = std::array<std::uint8_t, gathered_records>;
+
+void find_unmasked(const Recipe& recipe, support::Range block, Flags& counted) {
+  std::array<std::byte, gathered_records> buffer{};
+  counted.fill(1);
+  for (unsigned mask = 0; mask < recipe.mask_count; ++mask) {
+    const std::byte* const bytes =
+        side_by_side(recipe.shape, recipe.mask(mask), block, buffer.data());
+    const bool keeps = recipe.mask_keeps[mask];
+    const std::size_t count = block.size();
+    for (std::size_t index = 0; index < count; ++index) {
+      counted[index] = (bytes[index] != std::byte{0}) == keeps ? counted[index] : 0;
+    }
+  }
+}
+
+/// Returns how many it kept. `kept` may be `samples`.
+template <class Bits>
+std::size_t keep_counted(const std::byte* samples, std::size_t count, const Flags& counted,
+                         std::byte* kept) {
+  std::size_t size = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Bits bits = load<Bits>(samples, index);
+    std::memcpy(kept + size * sizeof bits, &bits, sizeof bits);
+    size += counted[index];
+  }
+  return size;
+}
+
 }  // namespace
 
 KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set, const std::byte* samples,
@@ -36,6 +69,28 @@ KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set, const std::byt
         return loop(typed, samples, count);
       },
       scan);
+}
+
+KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set, const Recipe& recipe,
+                      unsigned column, support::Range records) {
+  const Operand& operand = recipe.operands[column];
+  alignas(64) std::array<std::byte, gathered_records * 8> buffer{};
+  Flags counted{};
+  KeyExtent all;
+  for (std::uint64_t first = records.begin; first < records.end; first += gathered_records) {
+    const support::Range block{first, std::min(first + gathered_records, records.end)};
+    const std::byte* samples = side_by_side(recipe.shape, operand, block, buffer.data());
+    std::size_t count = block.size();
+    if (recipe.mask_count > 0) {
+      find_unmasked(recipe, block, counted);
+      count = with_bits_of(operand.bytes, [&]<class Bits>(Bits) {
+        return keep_counted<Bits>(samples, count, counted, buffer.data());
+      });
+      samples = buffer.data();
+    }
+    all.include(find_extent(scan, set, samples, count));
+  }
+  return all;
 }
 
 }  // namespace cohist::kernels::cpu

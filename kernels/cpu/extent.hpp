@@ -4,10 +4,16 @@
 
 #include "kernels/cpu/instruction_set.hpp"
 #include "kernels/key_scan.hpp"
+#include "kernels/recipe.hpp"
+#include "support/chunk_list.hpp"
 
 namespace cohist::kernels::cpu {
 
 [[nodiscard]] KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set,
                                     const std::byte* samples, std::size_t count);
+
+/// Of a column, among the records that no mask takes out.
+[[nodiscard]] KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set,
+                                    const Recipe& recipe, unsigned column, support::Range records);
 
 }  // namespace cohist::kernels::cpu

@@ -91,14 +91,14 @@ void PrivateTable::add_bytes(const std::byte* bytes, std::size_t count) {
   for (; bytes != end; ++bytes) ++table[std::to_integer<std::size_t>(*bytes)];
 }
 
-void PrivateTable::flush(Totals& totals, unsigned thread) {
+void PrivateTable::flush(Totals& totals, Window window, unsigned thread) {
   const std::size_t cells = cells_;
   for (std::size_t copy = 1; copy < copies_; ++copy) {
     for (std::size_t cell = 0; cell < cells; ++cell) {
       counters_[cell] += counters_[copy * stride_ + cell];
     }
   }
-  totals.add({counters(), cells}, thread);
+  totals.add({counters(), cells}, window, thread);
 }
 
 }  // namespace cohist::kernels::cpu

@@ -24,7 +24,7 @@ class PrivateTable {
   [[nodiscard]] std::uint32_t* counters() { return counters_.data(); }
 
   /// Adds the counts to `totals`. The table needs a reset() after that.
-  void flush(Totals& totals, unsigned thread);
+  void flush(Totals& totals, Window window, unsigned thread);
 
  private:
   std::vector<std::uint32_t> counters_;

@@ -1,29 +1,64 @@
 #include "kernels/cpu/totals.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
 
 namespace cohist::kernels::cpu {
 namespace {
 
 // A lock for a stripe of plain additions costs a tenth of an atomic addition for each cell.
-constexpr std::size_t stripe_cells = 512;
+constexpr std::size_t stripe_words = 512;
 
 }  // namespace
 
-void Totals::add(std::span<const std::uint32_t> table, unsigned thread) {
-  const std::size_t stripes = support::divide_up(table.size(), stripe_cells);
+void add_words(Summing summing, std::span<const std::uint64_t> words, std::uint64_t* to) {
+  if (summing == Summing::counts) {
+    std::transform(words.begin(), words.end(), to, to, std::plus{});
+    return;
+  }
+  with_sum_of(summing, [&]<class Sum>(Sum) {
+    for (std::size_t word = 0; word < words.size(); word += sum_words) {
+      add_sum(to + word, load_sum<Sum>(&words[word]));
+    }
+  });
+}
+
+void Totals::add(std::span<const std::uint32_t> table, Window window, unsigned thread) {
+  std::uint64_t* const sums = words_ + window.first;
+  if (window.slot_of_cell != nullptr) {
+    const std::lock_guard lock(lock_of(window.first, 0));
+    for (std::size_t cell = 0; cell < table.size(); ++cell) {
+      if (table[cell] != 0) sums[window.slot_of_cell[cell]] += table[cell];
+    }
+    return;
+  }
+  for_each_stripe(table.size(), window.first, thread, [&](std::size_t first, std::size_t size) {
+    for (std::size_t cell = first; cell < first + size; ++cell) sums[cell] += table[cell];
+  });
+}
+
+void Totals::add_sums(std::span<const std::uint64_t> words, Summing summing, Cell first_cell,
+                      unsigned thread) {
+  std::uint64_t* const sums = words_ + std::size_t{first_cell} * sum_words;
+  for_each_stripe(words.size(), first_cell, thread, [&](std::size_t first, std::size_t size) {
+    add_words(summing, words.subspan(first, size), sums + first);
+  });
+}
+
+template <class Add>
+void Totals::for_each_stripe(std::size_t size, Cell first_cell, unsigned thread, const Add& add) {
+  const std::size_t stripes = support::divide_up(size, stripe_words);
   for (std::size_t turn = 0; turn < stripes; ++turn) {
     const std::size_t stripe = (turn + std::size_t{thread} * 37) % stripes;
-    const std::span rest = table.subspan(stripe * stripe_cells);
-    add_stripe(rest.first(std::min(rest.size(), stripe_cells)), stripe);
+    const std::size_t first = stripe * stripe_words;
+    const std::lock_guard lock(lock_of(first_cell, stripe));
+    add(first, std::min(size - first, stripe_words));
   }
 }
 
-void Totals::add_stripe(std::span<const std::uint32_t> counts, std::size_t stripe) {
-  std::uint64_t* const sums = cells_ + stripe * stripe_cells;
-  const std::lock_guard lock(stripe_locks_[stripe % stripe_locks_.size()]);
-  for (std::size_t index = 0; index < counts.size(); ++index) sums[index] += counts[index];
+support::SpinLock& Totals::lock_of(Cell first_cell, std::size_t stripe) {
+  return stripe_locks_[((first_cell * 0x9e3779b1U >> 26) + stripe) % stripe_locks_.size()];
 }
 
 }  // namespace cohist::kernels::cpu

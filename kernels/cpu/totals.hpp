@@ -5,28 +5,44 @@
 #include <span>
 
 #include "kernels/binners.hpp"
+#include "kernels/sums.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::kernels::cpu {
 
-/// The 64-bit counts of a run, by cell, into which all CPU threads add: either all by whole tables,
-/// or all cell by cell.
+/// Adds whole cells to those at `to`.
+void add_words(Summing summing, std::span<const std::uint64_t> words, std::uint64_t* to);
+
+/// The cells of the totals that a table's cells stand for.
+struct Window {
+  Cell first = 0;
+  const Cell* slot_of_cell = nullptr;  ///< counted from `first`; null if they are in order
+};
+
+/// The 64-bit counts or sums of a run, by cell, into which all CPU threads add: either all by whole
+/// tables, whose windows are the same or apart, or all cell by cell.
 class Totals {
  public:
-  explicit Totals(std::uint64_t* cells) : cells_(cells) {}
+  explicit Totals(std::uint64_t* words) : words_(words) {}
 
   /// Threads with different `thread` numbers begin at different cells, and so seldom meet.
-  void add(std::span<const std::uint32_t> table, unsigned thread);
+  void add(std::span<const std::uint32_t> table, Window window, unsigned thread);
+  void add_sums(std::span<const std::uint64_t> words, Summing summing, Cell first_cell,
+                unsigned thread);
 
   void add_to_cell(Cell cell, std::uint64_t count) {
-    support::system_fetch_add(cells_[cell], count);
+    support::system_fetch_add(words_[cell], count);
   }
-  void prefetch(Cell cell) const { __builtin_prefetch(cells_ + cell, 1, 2); }
+  void prefetch(Cell cell) const { __builtin_prefetch(words_ + cell, 1, 2); }
+
+  [[nodiscard]] std::uint64_t* words() const { return words_; }
 
  private:
-  void add_stripe(std::span<const std::uint32_t> counts, std::size_t stripe);
+  template <class Add>
+  void for_each_stripe(std::size_t size, Cell first_cell, unsigned thread, const Add& add);
+  support::SpinLock& lock_of(Cell first_cell, std::size_t stripe);
 
-  std::uint64_t* cells_;
+  std::uint64_t* words_;
   std::array<support::SpinLock, 64> stripe_locks_{};
 };
 

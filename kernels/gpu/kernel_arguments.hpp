@@ -6,6 +6,7 @@
 
 #include "kernels/binners.hpp"
 #include "kernels/key_scan.hpp"
+#include "kernels/recipe.hpp"
 #include "support/block_worker.hpp"
 #include "support/limits.hpp"
 
@@ -21,6 +22,12 @@ inline constexpr unsigned thread_batch_bytes = 16 * loads_in_flight;
 /// The entries of a block's cache of hot cells.
 inline constexpr unsigned hot_cells_log2 = 12;
 
+struct TableTerms {
+  std::uint64_t* totals = nullptr;  ///< in device memory: the cells and one to spare
+  Cell cells = 0;
+  std::uint32_t copies = 1;  ///< one a warp, or if replicated, 1, 2, 4 to 32
+};
+
 struct CountArguments {
   const std::byte* samples = nullptr;
   bool swap_bytes = false;
@@ -35,10 +42,18 @@ struct CountArguments {
   support::BlockLog* logs = nullptr;
   std::uint32_t logged_blocks = 0;
 
-  std::uint64_t* totals = nullptr;  ///< in device memory: the cells and one to spare
-  Cell cells = 0;
-  std::uint32_t copies = 1;  ///< of a table: one a warp, or if replicated, 1, 2, 4 to 32
+  TableTerms table{};
 };
+
+/// Where a kernel finds its records.
+struct RecordSource {
+  const Recipe* recipe = nullptr;   ///< in device memory
+  std::uint64_t first = 0;          ///< of the launch's records
+  const std::byte* slot = nullptr;  ///< if set, they were staged there
+};
+
+/// Where a block adds. `totals` is no table at all.
+enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 
 // Kernels for cudaLaunchKernel. These six take (Binner, CountArguments).
 [[nodiscard]] const void* replicated_table_kernel(const AnyBinner& binner);
@@ -48,11 +63,18 @@ struct CountArguments {
 [[nodiscard]] const void* block_table_kernel(const AnyBinner& binner);
 [[nodiscard]] const void* warp_tables_kernel(const AnyBinner& binner);
 
+// These two take (RecordSource, CountArguments). Sums are replicated or go to the totals.
+[[nodiscard]] const void* record_counts_kernel(TableKind table);
+[[nodiscard]] const void* record_sums_kernel(TableKind table, Summing summing);
+
+/// Takes (KeyScan, RecordSource, unsigned column, uint64_t count, KeyExtent* result).
+[[nodiscard]] const void* column_extent_kernel(const AnyKeyScan& scan);
+
 /// Takes (KeyScan, const std::byte* samples, uint64_t count, KeyExtent* result).
 [[nodiscard]] const void* extent_kernel(const AnyKeyScan& scan);
 
-/// Takes (uint64_t* totals, uint64_t* destination, uint32_t cells, Stamp*), and leaves the totals
+/// Takes (uint64_t* totals, uint64_t* destination, uint32_t words, Stamp*), and leaves the totals
 /// zero. It stores to pinned memory, or adds to the shared histogram with atomicAdd_system.
-[[nodiscard]] const void* publish_kernel(bool to_shared_histogram);
+[[nodiscard]] const void* publish_kernel(bool to_shared_histogram, Summing summing);
 
 }  // namespace cohist::kernels::gpu

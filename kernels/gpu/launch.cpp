@@ -19,14 +19,26 @@ constexpr std::size_t copies_budget_bytes = std::size_t{136} << 10;
 // For the kernels' own shared variables.
 constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 64;
 
-struct Shape {
+// A shorter sheet leaves most of a block's threads without a record.
+constexpr std::uint64_t least_table_records = 4096;
+
+std::size_t room_in(const DeviceLimits& limits) {
+  return limits.block_shared_bytes - reserved_shared_bytes;
+}
+
+std::uint32_t copies_in(std::size_t room, std::size_t table_bytes) {
+  return static_cast<std::uint32_t>(
+      std::bit_floor(std::clamp<std::size_t>(room / table_bytes, 1, 32)));
+}
+
+struct Grid {
   unsigned blocks;
   unsigned block_threads;
   std::size_t shared_bytes = 0;
 };
 
 template <class... Arguments>
-void launch_kernel(const void* kernel, Shape shape, cudaStream_t stream, Arguments... arguments) {
+void launch_kernel(const void* kernel, Grid shape, cudaStream_t stream, Arguments... arguments) {
   std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(&arguments)...};
   check(cudaLaunchKernel(kernel, dim3(shape.blocks), dim3(shape.block_threads), pointers.data(),
                          shape.shared_bytes, stream),
@@ -40,15 +52,34 @@ CountKernel::CountKernel(const Counting& counting, const DeviceLimits& limits, K
     : counting_(counting),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
-  const std::size_t room = limits.block_shared_bytes - reserved_shared_bytes;
-  if (method == Kernel::tuned) {
-    use_tuned_table(room);
+  if (method != Kernel::tuned) {
+    use_simple_table(method, room_in(limits), block_threads.has_value());
+  } else if (const TableKind table = size_tuned_table(room_in(limits), copies_budget_bytes);
+             table == TableKind::replicated) {
+    kernel_ = replicated_table_kernel(counting.binner);
   } else {
-    use_simple_table(method, room, block_threads.has_value());
+    kernel_ =
+        (table == TableKind::packed ? packed_table_kernel : hot_cell_table_kernel)(counting.binner);
   }
+  load(limits, blocks);
+}
+
+CountKernel::CountKernel(const Recipe& recipe, const Recipe* on_device, const DeviceLimits& limits,
+                         std::optional<unsigned> blocks, std::optional<unsigned> block_threads)
+    : counting_{.binner = {}, .cells = recipe.sheet_cells},
+      recipe_(on_device),
+      block_threads_(block_threads.value_or(max_block_threads)),
+      exact_blocks_(blocks.has_value()) {
+  const TableKind table = size_record_table(recipe, room_in(limits));
+  kernel_ = recipe.summing == Summing::counts ? record_counts_kernel(table)
+                                              : record_sums_kernel(table, recipe.summing);
+  load(limits, blocks);
+}
+
+void CountKernel::load(const DeviceLimits& limits, std::optional<unsigned> blocks) {
   // Always the same value, because other engines in the process share this setting.
   check(cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             static_cast<int>(room)),
+                             static_cast<int>(room_in(limits))),
         "load a kernel");
   int per_multiprocessor = 0;
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -58,22 +89,34 @@ CountKernel::CountKernel(const Counting& counting, const DeviceLimits& limits, K
                             static_cast<unsigned>(std::max(per_multiprocessor, 1)));
 }
 
-void CountKernel::use_tuned_table(std::size_t room) {
+TableKind CountKernel::size_tuned_table(std::size_t room, std::size_t copies_room) {
   const std::size_t table_bytes = counting_.cells * sizeof(std::uint32_t);
-  const std::size_t packed_bytes =
-      ((counting_.cells + 1) / 2 + block_threads_) * sizeof(std::uint32_t);
   if (table_bytes <= room) {
-    kernel_ = replicated_table_kernel(counting_.binner);
-    copies_ = static_cast<std::uint32_t>(std::bit_floor(
-        std::clamp<std::size_t>(std::min(room, copies_budget_bytes) / table_bytes, 1, 32)));
+    copies_ = copies_in(std::min(room, copies_room), table_bytes);
     shared_bytes_ = table_bytes * copies_;
-  } else if (packed_bytes <= room) {
-    kernel_ = packed_table_kernel(counting_.binner);
-    shared_bytes_ = packed_bytes;
-  } else {
-    kernel_ = hot_cell_table_kernel(counting_.binner);
-    shared_bytes_ = (2 * sizeof(std::uint32_t)) << hot_cells_log2;
+    return TableKind::replicated;
   }
+  shared_bytes_ = ((counting_.cells + 1) / 2 + block_threads_) * sizeof(std::uint32_t);
+  if (shared_bytes_ <= room) return TableKind::packed;
+  shared_bytes_ = (2 * sizeof(std::uint32_t)) << hot_cells_log2;
+  return TableKind::hot_cell;
+}
+
+TableKind CountKernel::size_record_table(const Recipe& recipe, std::size_t room) {
+  const std::uint64_t records = recipe.sheet_records.value();
+  if (recipe.sheets > 1 &&
+      records < std::max<std::uint64_t>(least_table_records, recipe.sheet_cells)) {
+    return TableKind::totals;
+  }
+  // The copies are cleared and added up for each sheet.
+  const std::size_t copies_room = std::min<std::uint64_t>(copies_budget_bytes, records);
+  if (recipe.summing == Summing::counts) return size_tuned_table(room, copies_room);
+  const std::size_t table_bytes =
+      std::size_t{recipe.sheet_cells} * sum_words * sizeof(std::uint64_t);
+  if (table_bytes > room) return TableKind::totals;
+  copies_ = copies_in(std::min(room, copies_room), table_bytes);
+  shared_bytes_ = table_bytes * copies_;
+  return TableKind::replicated;
 }
 
 void CountKernel::use_simple_table(Kernel method, std::size_t room, bool exact_block_threads) {
@@ -102,23 +145,36 @@ unsigned CountKernel::blocks_for(std::uint64_t bytes, unsigned most) const {
   return static_cast<unsigned>(std::clamp<std::uint64_t>(tiles, 1, std::min(most, blocks_)));
 }
 
-void CountKernel::launch(CountArguments arguments, unsigned blocks, cudaStream_t stream) const {
+void CountKernel::launch(CountArguments arguments, std::uint64_t first, unsigned blocks,
+                         cudaStream_t stream) const {
   arguments.swap_bytes = counting_.swap_bytes;
-  arguments.cells = counting_.cells;
-  arguments.copies = copies_;
-  std::visit(
-      [&](const auto& binner) {
-        launch_kernel(kernel_, {blocks, block_threads_, shared_bytes_}, stream, binner, arguments);
-      },
-      counting_.binner);
+  arguments.table.cells = counting_.cells;
+  arguments.table.copies = copies_;
+  const auto launch_with = [&](const auto& lead) {
+    launch_kernel(kernel_, {blocks, block_threads_, shared_bytes_}, stream, lead, arguments);
+  };
+  if (recipe_ != nullptr) return launch_with(RecordSource{recipe_, first, arguments.samples});
+  std::visit(launch_with, counting_.binner);
 }
 
-void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t cells,
-                    bool to_shared_histogram, support::Stamp* stamp, cudaStream_t stream) {
+void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t words,
+                    bool to_shared_histogram, Summing summing, support::Stamp* stamp,
+                    cudaStream_t stream) {
   constexpr unsigned block_threads = 256;
-  launch_kernel(publish_kernel(to_shared_histogram),
-                {support::divide_up(cells, block_threads), block_threads}, stream, totals,
-                destination, cells, stamp);
+  launch_kernel(publish_kernel(to_shared_histogram, summing),
+                {support::divide_up(words, block_threads), block_threads}, stream, totals,
+                destination, words, stamp);
+}
+
+void launch_column_extent(const AnyKeyScan& scan, const Recipe* recipe, unsigned column,
+                          std::uint64_t count, KeyExtent* result, const DeviceLimits& limits,
+                          cudaStream_t stream) {
+  std::visit(
+      [&](const auto& typed) {
+        launch_kernel(column_extent_kernel(scan), {limits.multiprocessors, max_block_threads},
+                      stream, typed, RecordSource{recipe}, column, count, result);
+      },
+      scan);
 }
 
 void launch_extent(const AnyKeyScan& scan, const std::byte* samples, std::uint64_t count,

@@ -25,20 +25,29 @@ class CountKernel {
   CountKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
               std::optional<unsigned> blocks, std::optional<unsigned> block_threads);
 
+  /// For records. `on_device` is a copy of the recipe, with pointers that the GPU can follow.
+  CountKernel(const Recipe& recipe, const Recipe* on_device, const DeviceLimits& limits,
+              std::optional<unsigned> blocks, std::optional<unsigned> block_threads);
+
   /// Unless a number was given, the blocks that `bytes` can keep busy, up to `most` and to what the
   /// GPU runs at once.
   [[nodiscard]] unsigned blocks_for(std::uint64_t bytes, unsigned most) const;
 
-  /// Fills in what `arguments` says of the table.
-  void launch(CountArguments arguments, unsigned blocks, cudaStream_t stream) const;
+  /// Fills in what `arguments` says of the table. Records are counted from `first` on, and their
+  /// `samples` are null or a slot.
+  void launch(CountArguments arguments, std::uint64_t first, unsigned blocks,
+              cudaStream_t stream) const;
 
   [[nodiscard]] unsigned threads() const { return blocks_ * block_threads_; }
 
  private:
-  void use_tuned_table(std::size_t room);
+  [[nodiscard]] TableKind size_tuned_table(std::size_t room, std::size_t copies_room);
+  [[nodiscard]] TableKind size_record_table(const Recipe& recipe, std::size_t room);
+  void load(const DeviceLimits& limits, std::optional<unsigned> blocks);
   void use_simple_table(Kernel method, std::size_t room, bool exact_block_threads);
 
   Counting counting_;
+  const Recipe* recipe_ = nullptr;
   const void* kernel_ = nullptr;
   std::size_t shared_bytes_ = 0;
   std::uint32_t copies_ = 1;
@@ -47,10 +56,16 @@ class CountKernel {
   bool exact_blocks_;
 };
 
-void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t cells,
-                    bool to_shared_histogram, support::Stamp* stamp, cudaStream_t stream);
+void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t words,
+                    bool to_shared_histogram, Summing summing, support::Stamp* stamp,
+                    cudaStream_t stream);
 
 void launch_extent(const AnyKeyScan& scan, const std::byte* samples, std::uint64_t count,
                    KeyExtent* result, const DeviceLimits& limits, cudaStream_t stream);
+
+/// The recipe is in device memory.
+void launch_column_extent(const AnyKeyScan& scan, const Recipe* recipe, unsigned column,
+                          std::uint64_t count, KeyExtent* result, const DeviceLimits& limits,
+                          cudaStream_t stream);
 
 }  // namespace cohist::kernels::gpu

@@ -23,10 +23,25 @@ __global__ void publish(std::uint64_t* totals, std::uint64_t* destination, std::
   if (cell == cells - 1) stamp->end = support::nanoseconds();
 }
 
+template <class Sum>
+__global__ void publish_sums(std::uint64_t* totals, std::uint64_t* shared_histogram,
+                             std::uint32_t words, support::Stamp* stamp) {
+  const std::uint32_t word = blockIdx.x * blockDim.x + threadIdx.x;
+  if (word >= words || word % sum_words != 0) return;
+  if (word == 0) stamp->start = support::nanoseconds();
+  const Sum sum = load_sum<Sum>(totals + word);
+  totals[word] = totals[word + 1] = 0;
+  if (!sum.is_zero()) sum.template add_atomically_to<Scope::system>(shared_histogram + word);
+  if (word + sum_words == words) stamp->end = support::nanoseconds();
+}
+
 }  // namespace
 
-const void* publish_kernel(bool to_shared_histogram) {
-  return reinterpret_cast<const void*>(to_shared_histogram ? &publish<true> : &publish<false>);
+const void* publish_kernel(bool to_shared_histogram, Summing summing) {
+  if (!to_shared_histogram) return reinterpret_cast<const void*>(&publish<false>);
+  if (summing == Summing::counts) return reinterpret_cast<const void*>(&publish<true>);
+  return with_sum_of(
+      summing, []<class Sum>(Sum) { return reinterpret_cast<const void*>(&publish_sums<Sum>); });
 }
 
 }  // namespace cohist::kernels::gpu

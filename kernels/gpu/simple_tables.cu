@@ -1,5 +1,5 @@
 // The three textbook ways to count, for comparison and for teaching. They differ from the tuned
-// kernels in their table alone: see count_kernel.cuh.
+// kernels in their table alone: see block.cuh.
 #include "kernels/gpu/count_kernel.cuh"
 
 namespace cohist::kernels::gpu {
@@ -14,12 +14,12 @@ struct NoTable {
 
   template <unsigned count>
   __device__ void add(const Cell (&cells)[count]) {
-    for (const Cell cell : cells) add_to_total(arguments, cell, 1);
+    for (const Cell cell : cells) add_to_total(terms.totals, cell, 1);
   }
 
   __device__ void flush() {}
 
-  const CountArguments& arguments;
+  const TableTerms& terms;
 };
 
 /// One table in shared memory for the block.
@@ -28,7 +28,7 @@ struct BlockTable {
 
   template <class Probe>
   __device__ void clear(const Probe&) {
-    for (Cell cell = threadIdx.x; cell < arguments.cells; cell += blockDim.x) table_words[cell] = 0;
+    for (Cell cell = threadIdx.x; cell < terms.cells; cell += blockDim.x) table_words[cell] = 0;
   }
 
   template <unsigned count>
@@ -37,12 +37,12 @@ struct BlockTable {
   }
 
   __device__ void flush() {
-    for (Cell cell = threadIdx.x; cell < arguments.cells; cell += blockDim.x) {
-      if (table_words[cell] != 0) add_to_total(arguments, cell, table_words[cell]);
+    for (Cell cell = threadIdx.x; cell < terms.cells; cell += blockDim.x) {
+      if (table_words[cell] != 0) add_to_total(terms.totals, cell, table_words[cell]);
     }
   }
 
-  const CountArguments& arguments;
+  const TableTerms& terms;
 };
 
 /// One table in shared memory for each warp, as in Rodinia's hybridsort, so that warps never meet.
@@ -51,27 +51,27 @@ struct WarpTables {
 
   template <class Probe>
   __device__ void clear(const Probe&) {
-    const std::uint32_t words = arguments.copies * arguments.cells;
+    const std::uint32_t words = terms.copies * terms.cells;
     for (std::uint32_t word = threadIdx.x; word < words; word += blockDim.x) table_words[word] = 0;
   }
 
   template <unsigned count>
   __device__ void add(const Cell (&cells)[count]) {
-    std::uint32_t* const own = table_words + threadIdx.x / warp_threads * arguments.cells;
+    std::uint32_t* const own = table_words + threadIdx.x / warp_threads * terms.cells;
     for (const Cell cell : cells) atomicAdd(&own[cell], 1U);
   }
 
   __device__ void flush() {
-    for (Cell cell = threadIdx.x; cell < arguments.cells; cell += blockDim.x) {
+    for (Cell cell = threadIdx.x; cell < terms.cells; cell += blockDim.x) {
       std::uint32_t sum = 0;
-      for (std::uint32_t warp = 0; warp < arguments.copies; ++warp) {
-        sum += table_words[warp * arguments.cells + cell];
+      for (std::uint32_t warp = 0; warp < terms.copies; ++warp) {
+        sum += table_words[warp * terms.cells + cell];
       }
-      if (sum != 0) add_to_total(arguments, cell, sum);
+      if (sum != 0) add_to_total(terms.totals, cell, sum);
     }
   }
 
-  const CountArguments& arguments;
+  const TableTerms& terms;
 };
 
 }  // namespace

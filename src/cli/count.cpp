@@ -47,12 +47,7 @@ class Tally {
               request_.verify ? references_[index].difference(histogram) : std::nullopt) {
         throw Error("verification failed: " + *difference);
       }
-      if (missing_[index] > 0) {
-        histogram = {
-            histogram.axis(),
-            histogram.counts(),
-            {histogram.underflow(), histogram.overflow(), histogram.nan() + missing_[index]}};
-      }
+      histogram.writable_row<std::uint64_t>().nan += missing_[index];
       if (!request_.clamp) continue;
       result.integers = result.integers && histogram.underflow() == 0 && histogram.overflow() == 0;
       histogram.clamp();

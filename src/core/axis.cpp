@@ -1,5 +1,6 @@
 #include "cohist/axis.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -30,6 +31,29 @@ void check_regular(std::uint64_t bins, Number lo, Number hi) {
     refuse_range(lo, hi, "is not finite");
   }
   if (lo > hi) refuse_range(lo, hi, "is reversed: give the lower end first");
+}
+
+void check_edge(std::size_t index, std::size_t bins) {
+  if (index <= bins) return;
+  throw InvalidArgument("there is no edge " + std::to_string(index) + " on an axis of " +
+                        std::to_string(bins) + " bins");
+}
+
+/// Also rounds those that are not integers to doubles.
+void check_listed(std::vector<Number>& edges, bool strictly) {
+  if (edges.size() < 2) throw InvalidArgument("a variable axis needs at least two edges");
+  check_bins(edges.size() - 1);
+  for (Number& edge : edges) {
+    if (static_cast<double>(edge) != edge && !core::is_whole(edge))
+      edge = static_cast<double>(edge);
+  }
+  for (std::size_t index = 1; index < edges.size(); ++index) {
+    if (edges[index - 1] < edges[index] || (!strictly && edges[index - 1] == edges[index]))
+      continue;
+    throw InvalidArgument(std::string("edges must be ") + (strictly ? "strictly " : "") +
+                          "increasing, but " + core::exact_text(edges[index]) + " follows " +
+                          core::exact_text(edges[index - 1]));
+  }
 }
 
 }  // namespace
@@ -64,20 +88,13 @@ Axis Axis::integer(std::uint64_t bins, Number lo, Number hi) {
 }
 
 Axis Axis::variable(std::vector<Number> edges) {
-  if (edges.size() < 2) throw InvalidArgument("a variable axis needs at least two edges");
-  const std::size_t bins = edges.size() - 1;
-  check_bins(bins);
-  for (Number& edge : edges) {
-    if (!core::is_whole(edge)) edge = static_cast<double>(edge);
-  }
-  for (std::size_t index = 0; index < bins; ++index) {
-    if (!(edges[index] < edges[index + 1])) {
-      throw InvalidArgument("edges must be strictly increasing, but " +
-                            core::exact_text(edges[index + 1]) + " follows " +
-                            core::exact_text(edges[index]));
-    }
-  }
-  return Axis({Kind::variable, bins, std::move(edges)});
+  check_listed(edges, true);
+  return Axis({Kind::variable, edges.size() - 1, std::move(edges)});
+}
+
+Axis Axis::sorted(std::vector<Number> edges) {
+  check_listed(edges, false);
+  return Axis({Kind::variable, edges.size() - 1, std::move(edges)});
 }
 
 Axis::Kind Axis::kind() const noexcept {
@@ -89,11 +106,22 @@ std::size_t Axis::bins() const noexcept {
 }
 
 Number Axis::edge(std::size_t index) const {
-  if (index > bins()) {
-    throw InvalidArgument("there is no edge " + std::to_string(index) + " on an axis of " +
-                          std::to_string(bins()) + " bins");
-  }
+  check_edge(index, bins());
   return std::visit([index](const auto& rule) { return rule[index]; }, edges_->rule);
+}
+
+void Axis::copy_edges(std::size_t first, std::span<double> edges) const {
+  if (edges.empty()) return;
+  check_edge(std::max(first, first + edges.size() - 1), bins());
+  std::visit(
+      [&](const auto& rule) {
+        if constexpr (requires { rule.copy(first, edges); }) {
+          rule.copy(first, edges);
+        } else {
+          for (double& edge : edges) edge = static_cast<double>(rule[first++]);
+        }
+      },
+      edges_->rule);
 }
 
 bool Axis::operator==(const Axis& other) const {

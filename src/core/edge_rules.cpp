@@ -1,6 +1,7 @@
 #include "src/core/edge_rules.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -11,12 +12,19 @@ namespace {
 
 constexpr double largest_double = std::numeric_limits<double>::max();
 
+double rounded_to_half(double value) {
+  // Beside this power of two, a double has just the digits that a half has at the value's size.
+  const auto binade = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & 0x7ffULL << 52);
+  const double anchor = std::clamp(binade, 0x1p-14, 0x1p16) * 0x1p42;
+  const double size = std::abs(value) + anchor - anchor;
+  return std::copysign(size > 65504 ? HUGE_VAL : size, value);
+}
+
 // A double has more than twice the digits of the narrower types, so computing in doubles and
 // rounding each result equals computing in those types.
-double rounded(SampleType type, double value) {
+[[gnu::always_inline]] inline double rounded(SampleType type, double value) {
   if (type == SampleType::f64) return value;
-  if (type == SampleType::f32) return static_cast<float>(value);
-  return static_cast<double>(value_of(type, nearest_bits(type, value)));
+  return type == SampleType::f32 ? static_cast<float>(value) : rounded_to_half(value);
 }
 
 /// The distance from |value| to the next value of the type.
@@ -51,11 +59,19 @@ LinspaceEdges::LinspaceEdges(std::size_t bins, double lo, double hi, SampleType 
       step_(rounded(arithmetic, rounded(arithmetic, hi - lo) /
                                     rounded(arithmetic, static_cast<double>(bins)))) {}
 
+inline double LinspaceEdges::inner_edge(std::size_t index) const {
+  const double steps = rounded(arithmetic_, static_cast<std::int32_t>(index));
+  return rounded(result_, rounded(arithmetic_, rounded(arithmetic_, steps * step_) + lo_));
+}
+
 Number LinspaceEdges::operator[](std::size_t index) const {
-  if (index == bins_) return rounded(result_, hi_);
-  const double offset =
-      rounded(arithmetic_, rounded(arithmetic_, static_cast<double>(index)) * step_);
-  return rounded(result_, rounded(arithmetic_, offset + lo_));
+  return index == bins_ ? rounded(result_, hi_) : inner_edge(index);
+}
+
+void LinspaceEdges::copy(std::size_t first, std::span<double> edges) const {
+  const LinspaceEdges own = *this;  // which the stores cannot change
+  for (double& edge : edges) edge = own.inner_edge(first++);
+  if (first > bins_) edges.back() = rounded(result_, hi_);
 }
 
 bool LinspaceEdges::usable() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -14,12 +15,15 @@ class LinspaceEdges {
  public:
   LinspaceEdges(std::size_t bins, double lo, double hi, SampleType arithmetic, SampleType result);
   [[nodiscard]] Number operator[](std::size_t index) const;
+  void copy(std::size_t first, std::span<double> edges) const;
 
   /// Whether all edges are finite and distinct, without which NumPy gives up.
   [[nodiscard]] bool usable() const;
   bool operator==(const LinspaceEdges&) const = default;
 
  private:
+  [[nodiscard]] double inner_edge(std::size_t index) const;
+
   std::size_t bins_;
   double lo_;
   double hi_;

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <string>
 
-#include "src/core/sample_values.hpp"
 #include "src/engine/extent.hpp"
+#include "src/engine/input.hpp"
 #include "src/engine/option_rules.hpp"
 #include "support/host.hpp"
 #include "support/profiler_range.hpp"
@@ -14,18 +13,6 @@
 
 namespace cohist::engine {
 namespace {
-
-void check_samples(const Samples& samples) {
-  if (static_cast<int>(samples.type) >= core::sample_type_count) {
-    throw InvalidArgument("the samples' type is not a SampleType");
-  }
-  if (samples.data == nullptr && samples.count > 0) {
-    throw InvalidArgument("the samples' data is null");
-  }
-  if (samples.count > std::numeric_limits<std::ptrdiff_t>::max() / size_of(samples.type)) {
-    throw InvalidArgument("no memory holds " + std::to_string(samples.count) + " samples");
-  }
-}
 
 /// Never empty.
 std::span<const int> choose_devices(const Location& location, const Options& options) {
@@ -39,23 +26,39 @@ std::span<const int> choose_devices(const Location& location, const Options& opt
   return *options.devices;
 }
 
-Experience::Kind kind_of(const Situation& situation, const Options& options,
-                         const Binning& binning) {
-  return {binning.binner.index(),
-          static_cast<int>(std::bit_width(situation.cells)),
-          static_cast<int>(std::bit_width(situation.bytes())),
-          situation.memory,
-          options.threads.value_or(0),
-          situation.gpus,
-          policy_of(options),
-          options.kernel.value_or(Kernel::tuned)};
+Experience::Kind kind_of(const Situation& situation, const Options& options, const Binning& binning,
+                         const kernels::Recipe* recipe) {
+  Experience::Kind kind{binning.binner.index(),
+                        static_cast<int>(std::bit_width(situation.cells)),
+                        static_cast<int>(std::bit_width(situation.bytes())),
+                        situation.memory,
+                        options.threads.value_or(0),
+                        situation.gpus,
+                        policy_of(options),
+                        options.kernel.value_or(Kernel::tuned)};
+  if (recipe == nullptr) return kind;
+  kind.stages = {recipe->operand_count(), static_cast<std::size_t>(recipe->summing),
+                 std::bit_width(recipe->sheets), recipe->mixes_rows ? 1U : 0U,
+                 recipe->operands.front().dense ? 1U : 0U};
+  return kind;
 }
 
 Table table_of(const std::shared_ptr<const Binning>& binning, const Samples& samples,
                kernels::Cell first_cell) {
   const auto sample_bytes = static_cast<std::uint32_t>(size_of(samples.type));
   const bool swap_bytes = samples.byte_order != std::endian::native && sample_bytes > 1;
-  return {binning, {binning->binner, binning->cells, sample_bytes, swap_bytes}, first_cell};
+  return {{&binning, 1}, {binning->binner, binning->cells, sample_bytes, swap_bytes}, first_cell};
+}
+
+bool is_plain(const Histogram& histogram) {
+  const Layout& layout = histogram.layout();
+  return layout.axes.size() == 1 && layout.weights == Weights::none && layout.batch.empty();
+}
+
+std::uint64_t size_of_all(std::span<const Bytes> parts) {
+  std::uint64_t bytes = 0;
+  for (const Bytes part : parts) bytes += part.size();
+  return bytes;
 }
 
 void keep_or_choose(std::shared_ptr<const Binning>& binning, const BinningRequest& request) {
@@ -68,50 +71,86 @@ void keep_or_choose(std::shared_ptr<const Binning>& binning, const BinningReques
 Core::Core(Platform& platform, unsigned cores)
     : platform_(platform), cores_(cores), gpus_(platform) {}
 
-Report Core::fill(const Axis& axis, std::span<std::uint64_t> slots, const Samples& samples,
-                  const Options& options) {
+Report Core::fill(Histogram& histogram, const Samples& samples, const Options& options) {
+  if (!is_plain(histogram)) return fill(histogram, Records{{array(samples)}}, options);
   const std::lock_guard lock(mutex_);
   const support::ProfilerRange range("cohist fill");
   const std::uint64_t began = support::nanoseconds();
   const Location location = locate(samples, options);
-  const std::span devices = choose_devices(location, options);
-  Situation situation{.cores = cores_,
-                      .memory = location.memory,
-                      .samples = samples.count,
-                      .sample_bytes = static_cast<std::uint32_t>(size_of(samples.type)),
-                      .bins = axis.bins()};
+  const bool divides_bins = choose_binnings(histogram.axis(), samples.type, options);
+  const Table cpu = table_of(binnings_[0], samples, 0);
+  const Bytes bytes(static_cast<const std::byte*>(samples.data),
+                    samples.count * cpu.counting.sample_bytes);
+  return carry_out({bytes.data(),
+                    nullptr,
+                    location,
+                    {&bytes, 1},
+                    {.samples = samples.count, .bins = histogram.axis().bins()},
+                    cpu,
+                    divides_bins ? table_of(binnings_[1], samples, cpu.counting.cells) : cpu,
+                    began},
+                   histogram, options);
+}
+
+Report Core::fill(Histogram& histogram, const Records& records, const Options& options) {
+  kernels::Recipe recipe;
+  arrange(records, &histogram.layout(), recipe);
+  const std::optional samples = contiguous_column(recipe, 0, records.columns.front());
+  if (samples && is_plain(histogram)) return fill(histogram, *samples, options);
+  check_options_for_records(options);
+  if (samples && samples->count == 0) {
+    Histogram none(Axis::integer(1, 0, 1));  // for a report, and to refuse what any fill would
+    return fill(none, *samples, options);
+  }
+
+  const std::lock_guard lock(mutex_);
+  const support::ProfilerRange range("cohist fill");
+  const std::uint64_t began = support::nanoseconds();
+  const Whereabouts whereabouts = engine::locate(recipe, platform_);
+  check_options(options, recipe.operands.front().bytes, whereabouts.location.memory);
+  choose_binnings(histogram.layout(), records, recipe);
+  const Table table{std::span(binnings_).first(recipe.axis_count),
+                    {.binner = {}, .cells = recipe.words(), .sample_bytes = recipe.record_bytes()}};
+  const Situation situation{.samples = recipe.records(),
+                            .records = true,
+                            .sheets = recipe.sheets,
+                            .scattered = size_of_all(whereabouts.pageable) / 4 >
+                                         recipe.records() * recipe.record_bytes()};
+  return carry_out({nullptr, &recipe, whereabouts.location, whereabouts.pageable, situation, table,
+                    table, began},
+                   histogram, options);
+}
+
+Report Core::carry_out(Task task, Histogram& histogram, const Options& options) {
+  const Memory memory = task.location.memory;
+  Situation& situation = task.situation;
+  situation.cores = cores_;
+  situation.memory = memory;
+  situation.sample_bytes = task.cpu.counting.sample_bytes;
+  situation.cells = task.gpu.first_cell + task.gpu.counting.cells;
+  const std::span devices = choose_devices(task.location, options);
   const std::vector<Gpu*> gpus = find_gpus(devices, options, situation);
-  choose_binnings(axis, samples.type, options);
-  const kernels::Cell first_gpu_cell = gpu_binning_ == cpu_binning_ ? 0 : cpu_binning_->cells;
-  situation.cells = first_gpu_cell + gpu_binning_->cells;
 
   const std::vector<Way> ways = promising_ways(situation, options);
-  const Experience::Kind kind = kind_of(situation, options, *cpu_binning_);
+  const Experience::Kind kind = kind_of(situation, options, *binnings_.front(), task.recipe);
   const Way way = ways.size() > 1 ? experience_.choose(kind, ways) : ways.front();
   Plan plan = make_plan(situation, options, way);
-  const Pin pin = pin_or_replan(samples, devices.front(), options, way, situation, plan);
-  const Job job{static_cast<const std::byte*>(samples.data),
-                samples.count,
-                situation.sample_bytes,
-                location.memory,
-                table_of(cpu_binning_, samples, 0),
-                table_of(gpu_binning_, samples, first_gpu_cell),
-                options,
-                plan,
-                began};
+  const Pin pin = pin_or_replan(task, devices.front(), options, way, plan);
+  const Job job{task.data, task.recipe, situation.samples, situation.sample_bytes,
+                memory,    task.cpu,    task.gpu,          options,
+                plan,      task.began};
   const LateGpu late_gpu = [&](double seconds_to_come) {
     return gpus_.if_worthwhile(devices.front(), seconds_to_come);
   };
 
-  // Nothing may throw once the run has changed the slots.
-  Report report{0, plan.worklist, location.memory, {}, plan.note, {}};
+  // Nothing may throw once the run has changed the histogram.
+  Report report{0, plan.worklist, memory, {}, plan.note, {}};
   const support::Stopwatch counting;
-  run(job, workshop_, gpus, late_gpu, slots, report);
+  run(job, workshop_, gpus, late_gpu, core::Slots::for_writing(histogram), report);
   if (ways.size() > 1) {
     experience_.record(kind, way, counting.seconds() / static_cast<double>(situation.bytes()));
   }
-  if (plan.gpu_joins_late ||
-      (situation.gpu == GpuState::cold && location.memory == Memory::pinned)) {
+  if (plan.gpu_joins_late || (situation.gpu == GpuState::cold && memory == Memory::pinned)) {
     gpus_.add_time_spent_without(counting.seconds());
   }
   report.seconds = job.seconds_at(support::nanoseconds());
@@ -124,6 +163,28 @@ Extent Core::extent(const Samples& samples, const Options& options) {
   const Location location = locate(samples, options);
   if (location.memory != Memory::device) return extent_on_cpu(samples, options, cores_, workshop_);
   return extent_on_gpu(samples, gpus_.open(choose_devices(location, options).front()));
+}
+
+std::vector<Extent> Core::extents(const Records& records, const Options& options) {
+  kernels::Recipe recipe;
+  arrange(records, nullptr, recipe);
+  const Location location = engine::locate(recipe, platform_).location;
+  std::vector<Extent> found;
+  for (unsigned column = 0; column < recipe.axis_count; ++column) {
+    const SampleType type = records.columns[column].type;
+    if (const std::optional samples = contiguous_column(recipe, column, records.columns[column])) {
+      found.push_back(extent(*samples, options));
+      continue;
+    }
+    const std::lock_guard lock(mutex_);
+    const support::ProfilerRange range("cohist extent");
+    check_options(options, recipe.operands.front().bytes, location.memory);
+    found.push_back(location.memory == Memory::device
+                        ? extent_on_gpu({recipe, column, type},
+                                        gpus_.open(choose_devices(location, options).front()))
+                        : extent_on_cpu({recipe, column, type}, options, cores_, workshop_));
+  }
+  return found;
 }
 
 Location Core::locate(const Samples& samples, const Options& options) {
@@ -169,27 +230,37 @@ Gpu* Core::running_gpu(int device, Situation& situation) {
   return gpu;
 }
 
-void Core::choose_binnings(const Axis& axis, SampleType type, const Options& options) {
+bool Core::choose_binnings(const Axis& axis, SampleType type, const Options& options) {
   const std::uint64_t border = cpu_bins(options, axis.bins()).value_or(0);
   if (border > 0 && border < axis.bins()) {
-    keep_or_choose(cpu_binning_, {axis, type, {0, border}, true});
-    keep_or_choose(gpu_binning_, {axis, type, {border, axis.bins()}, true});
-  } else {
-    gpu_binning_.reset();
-    const bool simple_kernel = options.kernel.value_or(Kernel::tuned) != Kernel::tuned;
-    keep_or_choose(cpu_binning_, {axis, type, {0, axis.bins()}, simple_kernel});
-    gpu_binning_ = cpu_binning_;
+    keep_or_choose(binnings_[0], {axis, type, {0, border}, true});
+    keep_or_choose(binnings_[1], {axis, type, {border, axis.bins()}, true});
+    return true;
+  }
+  const bool simple_kernel = options.kernel.value_or(Kernel::tuned) != Kernel::tuned;
+  keep_or_choose(binnings_[0], {axis, type, {0, axis.bins()}, simple_kernel});
+  return false;
+}
+
+void Core::choose_binnings(const Layout& layout, const Records& records, kernels::Recipe& recipe) {
+  for (std::size_t axis = 0; axis < layout.axes.size(); ++axis) {
+    keep_or_choose(binnings_[axis], {layout.axes[axis], records.columns[axis].type});
+    const Binning& binning = *binnings_[axis];
+    kernels::AxisStage& stage = recipe.axes[axis];
+    stage.binner = binning.binner;
+    stage.cells = binning.cells;
+    stage.slot_of_cell = binning.slot_of_cell.empty() ? nullptr : binning.slot_of_cell.data();
   }
 }
 
-Pin Core::pin_or_replan(const Samples& samples, int device, const Options& options, Way way,
-                        Situation& situation, Plan& plan) {
+Pin Core::pin_or_replan(Task& task, int device, const Options& options, Way way, Plan& plan) {
   if (!plan.pins_input) return nullptr;
-  if (situation.bytes() > support::physical_memory_bytes() / 2) {
+  Situation& situation = task.situation;
+  if (size_of_all(task.pageable) > support::physical_memory_bytes() / 2) {
     situation.why_unpinnable = "it is more than half of this machine's memory";
   } else {
     try {
-      return platform_.pin(samples.data, situation.bytes(), device, PinFor::one_run);
+      return platform_.pin(task.pageable, device, PinFor::one_run);
     } catch (const DeviceError& error) {
       situation.why_unpinnable = error.what();
     }

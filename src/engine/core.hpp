@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -16,22 +17,37 @@ class Core {
  public:
   Core(Platform& platform, unsigned cores);
 
-  /// `slots` are a Histogram's.
-  Report fill(const Axis& axis, std::span<std::uint64_t> slots, const Samples& samples,
-              const Options& options);
+  Report fill(Histogram& histogram, const Samples& samples, const Options& options);
+  Report fill(Histogram& histogram, const Records& records, const Options& options);
 
   Extent extent(const Samples& samples, const Options& options);
+  std::vector<Extent> extents(const Records& records, const Options& options);
 
   [[nodiscard]] std::size_t threads_started() const { return workshop_.pool.threads(); }
 
  private:
+  /// A fill whose input is checked and located, and whose binnings are chosen.
+  struct Task {
+    const std::byte* data;
+    const kernels::Recipe* recipe;
+    Location location;
+    std::span<const Bytes> pageable;
+    Situation situation;
+    Table cpu;
+    Table gpu;
+    std::uint64_t began;
+  };
+
+  Report carry_out(Task task, Histogram& histogram, const Options& options);
   Location locate(const Samples& samples, const Options& options);
   std::vector<Gpu*> find_gpus(std::span<const int> devices, const Options& options,
                               Situation& situation);
   Gpu* running_gpu(int device, Situation& situation);
-  void choose_binnings(const Axis& axis, SampleType type, const Options& options);
-  Pin pin_or_replan(const Samples& samples, int device, const Options& options, Way way,
-                    Situation& situation, Plan& plan);
+
+  /// Returns whether the sides divide the bins.
+  bool choose_binnings(const Axis& axis, SampleType type, const Options& options);
+  void choose_binnings(const Layout& layout, const Records& records, kernels::Recipe& recipe);
+  Pin pin_or_replan(Task& task, int device, const Options& options, Way way, Plan& plan);
 
   Platform& platform_;
   unsigned cores_;
@@ -39,9 +55,9 @@ class Core {
   Workshop workshop_;
   GpuKeeper gpus_;
   Experience experience_;
-  // The last ones, since fills often repeat. They are one unless the sides divide the bins.
-  std::shared_ptr<const Binning> cpu_binning_;
-  std::shared_ptr<const Binning> gpu_binning_;
+  // The last ones, since fills often repeat: for each axis, or for each side if they divide the
+  // bins.
+  std::array<std::shared_ptr<const Binning>, max_axes> binnings_;
 };
 
 }  // namespace cohist::engine

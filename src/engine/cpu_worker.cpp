@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "kernels/cpu/gather.hpp"
 #include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 
@@ -40,6 +41,16 @@ class Pace {
   unsigned records_ = 0;
 };
 
+void copy_to_slot(const Job& job, support::Range samples, std::byte* slot) {
+  if (job.recipe == nullptr) {
+    std::memcpy(slot, job.at(samples.begin), samples.size() * job.sample_bytes);
+    return;
+  }
+  for (const kernels::Operand& operand : job.recipe->used_operands()) {
+    kernels::cpu::gather(job.recipe->shape, operand, samples, slot + operand.slot_offset);
+  }
+}
+
 std::uint64_t claim_parts(const Plan& plan) {
   return std::uint64_t{plan.counters + plan.feeders} * (plan.gpus > 0 && !plan.staged ? 6 : 3);
 }
@@ -56,7 +67,7 @@ CpuWorker::CpuWorker(Crew& crew, unsigned index, std::function<bool()> go_on, su
       go_on_(std::move(go_on)),
       claimer_(index >= job_.plan.counters) {}
 
-void CpuWorker::count_all(kernels::cpu::Counter& counter) {
+void CpuWorker::count_all(ThreadCounter& counter) {
   while (count_next(counter, claim_bytes) > 0) {
   }
   merge(counter);
@@ -68,7 +79,7 @@ void CpuWorker::stage_all(unsigned stager) {
   }
 }
 
-void CpuWorker::count_or_stage_all(kernels::cpu::Counter& counter, unsigned stager) {
+void CpuWorker::count_or_stage_all(ThreadCounter& counter, unsigned stager) {
   Pace counting;
   Pace staging;
   for (unsigned turn = 1;; ++turn) {
@@ -114,10 +125,10 @@ support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_by
   return range;
 }
 
-std::uint64_t CpuWorker::count_next(kernels::cpu::Counter& counter, std::uint64_t most_bytes) {
+std::uint64_t CpuWorker::count_next(ThreadCounter& counter, std::uint64_t most_bytes) {
   const support::Range range = claim(0, most_bytes, record.counted);
   if (range.empty()) return 0;
-  if (!std::exchange(has_counted_, true)) counter.start(crew_.counter_setup, index_);
+  if (!std::exchange(has_counted_, true)) counter.start(job_, crew_.counter_setup, index_);
   const std::uint64_t piece = job_.samples_in(piece_bytes);
   for (std::uint64_t first = range.begin; first < range.end; first += piece) {
     if (!go_on_()) return 0;
@@ -125,7 +136,7 @@ std::uint64_t CpuWorker::count_next(kernels::cpu::Counter& counter, std::uint64_
     if (job_.plan.sides_lease() && support::system_load(crew_.gpu.own->claiming) != 0) {
       std::this_thread::yield();
     }
-    counter.count(job_.at(first), std::min(piece, range.end - first));
+    counter.count({first, std::min(first + piece, range.end)}, range);
   }
   record.time.note(Activity::count, range.size());
   return range.size();
@@ -133,19 +144,19 @@ std::uint64_t CpuWorker::count_next(kernels::cpu::Counter& counter, std::uint64_
 
 std::uint64_t CpuWorker::stage_next(const Feed& feed) {
   const support::Range range = claim(least_staged_bytes, slot_bytes, record.staged);
-  const std::uint64_t piece = job_.samples_in(slot_bytes);
+  const std::uint64_t piece =
+      job_.recipe != nullptr ? job_.recipe->slot_records : job_.samples_in(slot_bytes);
   for (std::uint64_t first = range.begin; first < range.end; first += piece) {
     if (!wait_for_slot(feed)) return 0;
-    const std::uint64_t count = std::min(piece, range.end - first);
-    std::byte* const slot = feed.gpu.slot(feed.lane);
-    std::memcpy(slot, job_.at(first), count * job_.sample_bytes);
-    feed.gpu.launch(feed.lane, slot, count);
-    record.time.note(Activity::copy, count);
+    const support::Range part{first, std::min(first + piece, range.end)};
+    copy_to_slot(job_, part, feed.gpu.slot(feed.lane));
+    feed.gpu.launch(feed.lane, part);
+    record.time.note(Activity::copy, part.size());
   }
   return range.size();
 }
 
-void CpuWorker::merge(kernels::cpu::Counter& counter) {
+void CpuWorker::merge(ThreadCounter& counter) {
   if (!has_counted_) return;
   const support::ProfilerRange range("merge");
   counter.finish();

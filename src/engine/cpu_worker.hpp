@@ -4,10 +4,10 @@
 #include <functional>
 #include <span>
 
-#include "kernels/cpu/counter.hpp"
 #include "src/engine/accounts.hpp"
 #include "src/engine/job.hpp"
 #include "src/engine/platform.hpp"
+#include "src/engine/thread_counter.hpp"
 #include "support/claimer.hpp"
 
 namespace cohist::engine {
@@ -39,9 +39,9 @@ class CpuWorker {
   /// lane_capacity.
   CpuWorker(Crew& crew, unsigned index, std::function<bool()> go_on, support::Stretch* log);
 
-  void count_all(kernels::cpu::Counter& counter);
+  void count_all(ThreadCounter& counter);
   void stage_all(unsigned stager);
-  void count_or_stage_all(kernels::cpu::Counter& counter, unsigned stager);
+  void count_or_stage_all(ThreadCounter& counter, unsigned stager);
 
   ThreadRecord record;
 
@@ -58,10 +58,10 @@ class CpuWorker {
                                      Account& account);
 
   // These return the samples that they claimed: 0 when there is no more to do.
-  std::uint64_t count_next(kernels::cpu::Counter& counter, std::uint64_t most_bytes);
+  std::uint64_t count_next(ThreadCounter& counter, std::uint64_t most_bytes);
   std::uint64_t stage_next(const Feed& feed);
 
-  void merge(kernels::cpu::Counter& counter);
+  void merge(ThreadCounter& counter);
   [[nodiscard]] bool wait_for_slot(const Feed& feed);
 
   Crew& crew_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/gpu/launch.hpp"
+#include "src/engine/cuda_counting.hpp"
 #include "src/engine/cuda_lane.hpp"
 #include "support/cuda_driver.hpp"
 #include "support/cuda_owners.hpp"
@@ -45,7 +46,8 @@ class CudaGpu final : public Gpu {
  public:
   explicit CudaGpu(GpuInfo info) : info_(std::move(info)) {
     cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, kernels::gpu::publish_kernel(false)),
+    check(cudaFuncGetAttributes(&attributes,
+                                kernels::gpu::publish_kernel(false, kernels::Summing::counts)),
           "find kernels for this GPU in this build");
     int shared_bytes = 0;
     check(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
@@ -65,16 +67,8 @@ class CudaGpu final : public Gpu {
 
   void prepare(const GpuSetup& setup) override {
     const DeviceScope scope(info_.device);
-    const bool same_kernel = kernel_ && setup.binning == setup_.binning &&
-                             setup.counting.swap_bytes == setup_.counting.swap_bytes &&
-                             setup.kernel == setup_.kernel && setup.blocks == setup_.blocks &&
-                             setup.block_threads == setup_.block_threads;
     setup_ = setup;
-    if (!same_kernel) {
-      kernel_.reset();
-      kernel_.emplace(with_device_tables(), limits_, setup.kernel, setup.blocks,
-                      setup.block_threads);
-    }
+    counting_.prepare(setup, limits_, stream());
     if (totals_.reserve((cells() + 1) * sizeof(std::uint64_t))) totals_are_zero_ = false;
     if (!totals_are_zero_) {
       check(cudaMemsetAsync(totals_.data(), 0, totals_.size(), stream()), "clear the totals");
@@ -102,13 +96,8 @@ class CudaGpu final : public Gpu {
             &mailbox().gpu_status};
   }
 
-  const std::byte* view(const std::byte* pinned) override {
-    const DeviceScope scope(info_.device);
-    return support::device_view(pinned);
-  }
-
   [[nodiscard]] std::uint64_t max_launch_bytes() const override {
-    return std::min(std::uint64_t{kernel_->threads()} << 16, std::uint64_t{4} << 30);
+    return std::min(std::uint64_t{counting_.kernel().threads()} << 16, std::uint64_t{4} << 30);
   }
 
   unsigned in_flight(unsigned lane) override {
@@ -119,14 +108,15 @@ class CudaGpu final : public Gpu {
 
   std::byte* slot(unsigned lane) override { return lanes_[lane].slot(); }
 
-  void launch(unsigned lane_index, const std::byte* samples, std::uint64_t count) override {
+  void launch(unsigned lane_index, support::Range samples) override {
     const DeviceScope scope(info_.device);
     CudaLane& lane = lanes_[lane_index];
-    kernel_->launch({.samples = setup_.staged ? lane.view(samples) : samples,
-                     .count = count,
-                     .stamp = lane.next_stamp(Activity::count, count),
-                     .totals = totals_.data<std::uint64_t>()},
-                    blocks_for(count, setup_.staged), lane.stream());
+    counting_.kernel().launch(
+        {.samples = setup_.staged ? lane.slot_view() : counting_.at(samples.begin),
+         .count = samples.size(),
+         .stamp = lane.next_stamp(Activity::count, samples.size()),
+         .table = {totals_.data<std::uint64_t>()}},
+        samples.begin, blocks_for(samples.size(), setup_.staged), lane.stream());
     lane.mark_queued();
   }
 
@@ -134,28 +124,28 @@ class CudaGpu final : public Gpu {
     return blocks_for(samples, setup_.over_link);
   }
 
-  void launch_claiming(const std::byte* samples, const support::Side& side,
-                       const support::LeaseBook& book) override {
+  void launch_claiming(const support::Side& side, const support::LeaseBook& book) override {
     const DeviceScope scope(info_.device);
     claiming_blocks_ = claiming_blocks(side.list.all_items().size());
     block_logs_.reserve(logged_blocks() * sizeof(support::BlockLog));
     mailbox().team = {book, {}, {}, {}};
     copy(device_team(), &mailbox().team, 1, stream());
     check(cudaEventRecord(team_ready_.get(), stream()), "record an event");
-    kernel_->launch({.samples = samples,
-                     .team = device_team(),
-                     .side = side,
-                     .stamp = lanes_.front().next_stamp(Activity::count, 0),
-                     .logs = block_logs_.data<support::BlockLog>(),
-                     .logged_blocks = logged_blocks(),
-                     .totals = totals_.data<std::uint64_t>()},
-                    claiming_blocks_, stream());
+    counting_.kernel().launch({.samples = counting_.at(0),
+                               .team = device_team(),
+                               .side = side,
+                               .stamp = lanes_.front().next_stamp(Activity::count, 0),
+                               .logs = block_logs_.data<support::BlockLog>(),
+                               .logged_blocks = logged_blocks(),
+                               .table = {totals_.data<std::uint64_t>()}},
+                              0, claiming_blocks_, stream());
   }
 
   void publish(std::uint64_t* cells) override {
     const DeviceScope scope(info_.device);
     kernels::gpu::launch_publish(totals_.data<std::uint64_t>(), cells, setup_.counting.cells, true,
-                                 lanes_.front().next_stamp(Activity::merge, 0), stream());
+                                 counting_.summing(), lanes_.front().next_stamp(Activity::merge, 0),
+                                 stream());
     totals_are_zero_ = true;
     if (claiming_blocks_ > 0) copy(&mailbox().team, device_team(), 1, stream());
   }
@@ -176,7 +166,8 @@ class CudaGpu final : public Gpu {
     results_.reserve(piece * sizeof(std::uint64_t));
     kernels::gpu::launch_publish(totals_.data<std::uint64_t>() + first,
                                  results_.data<std::uint64_t>(), static_cast<std::uint32_t>(piece),
-                                 false, lanes_.front().next_stamp(Activity::merge, 0), stream());
+                                 false, counting_.summing(),
+                                 lanes_.front().next_stamp(Activity::merge, 0), stream());
     wait(poll);
     totals_are_zero_ = first + piece == cells();
     if (totals_are_zero_ && totals_.size() > max_kept_bytes) totals_.release();
@@ -213,22 +204,37 @@ class CudaGpu final : public Gpu {
 
   kernels::KeyExtent extent(const kernels::AnyKeyScan& scan, const std::byte* samples,
                             std::uint64_t count) override {
+    return find_extent([&](kernels::KeyExtent* result) {
+      kernels::gpu::launch_extent(scan, samples, count, result, limits_, stream());
+    });
+  }
+
+  kernels::KeyExtent extent(const kernels::AnyKeyScan& scan, const kernels::Recipe& recipe,
+                            unsigned column) override {
+    return find_extent([&](kernels::KeyExtent* result) {
+      kernels::gpu::launch_column_extent(scan, counting_.upload(recipe, stream()), column,
+                                         recipe.records(), result, limits_, stream());
+    });
+  }
+
+ private:
+  template <class Launcher>
+  kernels::KeyExtent find_extent(const Launcher& launcher) {
     const DeviceScope scope(info_.device);
     kernels::KeyExtent* const result = &device_mailbox_.data<Mailbox>()->extent;
     mailbox().extent = {};
     copy(result, &mailbox().extent, 1, stream());
-    kernels::gpu::launch_extent(scan, samples, count, result, limits_, stream());
+    launcher(result);
     copy(&mailbox().extent, result, 1, stream());
     check(cudaStreamSynchronize(stream()), "find the range");
     return mailbox().extent;
   }
 
- private:
   [[nodiscard]] cudaStream_t stream() const { return lanes_.front().stream(); }
   [[nodiscard]] std::size_t cells() const { return setup_.counting.cells; }
   [[nodiscard]] unsigned blocks_for(std::uint64_t samples, bool only_to_fill_link) const {
-    return kernel_->blocks_for(samples * setup_.counting.sample_bytes,
-                               only_to_fill_link ? link_blocks : ~0U);
+    return counting_.kernel().blocks_for(samples * setup_.counting.sample_bytes,
+                                         only_to_fill_link ? link_blocks : ~0U);
   }
   [[nodiscard]] unsigned logged_blocks() const {
     return setup_.logs_blocks ? std::min(claiming_blocks_, max_logged_blocks) : 0;
@@ -246,40 +252,15 @@ class CudaGpu final : public Gpu {
     check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream), "copy memory");
   }
 
-  template <class T>
-  void upload(const T*& table, std::span<const std::byte> bytes, CudaBuffer<Space::device>& room) {
-    room.reserve(bytes.size());
-    copy(room.data(), bytes.data(), bytes.size(), stream());
-    check(cudaStreamSynchronize(stream()), "copy the edges");
-    table = room.data<T>();
-  }
-
-  kernels::Counting with_device_tables() {
-    kernels::Counting counting = setup_.counting;
-    std::visit(
-        [&](auto& binner) {
-          if constexpr (requires { binner.thresholds; }) {
-            upload(binner.thresholds, setup_.binning->thresholds, thresholds_);
-          }
-          if constexpr (requires { binner.guide; }) {
-            upload(binner.guide, setup_.binning->guide, guide_);
-          }
-        },
-        counting.binner);
-    return counting;
-  }
-
   std::optional<DeviceScope> teardown_scope_;  // first, so that it outlives the rest
   GpuInfo info_;
   kernels::gpu::DeviceLimits limits_;
   GpuSetup setup_;
-  std::optional<kernels::gpu::CountKernel> kernel_;
+  CudaCounting counting_;
   std::vector<CudaLane> lanes_;
   support::Stream cancel_stream_ = support::make_stream(cudaStreamNonBlocking);
   support::Event team_ready_ = support::make_event();
   CudaBuffer<Space::device> totals_;
-  CudaBuffer<Space::device> thresholds_;
-  CudaBuffer<Space::device> guide_;
   CudaBuffer<Space::device> device_mailbox_;
   CudaBuffer<Space::pinned> host_mailbox_;
   CudaBuffer<Space::pinned> results_;

@@ -35,9 +35,9 @@ class CudaLane {
     return slots_.data() + queued_ % lane_depth * slot_bytes;
   }
 
-  /// Where the GPU sees a slot.
-  [[nodiscard]] const std::byte* view(const std::byte* slot) const {
-    return slots_view_ + (slot - slots_.data());
+  /// Where the GPU sees it.
+  [[nodiscard]] const std::byte* slot_view() const {
+    return slots_view_ + (slot() - slots_.data());
   }
 
   /// Call just before a launch, and hand the stamp to the kernel.

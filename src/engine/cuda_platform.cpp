@@ -1,13 +1,15 @@
 #include <algorithm>
+#include <atomic>
 #include <fstream>
-#include <list>
 #include <mutex>
 #include <string>
+#include <tuple>
 
 #include "src/engine/cuda_gpu.hpp"
-#include "src/engine/platform.hpp"
+#include "src/engine/no_gpu_platform.hpp"
 #include "support/cuda_driver.hpp"
 #include "support/cuda_owners.hpp"
+#include "support/fork.hpp"
 
 namespace cohist::engine {
 namespace {
@@ -68,8 +70,13 @@ class CudaPlatform final : public Platform {
  public:
   Location locate(const void* data, std::size_t bytes) override {
     if (bytes == 0) return {};
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(support::fork_mutex());  // looking for the driver takes the loader's lock
     const Allocation allocation = support::allocation_at(data);
+    if (allocation.kind == Allocation::Kind::managed) {
+      lock.unlock();
+      wait_for_default_stream(allocation.device);
+      return {};
+    }
     if (allocation.kind == Allocation::Kind::device) {
       if (!covers(allocation, data, bytes)) {
         throw InvalidArgument("the samples run past the end of their device memory");
@@ -85,37 +92,67 @@ class CudaPlatform final : public Platform {
   }
 
   std::vector<GpuInfo> gpus() override {
+    mark_used();
     std::vector<GpuInfo> all(static_cast<std::size_t>(count_devices()));
     for (int device = 0; GpuInfo & info : all) info = describe(device++);
     return all;
   }
 
-  bool is_started(int device) override { return support::has_context(device); }
+  bool is_started(int device) override {
+    const std::lock_guard lock(support::fork_mutex());
+    return support::has_context(device);
+  }
 
   std::unique_ptr<Gpu> open(int device) override {
+    mark_used();
     count_devices();
     const support::DeviceScope scope(device);
     return open_cuda_gpu(describe(device));
   }
 
-  Pin pin(const void* data, std::size_t bytes, int device, PinFor use) override {
+  Pin pin(std::span<const Bytes> parts, int device, PinFor use) override {
+    mark_used();
     const support::DeviceScope scope(device);
-    void* const start = const_cast<void*>(data);
-    if (use == PinFor::keeps) {
-      return {support::register_pages(start, bytes).release(),
-              [device](void* pinned) { unpin(pinned, device); }};
+    // Made first, so that all is undone if the driver refuses a part.
+    const auto pinned = std::make_shared<Pinned>(*this, device);
+    if (use == PinFor::one_run) borrow(parts, pinned.get());
+    for (const Bytes part : parts) {
+      void* const start = const_cast<std::byte*>(part.data());
+      pinned->parts.push_back(use == PinFor::keeps ? support::register_pages(start, part.size())
+                                                   : register_input(start, part.size()));
     }
-    const auto entry = borrow(range_of(data, bytes));
-    // Made first, so that the entry goes if the driver refuses.
-    const Pin borrowed(nullptr, [this, entry](void*) {
-      const std::lock_guard lock(mutex_);
-      borrowed_.erase(entry);
-    });
-    return {register_input(start, bytes).release(),
-            [device, borrowed](void* pinned) { unpin(pinned, device); }};
+    return pinned;
   }
 
+  /// Whether a process that this one was forked from had called CUDA.
+  [[nodiscard]] bool is_inherited() const { return used_after_forks_ < support::forks(); }
+
  private:
+  struct Pinned {
+    Pinned(CudaPlatform& owner, int pinning_device) : platform(owner), device(pinning_device) {}
+    Pinned(const Pinned&) = delete;
+    Pinned& operator=(const Pinned&) = delete;
+    ~Pinned() { platform.unpin(*this); }
+
+    CudaPlatform& platform;
+    int device;
+    std::vector<support::Registration> parts;
+  };
+
+  struct Loan {
+    support::Range range;
+    const Pinned* borrower;
+  };
+
+  void mark_used() { used_after_forks_ = support::forks(); }
+
+  /// CPU threads are about to read what a kernel may be writing.
+  void wait_for_default_stream(int device) {
+    mark_used();
+    const support::DeviceScope scope(device);
+    check(cudaStreamSynchronize(nullptr), "wait for the input");
+  }
+
   static support::Range range_of(const void* data, std::size_t bytes) {
     const auto begin = reinterpret_cast<std::uintptr_t>(data);
     return {begin, begin + bytes};
@@ -131,33 +168,45 @@ class CudaPlatform final : public Platform {
     return true;
   }
 
-  static void unpin(void* pinned, int device) noexcept {
-    const support::DeviceScope scope(device, std::nothrow);
-    const support::Registration released(pinned);
+  void unpin(Pinned& pinned) noexcept {
+    if (is_inherited()) {
+      for (support::Registration& part : pinned.parts) std::ignore = part.release();
+      return;
+    }
+    const support::DeviceScope scope(pinned.device, std::nothrow);
+    pinned.parts.clear();
+    const std::lock_guard lock(support::fork_mutex());
+    std::erase_if(loans_, [&](const Loan& loan) { return loan.borrower == &pinned; });
   }
 
   [[nodiscard]] bool is_borrowed(support::Range range) const {
     constexpr std::uint64_t page = 65536;  // pins cover whole pages, and none are larger
-    return std::ranges::any_of(borrowed_, [&](support::Range other) {
-      return range.begin < other.end + page && other.begin < range.end + page;
+    return std::ranges::any_of(loans_, [&](const Loan& loan) {
+      return range.begin < loan.range.end + page && loan.range.begin < range.end + page;
     });
   }
 
-  std::list<support::Range>::iterator borrow(support::Range range) {
-    const std::lock_guard lock(mutex_);
-    if (is_borrowed(range)) throw DeviceError("another engine has pinned it for its own run");
-    return borrowed_.insert(borrowed_.end(), range);
+  void borrow(std::span<const Bytes> parts, const Pinned* borrower) {
+    const std::lock_guard lock(support::fork_mutex());
+    for (const Bytes part : parts) {
+      if (is_borrowed(range_of(part.data(), part.size()))) {
+        throw DeviceError("another engine has pinned it for its own run");
+      }
+    }
+    for (const Bytes part : parts) loans_.push_back({range_of(part.data(), part.size()), borrower});
   }
 
-  std::mutex mutex_;
-  std::list<support::Range> borrowed_;  // pinned for one run
+  std::atomic<unsigned> used_after_forks_ = ~0U;
+  std::vector<Loan> loans_;  // pinned for one run; under the fork mutex
 };
 
 }  // namespace
 
 Platform& system_platform() {
-  static CudaPlatform platform;
-  return platform;
+  static CudaPlatform& cuda = *new CudaPlatform;  // never destroyed: a thread may outlast main
+  static NoGpuPlatform inherited("this process was forked from one that used CUDA");
+  if (cuda.is_inherited()) return inherited;
+  return cuda;
 }
 
 }  // namespace cohist::engine

@@ -23,6 +23,7 @@ class Experience {
     unsigned gpus = 0;
     support::PolicyId policy = support::adaptive;
     Kernel kernel = Kernel::tuned;
+    std::array<std::size_t, 5> stages{};  ///< what tells one recipe from another
 
     auto operator<=>(const Kind&) const = default;
   };

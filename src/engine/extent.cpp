@@ -12,14 +12,14 @@ namespace {
 // Some 20 us of reading: enough to repay a thread.
 constexpr std::uint64_t chunk_bytes = 256 << 10;
 
-kernels::AnyKeyScan scan_for(const Samples& samples) {
-  return with_bits_of(samples.type, [&]<class Bits>(Bits) -> kernels::AnyKeyScan {
-    kernels::Keys<Bits> finite = keys_of<Bits>(samples.type);
-    if (core::is_floating(samples.type)) {
+kernels::AnyKeyScan scan_for(SampleType type, bool swap_bytes) {
+  return with_bits_of(type, [&]<class Bits>(Bits) -> kernels::AnyKeyScan {
+    kernels::Keys<Bits> finite = keys_of<Bits>(type);
+    if (core::is_floating(type)) {
       ++finite.lowest;
       --finite.highest;
     }
-    return kernels::KeyScan<Bits>{finite, samples.byte_order != std::endian::native};
+    return kernels::KeyScan<Bits>{finite, swap_bytes};
   });
 }
 
@@ -33,14 +33,12 @@ Extent values_of(const kernels::KeyExtent& keys, SampleType type) {
   });
 }
 
-}  // namespace
-
-Extent extent_on_cpu(const Samples& samples, const Options& options, unsigned cores,
-                     Workshop& workshop) {
-  const kernels::AnyKeyScan scan = scan_for(samples);
-  const std::size_t sample_bytes = size_of(samples.type);
+/// Has threads call scan(Range) for all of `count` samples.
+template <class Scan>
+Extent scan_in_threads(std::uint64_t count, SampleType type, const Options& options, unsigned cores,
+                       Workshop& workshop, const Scan& scan) {
   std::uint64_t counter = 0;
-  const support::ChunkList list(counter, {0, samples.count}, chunk_bytes / sample_bytes);
+  const support::ChunkList list(counter, {0, count}, chunk_bytes / size_of(type));
   const unsigned allowed = options.threads.value_or(0) > 0 ? options.threads.value_or(0) : cores;
   std::vector<kernels::KeyExtent> found(std::clamp<std::uint64_t>(list.chunks(), 1, allowed));
   workshop.pool.run(static_cast<unsigned>(found.size()), [&](unsigned index) {
@@ -48,25 +46,65 @@ Extent extent_on_cpu(const Samples& samples, const Options& options, unsigned co
       const support::Range range = list.items(list.claim(1));
       if (range.empty()) return;
       if (index == 0) throw_if_stopped(options);
-      found[index].include(kernels::cpu::find_extent(
-          scan, workshop.instruction_set,
-          static_cast<const std::byte*>(samples.data) + range.begin * sample_bytes, range.size()));
+      found[index].include(scan(range));
     }
   });
   kernels::KeyExtent all;
   for (const kernels::KeyExtent& part : found) all.include(part);
-  return values_of(all, samples.type);
+  return values_of(all, type);
 }
 
-Extent extent_on_gpu(const Samples& samples, Gpu& gpu) {
+template <class Scan>
+Extent scan_on(Gpu& gpu, SampleType type, const Scan& scan) {
   try {
-    return values_of(
-        gpu.extent(scan_for(samples), static_cast<const std::byte*>(samples.data), samples.count),
-        samples.type);
+    return values_of(scan(), type);
   } catch (const DeviceError&) {
     gpu.abandon();
     throw;
   }
+}
+
+kernels::AnyKeyScan scan_for(const Samples& samples) {
+  return scan_for(samples.type, samples.byte_order != std::endian::native);
+}
+
+kernels::AnyKeyScan scan_for(const Column& column) {
+  return scan_for(column.type, column.recipe.operands[column.index].swap_bytes);
+}
+
+}  // namespace
+
+Extent extent_on_cpu(const Samples& samples, const Options& options, unsigned cores,
+                     Workshop& workshop) {
+  const kernels::AnyKeyScan scan = scan_for(samples);
+  const auto* const data = static_cast<const std::byte*>(samples.data);
+  return scan_in_threads(
+      samples.count, samples.type, options, cores, workshop, [&](support::Range range) {
+        return kernels::cpu::find_extent(scan, workshop.instruction_set,
+                                         data + range.begin * size_of(samples.type), range.size());
+      });
+}
+
+Extent extent_on_cpu(const Column& column, const Options& options, unsigned cores,
+                     Workshop& workshop) {
+  const kernels::AnyKeyScan scan = scan_for(column);
+  return scan_in_threads(column.recipe.records(), column.type, options, cores, workshop,
+                         [&](support::Range range) {
+                           return kernels::cpu::find_extent(scan, workshop.instruction_set,
+                                                            column.recipe, column.index, range);
+                         });
+}
+
+Extent extent_on_gpu(const Samples& samples, Gpu& gpu) {
+  return scan_on(gpu, samples.type, [&] {
+    return gpu.extent(scan_for(samples), static_cast<const std::byte*>(samples.data),
+                      samples.count);
+  });
+}
+
+Extent extent_on_gpu(const Column& column, Gpu& gpu) {
+  return scan_on(gpu, column.type,
+                 [&] { return gpu.extent(scan_for(column), column.recipe, column.index); });
 }
 
 }  // namespace cohist::engine

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cohist/error.hpp"
+#include "support/fork.hpp"
 
 namespace cohist::engine {
 namespace {
@@ -67,6 +68,7 @@ Gpu* GpuKeeper::if_ready(int device) {
 Gpu* GpuKeeper::if_worthwhile(int device, double seconds_to_come) {
   Entry& entry = entries_[device];
   if (entry.gpu || entry.failed || entry.waking.valid()) return if_ready(device);
+  if (support::forks() > 0) return nullptr;  // or each of many workers would make a context
   const double at_stake = seconds_without_ + seconds_to_come;
   if (at_stake > worth_a_context_seconds ||
       (at_stake > worth_opening_seconds && platform_.is_started(device))) {

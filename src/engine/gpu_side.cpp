@@ -16,14 +16,17 @@ void GpuSide::prepare(std::span<Gpu* const> gpus) {
   gpus_.assign(gpus.begin(), gpus.end());
   const Options& options = job_.options;
   for (Gpu* const gpu : gpus_) {
-    gpu->prepare({.binning = job_.gpu.binning,
+    gpu->prepare({.binnings = job_.gpu.binnings,
                   .counting = job_.gpu.counting,
+                  .samples = job_.data,
+                  .recipe = job_.recipe,
                   .kernel = options.kernel.value_or(Kernel::tuned),
                   .blocks = options.blocks,
                   .block_threads = options.block_threads,
                   .lanes = std::max(support::divide_up(job_.plan.stagers(), job_.plan.gpus), 1U),
                   .staged = job_.plan.staged,
                   .over_link = job_.memory != Memory::device,
+                  .pinned = job_.memory == Memory::pinned || job_.plan.pins_input,
                   .logs_blocks = options.trace});
   }
 }

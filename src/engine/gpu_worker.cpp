@@ -5,11 +5,7 @@
 namespace cohist::engine {
 
 GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const support::Side& side)
-    : gpu_(gpu),
-      job_(job),
-      side_(side),
-      samples_(job.memory == Memory::device || side.list.chunks() == 0 ? job.data
-                                                                       : gpu.view(job.data)) {
+    : gpu_(gpu), job_(job), side_(side) {
   if (job.plan.blocks_claim()) {
     start_claiming_blocks();
   } else {
@@ -24,7 +20,7 @@ void GpuWorker::start_claiming_blocks() {
       side_.list.chunks() > 8 * side_.terms.first) {
     book.open(side_);
   }
-  gpu_.launch_claiming(samples_, side_, book);
+  gpu_.launch_claiming(side_, book);
   all_launched_ = true;
 }
 
@@ -36,7 +32,7 @@ void GpuWorker::poll(std::uint64_t others_backlog) {
     const support::Range range =
         side_.policy == support::adaptive ? next_lease(others_backlog) : next_by_policy();
     if (range.empty()) return;
-    gpu_.launch(0, samples_ + range.begin * job_.sample_bytes, range.size());
+    gpu_.launch(0, range);
     account_.samples += range.size();
   }
 }

@@ -35,7 +35,6 @@ class GpuWorker {
   Gpu& gpu_;
   const Job& job_;
   support::Side side_;
-  const std::byte* samples_;
   bool all_launched_ = false;
   support::LeasePacer pacer_;
   support::Claimer claimer_{true};

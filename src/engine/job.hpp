@@ -6,6 +6,7 @@
 
 #include "cohist/error.hpp"
 #include "cohist/options.hpp"
+#include "kernels/recipe.hpp"
 #include "src/engine/binning.hpp"
 #include "src/engine/plan.hpp"
 
@@ -17,14 +18,15 @@ inline void throw_if_stopped(const Options& options) {
 
 /// How one side turns samples into cells, and where those lie among the run's totals.
 struct Table {
-  const std::shared_ptr<const Binning>& binning;
+  std::span<const std::shared_ptr<const Binning>> binnings;  ///< one for each axis
   kernels::Counting counting;
   kernels::Cell first_cell = 0;
 };
 
-/// What all workers of one run know.
+/// What all workers of one run know. With a recipe, a sample is a record and a cell is a word.
 struct Job {
   const std::byte* data;
+  const kernels::Recipe* recipe;  ///< null for contiguous samples, which are at `data`
   std::uint64_t samples;
   std::uint32_t sample_bytes;
   Memory memory;
@@ -36,6 +38,10 @@ struct Job {
 
   [[nodiscard]] bool divides_bins() const { return gpu.first_cell > 0; }
   [[nodiscard]] kernels::Cell cells() const { return gpu.first_cell + gpu.counting.cells; }
+
+  [[nodiscard]] kernels::Summing summing() const {
+    return recipe != nullptr ? recipe->summing : kernels::Summing::counts;
+  }
 
   [[nodiscard]] const std::byte* at(std::uint64_t sample) const {
     return data + sample * sample_bytes;

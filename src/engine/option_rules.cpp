@@ -75,6 +75,15 @@ void check_options(const Options& options, std::size_t sample_bytes, Memory memo
           "the shared worklist needs a GPU, but the GPU is switched off");
 }
 
+void check_options_for_records(const Options& options) {
+  require(options.kernel.value_or(Kernel::tuned) == Kernel::tuned,
+          "the simple kernels count only contiguous samples, on one axis and with no weights, mask "
+          "or batch");
+  require(options.partition == Partition::input,
+          "an output partition counts only contiguous samples, on one axis and with no weights, "
+          "mask or batch");
+}
+
 GpuNeed gpu_need(const Options& options, Memory memory) {
   if (bars_gpu(options)) return GpuNeed::none;
   if (memory == Memory::device || options.threads == 0U || options.worklist == Worklist::shared) {

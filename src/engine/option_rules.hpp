@@ -14,6 +14,9 @@ namespace cohist::engine {
 /// Throws InvalidArgument for options that are wrong for such samples.
 void check_options(const Options& options, std::size_t sample_bytes, Memory memory);
 
+/// What is refused beside that when there is a recipe.
+void check_options_for_records(const Options& options);
+
 [[nodiscard]] inline bool is_fixed(const Options& options) {
   return options.split.kind() == Split::Kind::fixed;
 }

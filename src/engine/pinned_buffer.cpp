@@ -7,9 +7,12 @@
 namespace cohist {
 namespace {
 
-bool has_gpu() {
-  static const bool answer = !describe_machine().gpus.empty();
-  return answer;
+bool has_gpu(engine::Platform& platform) {
+  try {
+    return !platform.gpus().empty();
+  } catch (const DeviceError&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -23,9 +26,10 @@ struct PinnedBuffer::Storage {
 
 PinnedBuffer::PinnedBuffer(std::size_t bytes, int device) : storage_(std::make_unique<Storage>()) {
   storage_->pages = support::Pages(bytes);
-  if (bytes > 0 && has_gpu()) {
-    storage_->pin = engine::system_platform().pin(data(), bytes, device, engine::PinFor::keeps);
-  }
+  engine::Platform& platform = engine::system_platform();
+  if (bytes == 0 || !has_gpu(platform)) return;
+  const engine::Bytes all(storage_->pages.data(), bytes);
+  storage_->pin = platform.pin({&all, 1}, device, engine::PinFor::keeps);
 }
 
 PinnedBuffer::~PinnedBuffer() = default;

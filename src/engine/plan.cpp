@@ -63,6 +63,8 @@ void choose_worklist(Plan& plan, const Situation& situation, const Options& opti
     std::string obstacle = shared_obstacle(situation);
     if (obstacle.empty() && !options.worklist && situation.cells > most_cells_worth_sharing) {
       obstacle = "so many bins are slow to add up in managed memory";
+    } else if (obstacle.empty() && !options.worklist && situation.scattered) {
+      obstacle = "most of the memory that it would pin lies between the samples";
     }
     if (obstacle.empty()) {
       plan.worklist = Worklist::shared;
@@ -80,9 +82,9 @@ void choose_worklist(Plan& plan, const Situation& situation, const Options& opti
 
 unsigned worthwhile_threads(const Situation& situation) {
   const std::uint64_t by_work = situation.bytes() / least_bytes_per_thread;
-  const std::uint64_t by_table = situation.cells > max_private_cells
-                                     ? by_work
-                                     : situation.samples / std::max(situation.cells, 1U);
+  const std::uint64_t table_cells = std::max<std::uint64_t>(situation.cells / situation.sheets, 1);
+  const std::uint64_t by_table =
+      table_cells > max_private_cells ? by_work : situation.samples / table_cells;
   return static_cast<unsigned>(
       std::clamp<std::uint64_t>(std::min(by_work, by_table), 1, situation.cores));
 }
@@ -94,11 +96,16 @@ unsigned feeders_for(const Situation& situation) {
                                 max_lanes * situation.gpus));
 }
 
+/// One thread adds the totals of all rows that a GPU sends back, at a fraction of the link's speed.
+bool gpu_repays_its_totals(const Situation& situation) {
+  return situation.sheets == 1 || situation.cells * sizeof(std::uint64_t) <= situation.bytes() / 64;
+}
+
 bool is_promising(Way way, const Situation& situation, const Options& options) {
   const std::uint64_t bytes = situation.bytes();
   const bool small = bytes < both_sides_pay_from;
   const bool huge = bytes >= page_faults_pay_from;
-  const bool ready = situation.gpu == GpuState::ready;
+  const bool ready = situation.gpu == GpuState::ready && gpu_repays_its_totals(situation);
   const bool pinned = situation.memory == Memory::pinned;
   const bool large_table = situation.cells >= many_cells;
   switch (way) {
@@ -188,9 +195,11 @@ std::vector<Way> promising_ways(const Situation& situation, const Options& optio
     return options.threads ? std::vector{Way::both_host} : std::vector{Way::gpu, Way::both_host};
   const bool few = situation.samples <= std::clamp<std::uint64_t>(situation.cells, few_samples,
                                                                   few_samples_in_many_cells);
-  const bool needs_worklist = options.chunk_bytes || options.policy || options.trace;
+  const bool needs_worklist =
+      options.chunk_bytes || options.policy || options.trace || situation.records;
   if (few && options.threads.value_or(1) == 1 && !needs_worklist) return {Way::few};
-  if (situation.gpu == GpuState::cold && situation.bytes() >= late_gpu_pays_from) {
+  if (situation.gpu == GpuState::cold && situation.bytes() >= late_gpu_pays_from &&
+      gpu_repays_its_totals(situation)) {
     return {Way::both_host};
   }
   std::vector<Way> ways{Way::one_thread, Way::both_shared, Way::both_host,
@@ -215,7 +224,10 @@ Plan make_plan(const Situation& situation, const Options& options, Way way) {
   const std::uint64_t usual_chunk_bytes =
       std::clamp(std::bit_floor(situation.bytes() / usual_chunks), least_chunk_bytes,
                  plan.blocks_claim() ? most_shared_chunk_bytes : most_host_chunk_bytes);
-  plan.chunk_samples = options.chunk_bytes.value_or(usual_chunk_bytes) / situation.sample_bytes;
+  plan.chunk_samples =
+      options.chunk_bytes
+          ? std::max<std::uint64_t>(*options.chunk_bytes / situation.sample_bytes, 1)
+          : std::bit_floor(usual_chunk_bytes / situation.sample_bytes);
   // A table with far more cells than the thread has samples costs more to merge than it saves.
   plan.private_tables =
       situation.cells <= max_private_cells &&

@@ -27,6 +27,9 @@ struct Situation {
   std::uint32_t sample_bytes = 1;
   std::uint64_t bins = 1;
   kernels::Cell cells = 0;
+  bool records = false;      ///< they are not contiguous samples for one axis
+  std::uint64_t sheets = 1;  ///< a thread's table has the cells of one
+  bool scattered = false;    ///< most of the memory between the samples is not read
 
   [[nodiscard]] std::uint64_t bytes() const { return samples * sample_bytes; }
 };

@@ -14,6 +14,7 @@
 #include "cohist/machine.hpp"
 #include "cohist/report.hpp"
 #include "kernels/key_scan.hpp"
+#include "kernels/recipe.hpp"
 #include "src/engine/binning.hpp"
 #include "support/block_worker.hpp"
 
@@ -37,14 +38,17 @@ inline constexpr std::size_t shared_counter_bytes = std::size_t{2} << 20;
 inline constexpr kernels::Cell max_shared_cells = (14U << 20) / sizeof(std::uint64_t);
 
 struct GpuSetup {
-  std::shared_ptr<const Binning> binning;
-  kernels::Counting counting;
+  std::span<const std::shared_ptr<const Binning>> binnings;  ///< one for each axis
+  kernels::Counting counting;  ///< of records, it has only their size and the words of the totals
+  const std::byte* samples = nullptr;
+  const kernels::Recipe* recipe = nullptr;  ///< null for contiguous samples
   Kernel kernel = Kernel::tuned;
   std::optional<unsigned> blocks;
   std::optional<unsigned> block_threads;
   unsigned lanes = 1;
   bool staged = false;       ///< launches read slots
   bool over_link = false;    ///< launches read host memory
+  bool pinned = false;       ///< so is the input, which the GPU may see at another address
   bool logs_blocks = false;  ///< blocks that claim keep a log for a trace
 };
 
@@ -97,9 +101,6 @@ class Gpu {
   virtual void prepare(const GpuSetup& setup) = 0;
   [[nodiscard]] virtual SharedPages shared_pages(kernels::Cell cells) = 0;
 
-  /// Where the GPU sees pinned memory.
-  [[nodiscard]] virtual const std::byte* view(const std::byte* pinned) = 0;
-
   /// About what it counts in a tenth of a second, at worst.
   [[nodiscard]] virtual std::uint64_t max_launch_bytes() const = 0;
 
@@ -109,14 +110,14 @@ class Gpu {
   /// Pinned memory of slot_bytes for the lane's next launch.
   [[nodiscard]] virtual std::byte* slot(unsigned lane) = 0;
 
-  virtual void launch(unsigned lane, const std::byte* samples, std::uint64_t count) = 0;
+  /// Counts these of the input, or if it is staged, the copy of them in the slot.
+  virtual void launch(unsigned lane, support::Range samples) = 0;
 
   /// How many blocks launch_claiming() starts for so many samples.
   [[nodiscard]] virtual unsigned claiming_blocks(std::uint64_t samples) const = 0;
 
   /// Starts blocks that claim from the shared worklist for themselves, with a copy of `book`.
-  virtual void launch_claiming(const std::byte* samples, const support::Side& side,
-                               const support::LeaseBook& book) = 0;
+  virtual void launch_claiming(const support::Side& side, const support::LeaseBook& book) = 0;
 
   /// Queues adding its totals to these cells of the shared histogram.
   virtual void publish(std::uint64_t* cells) = 0;
@@ -135,12 +136,17 @@ class Gpu {
   [[nodiscard]] virtual kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
                                                   const std::byte* samples,
                                                   std::uint64_t count) = 0;
+  [[nodiscard]] virtual kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
+                                                  const kernels::Recipe& recipe,
+                                                  unsigned column) = 0;
 };
 
 struct Location {
   Memory memory = Memory::pageable;
   int device = 0;  ///< whose memory it is, or who pinned it
 };
+
+using Bytes = std::span<const std::byte>;
 
 /// Memory stays pinned while this lives.
 using Pin = std::shared_ptr<void>;
@@ -162,12 +168,12 @@ class Platform {
 
   [[nodiscard]] virtual std::unique_ptr<Gpu> open(int device) = 0;
 
-  /// Throws DeviceError if the driver refuses. Memory pinned for one run still locates as
-  /// pageable, so that no other engine relies on it.
-  [[nodiscard]] virtual Pin pin(const void* data, std::size_t bytes, int device, PinFor use) = 0;
+  /// The parts share no page. Throws DeviceError if the driver refuses. Memory pinned for one run
+  /// still locates as pageable, so that no other engine relies on it.
+  [[nodiscard]] virtual Pin pin(std::span<const Bytes> parts, int device, PinFor use) = 0;
 };
 
-/// CUDA, or in a build without it, a platform with no GPU.
+/// CUDA. In a build without it, or forked from a process that used it, a platform with no GPU.
 [[nodiscard]] Platform& system_platform();
 
 }  // namespace cohist::engine

@@ -18,17 +18,17 @@ constexpr double settled_seconds = 200e-6;
 
 class Run {
  public:
-  Run(const Job& job, Workshop& workshop, const LateGpu& late_gpu)
+  Run(const Job& job, Workshop& workshop, const LateGpu& late_gpu, const core::Slots& slots)
       : job_(job),
         plan_(job.plan),
         workshop_(workshop),
         late_gpu_(late_gpu),
         crew_{job, {job.cpu.counting, workshop.instruction_set, plan_.private_tables}},
         threads_(plan_.counters + plan_.feeders),
-        totals_(job, workshop.totals),
+        totals_(job, slots, workshop.totals),
         gpu_side_(job) {}
 
-  void execute(std::span<Gpu* const> gpus, std::span<std::uint64_t> slots, Report& report) {
+  void execute(std::span<Gpu* const> gpus, Report& report) {
     const Poll poll = [this] { throw_if_stopped(job_.options); };
     phase(Activity::prepare, "prepare", [&] { prepare(gpus); });
     if (!threads_.empty()) {
@@ -50,9 +50,9 @@ class Run {
     }
     phase(Activity::merge, "check", [&] {
       describe(report);
-      totals_.check();
+      totals_.check(report);
     });
-    totals_.add_to(slots);
+    totals_.add_to_histogram();
     if (!job_.options.trace) return;
     caller_.back().end = job_.seconds_at(support::nanoseconds());
     report.trace.front().spans = std::move(caller_);
@@ -73,7 +73,7 @@ class Run {
     if (plan_.gpus > 0 && !plan_.gpu_joins_late) gpu_side_.prepare(gpus);
     if (plan_.counters > 0) crew_.counter_setup.totals = &cpu_totals_.emplace(totals_.on_host());
     while (workshop_.counters.size() < plan_.counters) {
-      workshop_.counters.push_back(std::make_unique<kernels::cpu::Counter>());
+      workshop_.counters.push_back(std::make_unique<ThreadCounter>());
     }
     const std::size_t log_bytes = threads_.size() * lane_capacity * sizeof(support::Stretch);
     if (job_.options.trace && workshop_.logs.size() < log_bytes) {
@@ -207,12 +207,12 @@ class Run {
 }  // namespace
 
 void run(const Job& job, Workshop& workshop, std::span<Gpu* const> gpus, const LateGpu& late_gpu,
-         std::span<std::uint64_t> slots, Report& report) {
-  if (!job.plan.few) return Run(job, workshop, late_gpu).execute(gpus, slots, report);
+         const core::Slots& slots, Report& report) {
+  if (!job.plan.few) return Run(job, workshop, late_gpu, slots).execute(gpus, report);
   report.workers.resize(1);
   support::Timekeeper time(support::nanoseconds());
   kernels::cpu::count_few(job.cpu.counting, workshop.instruction_set, job.data, job.samples,
-                          job.cpu.binning->slot_of_cell, slots.data());
+                          job.cpu.binnings.front()->slot_of_cell, slots.as<std::uint64_t>().data());
   time.note(Activity::count);
   report.workers.front() = worker_report(job, Processor::cpu, 0, {job.samples, 1}, time);
 }

@@ -5,9 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "kernels/cpu/counter.hpp"
+#include "src/core/slots.hpp"
 #include "src/engine/job.hpp"
 #include "src/engine/platform.hpp"
+#include "src/engine/thread_counter.hpp"
 #include "support/pages.hpp"
 #include "support/thread_pool.hpp"
 
@@ -16,7 +17,7 @@ namespace cohist::engine {
 /// What an engine keeps from run to run on the CPU's side.
 struct Workshop {
   kernels::cpu::InstructionSet instruction_set = kernels::cpu::chosen_instruction_set();
-  std::vector<std::unique_ptr<kernels::cpu::Counter>> counters;
+  std::vector<std::unique_ptr<ThreadCounter>> counters;
   support::Pages totals;
   support::Pages logs;
   support::ThreadPool pool;
@@ -28,6 +29,6 @@ using LateGpu = std::function<Gpu*(double seconds_to_come)>;
 /// Carries out the job's plan, adds the counts to `slots`, and fills in the report's workers and
 /// trace. If it throws, all workers have stopped and `slots` is unchanged.
 void run(const Job& job, Workshop& workshop, std::span<Gpu* const> gpus, const LateGpu& late_gpu,
-         std::span<std::uint64_t> slots, Report& report);
+         const core::Slots& slots, Report& report);
 
 }  // namespace cohist::engine

@@ -13,16 +13,7 @@ namespace cohist::engine {
 /// Calls `function` with a zero of the unsigned type that is as wide as a sample.
 template <class Function>
 auto with_bits_of(SampleType type, const Function& function) {
-  switch (size_of(type)) {
-    case 1:
-      return function(std::uint8_t{});
-    case 2:
-      return function(std::uint16_t{});
-    case 4:
-      return function(std::uint32_t{});
-    default:
-      return function(std::uint64_t{});
-  }
+  return kernels::with_bits_of(size_of(type), function);
 }
 
 template <class Bits>

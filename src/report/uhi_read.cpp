@@ -134,11 +134,15 @@ Result result_of(const Json& saved) {
   for (std::size_t index = 0; index < names.size(); ++index) {
     const std::vector<std::uint64_t> row =
         row_of(storage, axes.size() == 2 ? std::optional(index) : std::nullopt, length);
+    Histogram histogram(axis);
+    const Row<std::uint64_t> own_row = histogram.writable_row<std::uint64_t>();
+    std::ranges::copy(std::span(row).subspan(under, axis.bins()), own_row.bins.begin());
+    own_row.underflow = under * row.front();
+    own_row.overflow = over * row.back();
+    own_row.nan = as_count(nan[index]);
+    (void)histogram.samples();
     result.channels.push_back(
-        {io::valid_text(names[index]),
-         Histogram(axis, std::span(row).subspan(under, axis.bins()),
-                   {under * row.front(), over * row.back(), as_count(nan[index])}),
-         as_count(ignored[index])});
+        {io::valid_text(names[index]), std::move(histogram), as_count(ignored[index])});
   }
   return result;
 }

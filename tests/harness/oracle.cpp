@@ -16,6 +16,12 @@ Number decode_half(std::uint64_t bits) {
 }
 
 Number sample_at(const Samples& samples, std::uint64_t index) {
+  return decode(samples.type, bits_at(samples, index));
+}
+
+}  // namespace
+
+std::uint64_t bits_at(const Samples& samples, std::uint64_t index) {
   const std::size_t size = size_of(samples.type);
   const auto* const bytes = static_cast<const std::uint8_t*>(samples.data) + index * size;
   std::uint64_t bits = 0;
@@ -23,10 +29,8 @@ Number sample_at(const Samples& samples, std::uint64_t index) {
     const std::size_t weight = samples.byte_order == std::endian::little ? byte : size - 1 - byte;
     bits |= std::uint64_t{bytes[byte]} << 8 * weight;
   }
-  return decode(samples.type, bits);
+  return bits;
 }
-
-}  // namespace
 
 Number decode(SampleType type, std::uint64_t bits) {
   switch (type) {

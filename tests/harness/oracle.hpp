@@ -14,6 +14,7 @@ namespace cohist::test {
 using Slots = std::vector<std::uint64_t>;
 
 [[nodiscard]] Number decode(SampleType type, std::uint64_t bits);
+[[nodiscard]] std::uint64_t bits_at(const Samples& samples, std::uint64_t index);
 [[nodiscard]] Slots count_by_rule(const Axis& axis, const Samples& samples);
 [[nodiscard]] Extent extent_by_rule(const Samples& samples);
 

@@ -26,6 +26,58 @@ bool is_done(const Launch& launch) {
   return launch.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
+/// Goes through a recipe's stages alone.
+struct StandInRecord {
+  template <class Bits>
+  [[nodiscard]] Bits read(const kernels::Operand& operand) const {
+    const Bits bits = slot != nullptr
+                          ? kernels::load<Bits>(slot + operand.slot_offset, number - first_in_slot)
+                          : kernels::load<Bits>(
+                                operand.data + recipe.shape.offset_of(number, operand.strides), 0);
+    return operand.swap_bytes ? kernels::byte_swapped(bits) : bits;
+  }
+
+  [[nodiscard]] kernels::Place place() const {
+    for (unsigned mask = 0; mask < recipe.mask_count; ++mask) {
+      if ((read<std::uint8_t>(recipe.mask(mask)) != 0) != recipe.mask_keeps[mask])
+        return kernels::masked_out;
+    }
+    kernels::Place place = 0;
+    for (unsigned axis = 0; axis < recipe.axis_count; ++axis) {
+      const kernels::AxisStage& stage = recipe.axes[axis];
+      const kernels::Cell cell = std::visit(
+          [&]<class Binner>(const Binner& binner) {
+            return binner.cell(read<typename Binner::Bits>(recipe.operands[axis]));
+          },
+          stage.binner);
+      place =
+          kernels::refine(place, stage.slot_of_cell != nullptr ? stage.slot_of_cell[cell] : cell,
+                          stage.bins, stage.stride);
+    }
+    return place;
+  }
+
+  void add_to(std::vector<std::uint64_t>& totals) const {
+    const auto row = static_cast<std::size_t>(recipe.shape.offset_of(number, recipe.row_strides));
+    std::uint64_t& cell =
+        totals.at((row + kernels::cell_of(place(), recipe.row_bins)) * recipe.cell_words());
+    if (recipe.summing == kernels::Summing::counts) {
+      ++cell;
+      return;
+    }
+    kernels::with_sum_of(recipe.summing, [&]<class Sum>(Sum) {
+      kernels::add_sum(&cell, kernels::with_bits_of(recipe.weights().bytes, [&]<class Bits>(Bits) {
+        return Sum::of(read<Bits>(recipe.weights()), recipe.weight_type);
+      }));
+    });
+  }
+
+  const kernels::Recipe& recipe;
+  std::uint64_t number;
+  const std::byte* slot;
+  std::uint64_t first_in_slot;
+};
+
 class StandInGpu final : public engine::Gpu {
  public:
   StandInGpu(StandInPlatform& platform, int device)
@@ -53,7 +105,6 @@ class StandInGpu final : public engine::Gpu {
     return {&counter_, histogram_.data(), &cpu_status_, &gpu_status_};
   }
 
-  const std::byte* view(const std::byte* pinned) override { return pinned; }
   [[nodiscard]] std::uint64_t max_launch_bytes() const override { return 100'000; }
 
   unsigned in_flight(unsigned lane) override {
@@ -67,27 +118,28 @@ class StandInGpu final : public engine::Gpu {
                                      engine::slot_bytes);
   }
 
-  void launch(unsigned lane, const std::byte* samples, std::uint64_t count) override {
+  void launch(unsigned lane, support::Range samples) override {
     if (in_flight(lane) >= engine::lane_depth) throw std::logic_error("the lane is full");
-    enqueue(lane, Activity::count, count, [this, samples, count] { add(samples, {0, count}); });
+    const std::byte* const staged = setup_.staged ? slot(lane) : nullptr;
+    enqueue(lane, Activity::count, samples.size(),
+            [this, samples, staged] { add(samples, staged); });
   }
 
   [[nodiscard]] unsigned claiming_blocks(std::uint64_t /*samples*/) const override {
     return blocks;
   }
 
-  void launch_claiming(const std::byte* samples, const support::Side& side,
-                       const support::LeaseBook& book) override {
+  void launch_claiming(const support::Side& side, const support::LeaseBook& book) override {
     team_ = {book, {}, {}, {}};
     claiming_ = true;
-    enqueue(0, Activity::count, 0, [this, samples, side] {
+    enqueue(0, Activity::count, 0, [this, side] {
       std::vector<std::jthread> threads;
       threads.reserve(blocks);
       for (unsigned block = 0; block < blocks; ++block) {
         threads.emplace_back([&, block] {
           support::BlockWorker worker(block_logs_.data(), setup_.logs_blocks ? blocks : 0, block);
           for (support::Range range; !(range = worker.next(side, team_)).empty();)
-            add(samples, range);
+            add(range, nullptr);
           worker.finish(team_);
         });
       }
@@ -96,6 +148,7 @@ class StandInGpu final : public engine::Gpu {
 
   void publish(std::uint64_t* cells) override {
     enqueue(0, Activity::merge, 0, [this, cells] {
+      if (setup_.recipe != nullptr && setup_.recipe->cell_words() > 1) return publish_sums(cells);
       for (std::size_t cell = 0; cell < totals_.size(); ++cell) {
         if (totals_[cell] != 0) support::system_fetch_add(cells[cell], totals_[cell]);
       }
@@ -150,6 +203,11 @@ class StandInGpu final : public engine::Gpu {
     throw DeviceError("the stand-in finds no range");
   }
 
+  kernels::KeyExtent extent(const kernels::AnyKeyScan& scan, const kernels::Recipe& /*recipe*/,
+                            unsigned /*column*/) override {
+    return extent(scan, nullptr, 0);
+  }
+
  private:
   struct Lane {
     std::deque<Launch> queue;
@@ -184,13 +242,30 @@ class StandInGpu final : public engine::Gpu {
     launches_.push_back(launch);
   }
 
-  void add(const std::byte* samples, support::Range range) {
+  void publish_sums(std::uint64_t* words) const {
+    kernels::with_sum_of(setup_.recipe->summing, [&]<class Sum>(Sum) {
+      for (std::size_t word = 0; word < totals_.size(); word += kernels::sum_words) {
+        kernels::load_sum<Sum>(&totals_[word])
+            .template add_atomically_to<kernels::Scope::system>(words + word);
+      }
+    });
+  }
+
+  void add(support::Range range, const std::byte* staged) {
     std::this_thread::sleep_for(platform_.chunk_delay);
     if (platform_.loses_samples) --range.end;
     const std::lock_guard lock(totals_mutex_);
+    if (setup_.recipe != nullptr) {
+      for (std::uint64_t record = range.begin; record < range.end; ++record) {
+        StandInRecord{*setup_.recipe, record, staged, range.begin}.add_to(totals_);
+      }
+      return;
+    }
+    const std::byte* const samples =
+        staged != nullptr ? staged : setup_.samples + range.begin * setup_.counting.sample_bytes;
     std::visit(
         [&]<class Binner>(const Binner& binner) {
-          for (std::uint64_t index = range.begin; index < range.end; ++index) {
+          for (std::uint64_t index = 0; index < range.size(); ++index) {
             const auto bits = kernels::load<typename Binner::Bits>(samples, index);
             ++totals_.at(
                 binner.cell(setup_.counting.swap_bytes ? kernels::byte_swapped(bits) : bits));
@@ -240,7 +315,7 @@ std::unique_ptr<engine::Gpu> StandInPlatform::open(int device) {
   return gpu;
 }
 
-engine::Pin StandInPlatform::pin(const void* /*data*/, std::size_t /*bytes*/, int /*device*/,
+engine::Pin StandInPlatform::pin(std::span<const engine::Bytes> /*parts*/, int /*device*/,
                                  engine::PinFor /*use*/) {
   if (refuses_pins) throw DeviceError("the stand-in will not pin");
   ++pins;

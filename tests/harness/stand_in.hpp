@@ -17,7 +17,7 @@ class StandInPlatform final : public engine::Platform {
   std::vector<GpuInfo> gpus() override;
   bool is_started(int device) override;
   std::unique_ptr<engine::Gpu> open(int device) override;
-  engine::Pin pin(const void* data, std::size_t bytes, int device, engine::PinFor use) override;
+  engine::Pin pin(std::span<const engine::Bytes> parts, int device, engine::PinFor use) override;
 
   /// Throws DeviceError on the call numbered `failing_call`.
   void count_call();

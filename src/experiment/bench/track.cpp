@@ -83,7 +83,7 @@ Track::Track(unsigned repetitions, std::function<void(const Row&)> on_row)
     : repetitions_(repetitions), on_row_(std::move(on_row)) {
   if (!has_gpu()) return;
   Histogram nothing(Axis::integer(1, 0, 1));
-  engine_.fill(nothing, {}, {.split = Split::fixed(0)});  // the engine is to be warm
+  engine_.fill(nothing, Samples{}, {.split = Split::fixed(0)});  // the engine is to be warm
 }
 
 Input Track::lay_out(const Workload& workload, Memory place, std::uint64_t bytes) {

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/cpu/block_loops.hpp"
+#include "kernels/recipe.hpp"
+#include "support/chunk_list.hpp"
+
+namespace cohist::kernels::cpu {
+
+/// Takes a block of up to block_samples records through a recipe's stages, one stage at a time.
+/// What it returns lasts until the next block.
+class Indexer {
+ public:
+  void start(const Recipe& recipe, InstructionSet set);
+
+  /// Each record's cell within its row.
+  [[nodiscard]] Cell* cells(support::Range block);
+
+  /// Makes those cells of the whole histogram, less `first_cell`.
+  void add_rows(support::Range block, Cell first_cell);
+
+  /// Each record's weight, as the words of an IntegerSum or a RealSum.
+  [[nodiscard]] const std::uint64_t* weights(support::Range block);
+
+ private:
+  struct Elements {
+    const std::byte* data;
+    Prefetcher ahead;
+  };
+
+  /// Side by side, and in native order.
+  [[nodiscard]] Elements read(const Operand& operand, support::Range block);
+  void find_slots(unsigned axis, support::Range block, Cell* slots);
+
+  const Recipe* recipe_ = nullptr;
+  InstructionSet set_ = InstructionSet::portable;
+  std::array<BlockLoops, max_axes> loops_{};
+  alignas(64) std::array<std::byte, block_samples * 8> gathered_{};
+  alignas(64) std::array<std::byte, block_samples * 8> swapped_{};
+  alignas(64) std::array<Cell, block_samples> slots_{};
+  alignas(64) std::array<Cell, block_samples> cells_{};
+  alignas(64) std::array<std::uint64_t, block_samples * sum_words> weights_{};
+};
+
+}  // namespace cohist::kernels::cpu

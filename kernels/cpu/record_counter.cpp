@@ -1,0 +1,170 @@
+#include "kernels/cpu/record_counter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/cpu/gather.hpp"
+
+namespace cohist::kernels::cpu {
+namespace {
+
+using support::Range;
+
+// Just over 1024 x 2048 bins: 8 MiB of counts or 32 MiB of sums for each thread.
+constexpr Cell max_table_cells = (1U << 21) + 4;
+
+// Less does not repay clearing and adding up even a small table.
+constexpr std::uint64_t least_table_records = 2048;
+
+// From here a claim holds few whole sheets, and without a table most additions would be atomic.
+constexpr std::uint64_t long_sheet_records = 32768;
+
+template <class Visit>
+void for_each_block(Range records, std::uint64_t size, const Visit& visit) {
+  for (std::uint64_t first = records.begin; first < records.end; first += size) {
+    visit(Range{first, std::min(first + size, records.end)});
+  }
+}
+
+}  // namespace
+
+void RecordCounter::start(const Recipe& recipe, const CounterSetup& setup, unsigned thread,
+                          unsigned threads) {
+  recipe_ = &recipe;
+  const Operand& column = recipe.operands.front();
+  const AxisStage& axis = recipe.axes.front();
+  setup_ = setup;
+  setup_.counting = {axis.binner, axis.cells, column.bytes, column.swap_bytes};
+  setup_.private_table = true;
+  thread_ = thread;
+  threads_ = threads;
+  route_ = choose_route();
+  sheet_.reset();
+  cache_is_used_ = false;
+  loops_ = block_loops(axis.binner, setup.instruction_set);
+  indexer_.start(recipe, setup.instruction_set);
+}
+
+RecordCounter::Route RecordCounter::choose_route() const {
+  const Recipe& recipe = *recipe_;
+  const std::uint64_t records = std::min(recipe.sheet_records.value(), recipe.records() / threads_);
+  const auto pays = [&](std::uint64_t cells) {
+    if (cells > max_table_cells || records < least_table_records) return false;
+    return threads_ > 1 && records >= long_sheet_records ? cells <= 8 * records
+                                                         : 4 * cells <= records;
+  };
+  const bool one_column = recipe.operand_count() == 1 && !recipe.mixes_rows;
+  if (one_column && pays(setup_.counting.cells) && pays(recipe.sheet_cells)) return Route::samples;
+  if (!pays(recipe.sheet_cells)) return Route::totals;
+  return recipe.summing == Summing::counts ? Route::counts : Route::sums;
+}
+
+void RecordCounter::count(Range records, Range claimed) {
+  const Divisor& length = recipe_->sheet_records;
+  const auto sheet_start = [&](std::uint64_t record) {
+    return length.quotient(record) * length.value();
+  };
+  if (route_ == Route::totals) {
+    if (threads_ == 1) return add_to_totals(records, true);
+    // A sheet that lies wholly in the claim is this thread's alone.
+    const std::uint64_t first =
+        std::clamp(sheet_start(claimed.begin + length.value() - 1), records.begin, records.end);
+    const std::uint64_t end = std::clamp(sheet_start(claimed.end), first, records.end);
+    add_to_totals({records.begin, first}, false);
+    add_to_totals({first, end}, true);
+    return add_to_totals({end, records.end}, false);
+  }
+  while (!records.empty()) {
+    const std::uint64_t sheet = length.quotient(records.begin);
+    const Range part{records.begin, std::min(records.end, (sheet + 1) * length.value())};
+    if (sheet != sheet_) open(sheet);
+    if (route_ == Route::samples) {
+      add_samples(part);
+    } else {
+      for_each_block(part, block_samples, [this](Range block) { add_to_table(block); });
+    }
+    records.begin = part.end;
+  }
+}
+
+void RecordCounter::finish() {
+  close();
+  if (std::exchange(cache_is_used_, false)) cache_.flush(*setup_.totals);
+}
+
+void RecordCounter::open(std::uint64_t sheet) {
+  close();
+  sheet_ = sheet;
+  unflushed_ = 0;
+  setup_.window = {static_cast<Cell>(sheet * recipe_->sheet_cells)};
+  if (route_ == Route::samples) {
+    setup_.window.slot_of_cell = recipe_->axes.front().slot_of_cell;
+    samples_.start(setup_, thread_);
+  } else if (route_ == Route::counts) {
+    counts_.reset(recipe_->sheet_cells);
+  } else {
+    sums_.reset(recipe_->sheet_cells, recipe_->summing);
+  }
+}
+
+void RecordCounter::close() {
+  if (!std::exchange(sheet_, std::nullopt)) return;
+  if (route_ == Route::samples) {
+    samples_.finish();
+  } else if (route_ == Route::counts) {
+    counts_.flush(*setup_.totals, setup_.window, thread_);
+  } else {
+    sums_.flush(*setup_.totals, setup_.window.first, thread_);
+  }
+}
+
+void RecordCounter::add_samples(Range records) {
+  const Operand& column = recipe_->operands.front();
+  for_each_block(
+      records, column.dense ? records.size() : gathered_.size() / column.bytes, [&](Range block) {
+        samples_.count(side_by_side(recipe_->shape, column, block, gathered_.data()), block.size());
+      });
+}
+
+void RecordCounter::add_to_table(Range block) {
+  if (unflushed_ + block.size() > setup_.capacity) open(*sheet_);
+  unflushed_ += block.size();
+  Cell* const cells = indexer_.cells(block);
+  if (recipe_->mixes_rows) indexer_.add_rows(block, setup_.window.first);
+  if (route_ == Route::sums) return sums_.add(cells, indexer_.weights(block), block.size());
+  counts_.add_cells(cells, block.size(), loops_, Prefetcher(gathered_.data(), 0, 0));
+}
+
+void RecordCounter::add_to_totals(Range records, bool alone) {
+  for_each_block(records, block_samples, [&](Range block) {
+    const std::span<const Cell> cells(indexer_.cells(block), block.size());
+    if (recipe_->sheets > 1 || recipe_->mixes_rows) indexer_.add_rows(block, 0);
+    if (recipe_->summing == Summing::counts) return add_counts_to_totals(cells, alone);
+    const std::uint64_t* const weights = indexer_.weights(block);
+    with_sum_of(recipe_->summing, [&]<class Sum>(Sum) {
+      for (std::size_t index = 0; index < cells.size(); ++index) {
+        std::uint64_t* const cell = setup_.totals->words() + std::size_t{cells[index]} * sum_words;
+        const Sum weight = load_sum<Sum>(weights + index * sum_words);
+        alone ? add_sum(cell, weight) : weight.template add_atomically_to<Scope::side>(cell);
+      }
+    });
+  });
+}
+
+void RecordCounter::add_counts_to_totals(std::span<const Cell> cells, bool alone) {
+  Totals& totals = *setup_.totals;
+  if (alone) {
+    std::uint64_t* const counts = totals.words();
+    for (const Cell cell : cells) ++counts[cell];
+    return;
+  }
+  if (cache_is_used_ && unflushed_ + cells.size() > setup_.capacity) finish();
+  if (!std::exchange(cache_is_used_, true)) {
+    cache_.reset();
+    unflushed_ = 0;
+  }
+  unflushed_ += cells.size();
+  for (const Cell cell : cells) cache_.add(cell, totals);
+}
+
+}  // namespace cohist::kernels::cpu

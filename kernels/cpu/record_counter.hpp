@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "kernels/cpu/counter.hpp"
+#include "kernels/cpu/indexer.hpp"
+#include "kernels/cpu/sum_table.hpp"
+
+namespace cohist::kernels::cpu {
+
+/// Counts records for one thread. Reused from run to run.
+///
+/// Long sheets go into a private table, which is added to the totals when the sheet ends. Short
+/// ones, and those too large for a table, go straight into the totals.
+class RecordCounter {
+ public:
+  /// Of `setup`, it takes the instruction set, the totals and the capacity.
+  void start(const Recipe& recipe, const CounterSetup& setup, unsigned thread, unsigned threads);
+
+  /// `claimed` includes the records, and nobody else counts any of it.
+  void count(support::Range records, support::Range claimed);
+
+  /// Adds what is left to the totals.
+  void finish();
+
+ private:
+  enum class Route : std::uint8_t {
+    samples,  ///< one unmasked column: a Counter takes it, with all its shortcuts
+    counts,
+    sums,
+    totals,
+  };
+
+  [[nodiscard]] Route choose_route() const;
+  void open(std::uint64_t sheet);
+  void close();
+  void add_samples(support::Range records);
+  void add_to_table(support::Range block);
+  void add_to_totals(support::Range records, bool alone);
+  void add_counts_to_totals(std::span<const Cell> cells, bool alone);
+
+  const Recipe* recipe_ = nullptr;
+  CounterSetup setup_;
+  unsigned thread_ = 0;
+  unsigned threads_ = 1;
+  Route route_ = Route::totals;
+  std::optional<std::uint64_t> sheet_;
+  std::uint64_t unflushed_ = 0;
+  bool cache_is_used_ = false;
+  BlockLoops loops_{};
+  PrivateTable counts_;
+  SumTable sums_;
+  CellCache cache_;
+  Indexer indexer_;
+  Counter samples_;
+  alignas(64) std::array<std::byte, 16 << 10> gathered_{};
+};
+
+}  // namespace cohist::kernels::cpu

@@ -1,0 +1,73 @@
+// What every counting block has: its claims, its binning, and a table.
+//
+// A Table lives in shared memory, and all threads of the block call each of these:
+//   clear(probe)   empties it; probe(i) is the cell of some upcoming sample
+//   add(cells)     counts an array of cells
+//   flush()        adds it to the totals in device memory, at least every `capacity` samples
+#pragma once
+
+#include <cstdint>
+#include <new>
+
+#include "kernels/binners.hpp"
+#include "kernels/gpu/kernel_arguments.hpp"
+
+namespace cohist::kernels::gpu {
+
+extern __shared__ __align__(16) std::uint32_t table_words[];
+
+__device__ inline void add_to_total(std::uint64_t* totals, Cell cell, std::uint64_t amount) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(totals + cell), amount);
+}
+
+/// Guesses all of them, and works them out only if one guess is in doubt.
+template <class Binner, class Samples, unsigned count>
+__device__ void find_cells(const Binner& binner, const Samples& samples, Cell (&cells)[count]) {
+  if constexpr (Guessing<Binner>) {
+    typename Binner::Risk risk = 0;
+#pragma unroll
+    for (unsigned index = 0; index < count; ++index) {
+      const auto guess = binner.guess(samples[index]);
+      cells[index] = guess.cell;
+      risk = support::greater(risk, guess.risk);
+    }
+    if (!binner.is_doubtful(risk)) return;
+  }
+#pragma unroll
+  for (unsigned index = 0; index < count; ++index) cells[index] = binner.cell(samples[index]);
+}
+
+/// Thread 0's, in a block that claims for itself.
+__device__ inline support::BlockWorker& block_worker() {
+  __shared__ std::uint64_t room[sizeof(support::BlockWorker) / sizeof(std::uint64_t)];
+  return *reinterpret_cast<support::BlockWorker*>(room);
+}
+
+// These three are not inlined, to keep them out of the hot loop's registers.
+
+__device__ __noinline__ inline void begin_block(const CountArguments& arguments) {
+  if (blockIdx.x == 0) arguments.stamp->start = support::nanoseconds();
+  if (arguments.team == nullptr) return;
+  new (&block_worker()) support::BlockWorker(arguments.logs, arguments.logged_blocks, blockIdx.x);
+}
+
+/// The block's next samples from the shared worklist.
+__device__ __noinline__ inline support::Range claim_chunk(const CountArguments& arguments) {
+  __shared__ std::uint64_t begin, end;
+  if (threadIdx.x == 0) {
+    const support::Range chunk = block_worker().next(arguments.side, *arguments.team);
+    begin = chunk.begin;
+    end = chunk.end;
+  }
+  __syncthreads();
+  const support::Range chunk{begin, end};
+  __syncthreads();  // or a slow warp could read the next chunk in place of this one
+  return chunk;
+}
+
+__device__ __noinline__ inline void end_block(const CountArguments& arguments) {
+  if (arguments.team != nullptr) block_worker().finish(*arguments.team);
+  arguments.stamp->end = support::nanoseconds();  // the last block's stays
+}
+
+}  // namespace cohist::kernels::gpu

@@ -1,0 +1,155 @@
+// The skeleton of the kernels for records: index a tile, then accumulate. The index stage picks its
+// binners and widths as it runs, so there is one kernel for each way of accumulating.
+//
+// An Accumulator is like a Table, but its add() is given the tile too. It holds one sheet's cells,
+// or if it `is_direct`, adds to the totals of all, and is not told where sheets end.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <variant>
+
+#include "kernels/gpu/block.cuh"
+#include "kernels/gpu/read_records.cuh"
+
+namespace cohist::kernels::gpu {
+
+struct TileCells {
+  Cell cells[thread_records];
+  unsigned counted;  ///< a bit for each; the others are a row's cell for masked records
+};
+
+/// Calls `function` with a zero of the operand's unsigned type.
+template <class Function>
+__device__ void with_bits_of(const Operand& operand, const Function& function) {
+  if (operand.bytes == 4) return function(std::uint32_t{});
+  if (operand.bytes == 8) return function(std::uint64_t{});
+  if (operand.bytes == 2) return function(std::uint16_t{});
+  function(std::uint8_t{});
+}
+
+template <class Bits, std::size_t kind = 0>
+__device__ void find_cells_by(const AnyBinner& any, const Bits (&samples)[thread_records],
+                              Cell (&cells)[thread_records]) {
+  if constexpr (kind < std::variant_size_v<AnyBinner>) {
+    using Binner = std::variant_alternative_t<kind, AnyBinner>;
+    if constexpr (std::is_same_v<typename Binner::Bits, Bits>) {
+      if (any.index() == kind) return find_cells(Binner(*std::get_if<kind>(&any)), samples, cells);
+    }
+    find_cells_by<Bits, kind + 1>(any, samples, cells);
+  }
+}
+
+__device__ inline void find_slots(const Recipe& recipe, unsigned axis, const Tile& tile,
+                                  Cell (&slots)[thread_records]) {
+  const AxisStage& stage = recipe.axes[axis];
+  with_bits_of(recipe.operands[axis], [&]<class Bits>(Bits) {
+    Bits samples[thread_records];
+    tile.read(recipe.operands[axis], samples);
+    find_cells_by(stage.binner, samples, slots);
+  });
+  if (const Cell* const slot_of_cell = stage.slot_of_cell) {
+#pragma unroll
+    for (Cell& slot : slots) slot = slot_of_cell[slot];
+  }
+}
+
+/// The cells within each record's row.
+__device__ inline TileCells index_tile(const Recipe& recipe, const Tile& tile) {
+  TileCells found{{}, tile.unmasked()};
+  const unsigned axes = recipe.axis_count;
+  for (unsigned axis = 0; axis < axes; ++axis) {
+    Cell slots[thread_records] = {};
+    find_slots(recipe, axis, tile, slots);
+    const Cell bins = recipe.axes[axis].bins;
+    const Cell stride = recipe.axes[axis].stride;
+#pragma unroll
+    for (unsigned index = 0; index < thread_records; ++index) {
+      found.cells[index] = refine(found.cells[index], slots[index], bins, stride);
+    }
+  }
+  const Cell row_bins = recipe.row_bins;
+#pragma unroll
+  for (unsigned index = 0; index < thread_records; ++index) {
+    const bool counted = (found.counted >> index & 1) != 0;
+    found.cells[index] = cell_of(counted ? found.cells[index] : masked_out, row_bins);
+  }
+  return found;
+}
+
+__device__ inline void add_rows(const Recipe& recipe, const Tile& tile, Cell first_cell,
+                                TileCells& found) {
+#pragma unroll
+  for (unsigned index = 0; index < thread_records; ++index) {
+    found.cells[index] +=
+        static_cast<Cell>(offset_of(recipe, tile.record(index), recipe.row_strides)) - first_cell;
+  }
+}
+
+/// Without a worklist each block takes a run of whole tiles, and so meets few sheets.
+__device__ inline support::Range share_of_block(std::uint64_t first, std::uint64_t count) {
+  const std::uint64_t each =
+      support::divide_up<std::uint64_t>(count, gridDim.x * Tile::size()) * Tile::size();
+  return {first + support::lesser(blockIdx.x * each, count),
+          first + support::lesser((blockIdx.x + 1) * each, count)};
+}
+
+template <class Accumulator>
+__device__ void flush_block(Accumulator& accumulator) {
+  __syncthreads();
+  accumulator.flush();
+  __syncthreads();
+}
+
+template <class Accumulator>
+__global__ void __launch_bounds__(max_block_threads)
+    record_kernel(const __grid_constant__ RecordSource source,
+                  const __grid_constant__ CountArguments arguments) {
+  const Recipe& recipe = *source.recipe;
+  TableTerms terms = arguments.table;
+  Accumulator accumulator{terms};
+  const bool claims = arguments.team != nullptr;
+  const bool adds_rows = recipe.mixes_rows || (Accumulator::is_direct && recipe.sheets > 1);
+  constexpr Cell none = ~Cell{0};
+  Cell open_sheet = none;  // by its first cell
+  std::uint32_t unflushed = 0;
+
+  if (threadIdx.x == 0) begin_block(arguments);
+  support::Range range =
+      claims ? claim_chunk(arguments) : share_of_block(source.first, arguments.count);
+  while (!range.empty()) {
+    Cell sheet = 0;
+    std::uint64_t end = range.end;
+    if (!Accumulator::is_direct && recipe.sheets > 1) {
+      const std::uint64_t number = recipe.sheet_records.quotient(range.begin);
+      sheet = static_cast<Cell>(number) * terms.cells;
+      end = support::lesser(end, (number + 1) * recipe.sheet_records.value());
+    }
+    const Tile tile(source, {range.begin, end});
+    TileCells found = index_tile(recipe, tile);
+    if (adds_rows) add_rows(recipe, tile, sheet, found);
+
+    if (sheet != open_sheet || unflushed >= Accumulator::capacity) {
+      if (open_sheet != none) flush_block(accumulator);
+      open_sheet = sheet;
+      unflushed = 0;
+      terms.totals = arguments.table.totals + std::size_t{sheet} * Accumulator::cell_words;
+      accumulator.clear([&](std::uint32_t) { return found.cells[0]; });
+      __syncthreads();
+    }
+    accumulator.add(recipe, tile, found);
+    unflushed += static_cast<std::uint32_t>(Tile::size());
+
+    range.begin = tile.end();
+    if (range.empty() && claims) range = claim_chunk(arguments);
+  }
+  if (open_sheet != none) flush_block(accumulator);
+  if (threadIdx.x == 0) end_block(arguments);
+}
+
+template <class Accumulator>
+const void* record_kernel_for() {
+  return reinterpret_cast<const void*>(&record_kernel<Accumulator>);
+}
+
+}  // namespace cohist::kernels::gpu

@@ -1,0 +1,93 @@
+// From a record to its cell, in stages that are the same on the CPU and the GPU: each axis and each
+// mask refines the record's place, and the place and the row give the cell.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "cohist/histogram.hpp"
+#include "kernels/binners.hpp"
+#include "kernels/strides.hpp"
+#include "kernels/sums.hpp"
+
+namespace cohist::kernels {
+
+/// One for each column, one for the weights, and one of the caller's own.
+inline constexpr unsigned max_masks = max_axes + 2;
+
+/// A bin of the row, or in the top bits why there is none. The greater reason wins.
+using Place = std::uint32_t;
+inline constexpr Place above_axis = 1U << 28;
+inline constexpr Place below_axis = 2U << 28;
+inline constexpr Place not_a_number = 3U << 28;
+inline constexpr Place masked_out = 4U << 28;
+
+struct AxisStage {
+  AnyBinner binner{};
+  const Cell* slot_of_cell = nullptr;  ///< null if the binner's cells are slots
+  Cell cells = 0;
+  Cell bins = 1;
+  Cell stride = 1;  ///< the bins of the later axes
+};
+
+COHIST_PORTABLE Place refine(Place place, Cell slot, Cell bins, Cell stride) {
+  const Place beyond = slot == bins + 1 ? above_axis : not_a_number;
+  const Place outside = support::greater(place, slot == 0 ? below_axis : beyond);
+  return slot - 1 < bins ? place + (slot - 1) * stride : outside;
+}
+
+/// In a row of underflow, the bins, overflow, NaN, and a cell for whatever is not to be counted.
+COHIST_PORTABLE Cell cell_of(Place place, Cell row_bins) {
+  const Cell after_bins = row_bins + (place < below_axis ? 1 : (place >> 28) - 1);
+  const Cell outside = place >> 28 == below_axis >> 28 ? 0 : after_bins;
+  return place < above_axis ? place + 1 : outside;
+}
+
+/// All that a kernel needs to know of a fill with records. They are numbered in memory order.
+struct Recipe {
+  Shape shape;
+  unsigned axis_count = 0;
+  unsigned mask_count = 0;
+  Summing summing = Summing::counts;
+  SampleType weight_type = SampleType::u8;
+  Cell row_bins = 1;
+
+  /// A sheet is a run of records that has a run of cells to itself, such as a video's frame.
+  std::uint64_t sheets = 1;
+  Divisor sheet_records;
+  Cell sheet_cells = 0;
+  bool mixes_rows = false;  ///< a sheet has several, such as a frame's interleaved channels
+  Strides row_strides{};    ///< to the first cell of a record's row
+
+  std::uint64_t slot_records = 0;  ///< how many can be staged at a time
+
+  std::array<AxisStage, max_axes> axes{};
+  std::array<bool, max_masks> mask_keeps{};  ///< records whose byte is not 0, or else skips them
+  std::array<Operand, max_axes + max_masks + 1> operands{};  ///< columns, masks, weights
+
+  [[nodiscard]] COHIST_PORTABLE const Operand& mask(unsigned index) const {
+    return operands[axis_count + index];
+  }
+  [[nodiscard]] COHIST_PORTABLE const Operand& weights() const { return mask(mask_count); }
+
+  [[nodiscard]] std::size_t operand_count() const {
+    return axis_count + mask_count + (summing == Summing::counts ? 0 : 1);
+  }
+  [[nodiscard]] std::span<const Operand> used_operands() const {
+    return std::span(operands).first(operand_count());
+  }
+  [[nodiscard]] std::uint32_t record_bytes() const {
+    std::uint32_t bytes = 0;
+    for (const Operand& operand : used_operands()) bytes += operand.bytes;
+    return bytes;
+  }
+
+  [[nodiscard]] std::uint64_t records() const { return sheets * sheet_records.value(); }
+  [[nodiscard]] unsigned cell_words() const { return summing == Summing::counts ? 1 : sum_words; }
+  [[nodiscard]] Cell words() const {
+    return static_cast<Cell>(sheets * sheet_cells * cell_words());
+  }
+};
+
+}  // namespace cohist::kernels

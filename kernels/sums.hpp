@@ -1,0 +1,149 @@
+// Weights and their sums, the same on the CPU and the GPU. A weighted cell is two 64-bit words.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "cohist/samples.hpp"
+#include "support/portable.hpp"
+
+namespace cohist::kernels {
+
+enum class Summing : std::uint8_t { counts, integers, reals };
+
+template <class To, class From>
+COHIST_PORTABLE To same_bits(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+/// Who may add to a cell at the same time: the workers of one side, or of both.
+enum class Scope : std::uint8_t { side, system };
+
+/// Returns the old value.
+template <Scope scope>
+COHIST_PORTABLE std::uint64_t add_to_word(std::uint64_t& word, std::uint64_t amount) {
+#ifdef __CUDA_ARCH__
+  if (scope == Scope::side) return atomicAdd(reinterpret_cast<unsigned long long*>(&word), amount);
+#endif
+  return support::system_fetch_add(word, amount);
+}
+
+template <Scope scope>
+COHIST_PORTABLE void add_to_double(std::uint64_t& word, double amount) {
+#ifdef __CUDA_ARCH__
+  auto* const value = reinterpret_cast<double*>(&word);
+  scope == Scope::side ? atomicAdd(value, amount) : atomicAdd_system(value, amount);
+#else
+  const std::atomic_ref bits(word);
+  std::uint64_t old = bits.load(std::memory_order_relaxed);
+  while (!bits.compare_exchange_weak(old, same_bits<std::uint64_t>(same_bits<double>(old) + amount),
+                                     std::memory_order_relaxed)) {
+  }
+#endif
+}
+
+/// In 128 bits, so that only a final sum can overflow, whatever the order of the additions.
+struct IntegerSum {
+  std::uint64_t low;
+  std::uint64_t high;
+
+  template <class Bits>
+  COHIST_PORTABLE static IntegerSum of(Bits bits, SampleType type) {
+    using enum SampleType;
+    const bool is_signed = type == i8 || type == i16 || type == i32 || type == i64;
+    if (!is_signed) return {bits, 0};
+    const std::int64_t value = static_cast<std::make_signed_t<Bits>>(bits);
+    return {static_cast<std::uint64_t>(value), static_cast<std::uint64_t>(value >> 63)};
+  }
+
+  [[nodiscard]] COHIST_PORTABLE bool is_zero() const { return (low | high) == 0; }
+
+  COHIST_PORTABLE void operator+=(const IntegerSum& other) {
+    const std::uint64_t sum = low + other.low;
+    high += other.high + (sum < low ? 1 : 0);
+    low = sum;
+  }
+
+  template <Scope scope>
+  COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
+    const std::uint64_t carry = add_to_word<scope>(cell[0], low) + low < low ? 1 : 0;
+    if (high + carry != 0) add_to_word<scope>(cell[1], high + carry);
+  }
+};
+
+struct RealSum {
+  double sum;
+  double squares;
+
+  template <class Bits>
+  COHIST_PORTABLE static RealSum of(Bits bits, SampleType type) {
+    const double weight = value_of(bits, type);
+    return {weight, weight * weight};
+  }
+
+  [[nodiscard]] COHIST_PORTABLE bool is_zero() const { return sum == 0 && squares == 0; }
+
+  COHIST_PORTABLE void operator+=(const RealSum& other) {
+    sum += other.sum;
+    squares += other.squares;
+  }
+
+  template <Scope scope>
+  COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
+    add_to_double<scope>(cell[0], sum);
+    add_to_double<scope>(cell[1], squares);
+  }
+
+ private:
+  template <class Bits>
+  COHIST_PORTABLE static double value_of(Bits bits, SampleType type) {
+    using enum SampleType;
+    if constexpr (sizeof(Bits) == 8) {
+      if (type == f64) return same_bits<double>(bits);
+    } else if constexpr (sizeof(Bits) == 4) {
+      if (type == f32) return same_bits<float>(bits);
+    } else if constexpr (sizeof(Bits) == 2) {
+      if (type == bf16) return same_bits<float>(std::uint32_t{bits} << 16);
+      if (type == f16) return value_of_half(bits);
+    }
+    const IntegerSum whole = IntegerSum::of(bits, type);
+    return whole.high != 0 ? static_cast<double>(static_cast<std::int64_t>(whole.low))
+                           : static_cast<double>(bits);
+  }
+
+  COHIST_PORTABLE static double value_of_half(std::uint16_t bits) {
+    const std::uint32_t magnitude = bits & 0x7fffU;
+    const std::uint32_t exponent_shift = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
+    const float size = magnitude < 0x400
+                           ? static_cast<float>(magnitude) * 0x1p-24F
+                           : same_bits<float>((magnitude << 13) + (exponent_shift << 23));
+    return bits >= 0x8000 ? -size : size;
+  }
+};
+
+inline constexpr unsigned sum_words = 2;
+
+template <class Sum>
+COHIST_PORTABLE Sum load_sum(const std::uint64_t* cell) {
+  Sum sum;
+  memcpy(&sum, cell, sizeof sum);
+  return sum;
+}
+
+/// For a cell that nobody else adds to.
+template <class Sum>
+COHIST_PORTABLE void add_sum(std::uint64_t* cell, const Sum& added) {
+  Sum sum = load_sum<Sum>(cell);
+  sum += added;
+  memcpy(cell, &sum, sizeof sum);
+}
+
+/// Calls `function` with an empty IntegerSum or RealSum.
+template <class Function>
+auto with_sum_of(Summing summing, const Function& function) {
+  return summing == Summing::reals ? function(RealSum{}) : function(IntegerSum{});
+}
+
+}  // namespace cohist::kernels

@@ -1,0 +1,49 @@
+// How a Histogram lies in memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "cohist/histogram.hpp"
+
+namespace cohist::core {
+
+/// A row is underflow, the bins, overflow, NaN, and a slot that masked records go to during a fill.
+inline constexpr std::size_t slots_beside_bins = 4;
+
+/// Row follows row. With real weights, all rows follow once more, for the squares.
+struct Slots {
+  explicit Slots(const Histogram& histogram)
+      : data(histogram.slots_.get()),
+        weights(histogram.layout_.weights),
+        rows(histogram.rows_),
+        row_slots(histogram.row_bins_ + slots_beside_bins),
+        are_zero(histogram.untouched_) {}
+
+  /// `are_zero` says how they were until now.
+  [[nodiscard]] static Slots for_writing(Histogram& histogram) {
+    const Slots slots(histogram);
+    histogram.untouched_ = false;
+    return slots;
+  }
+
+  [[nodiscard]] std::size_t count() const { return rows * row_slots; }
+  [[nodiscard]] std::size_t words() const { return count() * (weights == Weights::reals ? 2 : 1); }
+
+  template <class T>
+  [[nodiscard]] std::span<T> as() const {
+    return {static_cast<T*>(data), words()};
+  }
+
+  void* data;
+  Weights weights;
+  std::size_t rows;
+  std::size_t row_slots;
+  bool are_zero;
+};
+
+/// Throws the Overflow that goes with integer sums of this kind.
+[[noreturn]] void refuse_overflow(Weights weights);
+
+}  // namespace cohist::core

@@ -1,0 +1,321 @@
+#include "src/engine/input.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <string>
+
+#include "cohist/error.hpp"
+#include "src/core/sample_values.hpp"
+#include "src/core/slots.hpp"
+
+namespace cohist::engine {
+namespace {
+
+using kernels::Cell;
+using kernels::Operand;
+using kernels::Recipe;
+
+// Far beyond any memory, and leaves room for sums of offsets.
+constexpr double max_bytes = 0x1p62;
+
+constexpr std::size_t least_page_bytes = 4096;
+
+void require(bool holds, const char* fault) {
+  if (!holds) throw InvalidArgument(fault);
+}
+
+std::string text_of(std::span<const std::uint64_t> shape) {
+  std::string text = "(";
+  for (const std::uint64_t size : shape) {
+    text.append(text.size() > 1 ? ", " : "").append(std::to_string(size));
+  }
+  return text + ")";
+}
+
+void check_array(const Array& array, const char* name, std::span<const std::uint64_t> shape) {
+  if (!std::ranges::equal(array.shape, shape)) {
+    throw InvalidArgument(std::string(name) + " has the shape " + text_of(array.shape) +
+                          ", but the first column has " + text_of(shape));
+  }
+  require(array.strides.empty() || array.strides.size() == shape.size(),
+          "an array needs a stride for each dimension, or none");
+  double elements = 1;
+  double reach = 0;
+  for (std::size_t index = 0; index < shape.size(); ++index) {
+    const auto size = static_cast<double>(shape[index]);
+    elements *= size;
+    if (!array.strides.empty() && size > 1)
+      reach += size * std::abs(static_cast<double>(array.strides[index]));
+  }
+  if (elements == 0) return check_samples({array.data, 0, array.type});
+  check_samples({array.data, 1, array.type});
+  require(elements * 256 < max_bytes && reach < max_bytes, "no memory holds an array of that size");
+}
+
+/// Columns, masks and weights, in a recipe's order.
+std::vector<const Array*> checked_arrays(const Records& records) {
+  require(!records.columns.empty() && records.columns.size() <= max_axes,
+          "there must be 1 to 16 columns");
+  require(records.keep.size() + records.skip.size() <= kernels::max_masks,
+          "there can be at most 18 masks");
+  std::vector<const Array*> arrays;
+  const auto take = [&](const Array& array, const char* name) {
+    check_array(array, name, records.columns.front().shape);
+    arrays.push_back(&array);
+  };
+  for (const Array& column : records.columns) take(column, "a column");
+  for (const std::vector<Array>* masks : {&records.keep, &records.skip}) {
+    for (const Array& mask : *masks) {
+      take(mask, "a mask");
+      require(size_of(mask.type) == 1, "a mask must be of bytes");
+    }
+  }
+  if (records.weights) take(*records.weights, "the array of weights");
+  return arrays;
+}
+
+void check_fit(const Records& records, const Layout& layout) {
+  if (records.columns.size() != layout.axes.size()) {
+    throw InvalidArgument("there must be a column for each axis: the histogram has " +
+                          std::to_string(layout.axes.size()) + ", and the input " +
+                          std::to_string(records.columns.size()));
+  }
+  const std::vector<std::uint64_t>& shape = records.columns.front().shape;
+  if (std::ranges::mismatch(layout.batch, shape).in1 != layout.batch.end()) {
+    throw InvalidArgument("the input's shape " + text_of(shape) +
+                          " does not begin with the histogram's batch shape " +
+                          text_of(layout.batch));
+  }
+  require(layout.weights == Weights::none || records.weights,
+          "the histogram sums weights, but there are none");
+  if (!records.weights) return;
+  require(layout.weights != Weights::none,
+          "there are weights, but the histogram's layout has none");
+  require(layout.weights == Weights::reals || !core::is_floating(records.weights->type),
+          "the histogram sums integers, but the weights are floats");
+}
+
+/// One of the input's, with a stride for each array and then the stride of the cells.
+struct Dimension {
+  std::uint64_t size = 1;
+  std::array<std::int64_t, std::tuple_size_v<decltype(Recipe::operands)>> strides{};
+  std::int64_t cell_stride = 0;
+};
+
+/// The innermost first, and without those of size 1.
+std::vector<Dimension> dimensions_of(std::span<const Array* const> arrays, std::size_t batch_rank,
+                                     Cell row_cells) {
+  const std::vector<std::uint64_t>& shape = arrays.front()->shape;
+  std::vector<Dimension> dimensions;
+  std::int64_t inner_elements = 1;
+  std::int64_t inner_cells = row_cells;
+  for (std::size_t index = shape.size(); index-- > 0;) {
+    if (shape[index] == 1) continue;
+    Dimension& dimension = dimensions.emplace_back(Dimension{shape[index]});
+    std::ranges::transform(arrays, dimension.strides.begin(), [&](const Array* array) {
+      return array->strides.empty()
+                 ? inner_elements * static_cast<std::int64_t>(size_of(array->type))
+                 : array->strides[index];
+    });
+    inner_elements *= static_cast<std::int64_t>(dimension.size);
+    if (index >= batch_rank) continue;
+    dimension.cell_stride = inner_cells;
+    inner_cells *= static_cast<std::int64_t>(dimension.size);
+  }
+  return dimensions;
+}
+
+/// The order within a row is free, so the first column is read forwards and with small steps first.
+void put_in_memory_order(std::vector<Dimension>& dimensions, Recipe& recipe) {
+  for (Dimension& dimension : dimensions) {
+    if (dimension.strides.front() >= 0 || dimension.cell_stride != 0) continue;
+    for (std::size_t index = 0; index < recipe.operand_count(); ++index) {
+      std::int64_t& stride = dimension.strides[index];
+      recipe.operands[index].data += stride * static_cast<std::int64_t>(dimension.size - 1);
+      stride = -stride;
+    }
+  }
+  std::ranges::stable_sort(dimensions, {}, [](const Dimension& dimension) {
+    // One that only repeats the first column goes outside.
+    return static_cast<std::uint64_t>(std::abs(dimension.strides.front())) - 1;
+  });
+}
+
+bool continues(const Dimension& inner, const Dimension& outer) {
+  const auto follows = [size = static_cast<std::int64_t>(inner.size)](std::int64_t inner_stride,
+                                                                      std::int64_t outer_stride) {
+    return inner_stride * size == outer_stride;
+  };
+  return follows(inner.cell_stride, outer.cell_stride) &&
+         std::ranges::equal(inner.strides, outer.strides, follows);
+}
+
+void merge_neighbours(std::vector<Dimension>& dimensions) {
+  for (std::size_t index = dimensions.size(); index-- > 1;) {
+    if (!continues(dimensions[index - 1], dimensions[index])) continue;
+    dimensions[index - 1].size *= dimensions[index].size;
+    dimensions.erase(dimensions.begin() + static_cast<std::ptrdiff_t>(index));
+  }
+  require(dimensions.size() <= kernels::max_rank,
+          "the input has more than 32 dimensions that cannot be merged");
+}
+
+void set_strides(std::span<const Dimension> dimensions, Recipe& recipe) {
+  recipe.shape.rank = std::max(static_cast<unsigned>(dimensions.size()), 1U);
+  for (std::size_t index = 0; index < dimensions.size(); ++index) {
+    recipe.shape.sizes[index] = kernels::Divisor(dimensions[index].size);
+    recipe.row_strides[index] = dimensions[index].cell_stride;
+  }
+  for (std::size_t which = 0; which < recipe.operand_count(); ++which) {
+    Operand& operand = recipe.operands[which];
+    std::int64_t inner_bytes = operand.bytes;
+    auto address_bits = reinterpret_cast<std::uintptr_t>(operand.data);
+    operand.dense = true;
+    for (std::size_t index = 0; index < dimensions.size(); ++index) {
+      operand.strides[index] = dimensions[index].strides[which];
+      operand.dense = operand.dense && operand.strides[index] == inner_bytes;
+      address_bits |= static_cast<std::uintptr_t>(operand.strides[index]);
+      inner_bytes *= static_cast<std::int64_t>(dimensions[index].size);
+    }
+    operand.aligned = address_bits % operand.bytes == 0;
+  }
+}
+
+/// Sheets are made by the outer dimensions that are the outer ones of the batch too.
+void find_sheets(std::span<const Dimension> dimensions, std::uint64_t cells, Recipe& recipe) {
+  while (!dimensions.empty() &&
+         static_cast<std::uint64_t>(dimensions.back().cell_stride) * dimensions.back().size ==
+             cells) {
+    recipe.sheets *= dimensions.back().size;
+    cells /= dimensions.back().size;
+    dimensions = dimensions.first(dimensions.size() - 1);
+  }
+  std::uint64_t records = 1;
+  for (const Dimension& dimension : dimensions) {
+    records *= dimension.size;
+    recipe.mixes_rows = recipe.mixes_rows || dimension.cell_stride != 0;
+  }
+  recipe.sheet_records = kernels::Divisor(records);
+  recipe.sheet_cells = static_cast<Cell>(cells);
+}
+
+void set_operands(const Records& records, std::span<const Array* const> arrays, Recipe& recipe) {
+  recipe.axis_count = static_cast<unsigned>(records.columns.size());
+  recipe.mask_count = static_cast<unsigned>(records.keep.size() + records.skip.size());
+  std::fill_n(recipe.mask_keeps.begin(), records.keep.size(), true);
+  std::ranges::transform(arrays, recipe.operands.begin(), [](const Array* array) {
+    const auto bytes = static_cast<std::uint32_t>(size_of(array->type));
+    return Operand{static_cast<const std::byte*>(array->data), bytes,
+                   array->byte_order != std::endian::native && bytes > 1};
+  });
+  recipe.slot_records = slot_bytes / recipe.record_bytes() / 128 * 128;  // in whole cache lines
+  for (std::size_t index = 1; index < recipe.operand_count(); ++index) {
+    const Operand& previous = recipe.operands[index - 1];
+    recipe.operands[index].slot_offset =
+        previous.slot_offset + static_cast<std::uint32_t>(previous.bytes * recipe.slot_records);
+  }
+}
+
+void set_axes(const Records& records, const Layout& layout, Recipe& recipe) {
+  for (std::size_t index = layout.axes.size(); index-- > 0;) {
+    recipe.axes[index].bins = static_cast<Cell>(layout.axes[index].bins());
+    recipe.axes[index].stride = recipe.row_bins;
+    recipe.row_bins *= recipe.axes[index].bins;
+  }
+  if (!records.weights) return;
+  recipe.weight_type = records.weights->type;
+  recipe.summing =
+      layout.weights == Weights::reals ? kernels::Summing::reals : kernels::Summing::integers;
+}
+
+Bytes memory_of(const kernels::Shape& shape, const Operand& operand) {
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
+  for (unsigned index = 0; index < shape.rank; ++index) {
+    const std::int64_t reach =
+        operand.strides[index] * static_cast<std::int64_t>(shape.sizes[index].value() - 1);
+    (reach < 0 ? lowest : highest) += reach;
+  }
+  return {operand.data + lowest, static_cast<std::size_t>(highest - lowest) + operand.bytes};
+}
+
+/// Less than a page between two parts cannot be unmapped.
+std::vector<Bytes> joined(std::vector<Bytes> parts) {
+  const auto address = [](Bytes part) { return reinterpret_cast<std::uintptr_t>(part.data()); };
+  std::ranges::sort(parts, {}, address);
+  std::vector<Bytes> apart;
+  for (const Bytes part : parts) {
+    if (apart.empty() ||
+        address(part) >= address(apart.back()) + apart.back().size() + least_page_bytes) {
+      apart.push_back(part);
+      continue;
+    }
+    const std::size_t size = address(part) - address(apart.back()) + part.size();
+    apart.back() = {apart.back().data(), std::max(apart.back().size(), size)};
+  }
+  return apart;
+}
+
+}  // namespace
+
+void check_samples(const Samples& samples) {
+  require(static_cast<int>(samples.type) < core::sample_type_count,
+          "the samples' type is not a SampleType");
+  require(samples.data != nullptr || samples.count == 0, "the samples' data is null");
+  if (samples.count > std::numeric_limits<std::ptrdiff_t>::max() / size_of(samples.type)) {
+    throw InvalidArgument("no memory holds " + std::to_string(samples.count) + " samples");
+  }
+}
+
+void arrange(const Records& records, const Layout* layout, Recipe& recipe) {
+  const std::vector<const Array*> arrays = checked_arrays(records);
+  std::span<const std::uint64_t> batch;
+  if (layout != nullptr) {
+    check_fit(records, *layout);
+    set_axes(records, *layout, recipe);
+    batch = layout->batch;
+  }
+  set_operands(records, arrays, recipe);
+  if (std::ranges::count(arrays.front()->shape, 0) > 0) {
+    recipe.sheets = 0;
+    return;
+  }
+  const Cell row_cells = recipe.row_bins + core::slots_beside_bins;
+  std::vector<Dimension> dimensions =
+      dimensions_of(std::span(arrays).first(recipe.operand_count()), batch.size(), row_cells);
+  put_in_memory_order(dimensions, recipe);
+  merge_neighbours(dimensions);
+  set_strides(dimensions, recipe);
+  std::uint64_t cells = row_cells;
+  for (const std::uint64_t size : batch) cells *= size;
+  find_sheets(dimensions, cells, recipe);
+}
+
+std::optional<Samples> contiguous_column(const Recipe& recipe, unsigned column,
+                                         const Array& array) {
+  const Operand& operand = recipe.operands[column];
+  if (recipe.records() > 0 && (!operand.dense || recipe.mask_count > 0)) return std::nullopt;
+  return Samples{operand.data, recipe.records(), array.type, array.byte_order};
+}
+
+Whereabouts locate(const Recipe& recipe, Platform& platform) {
+  if (recipe.records() == 0) return {};
+  std::optional<Location> all;
+  std::vector<Bytes> pageable;
+  for (const Operand& operand : recipe.used_operands()) {
+    const Bytes memory = memory_of(recipe.shape, operand);
+    const Location own = platform.locate(memory.data(), memory.size());
+    if (!all) all = own;
+    const bool on_device = own.memory == Memory::device || all->memory == Memory::device;
+    require(!on_device || (own.memory == all->memory && own.device == all->device),
+            "columns, weights and masks must all be in host memory, or all on one GPU");
+    if (own.memory != Memory::pageable) continue;
+    all = own;
+    pageable.push_back(memory);
+  }
+  return {*all, joined(std::move(pageable))};
+}
+
+}  // namespace cohist::engine

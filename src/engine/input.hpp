@@ -1,0 +1,34 @@
+// The caller's arrays, checked and put in the order in which they lie in memory.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cohist/histogram.hpp"
+#include "cohist/records.hpp"
+#include "kernels/recipe.hpp"
+#include "src/engine/platform.hpp"
+
+namespace cohist::engine {
+
+// All of these throw InvalidArgument.
+
+void check_samples(const Samples& samples);
+
+/// Fills in all of the recipe but its binners. With no layout, it serves to read the columns.
+void arrange(const Records& records, const Layout* layout, kernels::Recipe& recipe);
+
+/// A column's elements, if they lie side by side and none is masked.
+[[nodiscard]] std::optional<Samples> contiguous_column(const kernels::Recipe& recipe,
+                                                       unsigned column, const Array& array);
+
+struct Whereabouts {
+  Location location;
+  std::vector<Bytes> pageable;  ///< what would have to be pinned, in parts that share no page
+};
+
+[[nodiscard]] Whereabouts locate(const kernels::Recipe& recipe, Platform& platform);
+
+}  // namespace cohist::engine
