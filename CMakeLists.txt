@@ -3,6 +3,7 @@ project(cohist VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Exact histograms, counted by CPU threads and GPU blocks together")
 
 option(COHIST_BUILD_CLI "Build the cohist command" ${PROJECT_IS_TOP_LEVEL})
+option(COHIST_BUILD_PYTHON "Build the Python module, with the nanobind of Python_EXECUTABLE" OFF)
 option(COHIST_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(COHIST_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(COHIST_CUDA AUTO CACHE STRING "Build for GPUs: ON, OFF, or AUTO if nvcc is found")
@@ -34,6 +35,9 @@ add_subdirectory(support)
 add_subdirectory(kernels)
 add_subdirectory(src)
 include(cmake/Install.cmake)
+if(COHIST_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(COHIST_BUILD_TESTS)
   enable_testing()

@@ -24,4 +24,5 @@ endfunction()
 cohist_format(PNG io/formats/png.cpp)
 cohist_format(JPEG io/formats/jpeg.cpp)
 cohist_format(TIFF io/formats/tiff.cpp io/formats/tiff_handle.cpp io/formats/tiff_page.cpp)
-cohist_format(CSV io/formats/table.cpp io/table/layout.cpp io/table/rows.cpp)
+cohist_format(CSV io/formats/table.cpp io/table/layout.cpp io/table/parsed_rows.cpp
+                  io/table/rows.cpp)

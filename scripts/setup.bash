@@ -9,7 +9,7 @@ build_packages=(g++ cmake make libcli11-dev libfmt-dev nlohmann-json3-dev
   libpng-dev libjpeg-dev libtiff-dev libcsv-dev)
 
 # shellcheck disable=SC2034
-test_requirements=('numpy>=2.2' pytest pillow tifffile hist 'uhi>=1' jsonschema)
+test_requirements=('numpy>=2.2' pytest pillow tifffile hist 'uhi[schema]>=1')
 
 say() {
   echo "cohist: $*" >&2

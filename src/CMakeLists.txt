@@ -26,16 +26,18 @@ add_library(cohist_tools STATIC
   experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
   experiment/bench/file_suite.cpp
   experiment/bench/suites.cpp experiment/bench/track.cpp experiment/bench/workload.cpp
-  experiment/placed.cpp experiment/reference.cpp
+  experiment/joint_reference.cpp experiment/placed.cpp experiment/reference.cpp
   experiment/sweep/inputs.cpp experiment/sweep/load.cpp experiment/sweep/point.cpp
   experiment/sweep/record.cpp experiment/sweep/runner.cpp experiment/sweep/runs_file.cpp
   experiment/sweep/summary.cpp
   io/data_type.cpp io/gatherer.cpp io/input_file.cpp io/mapping.cpp io/npy.cpp io/output.cpp
+  io/no_data.cpp io/record_buffer.cpp
   io/reader.cpp io/source.cpp io/text.cpp io/formats/array.cpp io/formats/pnm.cpp io/table/cell.cpp
   report/bench_formats.cpp report/chart.cpp report/figure.cpp report/formats.cpp
+  report/heat_chart.cpp report/heat_figure.cpp report/heat_map.cpp
   report/joined_report.cpp report/plot.cpp report/result.cpp report/scale.cpp report/statistics.cpp
   report/svg.cpp report/sweep_formats.cpp report/sweep_plots.cpp report/trace_formats.cpp
-  report/uhi_read.cpp report/uhi_write.cpp report/wording.cpp)
+  report/uhi_read.cpp report/uhi_storage.cpp report/uhi_write.cpp report/values.cpp report/wording.cpp)
 cohist_target_defaults(cohist_tools)
 target_link_libraries(cohist_tools PUBLIC cohist fmt::fmt
                                    PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
@@ -50,9 +52,9 @@ endif()
 include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)
 
 add_executable(cohist_cli
-  cli/arguments.cpp cli/bench.cpp cli/count.cpp cli/count_input.cpp cli/generate.cpp cli/hsti.cpp
+  cli/arguments.cpp cli/axis_flags.cpp cli/bench.cpp cli/count.cpp cli/count_input.cpp cli/generate.cpp cli/hsti.cpp
   cli/info.cpp cli/main.cpp cli/presenter.cpp cli/saved.cpp cli/sweep.cpp cli/sweep_setup.cpp
-  cli/sweep_values.cpp cli/values.cpp)
+  cli/sweep_values.cpp cli/tally.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)
 set_target_properties(cohist_cli PROPERTIES OUTPUT_NAME cohist
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

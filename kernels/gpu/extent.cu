@@ -47,12 +47,13 @@ template <class Bits>
 __global__ void __launch_bounds__(max_block_threads)
     find_column_extent(KeyScan<Bits> scan, RecordSource source, unsigned column,
                        std::uint64_t count, KeyExtent* result) {
+  fetch_recipe(source);
   ExtentReader<Bits> reader{scan};
   for (std::uint64_t first = blockIdx.x * Tile::size(); first < count;
        first += gridDim.x * Tile::size()) {
     const Tile tile(source, {first, count});
     Bits samples[thread_records];
-    tile.read(source.recipe->operands[column], samples);
+    tile.read(recipe().operands[column], samples);
     const unsigned counted = tile.unmasked();
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {

@@ -22,10 +22,6 @@ constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 64;
 // A shorter sheet leaves most of a block's threads without a record.
 constexpr std::uint64_t least_table_records = 4096;
 
-std::size_t room_in(const DeviceLimits& limits) {
-  return limits.block_shared_bytes - reserved_shared_bytes;
-}
-
 std::uint32_t copies_in(std::size_t room, std::size_t table_bytes) {
   return static_cast<std::uint32_t>(
       std::bit_floor(std::clamp<std::size_t>(room / table_bytes, 1, 32)));
@@ -74,6 +70,11 @@ CountKernel::CountKernel(const Recipe& recipe, const Recipe* on_device, const De
   kernel_ = recipe.summing == Summing::counts ? record_counts_kernel(table)
                                               : record_sums_kernel(table, recipe.summing);
   load(limits, blocks);
+}
+
+std::size_t CountKernel::room_in(const DeviceLimits& limits) const {
+  return limits.block_shared_bytes - reserved_shared_bytes -
+         (recipe_ != nullptr ? sizeof(Recipe) : 0);
 }
 
 void CountKernel::load(const DeviceLimits& limits, std::optional<unsigned> blocks) {

@@ -43,6 +43,7 @@ class CountKernel {
  private:
   [[nodiscard]] TableKind size_tuned_table(std::size_t room, std::size_t copies_room);
   [[nodiscard]] TableKind size_record_table(const Recipe& recipe, std::size_t room);
+  [[nodiscard]] std::size_t room_in(const DeviceLimits& limits) const;
   void load(const DeviceLimits& limits, std::optional<unsigned> blocks);
   void use_simple_table(Kernel method, std::size_t room, bool exact_block_threads);
 

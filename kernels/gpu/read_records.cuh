@@ -1,6 +1,7 @@
 // How a block reads records: a tile at a time, with four neighbours in each load where it can.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/gpu/kernel_arguments.hpp"
@@ -12,17 +13,25 @@ inline constexpr unsigned group_records = 4;
 inline constexpr unsigned thread_groups = 2;
 inline constexpr unsigned thread_records = group_records * thread_groups;
 
-// These two are not inlined, since each stage would get many copies of them.
+/// Every stage of every tile looks at it, so the block has a copy in shared memory.
+__device__ inline Recipe& recipe() {
+  __shared__ std::uint64_t room[sizeof(Recipe) / sizeof(std::uint64_t)];
+  return *reinterpret_cast<Recipe*>(room);
+}
 
-__device__ __noinline__ inline std::int64_t offset_of(const Recipe& recipe, std::uint64_t record,
-                                                      const Strides& strides) {
-  return recipe.shape.offset_of(record, strides);
+__device__ inline void fetch_recipe(const RecordSource& source) {
+  const auto* const words = reinterpret_cast<const std::uint64_t*>(source.recipe);
+  const auto* const end = reinterpret_cast<const std::uint64_t*>(&source.recipe->weights() + 1);
+  for (unsigned word = threadIdx.x; word < end - words; word += blockDim.x) {
+    reinterpret_cast<std::uint64_t*>(&recipe())[word] = words[word];
+  }
+  __syncthreads();
 }
 
 template <class Bits>
-__device__ __noinline__ Bits load_unaligned(std::uintptr_t address) {
-  return load<Bits>(reinterpret_cast<const std::byte*>(address), 0);
-}
+struct alignas(support::lesser<std::size_t>(group_records * sizeof(Bits), 16)) Group {
+  Bits elements[group_records];
+};
 
 /// The first records of a range, and the `thread_records` of them that this thread takes.
 class Tile {
@@ -33,30 +42,20 @@ class Tile {
     // A warp's loads begin on a cache line, or in a tiny block, are at least aligned.
     const std::uint64_t alignment = size() >= 128 ? 128 : group_records;
     const std::uint64_t origin = source.slot != nullptr ? source.first : 0;
-    first_ = records.begin - ((records.begin - origin) & (alignment - 1));
-    begin_ = static_cast<std::uint32_t>(records.begin - first_);
-    end_ = static_cast<std::uint32_t>(support::lesser(records.end - first_, size()));
+    const std::uint64_t first = records.begin - ((records.begin - origin) & (alignment - 1));
+    span_ = {first, static_cast<std::uint32_t>(records.begin - first),
+             static_cast<std::uint32_t>(support::lesser(records.end - first, size()))};
   }
 
-  [[nodiscard]] __device__ std::uint64_t end() const { return first_ + end_; }
-
-  /// One that is outside the range is replaced by the nearest inside.
-  [[nodiscard]] __device__ std::uint64_t record(unsigned index) const {
-    return first_ + min(max(position(index), begin_), end_ - 1);
-  }
+  [[nodiscard]] __device__ std::uint64_t end() const { return span_.first + span_.end; }
 
   /// A bit for each of the thread's records that is in the range, and that no mask takes out.
   [[nodiscard]] __device__ unsigned unmasked() const {
-    unsigned counted = 0;
-#pragma unroll
-    for (unsigned index = 0; index < thread_records; ++index) {
-      counted |= position(index) >= begin_ && position(index) < end_ ? 1U << index : 0;
-    }
-    const Recipe& recipe = *source_.recipe;
-    for (unsigned mask = 0; mask < recipe.mask_count; ++mask) {
+    unsigned counted = is_whole() ? (1U << thread_records) - 1 : in_range(span_);
+    for (unsigned mask = 0; mask < recipe().mask_count; ++mask) {
       std::uint8_t bytes[thread_records];
-      read(recipe.mask(mask), bytes);
-      const bool keeps = recipe.mask_keeps[mask];
+      read(recipe().mask(mask), bytes);
+      const bool keeps = recipe().mask_keeps[mask];
 #pragma unroll
       for (unsigned index = 0; index < thread_records; ++index) {
         if ((bytes[index] != 0) != keeps) counted &= ~(1U << index);
@@ -69,78 +68,104 @@ class Tile {
   template <class Bits>
   __device__ void read(const Operand& operand, Bits (&elements)[thread_records]) const {
     const bool staged = source_.slot != nullptr;
-    const Whereabouts place{staged ? reinterpret_cast<std::uintptr_t>(source_.slot) +
-                                         operand.slot_offset - source_.first * sizeof(Bits)
-                                   : reinterpret_cast<std::uintptr_t>(operand.data),
-                            staged || operand.dense, staged || operand.aligned};
-#pragma unroll
-    for (unsigned index = 0; index < thread_records; index += group_records) {
-      read_group(operand, place, index, elements + index);
+    const std::uintptr_t record_0 = staged ? reinterpret_cast<std::uintptr_t>(source_.slot) +
+                                                 operand.slot_offset - source_.first * sizeof(Bits)
+                                           : reinterpret_cast<std::uintptr_t>(operand.data);
+    const std::uintptr_t start = record_0 + span_.first * sizeof(Bits);
+    if ((staged || operand.dense) && start % alignof(Group<Bits>) == 0 && is_whole()) {
+      const auto* const groups = reinterpret_cast<const Group<Bits>*>(start) + threadIdx.x;
+      by_groups(elements, [&](unsigned group) { return groups[group * blockDim.x]; });
+    } else {
+      by_groups(elements, [&](unsigned group) {
+        return gather<Bits>(span_, group, operand, record_0, staged);
+      });
     }
     if (!operand.swap_bytes) return;
 #pragma unroll
     for (Bits& bits : elements) bits = byte_swapped(bits);
   }
 
+  /// The first cell of each record's row.
+  __device__ void find_rows(Cell (&rows)[thread_records]) const {
+    by_groups(rows, [&](unsigned group) { return rows_of(span_, group); });
+  }
+
  private:
-  struct Whereabouts {
-    std::uintptr_t record_0;
-    bool dense;
-    bool aligned;
+  struct Span {
+    /// One that is outside the range is replaced by the nearest inside.
+    [[nodiscard]] __device__ std::uint64_t record(unsigned group, unsigned index) const {
+      return first + min(max(position(group, index), begin), end - 1);
+    }
+
+    std::uint64_t first;
+    std::uint32_t begin;  // of the range, counted from `first`
+    std::uint32_t end;
   };
 
-  template <class Bits>
-  struct alignas(support::lesser<std::size_t>(group_records * sizeof(Bits), 16)) Group {
-    Bits elements[group_records];
-  };
+  [[nodiscard]] __device__ static std::uint32_t position(unsigned group, unsigned index) {
+    return (group * blockDim.x + threadIdx.x) * group_records + index;
+  }
 
-  [[nodiscard]] __device__ static std::uint32_t position(unsigned index) {
-    return (index / group_records * blockDim.x + threadIdx.x) * group_records +
-           index % group_records;
+  /// Whether all of this thread's records are in the range.
+  [[nodiscard]] __device__ bool is_whole() const {
+    return position(0, 0) >= span_.begin && position(thread_groups - 1, group_records) <= span_.end;
+  }
+
+  template <class T, class Get>
+  __device__ static void by_groups(T (&elements)[thread_records], const Get& get) {
+#pragma unroll
+    for (unsigned group = 0; group < thread_groups; ++group) {
+      const Group<T> got = get(group);
+#pragma unroll
+      for (unsigned index = 0; index < group_records; ++index) {
+        elements[group * group_records + index] = got.elements[index];
+      }
+    }
+  }
+
+  // These three are not inlined: their 64-bit arithmetic would be hoisted into the path of dense
+  // tiles, and spill its registers.
+
+  [[nodiscard]] __device__ __noinline__ static unsigned in_range(Span span) {
+    unsigned bits = 0;
+    for (unsigned index = 0; index < thread_records; ++index) {
+      const std::uint32_t own = position(index / group_records, index % group_records);
+      bits |= own >= span.begin && own < span.end ? 1U << index : 0;
+    }
+    return bits;
+  }
+
+  [[nodiscard]] __device__ __noinline__ static Group<Cell> rows_of(Span span, unsigned group) {
+    Group<Cell> rows;
+#pragma unroll
+    for (unsigned index = 0; index < group_records; ++index) {
+      rows.elements[index] = static_cast<Cell>(
+          recipe().shape.offset_of(span.record(group, index), recipe().row_strides));
+    }
+    return rows;
   }
 
   template <class Bits>
-  __device__ void read_group(const Operand& operand, const Whereabouts& place, unsigned first_index,
-                             Bits* elements) const {
-    const std::uint32_t start = position(first_index);
-    const std::uintptr_t address = place.record_0 + (first_ + start) * sizeof(Bits);
-    Group<Bits> group{};
-    if (place.dense && address % alignof(Group<Bits>) == 0 && start >= begin_ &&
-        start + group_records <= end_) {
-      group = *reinterpret_cast<const Group<Bits>*>(address);
-    } else if (start < end_) {
-      group = gather<Bits>(operand, place, first_index);
-    }
-#pragma unroll
-    for (unsigned index = 0; index < group_records; ++index)
-      elements[index] = group.elements[index];
-  }
-
-  template <class Bits>
-  [[nodiscard]] __device__ Group<Bits> gather(const Operand& operand, const Whereabouts& place,
-                                              unsigned first_index) const {
-    std::uintptr_t addresses[group_records];
+  [[nodiscard]] __device__ __noinline__ static Group<Bits> gather(Span span, unsigned group,
+                                                                  const Operand& operand,
+                                                                  std::uintptr_t record_0,
+                                                                  bool staged) {
+    Group<Bits> gathered{};
+    if (position(group, 0) >= span.end) return gathered;
 #pragma unroll
     for (unsigned index = 0; index < group_records; ++index) {
-      const std::uint64_t number = record(first_index + index);
-      addresses[index] =
-          place.record_0 + (place.dense ? number * sizeof(Bits)
-                                        : offset_of(*source_.recipe, number, operand.strides));
+      const std::uint64_t record = span.record(group, index);
+      const auto* const element = reinterpret_cast<const std::byte*>(
+          record_0 + (staged || operand.dense ? record * sizeof(Bits)
+                                              : recipe().shape.offset_of(record, operand.strides)));
+      gathered.elements[index] = staged || operand.aligned ? *reinterpret_cast<const Bits*>(element)
+                                                           : load<Bits>(element, 0);
     }
-    Group<Bits> group;
-#pragma unroll
-    for (unsigned index = 0; index < group_records; ++index) {
-      group.elements[index] = sizeof(Bits) == 1 || place.aligned
-                                  ? *reinterpret_cast<const Bits*>(addresses[index])
-                                  : load_unaligned<Bits>(addresses[index]);
-    }
-    return group;
+    return gathered;
   }
 
   const RecordSource& source_;
-  std::uint64_t first_;
-  std::uint32_t begin_;  // of the range, counted from first_
-  std::uint32_t end_;
+  Span span_;
 };
 
 }  // namespace cohist::kernels::gpu

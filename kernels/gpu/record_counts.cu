@@ -13,9 +13,7 @@ struct CountsIn : Table {
   static constexpr unsigned cell_words = 1;
 
   __device__ explicit CountsIn(const TableTerms& terms) : Table(terms) {}
-  __device__ void add(const Recipe&, const Tile&, const TileCells& found) {
-    Table::add(found.cells);
-  }
+  __device__ void add(const Tile&, const TileCells& found) { Table::add(found.cells); }
 };
 
 /// For sheets too short to repay a table. Few records meet in a cell then.
@@ -27,7 +25,7 @@ struct DirectCounts {
   template <class Probe>
   __device__ void clear(const Probe&) {}
 
-  __device__ void add(const Recipe&, const Tile&, const TileCells& found) {
+  __device__ void add(const Tile&, const TileCells& found) {
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
       if ((found.counted >> index & 1) != 0) add_to_total(terms.totals, found.cells[index], 1);

@@ -40,12 +40,11 @@ __device__ void find_cells_by(const AnyBinner& any, const Bits (&samples)[thread
   }
 }
 
-__device__ inline void find_slots(const Recipe& recipe, unsigned axis, const Tile& tile,
-                                  Cell (&slots)[thread_records]) {
-  const AxisStage& stage = recipe.axes[axis];
-  with_bits_of(recipe.operands[axis], [&]<class Bits>(Bits) {
+__device__ inline void find_slots(unsigned axis, const Tile& tile, Cell (&slots)[thread_records]) {
+  const AxisStage& stage = recipe().axes[axis];
+  with_bits_of(recipe().operands[axis], [&]<class Bits>(Bits) {
     Bits samples[thread_records];
-    tile.read(recipe.operands[axis], samples);
+    tile.read(recipe().operands[axis], samples);
     find_cells_by(stage.binner, samples, slots);
   });
   if (const Cell* const slot_of_cell = stage.slot_of_cell) {
@@ -55,20 +54,20 @@ __device__ inline void find_slots(const Recipe& recipe, unsigned axis, const Til
 }
 
 /// The cells within each record's row.
-__device__ inline TileCells index_tile(const Recipe& recipe, const Tile& tile) {
+__device__ inline TileCells index_tile(const Tile& tile) {
   TileCells found{{}, tile.unmasked()};
-  const unsigned axes = recipe.axis_count;
+  const unsigned axes = recipe().axis_count;
   for (unsigned axis = 0; axis < axes; ++axis) {
     Cell slots[thread_records] = {};
-    find_slots(recipe, axis, tile, slots);
-    const Cell bins = recipe.axes[axis].bins;
-    const Cell stride = recipe.axes[axis].stride;
+    find_slots(axis, tile, slots);
+    const Cell bins = recipe().axes[axis].bins;
+    const Cell stride = recipe().axes[axis].stride;
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
       found.cells[index] = refine(found.cells[index], slots[index], bins, stride);
     }
   }
-  const Cell row_bins = recipe.row_bins;
+  const Cell row_bins = recipe().row_bins;
 #pragma unroll
   for (unsigned index = 0; index < thread_records; ++index) {
     const bool counted = (found.counted >> index & 1) != 0;
@@ -77,13 +76,12 @@ __device__ inline TileCells index_tile(const Recipe& recipe, const Tile& tile) {
   return found;
 }
 
-__device__ inline void add_rows(const Recipe& recipe, const Tile& tile, Cell first_cell,
-                                TileCells& found) {
+__device__ inline void add_rows(const Tile& tile, Cell first_cell, TileCells& found) {
+  Cell rows[thread_records];
+  tile.find_rows(rows);
 #pragma unroll
-  for (unsigned index = 0; index < thread_records; ++index) {
-    found.cells[index] +=
-        static_cast<Cell>(offset_of(recipe, tile.record(index), recipe.row_strides)) - first_cell;
-  }
+  for (unsigned index = 0; index < thread_records; ++index)
+    found.cells[index] += rows[index] - first_cell;
 }
 
 /// Without a worklist each block takes a run of whole tiles, and so meets few sheets.
@@ -105,11 +103,11 @@ template <class Accumulator>
 __global__ void __launch_bounds__(max_block_threads)
     record_kernel(const __grid_constant__ RecordSource source,
                   const __grid_constant__ CountArguments arguments) {
-  const Recipe& recipe = *source.recipe;
+  fetch_recipe(source);
   TableTerms terms = arguments.table;
   Accumulator accumulator{terms};
   const bool claims = arguments.team != nullptr;
-  const bool adds_rows = recipe.mixes_rows || (Accumulator::is_direct && recipe.sheets > 1);
+  const bool adds_rows = recipe().mixes_rows || (Accumulator::is_direct && recipe().sheets > 1);
   constexpr Cell none = ~Cell{0};
   Cell open_sheet = none;  // by its first cell
   std::uint32_t unflushed = 0;
@@ -120,14 +118,14 @@ __global__ void __launch_bounds__(max_block_threads)
   while (!range.empty()) {
     Cell sheet = 0;
     std::uint64_t end = range.end;
-    if (!Accumulator::is_direct && recipe.sheets > 1) {
-      const std::uint64_t number = recipe.sheet_records.quotient(range.begin);
+    if (!Accumulator::is_direct && recipe().sheets > 1) {
+      const std::uint64_t number = recipe().sheet_records.quotient(range.begin);
       sheet = static_cast<Cell>(number) * terms.cells;
-      end = support::lesser(end, (number + 1) * recipe.sheet_records.value());
+      end = support::lesser(end, (number + 1) * recipe().sheet_records.value());
     }
     const Tile tile(source, {range.begin, end});
-    TileCells found = index_tile(recipe, tile);
-    if (adds_rows) add_rows(recipe, tile, sheet, found);
+    TileCells found = index_tile(tile);
+    if (adds_rows) add_rows(tile, sheet, found);
 
     if (sheet != open_sheet || unflushed >= Accumulator::capacity) {
       if (open_sheet != none) flush_block(accumulator);
@@ -137,7 +135,7 @@ __global__ void __launch_bounds__(max_block_threads)
       accumulator.clear([&](std::uint32_t) { return found.cells[0]; });
       __syncthreads();
     }
-    accumulator.add(recipe, tile, found);
+    accumulator.add(tile, found);
     unflushed += static_cast<std::uint32_t>(Tile::size());
 
     range.begin = tile.end();

@@ -6,12 +6,11 @@ namespace {
 
 /// Widens each weight to the first word of its Sum, and returns the type of those words.
 template <class Sum>
-__device__ SampleType read_weights(const Recipe& recipe, const Tile& tile,
-                                   std::uint64_t (&words)[thread_records]) {
-  const SampleType type = recipe.weight_type;
-  with_bits_of(recipe.weights(), [&]<class Bits>(Bits) {
+__device__ SampleType read_weights(const Tile& tile, std::uint64_t (&words)[thread_records]) {
+  const SampleType type = recipe().weight_type;
+  with_bits_of(recipe().weights(), [&]<class Bits>(Bits) {
     Bits weights[thread_records];
-    tile.read(recipe.weights(), weights);
+    tile.read(recipe().weights(), weights);
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
       const auto [first, second] = Sum::of(weights[index], type);
@@ -40,9 +39,9 @@ class Sums {
       table()[word] = 0;
   }
 
-  __device__ void add(const Recipe& recipe, const Tile& tile, const TileCells& found) {
+  __device__ void add(const Tile& tile, const TileCells& found) {
     std::uint64_t weights[thread_records];
-    const SampleType type = read_weights<Sum>(recipe, tile, weights);
+    const SampleType type = read_weights<Sum>(tile, weights);
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
       if ((found.counted >> index & 1) == 0) continue;

@@ -92,6 +92,27 @@ class Flags {
                      options.partition);
   }
 
+  void axes(AxisFlags& axes) {
+    text("-b,--bins", "N[,N]", "Equal bins (256; one per value for 8-bit data)",
+         [&axes](Text given) { axes.add_bins(given); })
+        ->trigger_on_parse();
+    command_
+        ->add_option_function<std::pair<std::string, std::string>>(
+            "--range", [&axes](const auto& ends) { axes.add_range(ends.first, ends.second); },
+            "The outer edges (the data's finite range)")
+        ->type_name("LO HI")
+        ->group(heading_)
+        ->trigger_on_parse();
+    text("--bits", "B[,B]", "An integer axis over [0, 2^B)", [&axes](Text given) {
+      axes.add_bits(given);
+    })->trigger_on_parse();
+    text("--edges", "A,B,C",
+         "Bins between these edges. These four flags go for all\naxes, or come once for each, with "
+         "auto to leave one out",
+         [&axes](Text given) { axes.add_edges(given); })
+        ->trigger_on_parse();
+  }
+
   /// All but the bins, whose option is given.
   void axis(experiment::AxisRule& rule, CLI::Option* bins) {
     auto* ends = range("The outer edges (the data's finite range)", rule.range);
@@ -111,7 +132,7 @@ class Flags {
          [&preset](Text given) { preset = given; })
         ->excludes(files, dtype);
     text("--column", "NAME|N", "A table's column, counted from 1", [&raw](Text given) {
-      raw.column = given;
+      raw.columns.push_back(given);
     })->needs(files);
     text("--separator", "C", "Between a table's cells: a character, tab or space (as found)",
          [&raw](Text given) { raw.separator = parse_separator(given); });
@@ -119,7 +140,7 @@ class Flags {
       raw.decimal_mark = given.front();
     })->check(CLI::IsMember({".", ","}).description(""));
     text("--channel", "N|each", "An image's channel, by name or counted from 1 (each)",
-         [&raw](Text given) { raw.channel = given; })
+         [&raw](Text given) { raw.channels.push_back(given); })
         ->needs(files);
   }
 
@@ -145,17 +166,22 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
           ->type_name("");
   Flags flags(command);
   flags.heading("What to count");
-  flags.axis(request.axis,
-             flags.size("-b,--bins", "N", "Equal bins (256; one per value for 8-bit data)",
-                        request.axis.bins, 1, max_bins));
+  flags.axes(request.axes);
   flags.toggle("--clamp", "Put underflow and overflow into the end bins", request.clamp);
-  flags.toggle("--log", "Space the edges logarithmically", request.axis.logarithmic)
-      ->excludes("--edges", "--bits");
+  flags.toggle("--log", "Space the edges logarithmically", request.axes.logarithmic);
   flags
       .text("--ignore", "VALUE", "Leave out this no-data value",
             [&](Text given) { request.reading.ignore = parse_number("--ignore", given); })
       ->needs(files);
   flags.source(files, request.preset, request.reading);
+  for (const char* name : {"--column", "--channel"}) {
+    CLI::Option* option = command->get_option(name)->trigger_on_parse();
+    option->description(option->get_description() + "\nGive it again for each further axis");
+  }
+  flags
+      .text("--weights", "NAME|N", "The table's column that has each row's weight",
+            [&](Text given) { request.reading.weights = given; })
+      ->needs(files);
 
   flags.heading("Who counts");
   Options& options = request.options;
@@ -182,6 +208,7 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
   command->footer(R"(Examples:
   cohist count input/image.npy
   cohist count table.csv --column depth --bins 100 --range -1 1 --format csv
+  cohist count table.csv --column x --column y --weights mass --bins 40,20
   cohist count scans/*.tif --ignore 0 --log-y -o plot.svg
   cohist count frame.raw --dtype u16be --bits 12 --alpha dynamic --verify
   cohist count --preset bytes --alpha dynamic --policy guided --trace trace.json)");
@@ -201,7 +228,8 @@ CLI::App* declare_show(CLI::App& app, SavedRequest& request) {
 }
 
 CLI::App* declare_merge(CLI::App& app, SavedRequest& request) {
-  CLI::App* command = app.add_subcommand("merge", "Add up saved histograms that have one axis");
+  CLI::App* command =
+      app.add_subcommand("merge", "Add up saved histograms that have the same axes");
   command->add_option("FILE", request.files, "What count -o FILE.json wrote")
       ->required()
       ->type_name("");

@@ -9,6 +9,7 @@
 
 #include "cohist/axis.hpp"
 #include "cohist/report.hpp"
+#include "src/cli/axis_flags.hpp"
 #include "src/experiment/bench/settings.hpp"
 #include "src/experiment/generator.hpp"
 #include "src/experiment/sweep/point.hpp"
@@ -28,7 +29,7 @@ struct CountRequest {
   std::vector<std::string> files;
   std::optional<std::string> preset;
   io::ReadOptions reading;
-  experiment::AxisRule axis;
+  AxisFlags axes;
   Memory place = Memory::pageable;
   bool clamp = false;
   Options options;

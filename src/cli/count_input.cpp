@@ -42,10 +42,13 @@ Number least_positive(const Samples& samples) {
 
 }  // namespace
 
-CountInput::CountInput(const CountRequest& request) : request_(request), rule_(request.axis) {
+CountInput::CountInput(const CountRequest& request)
+    : request_(request),
+      rules_(request.axes.rules(std::max(
+          {request.reading.columns.size(), request.reading.channels.size(), std::size_t{1}}))) {
   if (request.preset) {
-    contents_.data_type.type = preset_.emplace(*request.preset).samples().type;
-    rule_ = rule_.over(experiment::find_preset(*request.preset).axis);
+    contents_ = {{preset_.emplace(*request.preset).samples().type, std::endian::native}};
+    rules_.front() = rules_.front().over(experiment::find_preset(*request.preset).axis);
   } else if (request.files.empty()) {
     throw InvalidArgument("FILE or --preset is required (see cohist count --help)");
   } else {
@@ -53,29 +56,40 @@ CountInput::CountInput(const CountRequest& request) : request_(request), rule_(r
   }
 }
 
-Extent CountInput::find_extent(Engine& engine) {
+std::vector<Extent> CountInput::find_extents(Engine& engine) {
   if (reader_ && (!reader_->lies_in_place() || !reader_->bytes())) kept_.emplace();
-  Extent all{contents_.data_type.type};
+  std::vector<Extent> extents;
+  for (const io::Field& field : contents_.fields) extents.push_back({field.type});
   read("finding the range", [&](const io::Block& block) {
-    Extent extent = engine.extent(block.samples, request_.options);
     keep(block);
-    if (rule_.logarithmic && extent.max <= 0) return;
-    if (rule_.logarithmic && extent.min <= 0) {
-      extent.min = engine::with_bits_of(
-          all.type, [&]<class Bits>(Bits) { return least_positive<Bits>(block.samples); });
+    for (std::size_t axis = 0; axis < block.columns.size(); ++axis) {
+      const Samples& column = block.columns[axis];
+      Extent own = engine.extent(column, request_.options);
+      if (rules_[axis].logarithmic && own.max <= 0) continue;
+      if (rules_[axis].logarithmic && own.min <= 0) {
+        own.min = engine::with_bits_of(
+            own.type, [&]<class Bits>(Bits) { return least_positive<Bits>(column); });
+      }
+      extents[axis] = {own.type, std::min(extents[axis].min, own.min),
+                       std::max(extents[axis].max, own.max)};
     }
-    all = {all.type, std::min(all.min, extent.min), std::max(all.max, extent.max)};
   });
-  return all;
+  return extents;
 }
 
 void CountInput::keep(const io::Block& block) {
   if (!kept_) return;
-  const auto* const first = static_cast<const std::byte*>(block.samples.data);
-  const std::uint64_t bytes = block.samples.count * size_of(block.samples.type);
-  kept_bytes_ += bytes;
-  if (kept_bytes_ <= io::buffer_limit_bytes)
-    return kept_->push_back({block, {first, first + bytes}});
+  Kept& kept = kept_->emplace_back(Kept{block, {}});
+  const auto copy = [&](Samples& samples) {
+    const auto* const first = static_cast<const std::byte*>(samples.data);
+    const std::uint64_t bytes = samples.count * size_of(samples.type);
+    kept_bytes_ += bytes;
+    if (kept_bytes_ <= io::buffer_limit_bytes)
+      samples.data = kept.copies.emplace_back(first, first + bytes).data();
+  };
+  std::ranges::for_each(kept.block.columns, copy);
+  if (kept.block.weights) copy(*kept.block.weights);
+  if (kept_bytes_ <= io::buffer_limit_bytes) return;
   if (!reader_->bytes()) {
     throw Error(
         "a pipe cannot be read twice, and its samples are over the 256 MiB that are held while the "
@@ -86,14 +100,11 @@ void CountInput::keep(const io::Block& block) {
 
 void CountInput::for_each_block(const io::TakeBlock& take) {
   if (!kept_) return read("counting", take);
-  for (Kept& kept : *kept_) {
-    kept.block.samples.data = kept.bytes.data();
-    take(kept.block);
-  }
+  for (const Kept& kept : *kept_) take(kept.block);
 }
 
 void CountInput::read(const char* purpose, const io::TakeBlock& take) {
-  if (preset_) return take({0, preset_->samples()});
+  if (preset_) return take({0, {preset_->samples()}});
   ProgressBar bar;
   const support::Stopwatch clock;
   double next_seconds = quiet_seconds;

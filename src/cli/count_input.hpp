@@ -17,11 +17,11 @@ class CountInput {
   explicit CountInput(const CountRequest& request);
 
   [[nodiscard]] const io::Contents& contents() const { return contents_; }
-  [[nodiscard]] const experiment::AxisRule& axis_rule() const { return rule_; }
+  [[nodiscard]] const std::vector<experiment::AxisRule>& axis_rules() const { return rules_; }
 
-  /// Of all channels; for a logarithmic axis, of the positive samples. Throws if that takes more of
-  /// a pipe than the buffer holds.
-  [[nodiscard]] Extent find_extent(Engine& engine);
+  /// For each axis, of all channels; for a logarithmic axis, of the positive samples. Throws if
+  /// that takes more of a pipe than the buffer holds.
+  [[nodiscard]] std::vector<Extent> find_extents(Engine& engine);
 
   /// The last pass.
   void for_each_block(const io::TakeBlock& take);
@@ -29,14 +29,14 @@ class CountInput {
  private:
   struct Kept {
     io::Block block;
-    std::vector<std::byte> bytes;
+    std::vector<std::vector<std::byte>> copies;  // which the block points to
   };
 
   void read(const char* purpose, const io::TakeBlock& take);
   void keep(const io::Block& block);
 
   const CountRequest& request_;
-  experiment::AxisRule rule_;
+  std::vector<experiment::AxisRule> rules_;
   io::Contents contents_;
   std::optional<Preset> preset_;
   std::optional<io::Reader> reader_;

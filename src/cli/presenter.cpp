@@ -10,6 +10,7 @@
 #include "src/report/chart.hpp"
 #include "src/report/figure.hpp"
 #include "src/report/formats.hpp"
+#include "src/report/heat_map.hpp"
 #include "src/report/uhi.hpp"
 
 namespace cohist::cli {
@@ -27,12 +28,13 @@ report::Screen find_screen() {
 
 void say_tallies(const report::Result& result) {
   for (const auto& [name, histogram, ignored] : result.channels) {
-    if (histogram.underflow() == 0 && histogram.overflow() == 0 && histogram.nan() == 0 &&
-        ignored == 0)
+    const report::Values values(histogram);
+    if (values.underflow() == 0 && values.overflow() == 0 && values.nan() == 0 && ignored == 0)
       continue;
     say(fmt::format("{}{}outside the bins: underflow {}, overflow {}, NaN {}{}", name,
-                    name.empty() ? "" : ", ", histogram.underflow(), histogram.overflow(),
-                    histogram.nan(), ignored > 0 ? fmt::format(", ignored {}", ignored) : ""));
+                    name.empty() ? "" : ", ", values.exact_text(values.underflow()),
+                    values.exact_text(values.overflow()), values.exact_text(values.nan()),
+                    ignored > 0 ? fmt::format(", ignored {}", ignored) : ""));
   }
 }
 
@@ -47,15 +49,24 @@ Presenter::Presenter(const Presentation& asked)
   saved_.emplace(*asked.output);
 }
 
+void Presenter::check_axes(std::size_t axes) const {
+  if (axes > 1 && asked_.view.cumulative)
+    throw InvalidArgument("--cumulative is for one axis, not a heat map");
+}
+
 void Presenter::save(const report::Result& result) {
   if (ending_ == ".csv") report::write_csv(*saved_, result);
   if (ending_ == ".npy") report::write_npy(*saved_, result);
   if (ending_ == ".json") report::write_uhi(*saved_, result);
-  if (ending_ == ".svg") saved_->write(report::draw_figure(result, asked_.view));
+  if (ending_ == ".svg") {
+    saved_->write((result.labels.size() > 1 ? report::draw_heat_figure : report::draw_figure)(
+        result, asked_.view));
+  }
   saved_->commit();
 }
 
 void Presenter::present(const report::Result& result, const Report* run, std::size_t sample_bytes) {
+  check_axes(result.labels.size());
   if (saved_) save(result);
   io::Output output;
   if (asked_.format == "json") {
@@ -65,12 +76,12 @@ void Presenter::present(const report::Result& result, const Report* run, std::si
     say_tallies(result);
   } else {
     const report::Screen screen = find_screen();
-    output.write(report::draw_chart(result, asked_.view, screen));
-    std::uint64_t samples = 0;
-    for (const report::Channel& channel : result.channels) samples += channel.histogram.samples();
+    output.write((result.labels.size() > 1 ? report::draw_heat_chart : report::draw_chart)(
+        result, asked_.view, screen));
     if (run != nullptr)
-      output.write(
-          report::wrapped(report::describe_run(*run, samples, sample_bytes), screen.columns));
+      output.write(report::wrapped(
+          report::describe_run(*run, report::samples_in(result, *run), sample_bytes),
+          screen.columns));
   }
   output.commit();
 }

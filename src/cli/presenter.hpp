@@ -19,6 +19,9 @@ class Presenter {
   void present(const report::Result& result, const Report* run = nullptr,
                std::size_t sample_bytes = 0);
 
+  /// Throws InvalidArgument if so many cannot be drawn as asked.
+  void check_axes(std::size_t axes) const;
+
  private:
   void save(const report::Result& result);
 

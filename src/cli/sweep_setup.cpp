@@ -30,8 +30,8 @@ Samples read_whole(const std::string& path, const io::ReadOptions& reading,
   const std::uint64_t most = support::physical_memory_bytes() / 4;
   if (reader.lies_in_place()) bytes.reserve(std::min(reader.bytes().value_or(0), most));
   reader.read(1, [&](const io::Block& block) {
-    const auto* const first = static_cast<const std::byte*>(block.samples.data);
-    const std::uint64_t more = block.samples.count * size_of(stored.type);
+    const auto* const first = static_cast<const std::byte*>(block.columns.front().data);
+    const std::uint64_t more = block.columns.front().count * size_of(stored.type);
     if (bytes.size() + more > most)
       throw io::FileError(
           path, "a sweep holds its samples, and they are over a quarter of this machine's memory");
@@ -118,8 +118,8 @@ SweepSetup::SweepSetup(const SweepRequest& request)
       {"data", data},
       {"axis", axis_text(source.axis)},
       {"file_samples", file ? std::to_string(source.file->count) : ""},
-      {"column", request.reading.column.value_or("")},
-      {"channel", request.reading.channel.value_or("")},
+      {"column", fmt::format("{}", fmt::join(request.reading.columns, ","))},
+      {"channel", fmt::format("{}", fmt::join(request.reading.channels, ","))},
       {"devices",
        procedure.devices ? fmt::format("[{}]", fmt::join(*procedure.devices, ",")) : "default"},
       {"threads", procedure.engine_picks_threads ? "default" : "given"}};

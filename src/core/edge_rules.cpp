@@ -27,6 +27,19 @@ double rounded_to_half(double value) {
   return type == SampleType::f32 ? static_cast<float>(value) : rounded_to_half(value);
 }
 
+[[gnu::always_inline]] inline double inner_edge(std::size_t index, double lo, double step,
+                                                SampleType arithmetic, SampleType result) {
+  const double steps = rounded(arithmetic, static_cast<std::int32_t>(index));
+  return rounded(result, rounded(arithmetic, rounded(arithmetic, steps * step) + lo));
+}
+
+/// Inlined, so that with constant types it is vectorised.
+[[gnu::always_inline]] inline void copy_inner_edges(std::size_t first, std::span<double> edges,
+                                                    double lo, double step, SampleType arithmetic,
+                                                    SampleType result) {
+  for (double& edge : edges) edge = inner_edge(first++, lo, step, arithmetic, result);
+}
+
 /// The distance from |value| to the next value of the type.
 double spacing(SampleType type, double value) {
   const std::uint64_t bits = nearest_bits(type, std::abs(value));
@@ -59,19 +72,23 @@ LinspaceEdges::LinspaceEdges(std::size_t bins, double lo, double hi, SampleType 
       step_(rounded(arithmetic, rounded(arithmetic, hi - lo) /
                                     rounded(arithmetic, static_cast<double>(bins)))) {}
 
-inline double LinspaceEdges::inner_edge(std::size_t index) const {
-  const double steps = rounded(arithmetic_, static_cast<std::int32_t>(index));
-  return rounded(result_, rounded(arithmetic_, rounded(arithmetic_, steps * step_) + lo_));
-}
-
 Number LinspaceEdges::operator[](std::size_t index) const {
-  return index == bins_ ? rounded(result_, hi_) : inner_edge(index);
+  return index == bins_ ? rounded(result_, hi_)
+                        : inner_edge(index, lo_, step_, arithmetic_, result_);
 }
 
 void LinspaceEdges::copy(std::size_t first, std::span<double> edges) const {
-  const LinspaceEdges own = *this;  // which the stores cannot change
-  for (double& edge : edges) edge = own.inner_edge(first++);
-  if (first > bins_) edges.back() = rounded(result_, hi_);
+  using enum SampleType;
+  if (result_ == f64) {
+    copy_inner_edges(first, edges, lo_, step_, f64, f64);
+  } else if (result_ == f32 && arithmetic_ == f64) {
+    copy_inner_edges(first, edges, lo_, step_, f64, f32);
+  } else if (result_ == f32) {
+    copy_inner_edges(first, edges, lo_, step_, f32, f32);
+  } else {
+    copy_inner_edges(first, edges, lo_, step_, arithmetic_, result_);
+  }
+  if (first + edges.size() > bins_) edges.back() = rounded(result_, hi_);
 }
 
 bool LinspaceEdges::usable() const {

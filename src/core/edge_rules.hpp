@@ -22,8 +22,6 @@ class LinspaceEdges {
   bool operator==(const LinspaceEdges&) const = default;
 
  private:
-  [[nodiscard]] double inner_edge(std::size_t index) const;
-
   std::size_t bins_;
   double lo_;
   double hi_;

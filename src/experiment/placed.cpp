@@ -13,7 +13,7 @@ namespace cohist::experiment {
 
 Placed::Placed(const Samples& pageable, Memory place, int device) : samples_(pageable) {
   if (place == Memory::pageable) return;
-  const Machine machine = describe_machine();
+  static const Machine machine = describe_machine();
   if (std::cmp_greater_equal(device, machine.gpus.size())) {
     throw DeviceError(fmt::format(
         "{} memory needs a GPU, but {}", report::name_of(place),

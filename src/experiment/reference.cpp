@@ -27,6 +27,10 @@ std::string mismatch(std::string_view where, std::uint64_t got, std::uint64_t wa
 
 }  // namespace
 
+Number value_at(const Samples& samples, std::uint64_t index) {
+  return core::value_of(samples.type, bits_at(samples, size_of(samples.type), index));
+}
+
 Reference::Reference(Axis axis) : axis_(std::move(axis)), counts_(axis_.bins()) {
   if (axis_.bins() > std::size_t{1} << 21) return;
   for (std::size_t index = 0; index <= axis_.bins(); ++index) edges_.push_back(axis_.edge(index));
@@ -36,7 +40,7 @@ void Reference::add(const Samples& samples, std::uint64_t times) {
   const std::size_t size = size_of(samples.type);
   if (size > 2) {
     for (std::uint64_t index = 0; index < samples.count; ++index) {
-      add(core::value_of(samples.type, bits_at(samples, size, index)), times);
+      add(value_at(samples, index), times);
     }
     return;
   }
@@ -53,21 +57,25 @@ Number Reference::edge(std::size_t index) const {
   return edges_.empty() ? axis_.edge(index) : edges_[index];
 }
 
-void Reference::add(Number value, std::uint64_t times) {
+std::size_t Reference::slot_of(Number value) const {
   const Number top = edge(counts_.size());
-  if (std::isnan(value)) {
-    nan_ += times;
-  } else if (value < edge(0)) {
-    underflow_ += times;
-  } else if (value > top || (value == top && !axis_.includes_upper_edge())) {
-    overflow_ += times;
+  if (std::isnan(value)) return counts_.size() + 2;
+  if (value < edge(0)) return 0;
+  if (value > top || (value == top && !axis_.includes_upper_edge())) return counts_.size() + 1;
+  std::size_t bin = 0;
+  for (std::size_t end = counts_.size(); end - bin > 1;) {
+    const std::size_t middle = (bin + end) / 2;
+    (edge(middle) <= value ? bin : end) = middle;
+  }
+  return bin + 1;
+}
+
+void Reference::add(Number value, std::uint64_t times) {
+  const std::size_t slot = slot_of(value);
+  if (slot > counts_.size()) {
+    (slot == counts_.size() + 1 ? overflow_ : nan_) += times;
   } else {
-    std::size_t bin = 0;
-    for (std::size_t end = counts_.size(); end - bin > 1;) {
-      const std::size_t middle = (bin + end) / 2;
-      (edge(middle) <= value ? bin : end) = middle;
-    }
-    counts_[bin] += times;
+    (slot == 0 ? underflow_ : counts_[slot - 1]) += times;
   }
 }
 

@@ -9,6 +9,8 @@
 
 namespace cohist::experiment {
 
+[[nodiscard]] Number value_at(const Samples& samples, std::uint64_t index);
+
 /// A plain serial count, by binary search among the edges as exact numbers. It shares no arithmetic
 /// with the engine's binners.
 class Reference {
@@ -24,6 +26,9 @@ class Reference {
   /// Where the histogram first differs from `times` these counts, or nothing.
   [[nodiscard]] std::optional<std::string> difference(const Histogram& histogram,
                                                       std::uint64_t times = 1) const;
+
+  /// Among underflow, the bins, overflow and NaN.
+  [[nodiscard]] std::size_t slot_of(Number value) const;
 
   [[nodiscard]] const Axis& axis() const { return axis_; }
   [[nodiscard]] const std::vector<std::uint64_t>& counts() const { return counts_; }

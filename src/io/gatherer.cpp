@@ -1,50 +1,19 @@
 #include "src/io/gatherer.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <utility>
 
-#include "cohist/error.hpp"
 #include "kernels/keys.hpp"
-#include "src/core/number_text.hpp"
-#include "src/core/sample_values.hpp"
 #include "src/engine/thresholds.hpp"
 
 namespace cohist::io {
-namespace {
-
-/// A float is the nearest one, since no-data values are typed in decimals.
-std::uint64_t bits_of(Number value, SampleType type) {
-  if (core::is_floating(type)) {
-    const std::uint64_t bits = core::nearest_bits(type, static_cast<double>(value));
-    if (std::isinf(core::value_of(type, bits)) == std::isinf(value)) return bits;
-  } else if (core::is_whole(value) && value < 0x1p64L) {
-    const auto bits = value < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value))
-                                : static_cast<std::uint64_t>(value);
-    if (core::value_of(type, bits) == value) return bits;
-  }
-  throw InvalidArgument(fmt::format("--ignore {} is not a value that {} samples can have",
-                                    core::exact_text(value), name_of(type)));
-}
-
-}  // namespace
 
 void Gatherer::expect(DataType data_type) {
   if (data_type_ && data_type_->byte_order == data_type.byte_order) return;
   flush();
   data_type_ = data_type;
-  if (!ignore_) return;
-  const std::size_t unused_bits = 64 - 8 * size_of(data_type.type);
-  const std::uint64_t all = ~std::uint64_t{0} >> unused_bits;
-  const std::uint64_t mask =
-      core::is_floating(data_type.type) && *ignore_ == 0 ? all >> 1 : all;  // -0 too
-  ignored_ = {mask, bits_of(*ignore_, data_type.type) & mask};
-  if (data_type.byte_order == std::endian::native) return;
-  ignored_ = {kernels::byte_swapped(ignored_.mask) >> unused_bits,
-              kernels::byte_swapped(ignored_.bits) >> unused_bits};
+  ignored_ = {ignore_, data_type};
 }
 
 template <class Bits>
@@ -55,11 +24,11 @@ void Gatherer::append(Buffer& buffer, const std::byte* samples, std::size_t coun
   if (stride == 1 && !ignore_) {
     std::memcpy(end, samples, (kept = count) * sizeof(Bits));
   } else {
-    const Pattern ignored = ignored_;
+    const NoData ignored = ignored_;
     for (std::size_t index = 0; index < count; ++index) {
       const Bits bits = kernels::load<Bits>(samples, index * stride);
       std::memcpy(end + kept * sizeof bits, &bits, sizeof bits);
-      kept += (bits & ignored.mask) != ignored.bits ? 1 : 0;
+      kept += ignored.matches(bits) ? 0U : 1U;
     }
   }
   buffer.count += kept;
@@ -68,12 +37,12 @@ void Gatherer::append(Buffer& buffer, const std::byte* samples, std::size_t coun
 
 void Gatherer::add(std::size_t channel, const void* samples, std::size_t count,
                    std::size_t stride) {
-  if (only_ && channel != *only_) return;
-  if (only_) channel = 0;
+  if (!chosen_.empty() && channel != chosen_.front()) return;
+  if (!chosen_.empty()) channel = 0;
   const SampleType type = data_type_->type;
   const std::size_t size = size_of(type);
   if (stride == 1 && !ignore_ && count * size >= buffer_bytes_) {
-    return take_({channel, {samples, count, type, data_type_->byte_order}});
+    return take_({channel, {Samples{samples, count, type, data_type_->byte_order}}});
   }
   Buffer& buffer = buffer_of(channel);
   const std::size_t capacity = buffer_bytes_ / size;
@@ -98,14 +67,15 @@ Gatherer::Buffer& Gatherer::buffer_of(std::size_t channel) {
 
 void Gatherer::flush() {
   for (std::size_t channel = 0; channel < buffers_.size(); ++channel) flush(channel);
+  records_.flush();
 }
 
 void Gatherer::flush(std::size_t channel) {
   Buffer& buffer = buffers_[channel];
   if (buffer.count + buffer.missing + buffer.ignored == 0) return;
   take_({channel,
-         {buffer.bytes.data(), std::exchange(buffer.count, 0), data_type_->type,
-          data_type_->byte_order},
+         {Samples{buffer.bytes.data(), std::exchange(buffer.count, 0), data_type_->type,
+                  data_type_->byte_order}},
          std::exchange(buffer.missing, 0),
          std::exchange(buffer.ignored, 0)});
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cohist/axis.hpp"
 #include "src/io/data_type.hpp"
@@ -13,11 +14,14 @@ namespace cohist::io {
 struct ReadOptions {
   std::optional<DataType> data_type{};
   std::optional<std::uint64_t> offset{};
-  std::optional<std::string> column{};
+  std::vector<std::string> columns{};  ///< one for each axis
+  std::optional<std::string> weights{};
   std::optional<char> separator{};
   std::optional<char> decimal_mark{};
-  std::optional<std::string> channel{};  ///< a number from 1, a name, or "each"
+  std::vector<std::string> channels{};  ///< numbers from 1 or names, one for each axis; or "each"
   std::optional<Number> ignore{};
+
+  [[nodiscard]] bool names_column() const { return !columns.empty() || weights; }
 };
 
 }  // namespace cohist::io

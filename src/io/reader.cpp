@@ -39,9 +39,7 @@ auto blaming(const std::string& path, const Action& action) {
   }
 }
 
-std::optional<std::size_t> choose_channel(const std::vector<std::string>& names,
-                                          const std::string& wanted) {
-  if (wanted == "each") return std::nullopt;
+std::size_t choose_channel(const std::vector<std::string>& names, const std::string& wanted) {
   std::vector<std::string> known;
   for (std::size_t index = 0; index < names.size(); ++index) {
     if (wanted == std::to_string(index + 1) || same_in_any_case(wanted, names[index])) return index;
@@ -51,6 +49,27 @@ std::optional<std::size_t> choose_channel(const std::vector<std::string>& names,
   }
   throw Error(fmt::format("it has no channel {}; --channel may be {}, or each", quoted_text(wanted),
                           fmt::join(known, ", ")));
+}
+
+std::vector<std::size_t> choose_channels(const std::vector<std::string>& names,
+                                         const std::vector<std::string>& wanted) {
+  std::vector<std::size_t> chosen;
+  if (wanted == std::vector<std::string>{"each"}) return chosen;
+  for (const std::string& name : wanted) {
+    if (name == "each") throw InvalidArgument("--channel each cannot go with another --channel");
+    const std::size_t channel = choose_channel(names, name);
+    if (std::ranges::count(chosen, channel) > 0) {
+      throw InvalidArgument(fmt::format("--channel names channel {} twice", channel + 1));
+    }
+    chosen.push_back(channel);
+  }
+  return chosen;
+}
+
+std::string types_of(const Contents& contents) {
+  std::vector<std::string_view> names;
+  for (const Field& field : contents.fields) names.push_back(name_of(field.type));
+  return fmt::format("{}", fmt::join(names, " and "));
 }
 
 }  // namespace
@@ -87,7 +106,7 @@ class Reader::Pass {
         throw CallersFault{std::current_exception()};
       }
     };
-    Gatherer gatherer(reader_.only_channel_, reader_.options_.ignore, buffer_bytes, in_turn);
+    Gatherer gatherer(reader_.chosen_channels_, reader_.options_.ignore, buffer_bytes, in_turn);
     std::uint64_t place = 0;
     try {
       while (const std::optional<Task> task = next_task(place)) {
@@ -107,14 +126,16 @@ class Reader::Pass {
   std::optional<Task> next_task(std::uint64_t& place) {
     const std::lock_guard lock(source_mutex_);
     place = places_++;
-    // A source that has thrown must not be asked again.
-    for (bool was_failed = std::exchange(source_failed_, true);
-         !was_failed && !failed_ && file_ < reader_.paths_.size(); ++file_) {
-      if (!source_) source_ = reader_.open(file_);
-      Piece piece = blaming(reader_.paths_[file_], [&] { return source_->next(); });
-      source_failed_ = !piece.decode;
-      if (piece.decode) return Task{source_, std::move(piece), file_};
-      source_.reset();
+    try {
+      for (; !source_failed_ && !failed_ && file_ < reader_.paths_.size(); ++file_) {
+        if (!source_) source_ = reader_.open(file_);
+        Piece piece = blaming(reader_.paths_[file_], [&] { return source_->next(); });
+        if (piece.decode) return Task{source_, std::move(piece), file_};
+        source_.reset();
+      }
+    } catch (...) {
+      source_failed_ = true;  // it must not be asked again
+      throw;
     }
     return std::nullopt;
   }
@@ -161,10 +182,15 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options)
   first_ = open(0);
   chosen_ = contents_.emplace(first_->contents());
   lies_in_place_ = first_->lies_in_place();
-  only_channel_ = blaming(paths_.front(), [&] {
-    return choose_channel(chosen_.channels, options_.channel.value_or("each"));
-  });
-  if (only_channel_) chosen_.channels = {contents_->channels[*only_channel_]};
+  chosen_channels_ =
+      blaming(paths_.front(), [&] { return choose_channels(chosen_.channels, options_.channels); });
+  if (chosen_channels_.size() == 1)
+    chosen_.channels = {contents_->channels[chosen_channels_.front()]};
+  if (chosen_channels_.size() <= 1) return;
+  chosen_ = {chosen_.data_type, {""}, {}};
+  for (const std::size_t channel : chosen_channels_) {
+    chosen_.fields.push_back({contents_->channels[channel], chosen_.data_type.type});
+  }
 }
 
 std::shared_ptr<Source> Reader::open(std::size_t file) const {
@@ -174,13 +200,12 @@ std::shared_ptr<Source> Reader::open(std::size_t file) const {
     const Contents& found = source->contents();
     if (!contents_) return source;
     const std::string first = name_of_input(paths_.front());
-    if (found.data_type.type != contents_->data_type.type) {
+    if (types_of(found) != types_of(*contents_)) {
       throw Error(fmt::format("it holds {}, but {} holds {}; count them separately",
-                              name_of(found.data_type.type), first,
-                              name_of(contents_->data_type.type)));
+                              types_of(found), first, types_of(*contents_)));
     }
-    if (only_channel_ ? found.channels.size() <= *only_channel_
-                      : found.channels.size() != contents_->channels.size()) {
+    if (chosen_channels_.empty() ? found.channels.size() != contents_->channels.size()
+                                 : found.channels.size() <= std::ranges::max(chosen_channels_)) {
       throw Error(
           fmt::format("it has {} channel{}, but {} has {}; count them separately, or pick a "
                       "--channel that both have",

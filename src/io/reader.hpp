@@ -44,7 +44,7 @@ class Reader {
   std::shared_ptr<Source> first_;  // until the first pass
   std::optional<Contents> contents_;
   Contents chosen_;
-  std::optional<std::size_t> only_channel_;
+  std::vector<std::size_t> chosen_channels_;  // none for each
   bool lies_in_place_ = false;
 };
 

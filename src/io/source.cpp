@@ -111,16 +111,16 @@ Format format_of(std::string_view head, const ReadOptions& options) {
   for (const Signature& signature : signatures) {
     if (head.starts_with(signature.bytes)) return signature.format;
   }
-  if (is_pnm(head) && !(options.column && is_text(head))) return pnm;
+  if (is_pnm(head) && !(options.names_column() && is_text(head))) return pnm;
   const bool types_a_column =
-      options.column ||
+      options.names_column() ||
       (options.data_type && size_of(options.data_type->type) == 8 && is_lines(head));
   if (options.data_type && !types_a_column) return raw;
   if (head.empty()) throw Error("it is empty");
   if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
     return {"UTF-16 text", nullptr, "save it as UTF-8"};
   }
-  if (options.column || is_text(head)) return table;
+  if (options.names_column() || is_text(head)) return table;
   throw Error(
       "its format is unknown: it is not .npy, TIFF, PNG, JPEG, PGM, PPM or text. If it is "
       "headerless samples, give their type with --dtype");
@@ -128,15 +128,30 @@ Format format_of(std::string_view head, const ReadOptions& options) {
 
 }  // namespace
 
+void Sink::add_pixels(const void* pixels, std::size_t count, const Contents& contents) {
+  const std::size_t channels = contents.channels.size();
+  const auto first_of = [&](std::size_t channel) {
+    return static_cast<const std::byte*>(pixels) + channel * size_of(contents.data_type.type);
+  };
+  Strands records{{}, count};
+  for (const std::size_t channel : joint_channels()) {
+    records.columns.push_back({first_of(channel), contents.data_type, channels});
+  }
+  if (!records.columns.empty()) return add_records(records);
+  for (std::size_t channel = 0; channel < channels; ++channel)
+    add(channel, first_of(channel), count, channels);
+}
+
 std::unique_ptr<Source> open_source(File file, const ReadOptions& options) {
   const Format format = format_of(file->peek(1024), options);
   const std::string_view escape =
       options.data_type ? "; or add --offset 0 to count it as it is" : "";
   if (format.open == nullptr)
     throw Error(fmt::format("it is {}; {}{}", format.name, format.way_out, escape));
-  if (options.column && format.name != table.name) {
-    throw Error(
-        fmt::format("--column is for tables, and this is {}; images have --channel", format.name));
+  if (options.names_column() && format.name != table.name) {
+    throw Error(fmt::format("{} is for tables, and this is {}{}",
+                            options.weights ? "--weights" : "--column", format.name,
+                            options.weights ? "" : "; images have --channel"));
   }
   std::unique_ptr<Source> source = format.open(std::move(file), options);
   const DataType found = source->contents().data_type;

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,10 +19,31 @@ namespace cohist::io {
 /// No format's row, tile or line may need more. A header that claims so is refused.
 inline constexpr std::uint64_t max_row_bytes = 64 << 20;
 
+/// What goes on one axis.
+struct Field {
+  std::string label;
+  SampleType type;
+};
+
 struct Contents {
   DataType data_type;
   std::vector<std::string> channels{""};
-  std::string label = "value";  ///< what the samples are
+  std::vector<Field> fields{{"value", data_type.type}};  ///< several for a table's chosen columns
+};
+
+/// Samples that lie `stride` samples apart.
+struct Strand {
+  const void* data;
+  DataType stored;
+  std::size_t stride = 1;
+};
+
+/// Records, with a strand for each axis, or with none if their values are missing.
+struct Strands {
+  std::vector<Strand> columns;
+  std::size_t count;
+  std::optional<Strand> weights{};
+  std::size_t ignored = 0;  ///< further ones, which have no weight
 };
 
 /// Takes a piece's samples.
@@ -35,15 +58,13 @@ class Sink {
   /// Samples that have no value, in a type that has no NaN.
   virtual void add_missing(std::size_t count) = 0;
 
+  virtual void add_records(const Strands& records) = 0;
+
+  /// The channels that make a record together. Empty if each is counted apart.
+  [[nodiscard]] virtual std::span<const std::size_t> joint_channels() const = 0;
+
   /// Pixels with a sample for each of the `channels` in turn.
-  void add_pixels(const void* pixels, std::size_t count, const Contents& contents) {
-    const std::size_t channels = contents.channels.size();
-    for (std::size_t channel = 0; channel < channels; ++channel) {
-      add(channel,
-          static_cast<const std::byte*>(pixels) + channel * size_of(contents.data_type.type), count,
-          channels);
-    }
-  }
+  void add_pixels(const void* pixels, std::size_t count, const Contents& contents);
 };
 
 struct Piece {

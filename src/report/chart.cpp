@@ -22,7 +22,7 @@ constexpr std::size_t max_bar_width = 8;
 constexpr std::array<std::string_view, 9> eighths{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 
 // A bar this many times the next, such as a no-data value, would flatten all the others.
-constexpr std::uint64_t towering = 3;
+constexpr Number towering = 3;
 
 std::string_view colour_of(const std::string& channel) {
   if (channel == "red") return "31";
@@ -30,16 +30,23 @@ std::string_view colour_of(const std::string& channel) {
   return channel == "blue" ? "34" : "36";
 }
 
+/// No bar is taller than all bins together.
+std::size_t label_width(const Values& values) {
+  Number all = 0;
+  for (std::size_t slot = 0; slot < values.bins() + 3; ++slot) all += std::abs(values.slot(slot));
+  return std::max(values.short_text(all).size(), values.are_reals() ? sizeof "1.234e+10" - 1 : 0);
+}
+
 class Chart {
  public:
   Chart(const Result& result, const View& view, const Screen& screen)
       : result_(result), view_(view), screen_(screen) {
     for (const Channel& channel : result.channels)
-      margin_ = std::max(margin_, grouped(channel.histogram.samples()).size());
+      margin_ = std::max(margin_, label_width(Values(channel.histogram)));
     room_ = std::max(screen.columns, margin_ + 10) - margin_ - 2;
     bins_each_ = bins_per_bar(result.axis().bins(), room_ - 1);
-    bars_ = support::divide_up(result.axis().bins(), bins_each_);
-    bar_width_ = std::min((room_ - 1) / bars_, max_bar_width);
+    const std::size_t bars = support::divide_up(result.axis().bins(), bins_each_);
+    bar_width_ = std::min((room_ - 1) / bars, max_bar_width);
   }
 
   /// As tall as fits, with room for the line about the run and for a prompt.
@@ -55,138 +62,163 @@ class Chart {
   std::string draw_all() {
     std::string text;
     for (const Channel& channel : result_.channels) text += panel(channel);
-    text += axis();
+    text += draw_ruler(result_.axis(), {margin_, room_, bins_each_, bar_width_});
     text += wrapped(summary(), screen_.columns);
     for (const Channel& channel : result_.channels) text += figures(channel);
     if (has_estimates_) text += wrapped("~ marks an estimate from the bins", screen_.columns);
+    if (has_odd_)
+      text += wrapped("▼ marks a negative sum, and ? one that is not finite", screen_.columns);
     if (has_cut_)
       text += wrapped("▲ marks a bar that is cut off; try --log-y, or --ignore for no-data",
                       screen_.columns);
     return text;
   }
 
-  [[nodiscard]] double part_of(std::uint64_t count, std::uint64_t top) const {
-    const auto scaled = [&](std::uint64_t number) {
-      return view_.log_y ? std::log1p(static_cast<double>(number)) : static_cast<double>(number);
+  [[nodiscard]] double part_of(Number height, Number top, Number unit) const {
+    if (!(height > 0) || std::isinf(height)) return 0;
+    const auto scaled = [&](Number value) {
+      return view_.log_y ? std::log1p(value / unit) : value;
     };
-    return scaled(count) / scaled(std::max<std::uint64_t>(top, 1));
+    return static_cast<double>(scaled(std::min(height, top)) / scaled(top));
   }
 
-  [[nodiscard]] std::uint64_t top_of(std::vector<std::uint64_t> heights) const {
+  [[nodiscard]] Number top_of(std::vector<Number> heights) const {
+    std::erase_if(heights, [](Number height) { return !std::isfinite(height) || height <= 0; });
     std::ranges::sort(heights, std::greater{});
-    const bool has_detail = heights.size() > 8 && heights[8] > 0;
-    const bool cuts =
-        has_detail && !view_.log_y && !view_.cumulative && heights[0] / towering > heights[1];
-    return cuts ? heights[1] + heights[1] / 4 : heights[0];
+    if (heights.size() <= 8) return heights.empty() ? 0 : heights[0];
+    const bool cuts = !view_.log_y && !view_.cumulative && heights[0] > towering * heights[1];
+    if (!cuts) return heights[0];
+    return heights[1] + (result_.layout().weights == Weights::reals ? heights[1] / 4
+                                                                    : std::floor(heights[1] / 4));
   }
 
-  [[nodiscard]] std::string row_label(std::size_t row, std::uint64_t top) const {
-    if (row == rows_ - 1) return grouped(top);
-    if (rows_ < 6 || row + 1 != rows_ / 2 || top < 4) return "";
-    const double part = static_cast<double>(row + 1) / static_cast<double>(rows_);
-    const auto whole = static_cast<double>(top);
-    return grouped(static_cast<std::uint64_t>(
-        std::round(view_.log_y ? std::expm1(part * std::log1p(whole)) : part * whole)));
+  [[nodiscard]] std::string row_label(const Values& values, std::size_t row, Number top,
+                                      Number unit) const {
+    if (row == rows_ - 1) return values.short_text(top);
+    if (rows_ < 6 || row + 1 != rows_ / 2 || top < 4 * unit) return "";
+    const Number part = static_cast<Number>(row + 1) / static_cast<Number>(rows_);
+    return values.short_text(view_.log_y ? unit * std::expm1(part * std::log1p(top / unit))
+                                         : part * top);
+  }
+
+  [[nodiscard]] std::string_view mark_of(Number height, std::size_t row, Number top, Number unit) {
+    if (row == 0 && (height < 0 || !std::isfinite(height))) {
+      has_odd_ = true;
+      return std::isfinite(height) ? "▼" : "?";
+    }
+    if (row == rows_ - 1 && height > top && std::isfinite(height)) return "▲";
+    // Rounded up, so that a single sample shows.
+    const auto filled = static_cast<std::size_t>(
+        std::ceil(part_of(height, top, unit) * static_cast<double>(8 * rows_)));
+    return eighths[std::clamp(filled, 8 * row, 8 * row + 8) - 8 * row];
   }
 
   std::string panel(const Channel& channel) {
-    const std::vector<std::uint64_t> heights = bar_heights(channel.histogram, bins_each_, view_);
-    const std::uint64_t top = top_of(heights);
-    const std::uint64_t tallest = std::ranges::max(heights);
+    const Values values(channel.histogram);
+    const std::vector<Number> heights = bar_heights(values, bins_each_, view_);
+    const Number top = top_of(heights);
+    const Number unit = log_unit(values, heights);
+    Number tallest = 0;
+    for (const Number height : heights)
+      tallest = std::isfinite(height) ? std::max(tallest, height) : tallest;
     has_cut_ = has_cut_ || tallest > top;
     std::string heading = channel.name;
     if (tallest > top)
-      heading += fmt::format("{}▲ {}", heading.empty() ? "" : "  ", grouped(tallest));
+      heading += fmt::format("{}▲ {}", heading.empty() ? "" : "  ", values.short_text(tallest));
     std::string text = heading.empty() ? "" : fmt::format("{:{}}{}\n", "", margin_ + 2, heading);
     for (std::size_t row = rows_; row-- > 0;) {
       std::string line;
-      for (const std::uint64_t count : heights) {
-        // Rounded up, so that a single sample shows.
-        const auto height = static_cast<std::size_t>(
-            std::ceil(part_of(std::min(count, top), top) * static_cast<double>(8 * rows_)));
-        const std::string_view mark =
-            count > top && row == rows_ - 1
-                ? "▲"
-                : eighths[std::clamp(height, 8 * row, 8 * row + 8) - 8 * row];
-        for (std::size_t column = 0; column < bar_width_; ++column) line += mark;
+      for (const Number height : heights) {
+        for (std::size_t column = 0; column < bar_width_; ++column)
+          line += mark_of(height, row, top, unit);
       }
       line.erase(line.find_last_not_of(' ') + 1);
       if (screen_.colour) line = fmt::format("\033[{}m{}\033[0m", colour_of(channel.name), line);
-      const std::string label = row_label(row, top);
+      const std::string label = row_label(values, row, top, unit);
       text += fmt::format("{:>{}} {}{}\n", label, margin_, label.empty() ? "│" : "┤", line);
     }
     return text;
   }
 
-  /// The rule with its ticks, and under it the labels.
-  [[nodiscard]] std::string axis() const {
-    const double columns =
-        static_cast<double>(result_.axis().bins() * bar_width_) / static_cast<double>(bins_each_);
-    std::vector<bool> ticked(bars_ * bar_width_ + 1);
-    std::string labels;
-    for (const Scale::Tick& tick : Scale(result_.axis(), true).ticks(bars_ * bar_width_ / 8)) {
-      const auto column = static_cast<std::size_t>(tick.place * columns + 1e-6);
-      if (tick.label.size() > room_ + 2) continue;
-      const std::size_t centred = column + 2 - std::min(column + 2, (tick.label.size() - 1) / 2);
-      const std::size_t start = std::min(centred, room_ + 2 - tick.label.size());
-      if (!labels.empty() && start < labels.size() + 2) continue;
-      labels.append(start - labels.size(), ' ').append(tick.label);
-      ticked[column] = true;
-    }
-    if (!ticked.back()) ticked.pop_back();
-    std::string rule;
-    for (const bool tick : ticked) rule += tick ? "┬" : "─";
-    return fmt::format("{0:{1}} └{2}\n{0:{1}}{3}\n", "", margin_, rule, labels);
-  }
-
   [[nodiscard]] std::string summary() const {
-    const Axis& axis = result_.axis();
-    std::string text = result_.label == "value" ? "" : result_.label + ": ";
+    const std::string& label = result_.labels.front();
+    std::string text = label == "value" ? "" : label + ": ";
     if (result_.channels.size() == 1)
-      text += counted(result_.channels.front().histogram.samples(), "sample") + "; ";
-    text += fmt::format("{} over [{}, {}{}", counted(axis.bins(), "bin"), edge_label(axis, 0),
-                        edge_label(axis, axis.bins()), axis.includes_upper_edge() ? "]" : ")");
+      text += describe_total(result_.channels.front().histogram) + "; ";
+    text += describe_axis(result_.axis());
     if (bins_each_ > 1) text += fmt::format(", drawn {} to a bar", grouped(bins_each_));
     return text.append(view_.cumulative ? ", cumulative" : "")
         .append(view_.log_y ? ", counts on a log scale" : "");
   }
 
   std::string figures(const Channel& channel) {
-    const Histogram& histogram = channel.histogram;
-    std::string tallies =
-        result_.channels.size() > 1
-            ? fmt::format("{}: {}; ", channel.name, counted(histogram.samples(), "sample"))
-            : "";
-    tallies += fmt::format("underflow {}, overflow {}, NaN {}", grouped(histogram.underflow()),
-                           grouped(histogram.overflow()), grouped(histogram.nan()));
-    if (channel.ignored > 0) tallies += fmt::format("; {} more ignored", grouped(channel.ignored));
-    const std::string statistics = describe_distribution(histogram, result_.integers);
+    const bool several = result_.channels.size() > 1;
+    const std::string lead =
+        several ? fmt::format("{}: {}; ", channel.name, describe_total(channel.histogram)) : "";
+    const std::string statistics = describe_distribution(channel.histogram, result_.integers);
     has_estimates_ = has_estimates_ || statistics.find('~') != std::string::npos;
-    return wrapped(tallies, screen_.columns) +
-           wrapped((result_.channels.size() > 1 && !statistics.empty() ? "  " : "") + statistics,
-                   screen_.columns);
+    return wrapped(lead + describe_tallies(channel), screen_.columns) +
+           wrapped((several && !statistics.empty() ? "  " : "") + statistics, screen_.columns);
   }
 
   const Result& result_;
   const View& view_;
   const Screen& screen_;
-  std::size_t margin_ = 1;  // no bar is taller than the samples
+  std::size_t margin_ = 1;
   std::size_t room_ = 0;
   std::size_t bins_each_ = 1;
-  std::size_t bars_ = 1;
   std::size_t bar_width_ = 1;
   std::size_t rows_ = 0;
   bool has_estimates_ = false;
   bool has_cut_ = false;
+  bool has_odd_ = false;
 };
 
 }  // namespace
 
 std::string draw_chart(const Result& result, const View& view, const Screen& screen) {
   if (result.channels.size() <= most_panels) return Chart(result, view, screen).draw();
-  Result all{{result.total()}, result.label, result.integers};
-  all.channels.front().name = fmt::format("all {} channels", result.channels.size());
-  return Chart(all, view, screen).draw();
+  return draw_chart(result.summed(), view, screen);
+}
+
+std::string draw_ruler(const Axis& axis, const Ruler& ruler) {
+  const std::size_t width = support::divide_up(axis.bins(), ruler.bins_each) * ruler.bar_width;
+  const double columns =
+      static_cast<double>(axis.bins() * ruler.bar_width) / static_cast<double>(ruler.bins_each);
+  std::vector<bool> ticked(width + 1);
+  std::string labels;
+  for (const Scale::Tick& tick : Scale(axis, true).ticks(width / 8)) {
+    const auto column = static_cast<std::size_t>(tick.place * columns + 1e-6);
+    if (tick.label.size() > ruler.room + 2) continue;
+    const std::size_t centred = column + 2 - std::min(column + 2, (tick.label.size() - 1) / 2);
+    const std::size_t start = std::min(centred, ruler.room + 2 - tick.label.size());
+    if (!labels.empty() && start < labels.size() + 2) continue;
+    labels.append(start - labels.size(), ' ').append(tick.label);
+    ticked[column] = true;
+  }
+  if (!ticked.back()) ticked.pop_back();
+  std::string rule;
+  for (const bool tick : ticked) rule += tick ? "┬" : "─";
+  return fmt::format("{0:{1}} └{2}\n{0:{1}}{3}\n", "", ruler.margin, rule, labels);
+}
+
+std::string describe_axis(const Axis& axis) {
+  return fmt::format("{} over [{}, {}{}", counted(axis.bins(), "bin"), edge_label(axis, 0),
+                     edge_label(axis, axis.bins()), axis.includes_upper_edge() ? "]" : ")");
+}
+
+std::string describe_total(const Histogram& histogram) {
+  const Values values(histogram);
+  return values.are_counts() ? counted(histogram.samples(), "sample")
+                             : "weight " + values.short_text(values.total());
+}
+
+std::string describe_tallies(const Channel& channel) {
+  const Values values(channel.histogram);
+  return fmt::format(
+      "underflow {}, overflow {}, NaN {}{}", values.short_text(values.underflow()),
+      values.short_text(values.overflow()), values.short_text(values.nan()),
+      channel.ignored > 0 ? fmt::format("; {} more ignored", grouped(channel.ignored)) : "");
 }
 
 std::string wrapped(std::string_view line, std::size_t columns) {

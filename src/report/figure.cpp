@@ -6,8 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "src/report/scale.hpp"
-#include "src/report/svg.hpp"
 #include "src/report/wording.hpp"
 
 namespace cohist::report {
@@ -16,14 +14,15 @@ namespace {
 constexpr double top = 16;
 constexpr double bottom = 296;
 constexpr double plot_width = 460;
-constexpr double font_size = 13;
+constexpr double font_size = figure_font_size;
 constexpr double letter_width = 7.6;
 
 // Finer steps would not show in print.
 constexpr std::size_t most_bars = 1024;
 
-// Where a logarithmic axis begins, so that a count of 1 shows.
-constexpr double log_floor = 0.5;
+// More would hide each other, or the bars.
+constexpr std::size_t most_channels = 16;
+constexpr std::size_t most_error_bars = 256;
 
 std::string_view colour_of(const std::string& name, std::size_t index) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 9> named{
@@ -46,89 +45,129 @@ class Figure {
   Figure(const Result& result, const View& view)
       : result_(result),
         view_(view),
+        values_(result.channels.front().histogram),
         scale_(result.axis(), false),
         bins_each_(bins_per_bar(result.axis().bins(), most_bars)) {
-    double tallest = 1;
+    Number tallest = values_.are_reals() ? 0 : 1;
+    Number lowest = 0;
+    Number unit = HUGE_VALL;
     for (const Channel& channel : result.channels) {
-      tallest = std::max(tallest, static_cast<double>(std::ranges::max(heights_.emplace_back(
-                                      bar_heights(channel.histogram, bins_each_, view)))));
+      const Series& series = series_.emplace_back(series_of(Values(channel.histogram)));
+      for (std::size_t bar = 0; bar < series.heights.size(); ++bar) {
+        tallest = std::max(tallest, series.heights[bar] + series.errors[bar]);
+        lowest = std::min(lowest,
+                          series.heights[bar] < 0 ? series.heights[bar] - series.errors[bar] : 0);
+      }
+      unit = std::min(unit, log_unit(values_, series.heights));
     }
-    y_top_ = view.log_y ? 2 * tallest : 1.05 * tallest;
     if (view.log_y) {
-      for (int power = 0; std::pow(10, power) < y_top_; ++power)
-        y_ticks_.push_back(std::pow(10, power));
+      use_log_scale(unit, std::max(tallest, unit));
     } else {
-      y_ticks_ = round_ticks(y_top_);
-      std::erase_if(y_ticks_,
-                    [&](double tick) { return tick > y_top_ || tick != std::floor(tick); });
+      use_linear_scale(lowest, tallest == lowest ? 1 : tallest);
     }
-    left_ = 40 + letter_width * static_cast<double>(count_label(y_ticks_.back()).size());
+    for (const Number tick : y_ticks_) left_ = std::max(left_, 40 + text_width(count_label(tick)));
   }
 
   std::string draw() {
-    for (std::size_t index = 0; index < heights_.size(); ++index) steps(index);
+    for (std::size_t index = 0; index < series_.size(); ++index) steps(index);
     frame();
     const double width = legend() + 20;
-    return svg_.finish(width,
-                       std::max(bottom + 52, top + 18 * static_cast<double>(heights_.size())),
-                       "Histogram of " + result_.label);
+    return svg_.finish(width, std::max(bottom + 52, top + 18 * static_cast<double>(series_.size())),
+                       "Histogram of " + result_.labels.front());
   }
 
  private:
-  [[nodiscard]] static std::string count_label(double count) {
-    return count < 1e10 ? grouped(static_cast<std::uint64_t>(count)) : fmt::format("{:g}", count);
+  struct Series {
+    std::vector<Number> heights;
+    std::vector<Number> errors;  // 0 where none is drawn
+  };
+
+  /// What is not finite is left out.
+  [[nodiscard]] Series series_of(const Values& values) const {
+    Series series{bar_heights(values, bins_each_, view_), {}};
+    series.errors.resize(series.heights.size());
+    if (values.are_reals() && series.heights.size() <= most_error_bars) {
+      series.errors = bar_heights(values.squares(), bins_each_, view_);
+    }
+    for (Number& height : series.heights) height = std::isfinite(height) ? height : 0;
+    for (Number& error : series.errors)
+      error = std::isnormal(error) ? std::sqrt(std::abs(error)) : 0;
+    return series;
   }
 
-  [[nodiscard]] double y_of(double count) const {
-    const double part = view_.log_y ? std::log(std::max(count, log_floor) / log_floor) /
-                                          std::log(y_top_ / log_floor)
-                                    : count / y_top_;
-    return bottom - part * (bottom - top);
+  void use_log_scale(Number unit, Number tallest) {
+    y_bottom_ = unit / 2;  // so that the least bar shows
+    y_top_ = 2 * tallest;
+    const auto first = static_cast<int>(std::ceil(std::log10(y_bottom_)));
+    const int stride = 1 + static_cast<int>(std::log10(y_top_ / y_bottom_)) / 14;
+    for (int power = first; std::pow(10.0L, power) < y_top_; power += stride) {
+      y_ticks_.push_back(std::pow(10.0L, power));
+    }
+    if (y_ticks_.empty()) y_ticks_ = {tallest};
+  }
+
+  void use_linear_scale(Number lowest, Number tallest) {
+    y_bottom_ = 1.05L * lowest;
+    y_top_ = 1.05L * tallest;
+    const Number step =
+        round_step(std::max((y_top_ - y_bottom_) / 7, values_.are_reals() ? 0.0L : 1.0L));
+    for (auto index = static_cast<int>(y_bottom_ / step); index * step <= y_top_; ++index) {
+      y_ticks_.push_back(index * step);
+    }
+  }
+
+  [[nodiscard]] std::string count_label(Number count) const {
+    return std::abs(count) < 1e10L ? values_.short_text(count)
+                                   : fmt::format("{:g}", static_cast<double>(count));
+  }
+
+  [[nodiscard]] double y_of(Number count) const {
+    const Number above = std::max(count, y_bottom_);
+    const Number part = view_.log_y ? std::log(above / y_bottom_) / std::log(y_top_ / y_bottom_)
+                                    : (above - y_bottom_) / (y_top_ - y_bottom_);
+    return bottom - static_cast<double>(part) * (bottom - top);
+  }
+
+  [[nodiscard]] double x_of(std::size_t bar) const {
+    return left_ +
+           plot_width * scale_.place_of_edge(std::min(bar * bins_each_, result_.axis().bins()));
   }
 
   void steps(std::size_t index) {
-    const auto x_of = [&](std::size_t bar) {
-      return left_ +
-             plot_width * scale_.place_of_edge(std::min(bar * bins_each_, result_.axis().bins()));
-    };
-    std::vector<Position> outline{{x_of(0), bottom}};
-    for (std::size_t bar = 0; const std::uint64_t height : heights_[index]) {
-      const double y = y_of(static_cast<double>(height));
+    const Series& series = series_[index];
+    std::vector<Position> outline{{x_of(0), y_of(0)}};
+    for (std::size_t bar = 0; bar < series.heights.size(); ++bar) {
+      const double y = y_of(series.heights[bar]);
       if (y != outline.back().y) outline.push_back({x_of(bar), outline.back().y});
       if (y != outline.back().y) outline.push_back({x_of(bar), y});
-      ++bar;
     }
     outline.push_back({left_ + plot_width, outline.back().y});
-    outline.push_back({left_ + plot_width, bottom});
+    outline.push_back({left_ + plot_width, y_of(0)});
     const std::string_view colour = colour_of(result_.channels[index].name, index);
     svg_.area(outline, colour,
-              heights_.size() == 1 ? 0.3 : 0.36 / static_cast<double>(heights_.size()));
+              series_.size() == 1 ? 0.3 : 0.36 / static_cast<double>(series_.size()));
     svg_.line(outline, {colour, 1.2});
+    for (std::size_t bar = 0; bar < series.heights.size(); ++bar) {
+      if (series.errors[bar] == 0) continue;
+      const double x = (x_of(bar) + x_of(bar + 1)) / 2;
+      svg_.line({{x, y_of(series.heights[bar] - series.errors[bar])},
+                 {x, y_of(series.heights[bar] + series.errors[bar])}},
+                {colour, 0.8});
+    }
   }
 
   void frame() {
-    const double right = left_ + plot_width;
-    svg_.line({{left_, top}, {left_, bottom}, {right, bottom}}, {});
-    for (const double tick : y_ticks_) {
-      svg_.line({{left_ - 5, y_of(tick)}, {left_, y_of(tick)}}, {});
-      svg_.text({left_ - 8, y_of(tick) + 4.5}, count_label(tick), {Anchor::end, font_size});
+    svg_.line({{left_, top}, {left_, bottom}, {left_ + plot_width, bottom}}, {});
+    for (const Number tick : y_ticks_) draw_y_tick(svg_, {left_, y_of(tick)}, count_label(tick));
+    rightmost_ =
+        draw_x_axis(svg_, scale_, {left_, bottom}, plot_width, result_.labels.front()) - 16;
+    std::string title = values_.are_counts() ? "count" : "weight";
+    if (view_.cumulative) {
+      title = "cumulative " + title;
+    } else if (bins_each_ > 1) {
+      title += fmt::format(" per {} bins", grouped(bins_each_));
     }
-    double free_from = 0;
-    for (const Scale::Tick& tick : scale_.ticks(8)) {
-      const double x = left_ + plot_width * tick.place;
-      const double half = letter_width * static_cast<double>(tick.label.size()) / 2;
-      svg_.line({{x, bottom}, {x, bottom + 5}}, {});
-      if (x - half < free_from) continue;
-      svg_.text({x, bottom + 20}, tick.label, {Anchor::middle, font_size});
-      free_from = x + half + 8;
-      rightmost_ = std::max(right, x + half - 16);
-    }
-    std::string counts =
-        bins_each_ > 1 ? fmt::format("count per {} bins", grouped(bins_each_)) : "count";
-    if (view_.cumulative) counts = "cumulative count";
-    svg_.text({(left_ + right) / 2, bottom + 42}, result_.label, {Anchor::middle, font_size + 1});
-    svg_.text({17, (top + bottom) / 2}, counts,
-              {.anchor = Anchor::middle, .size = font_size + 1, .upright = true});
+    draw_y_title(svg_, {17, (top + bottom) / 2}, title);
   }
 
   /// Returns where the picture ends on the right.
@@ -140,18 +179,20 @@ class Figure {
       const double y = top + 8 + 18 * static_cast<double>(index);
       svg_.line({{start, y}, {start + 18, y}}, {colour_of(channel.name, index++), 2});
       svg_.text({start + 24, y + 4.5}, channel.name, {.size = font_size});
-      end = std::max(end, start + 12 + letter_width * static_cast<double>(channel.name.size()));
+      end = std::max(end, start + 12 + text_width(channel.name));
     }
     return end;
   }
 
   const Result& result_;
   const View& view_;
+  Values values_;
   Scale scale_;
   std::size_t bins_each_;
-  std::vector<std::vector<std::uint64_t>> heights_;
-  std::vector<double> y_ticks_;
-  double y_top_ = 1;
+  std::vector<Series> series_;
+  std::vector<Number> y_ticks_;
+  Number y_bottom_ = 0;
+  Number y_top_ = 1;
   double left_ = 0;
   double rightmost_ = 0;
   Svg svg_;
@@ -160,7 +201,36 @@ class Figure {
 }  // namespace
 
 std::string draw_figure(const Result& result, const View& view) {
-  return Figure(result, view).draw();
+  if (result.channels.size() <= most_channels) return Figure(result, view).draw();
+  return draw_figure(result.summed(), view);
+}
+
+double text_width(std::string_view text) {
+  return letter_width * static_cast<double>(text.size());
+}
+
+double draw_x_axis(Svg& svg, const Scale& scale, Position origin, double width,
+                   std::string_view title) {
+  double taken = -8;
+  for (const Scale::Tick& tick : scale.ticks(8)) {
+    const double x = origin.x + width * tick.place;
+    const double half = text_width(tick.label) / 2;
+    svg.line({{x, origin.y}, {x, origin.y + 5}}, {});
+    if (x - half < taken + 8) continue;
+    svg.text({x, origin.y + 20}, tick.label, {Anchor::middle, font_size});
+    taken = x + half;
+  }
+  svg.text({origin.x + width / 2, origin.y + 42}, title, {Anchor::middle, font_size + 1});
+  return taken;
+}
+
+void draw_y_tick(Svg& svg, Position at, std::string_view label) {
+  svg.line({{at.x - 5, at.y}, at}, {});
+  svg.text({at.x - 8, at.y + 4.5}, label, {Anchor::end, font_size});
+}
+
+void draw_y_title(Svg& svg, Position middle, std::string_view title) {
+  svg.text(middle, title, {.anchor = Anchor::middle, .size = font_size + 1, .upright = true});
 }
 
 }  // namespace cohist::report

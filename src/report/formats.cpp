@@ -2,22 +2,25 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "src/core/number_text.hpp"
 #include "src/io/npy.hpp"
 #include "src/io/text.hpp"
 #include "src/report/lists.hpp"
+#include "src/report/values.hpp"
 #include "src/report/wording.hpp"
 
 namespace cohist::report {
 namespace {
 
-std::string json_edge(Number edge) {
-  // JSON has no word for infinity, but this number reads back as one.
-  if (std::isinf(edge)) return edge < 0 ? "-1e999" : "1e999";
-  return core::exact_text(edge);
+/// JSON has no word for infinity, but 1e999 reads back as one.
+std::string json_number(Number value, std::string finite_text) {
+  if (std::isinf(value)) return value < 0 ? "-1e999" : "1e999";
+  return std::isnan(value) ? "null" : std::move(finite_text);
 }
 
 /// A saved file may name its channels anything, and a spreadsheet must not take that for a formula.
@@ -27,14 +30,67 @@ std::string csv_text(const std::string& text) {
   return field.find_first_of(",;\"") == std::string::npos ? field : fmt::format("\"{}\"", field);
 }
 
-void write_channel(io::Output& output, const Channel& channel) {
-  const Histogram& histogram = channel.histogram;
-  output.write(R"("counts": [)");
-  write_counts(output, histogram.counts());
+void write_channel(io::Output& output, const Channel& channel,
+                   std::span<const std::uint64_t> shape) {
+  const Values values(channel.histogram);
+  const auto text_of = [&](Number value) { return json_number(value, values.exact_text(value)); };
+  output.write(R"("counts": )");
+  write_nested(output, shape, [&](std::size_t bin) { return text_of(values.bin(bin)); });
+  if (values.are_reals()) {
+    output.write(",\n \"squares\": ");
+    write_nested(output, shape,
+                 [&](std::size_t bin) { return text_of(values.squares().bin(bin)); });
+  }
   output.write(fmt::format(
-      "],\n \"underflow\": {}, \"overflow\": {}, \"nan\": {}, \"samples\": {}, \"ignored\": {}",
-      histogram.underflow(), histogram.overflow(), histogram.nan(), histogram.samples(),
-      channel.ignored));
+      ",\n \"underflow\": {}, \"overflow\": {}, \"nan\": {}, \"{}\": {}, \"ignored\": {}",
+      text_of(values.underflow()), text_of(values.overflow()), text_of(values.nan()),
+      values.are_counts() ? "samples" : "weight", text_of(values.total()), channel.ignored));
+}
+
+void write_edges(io::Output& output, const std::vector<Axis>& axes) {
+  const std::string_view open = axes.size() > 1 ? "[" : "";
+  const std::string_view close = axes.size() > 1 ? "]" : "";
+  std::vector<std::string_view> closed;
+  output.write(fmt::format(",\n \"edges\": {}", open));
+  for (const Axis& axis : axes) {
+    output.write(closed.empty() ? "[" : ",\n  [");
+    write_list(output, axis.bins() + 1, ", ", [&](std::size_t index) {
+      return json_number(axis.edge(index), core::exact_text(axis.edge(index)));
+    });
+    output.write("]");
+    closed.emplace_back(axis.includes_upper_edge() ? "true" : "false");
+  }
+  output.write(fmt::format("{1},\n \"includes_upper_edge\": {0}{2}{1}", open, close,
+                           fmt::join(closed, ", ")));
+}
+
+std::string csv_header(const Result& result) {
+  std::vector<std::string> names;
+  for (const std::string& label : result.labels) {
+    const std::string prefix = result.labels.size() > 1 ? label + " " : "";
+    names.insert(names.end(), {csv_text(prefix + "lower"), csv_text(prefix + "upper")});
+  }
+  const Weights weights = result.layout().weights;
+  const std::string only = weights == Weights::none ? "count" : "weight";
+  for (const Channel& channel : result.channels) {
+    const bool several = result.channels.size() > 1;
+    names.push_back(several ? csv_text(channel.name) : only);
+    if (weights == Weights::reals)
+      names.push_back(several ? csv_text(channel.name + " squares") : "squares");
+  }
+  return fmt::format("{}\n", fmt::join(names, ","));
+}
+
+/// The two edges of a bin on each axis.
+std::string csv_edges(const std::vector<Axis>& axes, std::size_t bin) {
+  std::string text;
+  for (const Axis& axis : std::views::reverse(axes)) {
+    const std::size_t index = bin % axis.bins();
+    text = fmt::format("{},{}{}{}", core::exact_text(axis.edge(index)),
+                       core::exact_text(axis.edge(index + 1)), text.empty() ? "" : ",", text);
+    bin /= axis.bins();
+  }
+  return text;
 }
 
 void write_run(io::Output& output, const Report& run) {
@@ -54,51 +110,51 @@ void write_run(io::Output& output, const Report& run) {
 }  // namespace
 
 void write_csv(io::Output& output, const Result& result) {
-  output.write("lower,upper");
-  for (const Channel& channel : result.channels) {
-    output.write(fmt::format(",{}", result.channels.size() > 1 ? csv_text(channel.name) : "count"));
-  }
-  output.write("\n");
-  std::string edge = core::exact_text(result.axis().edge(0));
-  write_list(output, result.axis().bins(), "", [&](std::size_t bin) {
-    std::string row = std::exchange(edge, core::exact_text(result.axis().edge(bin + 1)));
-    row.append(",").append(edge);
-    for (const Channel& channel : result.channels)
-      row.append(",").append(std::to_string(channel.histogram.counts()[bin]));
+  output.write(csv_header(result));
+  write_list(output, Values(result.channels.front().histogram).bins(), "", [&](std::size_t bin) {
+    std::string row = csv_edges(result.layout().axes, bin);
+    for (const Channel& channel : result.channels) {
+      const Values values(channel.histogram);
+      row.append(",").append(values.exact_text(values.bin(bin)));
+      if (values.are_reals()) row.append(",").append(values.exact_text(values.squares().bin(bin)));
+    }
     return row.append("\n");
   });
 }
 
 void write_json(io::Output& output, const Result& result, const Report* run) {
-  const Axis& axis = result.axis();
+  const std::vector<std::uint64_t> shape = result.bin_shape();
   output.write("{");
   if (result.channels.size() == 1) {
-    write_channel(output, result.channels.front());
+    write_channel(output, result.channels.front(), shape);
   } else {
-    write_channel(output, result.total());
+    write_channel(output, result.total(), shape);
     for (std::string_view lead = ",\n \"channels\": [\n";
          const Channel& channel : result.channels) {
       output.write(fmt::format("{} {{\"name\": {}, ", std::exchange(lead, "},\n"),
                                io::json_text(channel.name)));
-      write_channel(output, channel);
+      write_channel(output, channel, shape);
     }
     output.write("}]");
   }
-  output.write(",\n \"edges\": [");
-  write_list(output, axis.bins() + 1, ", ",
-             [&](std::size_t index) { return json_edge(axis.edge(index)); });
-  output.write(fmt::format("],\n \"includes_upper_edge\": {}", axis.includes_upper_edge()));
+  if (run != nullptr && result.layout().weights != Weights::none) {
+    output.write(fmt::format(", \"samples\": {}", samples_in(result, *run)));
+  }
+  write_edges(output, result.layout().axes);
   if (run != nullptr) write_run(output, *run);
   output.write("}\n");
 }
 
 void write_npy(io::Output& output, const Result& result) {
-  std::vector<std::uint64_t> shape{result.axis().bins()};
-  if (result.channels.size() > 1) shape.insert(shape.begin(), result.channels.size());
-  output.write(io::npy_header({SampleType::u64, std::endian::native}, shape));
+  using enum SampleType;
+  std::vector<std::uint64_t> shape = result.channel_shape();
+  for (const std::uint64_t bins : result.bin_shape()) shape.push_back(bins);
+  const SampleType type =
+      std::array{u64, i64, u64, f64}[static_cast<std::size_t>(result.layout().weights)];
+  output.write(io::npy_header({type, std::endian::native}, shape));
   for (const Channel& channel : result.channels) {
-    const std::span counts = channel.histogram.counts();
-    output.write({reinterpret_cast<const char*>(counts.data()), counts.size_bytes()});
+    const char* const slots = static_cast<const char*>(core::Slots(channel.histogram).data);
+    output.write({slots + size_of(type), Values(channel.histogram).bins() * size_of(type)});
   }
 }
 

@@ -25,9 +25,25 @@ void write_list(io::Output& output, std::size_t count, std::string_view separato
   output.write(text);
 }
 
-inline void write_counts(io::Output& output, std::span<const std::uint64_t> counts) {
-  write_list(output, counts.size(), ", ",
-             [&](std::size_t bin) { return std::to_string(counts[bin]); });
+/// The same as a JSON array of arrays. No size is 0.
+template <class TextOf>
+void write_nested(io::Output& output, std::span<const std::uint64_t> shape, const TextOf& text_of) {
+  std::size_t count = 1;
+  for (const std::uint64_t size : shape) count *= size;
+  const auto arrays_ending_at = [&](std::size_t index) {
+    std::size_t depth = 0;
+    for (; depth < shape.size() && index % shape[shape.size() - 1 - depth] == 0; ++depth) {
+      index /= shape[shape.size() - 1 - depth];
+    }
+    return depth;
+  };
+  write_list(output, count, "", [&](std::size_t index) {
+    const std::size_t opened = arrays_ending_at(index);
+    std::string text =
+        index == 0 ? "" : std::string(opened, ']').append(opened > 0 ? ",\n  " : ", ");
+    return text.append(opened, '[').append(text_of(index));
+  });
+  output.write(std::string(shape.size(), ']'));
 }
 
 }  // namespace cohist::report

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cohist/error.hpp"
 #include "src/core/number_text.hpp"
@@ -28,7 +29,30 @@ void check_same(const Axis& axis, const Axis& other) {
                                           : "its last bin leaves out the upper edge");
 }
 
+void check_same(const Layout& layout, const Layout& other) {
+  if (layout.axes.size() != other.axes.size()) {
+    throw Error(fmt::format("it is {}-D, not {}-D", other.axes.size(), layout.axes.size()));
+  }
+  for (std::size_t index = 0; index < layout.axes.size(); ++index) {
+    try {
+      check_same(layout.axes[index], other.axes[index]);
+    } catch (const Error& error) {
+      if (layout.axes.size() == 1) throw;
+      throw Error(fmt::format("on axis {} {}", index + 1, error.what()));
+    }
+  }
+  constexpr std::array kinds{"counts", "integer weights", "unsigned weights",
+                             "floating-point weights"};
+  if (layout.weights == other.weights) return;
+  throw Error(fmt::format("it holds {}, not {}{}", kinds[static_cast<std::size_t>(other.weights)],
+                          kinds[static_cast<std::size_t>(layout.weights)],
+                          std::min(layout.weights, other.weights) == Weights::none
+                              ? ""
+                              : "; --dtype f64 makes any table's weights floating-point"));
+}
+
 std::string channel_list(const Result& result) {
+  if (!result.batch.empty()) return fmt::format("a batch of {}", fmt::join(result.batch, " x "));
   if (result.channels.size() == 1) return "one";
   std::vector<std::string> names(result.channels.size());
   std::ranges::transform(result.channels, names.begin(), &Channel::name);
@@ -43,14 +67,32 @@ void add(Channel& sum, const Channel& other) {
 
 }  // namespace
 
+std::vector<std::uint64_t> Result::channel_shape() const {
+  if (!batch.empty() || channels.size() == 1) return batch;
+  return {channels.size()};
+}
+
+std::vector<std::uint64_t> Result::bin_shape() const {
+  std::vector<std::uint64_t> shape(layout().axes.size());
+  std::ranges::transform(layout().axes, shape.begin(), &Axis::bins);
+  return shape;
+}
+
+Result Result::summed() const {
+  Result all{{total()}, labels, integers};
+  all.channels.front().name =
+      fmt::format("all {} {}", channels.size(), batch.empty() ? "channels" : "rows");
+  return all;
+}
+
 Channel Result::total() const {
-  Channel sum{"", Histogram(axis())};
+  Channel sum{"", Histogram(layout())};
   for (const Channel& channel : channels) add(sum, channel);
   return sum;
 }
 
 Result& Result::operator+=(const Result& other) {
-  check_same(axis(), other.axis());
+  check_same(layout(), other.layout());
   if (channels.size() != other.channels.size() || channel_list(*this) != channel_list(other)) {
     throw Error(
         fmt::format("its channels are {}, not {}", channel_list(other), channel_list(*this)));
@@ -59,9 +101,19 @@ Result& Result::operator+=(const Result& other) {
     add(channels[index], other.channels[index]);
     if (channels[index].name != other.channels[index].name) channels[index].name.clear();
   }
-  if (label != other.label) label = "value";
+  for (std::size_t index = 0; index < labels.size(); ++index) {
+    if (labels[index] != other.labels[index]) labels[index] = "value";
+  }
   integers = integers && other.integers;
   return *this;
+}
+
+std::uint64_t samples_in(const Result& result, const Report& run) {
+  if (result.layout().weights != Weights::none)
+    return run.samples(Processor::cpu) + run.samples(Processor::gpu);
+  std::uint64_t samples = 0;
+  for (const Channel& channel : result.channels) samples += channel.histogram.samples();
+  return samples;
 }
 
 }  // namespace cohist::report

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cohist/histogram.hpp"
+#include "cohist/report.hpp"
 
 namespace cohist::report {
 
@@ -14,24 +15,38 @@ struct Channel {
   std::uint64_t ignored = 0;
 };
 
-/// What is drawn, saved and merged: a histogram for each channel, all on one axis.
+/// What is drawn, saved and merged: a histogram of one row for each channel, all of one layout.
 struct Result {
   std::vector<Channel> channels;
-  std::string label = "value";
+  std::vector<std::string> labels{"value"};  ///< one for each axis
   bool integers = false;  ///< every sample in a bin is an integer within its edges
 
-  [[nodiscard]] const Axis& axis() const { return channels.front().histogram.axis(); }
+  /// Set if the channels are the rows of a batch, and named by their indices.
+  std::vector<std::uint64_t> batch{};
+
+  [[nodiscard]] const Layout& layout() const { return channels.front().histogram.layout(); }
+  [[nodiscard]] const Axis& axis() const { return layout().axes.front(); }
+
+  /// Of the channels as an array: no dimension for a single one.
+  [[nodiscard]] std::vector<std::uint64_t> channel_shape() const;
+  [[nodiscard]] std::vector<std::uint64_t> bin_shape() const;
 
   /// Of all channels.
   [[nodiscard]] Channel total() const;
+
+  /// With that total in their place.
+  [[nodiscard]] Result summed() const;
 
   /// Throws an Error that names the difference, if the two cannot be added.
   Result& operator+=(const Result& other);
 };
 
+/// That a run counted, with weights or without.
+[[nodiscard]] std::uint64_t samples_in(const Result& result, const Report& run);
+
 /// How a result is drawn.
 struct View {
-  bool log_y = false;
+  bool log_y = false;  ///< in a heat map, of the colours
   bool cumulative = false;
 };
 

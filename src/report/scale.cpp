@@ -91,9 +91,7 @@ std::vector<Scale::Tick> Scale::ticks(std::size_t most) const {
 std::vector<Scale::Tick> Scale::round_ticks(std::size_t most) const {
   const Number least_step = std::max<Number>((hi_ - lo_) / static_cast<Number>(most),
                                              axis_.kind() == Axis::Kind::integer ? 1 : 0);
-  const Number unit = std::pow(10.0L, std::floor(std::log10(least_step)));
-  Number step = 10 * unit;
-  for (const Number factor : {5, 2, 1}) step = factor * unit >= least_step ? factor * unit : step;
+  const Number step = round_step(least_step);
   std::vector<Tick> ticks;
   const Number first = std::ceil(lo_ / step - 1e-6L);
   for (std::size_t index = 0; index <= most; ++index) {
@@ -122,6 +120,14 @@ std::vector<Scale::Tick> Scale::decade_ticks(std::size_t most) const {
   return ticks;
 }
 
+Number round_step(Number least) {
+  const Number unit = std::pow(10.0L, std::floor(std::log10(least)));
+  for (const Number factor : {1, 2, 5}) {
+    if (factor * unit >= least) return factor * unit;
+  }
+  return 10 * unit;
+}
+
 std::size_t bins_per_bar(std::size_t bins, std::size_t most) {
   const std::size_t fewest = support::divide_up(bins, most);
   for (std::size_t each = fewest; 2 * each <= 3 * fewest; ++each) {
@@ -130,16 +136,20 @@ std::size_t bins_per_bar(std::size_t bins, std::size_t most) {
   return fewest;
 }
 
-std::vector<std::uint64_t> bar_heights(const Histogram& histogram, std::size_t bins_each,
-                                       const View& view) {
-  const std::span counts = histogram.counts();
-  std::vector<std::uint64_t> heights(support::divide_up(counts.size(), bins_each));
-  for (std::size_t bin = 0; bin < counts.size(); ++bin) heights[bin / bins_each] += counts[bin];
+std::vector<Number> bar_heights(const Values& values, std::size_t bins_each, const View& view) {
+  std::vector<Number> heights(support::divide_up(values.bins(), bins_each));
+  for (std::size_t bin = 0; bin < values.bins(); ++bin) heights[bin / bins_each] += values.bin(bin);
   if (view.cumulative) {
-    heights.front() += histogram.underflow();
+    heights.front() += values.underflow();
     std::partial_sum(heights.begin(), heights.end(), heights.begin());
   }
   return heights;
+}
+
+Number log_unit(const Values& values, std::span<const Number> heights) {
+  Number least = HUGE_VALL;
+  for (const Number height : heights) least = height > 0 ? std::min(least, height) : least;
+  return values.are_reals() && std::isfinite(least) ? least : 1;
 }
 
 }  // namespace cohist::report

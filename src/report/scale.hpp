@@ -8,6 +8,7 @@
 
 #include "cohist/axis.hpp"
 #include "src/report/result.hpp"
+#include "src/report/values.hpp"
 
 namespace cohist::report {
 
@@ -52,7 +53,13 @@ class Scale {
 [[nodiscard]] std::size_t bins_per_bar(std::size_t bins, std::size_t most);
 
 /// Cumulative heights begin with the underflow.
-[[nodiscard]] std::vector<std::uint64_t> bar_heights(const Histogram& histogram,
-                                                     std::size_t bins_each, const View& view);
+[[nodiscard]] std::vector<Number> bar_heights(const Values& values, std::size_t bins_each,
+                                              const View& view);
+
+/// The least height that a logarithmic scale must show.
+[[nodiscard]] Number log_unit(const Values& values, std::span<const Number> heights);
+
+/// The least of 1, 2 or 5 times a power of ten that is `least` or more.
+[[nodiscard]] Number round_step(Number least);
 
 }  // namespace cohist::report

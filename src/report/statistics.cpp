@@ -18,13 +18,13 @@ struct Figure {
 class Distribution {
  public:
   Distribution(const Histogram& histogram, bool integers)
-      : histogram_(histogram), axis_(histogram.axis()), integers_(integers) {}
+      : values_(histogram), axis_(histogram.axis()), integers_(integers) {}
 
   [[nodiscard]] Figure mean() const {
     Figure sum;
     Number count = 0;
     for (std::size_t bin = 0; bin < axis_.bins(); ++bin) {
-      const auto weight = static_cast<Number>(histogram_.counts()[bin]);
+      const Number weight = values_.bin(bin);
       if (weight == 0) continue;
       const Figure middle = within(bin, 0.5);
       sum = {sum.value + weight * middle.value, sum.doubt + weight * middle.doubt};
@@ -34,10 +34,10 @@ class Distribution {
   }
 
   [[nodiscard]] Figure percentile(unsigned percent) const {
-    const Number place =
-        static_cast<Number>(histogram_.samples() - histogram_.nan() - 1) * percent / 100;
-    const Figure below = at_rank(static_cast<std::uint64_t>(place));
-    const Figure above = at_rank(static_cast<std::uint64_t>(std::ceil(place)));
+    if (values_.are_reals()) return at_weight(ranked() * percent / 100);
+    const Number place = (ranked() - 1) * percent / 100;
+    const Figure below = at_weight(std::floor(place) + 0.5L);
+    const Figure above = at_weight(std::ceil(place) + 0.5L);
     if (std::isinf(below.value)) return below;
     if (std::isinf(above.value)) return above;
     return {std::lerp(below.value, above.value, place - std::floor(place)),
@@ -58,19 +58,21 @@ class Distribution {
     return {std::lerp(least, most, part), most - least};
   }
 
-  [[nodiscard]] Figure at_rank(std::uint64_t rank) const {
-    if (rank < histogram_.underflow()) return {-HUGE_VALL};
-    rank -= histogram_.underflow();
-    for (std::size_t bin = 0; const std::uint64_t count : histogram_.counts()) {
-      if (rank < count)
-        return within(bin, (static_cast<Number>(rank) + 0.5L) / static_cast<Number>(count));
-      rank -= count;
-      ++bin;
+  [[nodiscard]] Number ranked() const { return values_.total() - values_.nan(); }
+
+  /// The value that has so much weight below it.
+  [[nodiscard]] Figure at_weight(Number weight) const {
+    if (weight < values_.underflow()) return {-HUGE_VALL};
+    weight -= values_.underflow();
+    for (std::size_t bin = 0; bin < axis_.bins(); ++bin) {
+      const Number own = values_.bin(bin);
+      if (weight < own) return within(bin, weight / own);
+      weight -= own;
     }
     return {HUGE_VALL};
   }
 
-  const Histogram& histogram_;
+  Values values_;
   const Axis& axis_;
   bool integers_;
 };
@@ -84,8 +86,14 @@ std::string text_of(const Figure& figure) {
 }  // namespace
 
 std::string describe_distribution(const Histogram& histogram, bool integers) {
-  const std::uint64_t outside = histogram.underflow() + histogram.overflow();
-  if (histogram.samples() == histogram.nan() + outside) return "";
+  const Values values(histogram);
+  const Number outside = values.underflow() + values.overflow();
+  bool has_any = false;
+  for (std::size_t slot = 0; slot < values.bins() + 3; ++slot) {
+    if (values.slot(slot) < 0 || !std::isfinite(values.slot(slot))) return "";
+    has_any = has_any || (slot > 0 && slot <= values.bins() && values.slot(slot) > 0);
+  }
+  if (!has_any) return "";
   const Distribution distribution(histogram, integers);
   std::string text;
   if (const Figure mean = distribution.mean(); std::isfinite(mean.value)) {

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "src/report/scale.hpp"
+
 namespace cohist::report {
 namespace {
 
@@ -49,6 +51,15 @@ void Svg::box(Position corner, double width, double height, std::string_view col
   body_ += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)"
                        "\n",
                        corner.x, corner.y, width, height, colour);
+}
+
+void Svg::boxes(const std::vector<Box>& boxes, std::string_view colour) {
+  if (boxes.empty()) return;
+  body_ += fmt::format(R"(<path fill="{}" shape-rendering="crispEdges" d=")", colour);
+  for (const auto& [from, to] : boxes) {
+    body_ += fmt::format("M{0:.1f} {1:.1f}H{2:.1f}V{3:.1f}H{0:.1f}z", from.x, from.y, to.x, to.y);
+  }
+  body_ += "\"/>\n";
 }
 
 void Svg::dot(Position centre, std::string_view colour) {
@@ -96,10 +107,7 @@ std::string_view series_colour(std::size_t index) {
 std::vector<double> round_ticks(double top) {
   if (!std::isnormal(top)) top = 1;
   constexpr double most_steps = 7;
-  const double unit = std::pow(10, std::floor(std::log10(top / most_steps)));
-  double step = 10 * unit;
-  for (const double factor : {5, 2, 1})
-    step = factor * unit * most_steps >= top ? factor * unit : step;
+  const auto step = static_cast<double>(round_step(top / most_steps));
   std::vector<double> ticks{0};
   while (ticks.back() < top) ticks.push_back(step * static_cast<double>(ticks.size()));
   return ticks;

@@ -16,6 +16,11 @@ struct Position {
   double y = 0;
 };
 
+struct Box {
+  Position from;
+  Position to;
+};
+
 struct Stroke {
   std::string_view colour = "#333";
   double width = 1;
@@ -36,6 +41,9 @@ class Svg {
   void line(const std::vector<Position>& points, const Stroke& stroke);
   void area(const std::vector<Position>& corners, std::string_view colour, double opacity);
   void box(Position corner, double width, double height, std::string_view colour);
+
+  /// With no seams between neighbours.
+  void boxes(const std::vector<Box>& boxes, std::string_view colour);
   void dot(Position centre, std::string_view colour);
   void star(Position centre, std::string_view colour);
 

@@ -10,6 +10,7 @@
 #include "src/report/lists.hpp"
 #include "src/report/scale.hpp"
 #include "src/report/uhi.hpp"
+#include "src/report/values.hpp"
 
 namespace cohist::report {
 namespace {
@@ -38,7 +39,7 @@ bool rises_as_doubles(const Axis& axis) {
   return true;
 }
 
-void write_axis(io::Output& output, const Axis& axis, const std::string& label) {
+void write_axis(io::Output& output, const Axis& axis, const std::string& label, bool has_flow) {
   const std::size_t bins = axis.bins();
   const bool span_fits = std::isfinite(plain(axis.edge(bins)) - plain(axis.edge(0)));
   if ((span_fits && is_even(axis)) || !rises_as_doubles(axis)) {
@@ -53,54 +54,108 @@ void write_axis(io::Output& output, const Axis& axis, const std::string& label) 
     output.write("]");
   }
   output.write(fmt::format(
-      R"(, "underflow": true, "overflow": true, "circular": false, "metadata": {{"label": {}}}}})",
-      io::json_text(label)));
+      R"(, "underflow": {0}, "overflow": {0}, "circular": false, "metadata": {{"label": {1}}}}})",
+      has_flow, io::json_text(label)));
+}
+
+void write_channel_axes(io::Output& output, const Result& result) {
+  for (const std::uint64_t size : result.batch) {
+    output.write(R"(  {"type": "category_int", "categories": [)");
+    write_list(output, size, ", ", [](std::size_t index) { return std::to_string(index); });
+    output.write("], \"flow\": false},\n");
+  }
+  if (!result.batch.empty() || result.channels.size() == 1) return;
+  output.write(R"(  {"type": "category_str", "categories": [)");
+  write_list(output, result.channels.size(), ", ",
+             [&](std::size_t index) { return io::json_text(result.channels[index].name); });
+  output.write("], \"flow\": false, \"metadata\": {\"name\": \"channel\"}},\n");
+}
+
+void write_exact_edges(io::Output& output, const Axis& axis, std::size_t index) {
+  const std::string_view rule = rule_of(axis);
+  output.write(fmt::format(
+      ",\n"
+      R"(  "includes_upper_edge{0}": {1}, "bins{0}": {2}, "rule{0}": "{3}", "edges{0}": ")",
+      axis_suffix(index), axis.includes_upper_edge(), axis.bins(), rule));
+  const std::size_t stride = rule == "listed" ? 1 : axis.bins();
+  write_list(output, axis.bins() / stride + 1, " ",
+             [&](std::size_t edge) { return core::exact_text(axis.edge(edge * stride)); });
+  output.write("\"");
+}
+
+Values values_of(const Result& result, std::size_t channel, std::size_t plane) {
+  const Values values(result.channels[channel].histogram);
+  return plane == 0 ? values : values.squares();
+}
+
+std::size_t planes_of(const Result& result) {
+  return result.layout().weights == Weights::reals ? 2 : 1;
 }
 
 void write_own_fields(io::Output& output, const Result& result) {
-  const Axis& axis = result.axis();
-  const std::vector<Channel>& channels = result.channels;
-  const std::string_view rule = rule_of(axis);
+  const Layout& layout = result.layout();
   output.write(fmt::format(
-      R"({{"version": "{}", "format": {}, "integers": {}, "includes_upper_edge": {}, "channel": {},)"
-      "\n"
-      R"(  "bins": {}, "rule": "{}", "edges": ")",
-      version(), saved_format, result.integers, axis.includes_upper_edge(),
-      io::json_text(channels.size() == 1 ? channels.front().name : ""), axis.bins(), rule));
-  const std::size_t stride = rule == "listed" ? 1 : axis.bins();
-  write_list(output, axis.bins() / stride + 1, " ",
-             [&](std::size_t index) { return core::exact_text(axis.edge(index * stride)); });
-  output.write("\",\n  \"nan\": \"");
-  write_list(output, channels.size(), " ",
-             [&](std::size_t index) { return std::to_string(channels[index].histogram.nan()); });
-  output.write(R"(", "ignored": ")");
-  write_list(output, channels.size(), " ",
-             [&](std::size_t index) { return std::to_string(channels[index].ignored); });
-  output.write("\"}");
+      R"({{"version": "{}", "format": {}, "integers": {}, "channel": {}, "weights": "{}")",
+      version(), saved_format, result.integers,
+      io::json_text(result.channel_shape().empty() ? result.channels.front().name : ""),
+      saved_weights[static_cast<std::size_t>(layout.weights)]));
+  for (std::size_t index = 0; index < layout.axes.size(); ++index) {
+    write_exact_edges(output, layout.axes[index], index);
+  }
+  const auto write_words = [&](std::string_view name, const auto& text_of) {
+    output.write(fmt::format(",\n  \"{}\": \"", name));
+    write_list(output, result.channels.size(), " ", text_of);
+    output.write("\"");
+  };
+  for (std::size_t plane = 0; plane < planes_of(result); ++plane) {
+    for (const auto& [name, tally] :
+         {std::pair("underflow", &Values::underflow), std::pair("overflow", &Values::overflow),
+          std::pair("nan", &Values::nan)}) {
+      if (layout.axes.size() == 1 && tally != &Values::nan) continue;  // those are flow bins
+      write_words(fmt::format("{}{}", name, plane_suffixes[plane]),
+                  [&, of = tally](std::size_t channel) {
+                    const Values values = values_of(result, channel, plane);
+                    return values.exact_text((values.*of)());
+                  });
+    }
+  }
+  write_words("ignored",
+              [&](std::size_t index) { return std::to_string(result.channels[index].ignored); });
+  output.write("}");
+}
+
+void write_plane(io::Output& output, const Result& result, std::size_t plane) {
+  const bool has_flow = result.layout().axes.size() == 1;
+  std::vector<std::uint64_t> shape = result.channel_shape();
+  for (const std::uint64_t bins : result.bin_shape()) shape.push_back(bins + (has_flow ? 2 : 0));
+  const std::size_t length = values_of(result, 0, 0).bins() + (has_flow ? 2 : 0);
+  output.write(fmt::format(",\n  \"{}\": ", plane_keys[plane]));
+  write_nested(output, shape, [&](std::size_t index) {
+    const Values values = values_of(result, index / length, plane);
+    const Number value = values.slot(index % length + (has_flow ? 0 : 1));
+    // JSON has no number for NaN or infinity.
+    return std::isfinite(value) ? values.exact_text(value)
+                                : io::json_text(values.exact_text(value));
+  });
 }
 
 }  // namespace
 
 void write_uhi(io::Output& output, const Result& result) {
-  const bool several = result.channels.size() > 1;
   output.write("{\"uhi_schema\": 1,\n \"writer_info\": {\"cohist\": ");
   write_own_fields(output, result);
   output.write("},\n \"axes\": [\n");
-  if (several) {
-    output.write(R"(  {"type": "category_str", "categories": [)");
-    write_list(output, result.channels.size(), ", ",
-               [&](std::size_t index) { return io::json_text(result.channels[index].name); });
-    output.write("], \"flow\": false, \"metadata\": {\"name\": \"channel\"}},\n");
+  write_channel_axes(output, result);
+  const std::vector<Axis>& axes = result.layout().axes;
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    output.write(index > 0 ? ",\n" : "");
+    write_axis(output, axes[index], result.labels[index], axes.size() == 1);
   }
-  write_axis(output, result.axis(), result.label);
-  output.write("],\n \"storage\": {\"type\": \"int\", \"values\": ");
-  for (std::string_view lead = several ? "[" : ""; const Channel& channel : result.channels) {
-    output.write(fmt::format("{}[{}, ", lead, channel.histogram.underflow()));
-    write_counts(output, channel.histogram.counts());
-    output.write(fmt::format(", {}]", channel.histogram.overflow()));
-    lead = ",\n  ";
-  }
-  output.write(several ? "]}}\n" : "}}\n");
+  output.write(fmt::format("],\n \"storage\": {{\"type\": \"{}\"",
+                           planes_of(result) == 2 ? "weighted" : "int"));
+  for (std::size_t plane = 0; plane < planes_of(result); ++plane)
+    write_plane(output, result, plane);
+  output.write("}}\n");
 }
 
 }  // namespace cohist::report

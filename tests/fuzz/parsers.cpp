@@ -34,7 +34,9 @@ void read_file(const std::string& bytes, const io::ReadOptions& options) {
   try {
     std::uint64_t samples = 0;
     io::Reader({"/proc/self/fd/" + std::to_string(file)}, options)
-        .read(1, [&](const io::Block& block) { samples += block.samples.count + block.missing; });
+        .read(1, [&](const io::Block& block) {
+          samples += block.missing + (block.columns.empty() ? 0 : block.columns.front().count);
+        });
     if (samples > bytes.size()) std::abort();
   } catch (const Error&) {
     return;
@@ -50,6 +52,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   check_number(bytes);
   read_file(bytes, {});
-  read_file(bytes, {.column = size % 2 == 0 ? "b" : "2"});
+  read_file(bytes, {.columns = {size % 2 == 0 ? "b" : "2"}});
+  read_file(bytes, {.columns = {"1", "b"}, .weights = size % 2 == 0 ? "a" : "2"});
   return 0;
 }

@@ -49,7 +49,7 @@ double time_counting(const std::string& path, const Input& input, Engine& engine
   const support::Stopwatch clock;
   io::Reader({path}, {io::DataType{which.type, std::endian::native}, 0})
       .read(support::usable_cores(), [&](const io::Block& block) {
-        engine.fill(histogram, block.samples, {.devices = std::vector<int>()});
+        engine.fill(histogram, block.columns.front(), {.devices = std::vector<int>()});
       });
   const double seconds = clock.seconds();
   if (const auto difference = input.workload.reference(input.bytes).difference(histogram)) {

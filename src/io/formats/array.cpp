@@ -26,7 +26,7 @@ class ArraySource final : public Source {
         sample_bytes_(size_of(data_type.type)),
         count_(count),
         filtered_(filtered) {
-    contents_.data_type = data_type;
+    contents_ = {data_type};
     if (file_->size()) check_end(*file_->size() - file_->position());
   }
 

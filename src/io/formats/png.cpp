@@ -36,7 +36,7 @@ class PngSource final : public Source {
     contents_ = {{wide ? SampleType::u16 : SampleType::u8, std::endian::big},
                  channel_names(channels < 3 ? 1 : 3, channels, channels % 2 == 0)};
     if (png_get_color_type(reader_.png, reader_.info) == PNG_COLOR_TYPE_PALETTE)
-      contents_.label = "palette index";
+      contents_.fields.front().label = "palette index";
   }
 
   Piece next() override {

@@ -1,14 +1,14 @@
-// One column of CSV, TSV or plain text. The text is cut between rows, and threads parse the pieces.
+// Some columns of CSV, TSV or plain text. The text is cut between rows, and threads parse the
+// pieces.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <utility>
 
 #include "cohist/error.hpp"
 #include "src/io/formats/formats.hpp"
 #include "src/io/table/layout.hpp"
+#include "src/io/table/parsed_rows.hpp"
 #include "src/io/text.hpp"
 
 namespace cohist::io {
@@ -33,10 +33,16 @@ class TableSource final : public Source {
     const std::size_t wanted = has_long_rows ? piece_bytes : usual_head_bytes;
     const std::string_view head = file_->peek(wanted);
     layout_ = find_layout(head, head.size() < wanted, options);
-    if (options.data_type) layout_.type = options.data_type->type;
-    if (size_of(layout_.type) != 8) throw InvalidArgument("a table's --dtype is f64, i64 or u64");
-    rounds_integers_ = options.data_type.has_value();
-    contents_ = {{layout_.type, std::endian::native}, {""}, layout_.name};
+    if (options.data_type && size_of(options.data_type->type) != 8) {
+      throw InvalidArgument("a table's --dtype is f64, i64 or u64");
+    }
+    if (options.data_type) given_type_ = options.data_type->type;
+    contents_.fields.clear();
+    for (TableColumn& column : layout_.chosen) {
+      column.type = given_type_.value_or(column.type);
+      contents_.fields.push_back({column.name, column.type});
+    }
+    contents_.data_type = {layout_.chosen.front().type, std::endian::native};
   }
 
   Piece next() override {
@@ -51,11 +57,6 @@ class TableSource final : public Source {
   }
 
  private:
-  struct Column {
-    std::vector<std::uint64_t> bits;
-    std::size_t missing = 0;
-  };
-
   std::size_t next_piece_bytes() {
     for (std::size_t wanted = piece_bytes; wanted <= max_row_bytes; wanted *= 4) {
       const std::string_view text = file_->peek(wanted);
@@ -67,13 +68,13 @@ class TableSource final : public Source {
   }
 
   void decode(std::string_view text, std::uint64_t first_line, bool is_last, Sink& sink) const {
-    Column column;
+    ParsedRows rows(layout_, given_type_ == SampleType::f64);
     std::size_t totals = 0;
     std::uint64_t closing_total = 0;
     const std::uint64_t unclosed =
         for_each_row(text, layout_.dialect, first_line, [&](const Row& row) {
           if (row.line <= layout_.lines_above || is_comment(row, layout_.dialect)) return;
-          take(row, column);
+          rows.add(row);
           closing_total = is_last && is_total(row.fields.front()) ? row.line : 0;
           totals += closing_total != 0 ? 1 : 0;
         });
@@ -85,69 +86,12 @@ class TableSource final : public Source {
                       "it is a sample",
                       closing_total));
     }
-    sink.add(0, column.bits.data(), column.bits.size(), 1);
-    sink.add_missing(column.missing);
-  }
-
-  /// A row of another width may have its cells in other columns.
-  void check_width(const Row& row) const {
-    std::size_t cells = row.fields.size();
-    while (cells > layout_.columns && row.fields[cells - 1].empty()) --cells;
-    if (cells == layout_.columns) return;
-    if (cells < layout_.columns && cells > layout_.column && layout_.dialect.separator != ' ')
-      return;
-    throw Error(fmt::format(
-        "line {} has {} cell{}, but the table has {} column{}; mend that row, or give --separator",
-        row.line, cells, cells == 1 ? "" : "s", layout_.columns, layout_.columns == 1 ? "" : "s"));
-  }
-
-  void take(const Row& row, Column& column) const {
-    check_width(row);
-    const std::string_view text = row.fields[layout_.column];
-    const Cell cell = parse_cell(text, layout_.notation);
-    const auto refuse = [&](std::string_view fault) {
-      throw Error(fmt::format("line {}: {} in {} {}", row.line, quoted_text(text),
-                              quoted_text(layout_.name), fault));
-    };
-    if (cell.kind == Cell::Kind::missing) {
-      ++column.missing;
-    } else if (cell.kind == Cell::Kind::ambiguous) {
-      refuse("may have decimals or thousands; give the decimal mark with --decimal");
-    } else if (cell.kind == Cell::Kind::word) {
-      refuse(decimal_mark_shown(text) != 0
-                 ? "has another decimal mark than the rest; mend it, or give --decimal"
-                 : "is not a number; mend it, or make it empty or NA");
-    } else if (const auto bits = bits_of(cell)) {
-      column.bits.push_back(*bits);
-    } else {
-      refuse(layout_.type == SampleType::f64
-                 ? "would be rounded as a double; give --dtype i64, u64, or f64 to allow that"
-                 : "does not fit the column's 64-bit integers; give --dtype f64 to round them all");
-    }
-  }
-
-  /// None if the column's type does not hold it.
-  [[nodiscard]] std::optional<std::uint64_t> bits_of(const Cell& cell) const {
-    const bool is_long = cell.kind == Cell::Kind::long_integer;
-    if (layout_.type == SampleType::f64 && (!is_long || rounds_integers_))
-      return std::bit_cast<std::uint64_t>(cell.value);
-    const Number value =
-        is_long ? std::copysign(static_cast<Number>(cell.magnitude), Number{cell.value})
-                : cell.value;
-    if (layout_.type == SampleType::f64) {
-      return value == cell.value ? std::optional(std::bit_cast<std::uint64_t>(cell.value))
-                                 : std::nullopt;
-    }
-    const Number least = layout_.type == SampleType::i64 ? -0x1p63L : 0;
-    if (value != std::floor(value) || value < least || value >= least + 0x1p64L)
-      return std::nullopt;
-    return value < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value))
-                     : static_cast<std::uint64_t>(value);
+    rows.hand_to(sink);
   }
 
   File file_;
   TableLayout layout_;
-  bool rounds_integers_ = false;
+  std::optional<SampleType> given_type_;
   std::uint64_t line_ = 1;
 };
 

@@ -34,10 +34,11 @@ class TiffSource final : public Source {
     for (std::uint32_t block = first; block < next_block_; ++block)
       stored += TIFFGetStrileByteCount(tiff_.get(), block);
     return {[this, page = *page_, first, end = next_block_](Sink& sink) {
-              std::unique_ptr<TiffHandle> handle = borrow_handle();
-              page.decode(*handle, first, end, sink);
+              std::vector<std::unique_ptr<TiffHandle>> handles(page.handles_needed(sink));
+              std::ranges::generate(handles, [this] { return borrow_handle(); });
+              page.decode(handles, first, end, sink);
               const std::lock_guard lock(mutex_);
-              spare_handles_.push_back(std::move(handle));
+              std::ranges::move(handles, std::back_inserter(spare_handles_));
             },
             stored};
   }

@@ -79,8 +79,8 @@ TiffPage::TiffPage(TiffHandle& tiff)
                        tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG),
       contents_{
           {type_of(tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT), bits_), std::endian::native},
-          names_of(tiff, converts_to_rgb_ ? PHOTOMETRIC_RGB : photometric_),
-          photometric_ == PHOTOMETRIC_PALETTE ? "palette index" : "value"} {
+          names_of(tiff, converts_to_rgb_ ? PHOTOMETRIC_RGB : photometric_)} {
+  if (photometric_ == PHOTOMETRIC_PALETTE) contents_.fields.front().label = "palette index";
   const auto compression = tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION);
   if (TIFFIsCODECConfigured(compression) == 0) {
     throw Error(fmt::format(
@@ -110,41 +110,89 @@ TiffPage::TiffPage(TiffHandle& tiff)
   }
 }
 
-void TiffPage::decode(TiffHandle& tiff, std::uint32_t first, std::uint32_t end, Sink& sink) const {
-  if (TIFFCurrentDirOffset(tiff.get()) != directory_)
-    tiff.check(TIFFSetSubDirectory(tiff.get(), directory_) != 0);
-  if (converts_to_rgb_) TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-  std::vector<std::byte> buffer(tiled_ ? block_bytes() : row_bytes_);
-  tiff.check((tiled_ ? TIFFTileSize64(tiff.get()) : TIFFScanlineSize64(tiff.get())) ==
-             buffer.size());
-  const std::uint64_t across = support::divide_up(width_, block_width_);
-  const std::uint64_t in_plane = across * support::divide_up(height_, block_height_);
+/// Goes through the rows of one plane's blocks.
+class TiffPage::Plane {
+ public:
+  Plane(const TiffPage& page, TiffHandle& tiff)
+      : page_(page), tiff_(tiff), buffer_(page.tiled_ ? page.block_bytes() : page.row_bytes_) {
+    if (TIFFCurrentDirOffset(tiff.get()) != page.directory_)
+      tiff.check(TIFFSetSubDirectory(tiff.get(), page.directory_) != 0);
+    if (page.converts_to_rgb_) TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    tiff.check((page.tiled_ ? TIFFTileSize64(tiff.get()) : TIFFScanlineSize64(tiff.get())) ==
+               buffer_.size());
+  }
+
+  /// Rows come in order. A strip may be the whole image, so it is decoded a row at a time.
+  [[nodiscard]] const std::byte* row(std::uint32_t block, std::uint32_t row) {
+    const Place place = page_.place_of(block);
+    if (!page_.tiled_) {
+      tiff_.check(TIFFReadScanline(tiff_.get(), buffer_.data(), place.top + row, place.plane) >= 0);
+    } else if (row == 0) {
+      tiff_.check(TIFFReadEncodedTile(tiff_.get(), block, buffer_.data(), -1) >= 0);
+    }
+    const std::byte* const stored = &buffer_[page_.tiled_ ? row * page_.row_bytes_ : 0];
+    const Contents& contents = page_.contents_;
+    if (page_.bits_ == 8 * size_of(contents.data_type.type)) return stored;
+    widened_ = unpacked(stored, place.pixels * (page_.planar_ ? 1 : contents.channels.size()),
+                        page_.bits_, contents.data_type.type);
+    return widened_.data();
+  }
+
+ private:
+  const TiffPage& page_;
+  TiffHandle& tiff_;
+  std::vector<std::byte> buffer_;
+  std::vector<std::byte> widened_;
+};
+
+std::uint32_t TiffPage::plane_blocks() const {
+  return support::divide_up(width_, block_width_) * support::divide_up(height_, block_height_);
+}
+
+TiffPage::Place TiffPage::place_of(std::uint32_t block) const {
+  const std::uint32_t across = support::divide_up(width_, block_width_);
+  const std::uint32_t top = block % plane_blocks() / across * block_height_;
+  return {static_cast<std::uint16_t>(block / plane_blocks()), top,
+          std::min(block_height_, height_ - top),
+          std::min(block_width_, width_ - block % across * block_width_)};
+}
+
+std::size_t TiffPage::handles_needed(const Sink& sink) const {
+  return planar_ ? std::max<std::size_t>(sink.joint_channels().size(), 1) : 1;
+}
+
+void TiffPage::decode(std::span<const std::unique_ptr<TiffHandle>> handles, std::uint32_t first,
+                      std::uint32_t end, Sink& sink) const {
+  if (handles.size() > 1)
+    return decode_together(handles, first, std::min(end, plane_blocks()), sink);
+  Plane plane(*this, *handles.front());
   for (std::uint32_t block = first; block < end; ++block) {
-    const auto plane = static_cast<std::uint16_t>(block / in_plane);
-    const auto top = static_cast<std::uint32_t>(block % in_plane / across * block_height_);
-    const auto left = static_cast<std::uint32_t>(block % across * block_width_);
-    if (tiled_) tiff.check(TIFFReadEncodedTile(tiff.get(), block, buffer.data(), -1) >= 0);
-    // A strip may be the whole image, so it is decoded a row at a time.
-    for (std::uint32_t row = 0; row < std::min(block_height_, height_ - top); ++row) {
-      if (!tiled_) tiff.check(TIFFReadScanline(tiff.get(), buffer.data(), top + row, plane) >= 0);
-      add_row(&buffer[tiled_ ? row * row_bytes_ : 0], std::min(block_width_, width_ - left), plane,
-              sink);
+    const Place place = place_of(block);
+    for (std::uint32_t row = 0; row < place.rows; ++row) {
+      if (planar_) {
+        sink.add(place.plane, plane.row(block, row), place.pixels, 1);
+      } else {
+        sink.add_pixels(plane.row(block, row), place.pixels, contents_);
+      }
     }
   }
 }
 
-void TiffPage::add_row(const std::byte* row, std::size_t pixels, std::size_t plane,
-                       Sink& sink) const {
-  std::vector<std::byte> widened;
-  if (bits_ != 8 * size_of(contents_.data_type.type)) {
-    widened = unpacked(row, pixels * (planar_ ? 1 : contents_.channels.size()), bits_,
-                       contents_.data_type.type);
-    row = widened.data();
-  }
-  if (planar_) {
-    sink.add(plane, row, pixels, 1);
-  } else {
-    sink.add_pixels(row, pixels, contents_);
+void TiffPage::decode_together(std::span<const std::unique_ptr<TiffHandle>> handles,
+                               std::uint32_t first, std::uint32_t end, Sink& sink) const {
+  std::vector<Plane> planes;
+  for (const std::unique_ptr<TiffHandle>& handle : handles) planes.emplace_back(*this, *handle);
+  for (std::uint32_t block = first; block < end; ++block) {
+    const Place place = place_of(block);
+    for (std::uint32_t row = 0; row < place.rows; ++row) {
+      Strands records{{}, place.pixels};
+      for (const std::size_t channel : sink.joint_channels()) {
+        const std::uint32_t own = block + static_cast<std::uint32_t>(channel) * plane_blocks();
+        records.columns.push_back(
+            {planes[records.columns.size()].row(own, row), contents_.data_type});
+      }
+      sink.add_records(records);
+    }
   }
 }
 

@@ -17,11 +17,28 @@ class TiffPage {
   [[nodiscard]] std::uint32_t blocks() const { return blocks_; }
   [[nodiscard]] std::uint64_t block_bytes() const { return row_bytes_ * block_height_; }
 
-  /// Decodes the blocks from `first` up to `end`, with any handle on the file.
-  void decode(TiffHandle& tiff, std::uint32_t first, std::uint32_t end, Sink& sink) const;
+  /// One for each plane that is decoded at a time, since libtiff cannot take turns among them.
+  [[nodiscard]] std::size_t handles_needed(const Sink& sink) const;
+
+  /// Decodes the blocks from `first` up to `end`, with any handles on the file. Where planes are
+  /// decoded together, the first plane's blocks stand for all.
+  void decode(std::span<const std::unique_ptr<TiffHandle>> handles, std::uint32_t first,
+              std::uint32_t end, Sink& sink) const;
 
  private:
-  void add_row(const std::byte* row, std::size_t pixels, std::size_t plane, Sink& sink) const;
+  class Plane;
+
+  struct Place {
+    std::uint16_t plane;
+    std::uint32_t top;
+    std::uint32_t rows;
+    std::uint32_t pixels;  ///< in a row
+  };
+
+  [[nodiscard]] std::uint32_t plane_blocks() const;
+  [[nodiscard]] Place place_of(std::uint32_t block) const;
+  void decode_together(std::span<const std::unique_ptr<TiffHandle>> handles, std::uint32_t first,
+                       std::uint32_t end, Sink& sink) const;
 
   std::uint64_t directory_;
   std::uint32_t width_;

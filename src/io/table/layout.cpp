@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <tuple>
 #include <vector>
 
@@ -39,11 +40,15 @@ struct Line {
   }
 };
 
+struct Wanted {
+  std::optional<std::string> name;
+  std::vector<std::size_t> matches;
+};
+
 /// The table as it looks with one separator.
 class Reading {
  public:
-  Reading(std::string_view head, Dialect dialect, const std::optional<std::string>& wanted)
-      : dialect_(dialect) {
+  Reading(std::string_view head, Dialect dialect, const ReadOptions& options) : dialect_(dialect) {
     for_each_row(head, dialect, 1, [&](const Row& row) {
       if (lines_.size() < most_rows)
         lines_.push_back(
@@ -52,29 +57,41 @@ class Reading {
     if (lines_.empty()) throw Error("it is empty");
     study_body();
     find_header();
-    if (wanted) find_column(*wanted);
-    if (!wanted && numeric_.size() == 1) matches_ = numeric_;
-    found_ = wanted && !matches_.empty();
+    for (const std::string& name : options.columns) wanted_.push_back({name, find_column(name)});
+    if (options.weights) wanted_.push_back({options.weights, find_column(*options.weights)});
+    found_ = std::ranges::count_if(wanted_, [](const Wanted& one) { return !one.matches.empty(); });
+    if (!options.columns.empty()) return;
+    std::vector<std::size_t> others = numeric_;
+    if (options.weights)
+      std::erase_if(others, [&](std::size_t column) {
+        return wanted_.back().matches == std::vector{column};
+      });
+    wanted_.insert(wanted_.begin(), {std::nullopt, others});
   }
 
   /// The likeliest reading has the greatest.
   [[nodiscard]] auto merit() const {
     const bool splits = columns_ > 1 || dialect_.separator == 0;
-    return std::tuple(splits, !numeric_.empty(), is_regular_, found_,
+    return std::tuple(splits, !numeric_.empty(), found_ > 1, is_regular_, found_,
                       header_ && lines_[*header_].filled() > (columns_ > 1 ? 1U : 0U));
   }
 
   [[nodiscard]] TableLayout layout(const ReadOptions& options) const {
-    if (matches_.size() != 1) refuse(options.column);
-    const std::size_t column = matches_.front();
-    const std::string name(name_of(column));
-    return {dialect_,
-            body_ == 0 ? 0 : lines_[body_ - 1].number,
-            columns_,
-            column,
-            name.empty() ? fmt::format("column {}", column + 1) : valid_text(name),
-            notation_of(column, options),
-            type_of(column)};
+    for (const Wanted& wanted : std::views::reverse(wanted_)) {
+      if (wanted.matches.size() != 1) refuse(wanted);
+    }
+    TableLayout layout{dialect_, body_ == 0 ? 0 : lines_[body_ - 1].number, columns_, {}, {}};
+    for (const Wanted& wanted : wanted_) {
+      const std::size_t column = wanted.matches.front();
+      const std::string name(name_of(column));
+      layout.chosen.push_back(
+          {column, name.empty() ? fmt::format("column {}", column + 1) : valid_text(name),
+           notation_of(column, options), type_of(column)});
+    }
+    if (!options.weights) return layout;
+    layout.weights = layout.chosen.back();
+    layout.chosen.pop_back();
+    return layout;
   }
 
  private:
@@ -161,28 +178,28 @@ class Reading {
     if (bare.filled() == columns_ && !has_numbers(bare)) line = bare;
   }
 
-  void find_column(const std::string& wanted) {
+  [[nodiscard]] std::vector<std::size_t> find_column(const std::string& wanted) {
     std::size_t number = 0;
     const bool is_number = core::read_whole(wanted, number);
-    if (is_number && number >= 1 && number <= columns_) {
-      matches_ = {number - 1};
-      return;
-    }
-    // The name shows where the header is, even among rows that seemed titles or data.
-    if (header_) matches_ = columns_named(lines_[*header_], trimmed(wanted));
+    if (is_number && number >= 1 && number <= columns_) return {number - 1};
+    std::vector<std::size_t> matches;
+    if (header_) matches = columns_named(lines_[*header_], trimmed(wanted));
+    // The first name shows where the header is, even among rows that seemed titles or data.
+    std::size_t searched = header_is_sure_ ? 0 : lines_.size();
     // But a number may just be a value, so only a year or the like in the first row is a name.
-    std::size_t searched = lines_.size();
     if (is_number) searched = number < least_numeric_name ? 0 : std::min(searched, body_ + 1);
     if (is_number && header_ && lines_[*header_].filled() > 1) searched = 0;
-    for (std::size_t index = 0; index < searched && matches_.empty(); ++index) {
+    for (std::size_t index = 0; index < searched && matches.empty(); ++index) {
       const Line& line = lines_[index];
       if (line.is_comment || line.fields.size() < columns_) continue;
-      matches_ = columns_named(line, trimmed(wanted));
-      if (matches_.empty()) continue;
+      matches = columns_named(line, trimmed(wanted));
+      if (matches.empty()) continue;
       header_ = index;
       body_ = index + 1;
       columns_ = line.fields.size();
     }
+    header_is_sure_ = header_is_sure_ || !matches.empty();
+    return matches;
   }
 
   /// Letter case counts only where names differ in nothing else.
@@ -227,7 +244,7 @@ class Reading {
     return type;
   }
 
-  [[noreturn]] void refuse(const std::optional<std::string>& wanted) const {
+  [[noreturn]] void refuse(const Wanted& wanted) const {
     std::vector<std::string> names;
     for (std::size_t column = 0; column < std::min(columns_, most_listed_columns); ++column) {
       const std::string_view shown =
@@ -236,11 +253,12 @@ class Reading {
                                   std::ranges::count(numeric_, column) > 0 ? "" : " (no numbers)"));
     }
     std::string fault =
-        numeric_.empty() ? "no column holds numbers" : "several columns hold numbers";
-    if (wanted)
-      fault =
-          fmt::format("{} {}", matches_.empty() ? "it has no column" : "several columns are named",
-                      quoted_text(*wanted));
+        wanted.matches.empty() ? "no column holds numbers" : "several columns hold numbers";
+    if (wanted.matches.empty() && !numeric_.empty()) fault = "only the weights are numbers";
+    if (wanted.name)
+      fault = fmt::format("{} {}",
+                          wanted.matches.empty() ? "it has no column" : "several columns are named",
+                          quoted_text(*wanted.name));
     const bool may_be_decimals = !header_ && columns_ == 2 && dialect_.separator == ',';
     throw Error(fmt::format("{}; choose with --column from {}{}{}{}", fault,
                             header_ ? "" : "those that begin ", fmt::join(names, ", "),
@@ -254,9 +272,10 @@ class Reading {
   bool is_regular_ = false;
   std::vector<std::size_t> numeric_;
   std::optional<std::size_t> header_;
-  std::size_t body_ = 0;  // the first of the lines that is data
-  std::vector<std::size_t> matches_;
-  bool found_ = false;
+  std::size_t body_ = 0;        // the first of the lines that is data
+  std::vector<Wanted> wanted_;  // the weights last
+  std::ptrdiff_t found_ = 0;
+  bool header_is_sure_ = false;
 };
 
 }  // namespace
@@ -277,7 +296,7 @@ TableLayout find_layout(std::string_view head, bool is_all, const ReadOptions& o
   for (const char separator : separators) {
     if (separator != 0 && !options.separator && head.find(separator) == std::string_view::npos)
       continue;
-    Reading reading(head, {separator, newline}, options.column);
+    Reading reading(head, {separator, newline}, options);
     if (!best || reading.merit() > best->merit()) best = std::move(reading);
   }
   return best->layout(options);

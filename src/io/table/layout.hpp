@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "src/io/read_options.hpp"
 #include "src/io/table/cell.hpp"
@@ -11,18 +13,23 @@
 
 namespace cohist::io {
 
-struct TableLayout {
-  Dialect dialect;
-  std::uint64_t lines_above = 0;  ///< any title and header
-  std::size_t columns = 0;
-  std::size_t column = 0;  ///< the one to count, from 0
+struct TableColumn {
+  std::size_t index = 0;
   std::string name;
   Notation notation;
   SampleType type = SampleType::f64;
 };
 
+struct TableLayout {
+  Dialect dialect;
+  std::uint64_t lines_above = 0;  ///< any title and header
+  std::size_t columns = 0;
+  std::vector<TableColumn> chosen;  ///< one for each axis
+  std::optional<TableColumn> weights;
+};
+
 /// `head` is the start of the text, or with `is_all` the whole. Throws an Error that lists the
-/// columns, unless one is named or only one holds numbers.
+/// columns, unless some are named or only one holds numbers beside the weights.
 [[nodiscard]] TableLayout find_layout(std::string_view head, bool is_all,
                                       const ReadOptions& options);
 

@@ -1,0 +1,228 @@
+"""Times the Python package beside its peers. Every answer of cohist's is checked against NumPy's.
+
+python bench/python/race.py [SUITE...]
+"""
+
+import argparse
+import functools
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import peers
+from numpy.typing import NDArray
+from peers import Case, Method, cupy
+
+import cohist
+
+CASES = [Case("u1", 256), Case("u2", 4096), Case("u2", 65536), Case("f4", 1024), Case("f8", 1024)]
+DISTRIBUTIONS = ["uniform", "image"]
+IMAGE = Path(__file__).resolve().parents[2] / "input" / "image.npy"
+
+# An input is this many copies of one tile, so that NumPy need count only the tile.
+COPIES = 32
+WARM_UPS = 16
+RUNS = 7
+
+# A peer that is this much slower than the best on one tile does not get the whole input.
+HOPELESS = 2
+
+
+def tile(case: Case, distribution: str, size: int, seed: int = 1) -> NDArray[Any]:
+    fractions = np.random.default_rng(seed).random(size)
+    if distribution == "image":
+        fractions = (np.roll(np.resize(np.load(IMAGE), size), 384 * seed) + fractions) / 4096
+    return (fractions.clip(0, 1 - 2**-24) * case.range[1]).astype(case.dtype)
+
+
+def repeated(array: NDArray[Any], copies: int = COPIES) -> NDArray[Any]:
+    return np.concatenate([array] * copies)
+
+
+def timed(method: Method, arrays: Sequence[Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    answer = method(*arrays)
+    return time.perf_counter() - start, answer
+
+
+def race(
+    title: str, own: Method, others: dict[str, Method], arrays: Sequence[Any], wanted: Any
+) -> None:
+    def agrees(answer: Any) -> bool:
+        # Sums of fractions may differ in their last bits, but whole counts may not.
+        return np.array_equal(answer, wanted) or np.allclose(answer, wanted, rtol=1e-11, atol=0)
+
+    parts = [array[: len(array) // COPIES] for array in arrays]
+    heats = {name: min(timed(one, parts)[0] for _ in range(2)) for name, one in others.items()}
+    results = {}
+    for name in (name for name in others if heats[name] < HOPELESS * min(heats.values())):
+        seconds, answer = timed(others[name], arrays)
+        again = [
+            timed(others[name], arrays)[0]
+            for _ in range(RUNS if seconds < 0.1 else int(seconds < 1))
+        ]
+        results[name + ("" if agrees(answer) else " (inexact)")] = statistics.median_low(
+            [seconds, *again]
+        )
+    times = []
+    for _ in range(WARM_UPS + RUNS):
+        seconds, answer = timed(own, arrays)
+        times.append(seconds)
+        if not agrees(answer):
+            raise SystemExit(f"{title}: cohist's answer is not NumPy's")
+    median = statistics.median(times[WARM_UPS:])
+    gigabytes = sum(array.nbytes for array in arrays[:2]) / 1e9
+    line = f"{title:36} {gigabytes / median:7.1f} GB/s, first call {gigabytes / times[0]:6.1f}"
+    for name in sorted(results, key=results.__getitem__):
+        line += f" | {results[name] / median:.1f}x {name} {gigabytes / results[name]:.1f}"
+    print(line, flush=True)
+
+
+def plain_inputs(size: int) -> Iterator[tuple[str, Case, NDArray[Any], NDArray[Any]]]:
+    for case, distribution in itertools.product(CASES, DISTRIBUTIONS):
+        part = tile(case, distribution, size // COPIES // np.dtype(case.dtype).itemsize)
+        wanted = COPIES * np.histogram(part, case.bins, case.range)[0]
+        yield f"{case} {distribution}", case, repeated(part), wanted
+
+
+def by_cohist(case: Case, array: Any, weights: Any = None, axis: Any = None) -> Any:
+    return cohist.histogram(array, case.bins, case.range, weights=weights, axis=axis)[0]
+
+
+def plain(size: int) -> None:
+    for title, case, array, wanted in plain_inputs(size):
+        own = functools.partial(by_cohist, case)
+        race(f"NumPy {title}", own, peers.on_host(case), [array], wanted)
+        if cupy:
+            race(f"CuPy {title}", own, peers.on_device(case), [cupy.asarray(array)], wanted)
+
+
+def joint(size: int) -> None:
+    case = Case("f4", 256)
+
+    def own(x: Any, y: Any, *_: Any) -> Any:
+        return cohist.histogram2d(x, y, case.bins, [case.range] * 2)[0]
+
+    for distribution in DISTRIBUTIONS:
+        x, y = (tile(case, distribution, size // COPIES // 8, seed) for seed in (1, 2))
+        wanted = COPIES * np.histogram2d(x, y, case.bins, [case.range] * 2)[0]
+        arrays = [repeated(part) for part in (x, y, np.stack([x, y], 1))]
+        title = f"pairs {case} {distribution}"
+        race(f"NumPy {title}", own, peers.joint_on_host(case), arrays, wanted)
+        if cupy:
+            there = [cupy.asarray(array) for array in arrays[:2]]
+            race(f"CuPy {title}", own, peers.joint_on_device(case), there, wanted)
+
+
+def weighted(size: int) -> None:
+    case = Case("f4", 1024)
+    own = functools.partial(by_cohist, case)
+    for distribution in DISTRIBUTIONS:
+        x = tile(case, distribution, size // COPIES // 8)
+        weights = tile(case, "uniform", x.size, 2)
+        wanted = COPIES * np.histogram(x, case.bins, case.range, weights=weights.astype(float))[0]
+        arrays = [repeated(x), repeated(weights)]
+        title = f"weighted {case} {distribution}"
+        race(f"NumPy {title}", own, peers.weighted_on_host(case), arrays, wanted)
+        if cupy:
+            there = [cupy.asarray(array) for array in arrays]
+            race(f"CuPy {title}", own, peers.weighted_on_device(case), there, wanted)
+
+
+def frames(_: int) -> None:
+    for case, distribution in itertools.product(CASES[1:3], DISTRIBUTIONS):
+        some = tile(case, distribution, 20 * 512 * 512).reshape(20, 512, 512)
+        wanted = np.stack([np.bincount(frame.ravel(), minlength=case.bins) for frame in some])
+        own = functools.partial(by_cohist, case, axis=(1, 2))
+        title = f"1,000 frames {case} {distribution}"
+        race(title, own, peers.frame_by_frame(case), [repeated(some, 50)], repeated(wanted, 50))
+
+
+def median_seconds(call: Callable[[], Any], runs: int) -> float:
+    return statistics.median(timed(call, [])[0] for _ in range(runs))
+
+
+def small(_: int) -> None:
+    for case in CASES:
+        # The arrays differ in their range, so that no call finds its axis planned already.
+        arrays = [tile(case, "uniform", 1000, seed) for seed in range(2)]
+        arrays[0] = arrays[0].clip(None, arrays[0][:9].max())
+        line = f"1,000 values {case!s:10}"
+        for arguments in (), (256,), (case.bins, case.range):
+            for array in arrays:
+                np.testing.assert_equal(
+                    cohist.histogram(array, *arguments), np.histogram(array, *arguments)
+                )
+            turns = itertools.cycle(arrays)
+            own, other = (
+                1e6 * median_seconds(lambda: count(next(turns), *arguments), 500)  # noqa: B023
+                for count in (cohist.histogram, np.histogram)
+            )
+            line += f" | {arguments or 'defaults'} {own:.0f} us, NumPy {other:.0f}"
+        print(line, flush=True)
+
+
+def cluster(size: int) -> None:
+    import dask.array as da
+    from distributed import Client, wait
+
+    import cohist.dask
+
+    workers = max(peers.THREADS // 4, 1)
+    options = {"n_workers": workers, "threads_per_worker": peers.THREADS // workers}
+    with Client(host="127.0.0.1", dashboard_address=None, **options) as client:
+        for case, distribution in itertools.product(CASES, DISTRIBUTIONS):
+            length = size // COPIES // np.dtype(case.dtype).itemsize
+            wanted = (
+                COPIES * np.histogram(tile(case, distribution, length), case.bins, case.range)[0]
+            )
+            make = functools.partial(chunk, case, distribution, length)
+            array = client.persist(
+                da.map_blocks(
+                    make,
+                    chunks=((2 * length,) * (COPIES // 2),),
+                    dtype=case.dtype,
+                    meta=np.empty(0, case.dtype),
+                )
+            )
+            wait(array)
+            seconds = []
+            for histogram, runs in (cohist.dask.histogram, RUNS), (da.histogram, 3):
+                count = functools.partial(checked, histogram, array, case, wanted)
+                seconds.append(median_seconds(count, runs))
+            rates = [size / 1e9 / own for own in seconds]
+            title = f"Dask {case} {distribution}"
+            print(
+                f"{title:36} {rates[0]:7.1f} GB/s | {rates[0] / rates[1]:.1f}x dask.array.histogram {rates[1]:.1f}",
+                flush=True,
+            )
+
+
+def chunk(case: Case, distribution: str, length: int) -> NDArray[Any]:
+    return repeated(tile(case, distribution, length), 2)
+
+
+def checked(histogram: Method, array: Any, case: Case, wanted: Any) -> None:
+    np.testing.assert_array_equal(histogram(array, case.bins, case.range)[0].compute(), wanted)
+
+
+SUITES = {suite.__name__: suite for suite in (plain, small, joint, weighted, frames, cluster)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time the Python package beside its peers.")
+    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; all unless named")
+    parser.add_argument("--mebibytes", type=int, default=1024, help="the size of an input")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"there is no suite {unknown.pop()}")
+    for name in arguments.suites or SUITES:
+        SUITES[name](arguments.mebibytes << 20)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,186 @@
+import operator
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from cohist import _core
+from cohist._sums import MAX_BINS
+from cohist._views import TYPE_NAMES, VALUE_TYPES, to_numpy, type_of
+
+F64 = TYPE_NAMES.index("f8")
+I64 = TYPE_NAMES.index("i8")
+
+
+class Traits(NamedTuple):
+    circular: bool = False
+    discrete: bool = False
+
+
+class Axis:
+    """The edges of some bins. A sample x is in bin i when `edges[i] <= x < edges[i + 1]`.
+
+    Make one with `regular`, `integer` or `variable`. It cannot be changed.
+    """
+
+    __module__ = "cohist"
+    __slots__ = ("_compiled", "_dtype", "_label")
+    _compiled: _core.Axis
+    _dtype: np.dtype[Any]
+    _label: str
+    traits = Traits()
+
+    def __init__(self) -> None:
+        raise TypeError("make an Axis with Axis.regular, Axis.integer or Axis.variable")
+
+    @classmethod
+    def regular(
+        cls, bins: int, lo: float, hi: float, *, dtype: DTypeLike = float, label: str = ""
+    ) -> Self:
+        """The edges that `numpy.histogram` gives samples of `dtype` for `range=(lo, hi)`."""
+        code = type_of(np.dtype(dtype))
+        compiled = _core.Axis.regular(checked_bins(bins), lo, hi, code)
+        return cls._of(compiled, VALUE_TYPES[code], label)
+
+    @classmethod
+    def integer(cls, bins: int, lo: int, hi: int, *, label: str = "") -> Self:
+        """Puts an integer x with `lo <= x < hi` in bin `(x - lo) * bins // (hi - lo)`."""
+        ends = operator.index(lo), operator.index(hi)
+        if max(ends) > 2**64:
+            raise ValueError(f"an integer axis ends at 2**64 or before, not at {max(ends)}")
+        return cls._of(_core.Axis.integer(checked_bins(bins), *ends), VALUE_TYPES[I64], label)
+
+    @classmethod
+    def variable(cls, edges: ArrayLike, *, label: str = "") -> Self:
+        """Strictly increasing edges. The last bin includes its upper edge."""
+        given = to_numpy(edges)
+        return cls._of(_core.Axis.variable(exact_numbers(given)), given.dtype, label)
+
+    @classmethod
+    def _of(cls, compiled: _core.Axis, dtype: np.dtype[Any], label: str = "") -> Self:
+        """The edges are given in `dtype` where NumPy would do that, and it holds them."""
+        axis = object.__new__(cls)
+        axis._compiled, axis._dtype, axis._label = compiled, dtype, label
+        return axis
+
+    @property
+    def label(self) -> str:
+        """For a plot."""
+        return self._label
+
+    @property
+    def includes_upper_edge(self) -> bool:
+        """Whether the last bin does, as it does except on an integer axis."""
+        return self._compiled.includes_upper_edge
+
+    @property
+    def edges(self) -> NDArray[Any]:
+        """A new array of floats, or of integers if they are beyond 2**53."""
+        doubles = np.empty(len(self) + 1)
+        are_floats = self._compiled.copy_edges(doubles)
+        if self._dtype.kind != "f":
+            return doubles if max(-doubles[0], doubles[-1]) < 2**53 else self._large_edges(doubles)
+        if self._dtype.itemsize == 8 or not are_floats:
+            return doubles
+        if self._dtype.itemsize == 4:
+            return doubles.astype(np.float32)
+        with np.errstate(all="ignore"):
+            halves = doubles.astype(np.float16)
+        return halves if np.array_equal(halves, doubles) else doubles
+
+    def _large_edges(self, doubles: NDArray[np.float64]) -> NDArray[Any]:
+        exact = self._exact_edges()
+        reach = max(-exact[0], exact[-1])
+        if self._dtype.itemsize < 8 or not 2**53 < reach <= 2**64 or any(e % 1 for e in exact):
+            return doubles
+        whole = [int(edge) for edge in exact]
+        for dtype in (self._dtype, np.dtype("i8"), np.dtype("u8")):
+            if (
+                dtype.kind != "O"
+                and np.iinfo(dtype).min <= whole[0] <= whole[-1] <= np.iinfo(dtype).max
+            ):
+                return np.array(whole, dtype)
+        return np.array(whole, object)
+
+    def _exact_edges(self) -> list[float]:
+        return [self._compiled.edge(index) for index in range(len(self) + 1)]
+
+    def __len__(self) -> int:
+        return self._compiled.bins
+
+    def __getitem__(self, index: int) -> tuple[float, float]:
+        """A bin's lower and upper edge."""
+        index = range(len(self))[operator.index(index)]
+        return self._compiled.edge(index), self._compiled.edge(index + 1)
+
+    def __iter__(self) -> Iterator[tuple[float, float]]:
+        return (self[index] for index in range(len(self)))
+
+    def __eq__(self, other: object) -> bool:
+        """Labels do not matter."""
+        return isinstance(other, Axis) and self._compiled.equals(other._compiled)
+
+    def __hash__(self) -> int:
+        return hash((len(self), self[0], self[-1]))
+
+    def __repr__(self) -> str:
+        return f"<Axis of {len(self)} bins from {self[0][0]} to {self[-1][1]}>"
+
+    def _rule(self) -> tuple[str, list[float]]:
+        """How saved files give the exact edges: by a rule and the two ends, or listed."""
+        lo, hi = self[0][0], self[-1][1]
+        if not self.includes_upper_edge:
+            return "integer", [int(lo), int(hi)]
+        if lo < hi and np.isfinite([float(lo), float(hi)]).all():
+            for rule, code in ("regular", F64), ("regular_integers", I64):
+                if self._compiled.equals(_core.Axis.regular(len(self), lo, hi, code)):
+                    return rule, [lo, hi]
+        return "listed", self._exact_edges()
+
+    @classmethod
+    def _of_rule(cls, rule: str, bins: int, edges: list[float], label: str) -> Self:
+        if rule == "listed":
+            dtype = np.dtype("i8" if any(float(edge) != edge for edge in edges) else "f8")
+            return cls._of(_core.Axis.sorted(edges), dtype, label)
+        lo, hi = edges
+        if rule == "integer":
+            return cls.integer(bins, int(lo), int(hi), label=label)
+        dtype = {"regular": VALUE_TYPES[F64], "regular_integers": VALUE_TYPES[I64]}[rule]
+        return cls.regular(bins, lo, hi, dtype=dtype, label=label)
+
+    def __getstate__(self) -> dict[str, Any]:
+        rule, edges = self._rule()
+        dtype = self._dtype.str
+        return {
+            "rule": rule,
+            "bins": len(self),
+            "edges": edges,
+            "dtype": dtype,
+            "label": self.label,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._compiled = Axis._of_rule(state["rule"], state["bins"], state["edges"], "")._compiled
+        self._dtype, self._label = np.dtype(state["dtype"]), state["label"]
+
+
+def checked_bins(bins: Any) -> int:
+    try:
+        count = operator.index(bins)
+    except TypeError:
+        raise TypeError(f"a number of bins must be an integer, not {bins!r}") from None
+    if not 1 <= count <= MAX_BINS:
+        raise ValueError(f"the number of bins must be from 1 to {MAX_BINS} (2^27), not {count}")
+    return count
+
+
+def exact_numbers(edges: NDArray[Any]) -> list[float] | NDArray[np.float64]:
+    if edges.ndim != 1:
+        raise ValueError(f"edges must have one dimension, not the shape {edges.shape}")
+    if edges.dtype.kind in "iu" and edges.size and max(-int(edges.min()), edges.max()) > 2**53:
+        return list(edges.tolist())
+    if edges.dtype.kind == "O":
+        return list(edges)
+    type_of(edges.dtype)
+    return np.ascontiguousarray(edges, np.float64)

@@ -1,0 +1,131 @@
+"""NumPy's `bins` and `range`, as axes."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohist import _core
+from cohist._axis import F64, Axis, checked_bins, exact_numbers
+from cohist._views import VALUE_TYPES, ForNumPy, to_numpy, type_of
+
+Extent = tuple[float, float]
+
+
+class Binning(NamedTuple):
+    axis: Axis
+    given_edges: NDArray[Any] | None = None
+
+    @property
+    def edges(self) -> NDArray[Any]:
+        return self.axis.edges if self.given_edges is None else self.given_edges
+
+
+class Request(NamedTuple):
+    """One axis, which may have to wait for the range of its column."""
+
+    bins: int
+    binning: Binning | None
+    extent_type: int = F64
+    empty_type: int = F64
+
+    def granted(self, extent: Extent) -> Binning:
+        if self.binning is not None:
+            return self.binning
+        if extent[0] > extent[1]:
+            compiled = _core.Axis.regular(self.bins, 0, 1, self.empty_type)
+            return Binning(Axis._of(compiled, VALUE_TYPES[self.empty_type]))
+        compiled = _core.Axis.of_extent(self.bins, *extent, self.extent_type)
+        return Binning(Axis._of(compiled, VALUE_TYPES[self.extent_type]))
+
+
+def grant(requests: Sequence[Request], find_extents: Callable[[], list[Extent]]) -> list[Binning]:
+    known = [request.binning for request in requests if request.binning is not None]
+    if len(known) == len(requests):
+        return known
+    return [one.granted(extent) for one, extent in zip(requests, find_extents(), strict=True)]
+
+
+def request_1d(bins: Any, limits: Any, sample_type: int) -> Request:
+    """As `numpy.histogram`, whose edges take the type of the samples."""
+    return _request(bins, limits, sample_type, is_joint=False)
+
+
+def requests_dd(bins: Any, limits: Any, sample_types: Sequence[int]) -> list[Request]:
+    """As `numpy.histogramdd`, whose edges take the type of the range."""
+    rank = len(sample_types)
+    each = bins if _length(bins) is not None else [bins] * rank
+    if len(each) != rank:
+        raise ValueError(f"there are {len(each)} entries in bins, but {rank} coordinates")
+    if limits is not None and len(limits) != rank:
+        raise ValueError(f"there are {len(limits)} entries in range, but {rank} coordinates")
+    common = type_of(
+        functools.reduce(np.promote_types, (VALUE_TYPES[code] for code in sample_types))
+    )
+    return [
+        _request(own_bins, own_limits, code if _is_long_integer(code) else common, is_joint=True)
+        for own_bins, own_limits, code in zip(
+            each, [None] * rank if limits is None else limits, sample_types, strict=True
+        )
+    ]
+
+
+def bins_2d(bins: Any) -> Any:
+    """`numpy.histogram2d` takes one list of edges for both axes."""
+    return bins if _length(bins) in (None, 1, 2) else [bins, bins]
+
+
+def _length(bins: Any) -> int | None:
+    try:
+        return None if isinstance(bins, Axis) else len(bins)
+    except TypeError:
+        return None
+
+
+def _is_long_integer(code: int) -> bool:
+    return VALUE_TYPES[code].kind != "f" and VALUE_TYPES[code].itemsize == 8
+
+
+def _request(bins: Any, limits: Any, sample_type: int, *, is_joint: bool) -> Request:
+    if type(bins) is not int:
+        if isinstance(bins, Axis):
+            return Request(len(bins), Binning(bins))
+        edges = to_numpy(bins)
+        if edges.ndim > 0:
+            return Request(edges.size - 1, _listed(edges))
+    count = checked_bins(bins)
+    edge_type = F64 if is_joint and not _is_long_integer(sample_type) else sample_type
+    if limits is None:
+        return Request(count, None, sample_type, edge_type)
+    return Request(count, Binning(_regular(count, limits, edge_type, is_joint)))
+
+
+def _listed(edges: NDArray[Any]) -> Binning:
+    if edges.ndim == 1 and (edges.size < 2 or edges.dtype.kind == "O"):
+        raise ForNumPy("cohist needs at least two edges, and numbers of 64 bits or fewer")
+    return Binning(Axis._of(_core.Axis.sorted(exact_numbers(edges)), edges.dtype), edges)
+
+
+def _regular(bins: int, limits: Any, edge_type: int, is_joint: bool) -> Axis:
+    lo, hi = limits
+    if type(lo) in (int, float) and type(hi) in (int, float):
+        return Axis._of(_core.Axis.regular(bins, lo, hi, edge_type), VALUE_TYPES[edge_type])
+
+    # NumPy's scalars, unlike Python's, have a say in the type of the arithmetic and of the edges.
+    ends = [end if type(end) in (int, float) else to_numpy(end).reshape(())[()] for end in (lo, hi)]
+    if not all(isinstance(end, int | float | np.integer | np.floating | np.bool) for end in ends):
+        raise ForNumPy(f"cohist needs a range of two numbers, not {limits!r}")
+    exact = [end.item() if isinstance(end, np.generic) else end for end in ends]
+    if exact[0] == exact[1] and math.isfinite(exact[0]):
+        ends = [end + 0.0 for end in ends]
+    arithmetic = type_of(np.result_type(*ends, 1.0))
+    dtype = VALUE_TYPES[edge_type]
+    if arithmetic != F64 or not _is_long_integer(edge_type):
+        dtype = np.result_type(*ends, 1.0 if is_joint else dtype)
+        dtype = dtype if dtype.kind == "f" else VALUE_TYPES[F64]
+    if arithmetic == F64:
+        return Axis._of(_core.Axis.regular(bins, exact[0], exact[1], type_of(dtype)), dtype)
+    return Axis._of(_core.Axis.of_extent(bins, exact[0], exact[1], arithmetic), dtype)

@@ -1,0 +1,237 @@
+import operator
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from cohist import _uhi
+from cohist._axis import Axis, Traits
+from cohist._binning import request_1d, requests_dd
+from cohist._engine import Engine, default_engine
+from cohist._locks import Lock
+from cohist._records import AxisLike, gather, mask_of
+from cohist._saved import Saved
+from cohist._sums import Sums, Weights
+from cohist._views import type_of, view_of
+
+_PICKLE_FORMAT = 1
+
+
+class RowAxis(Sequence[int | str]):
+    """One dimension of a batch, for plotting."""
+
+    traits = Traits(discrete=True)
+
+    def __init__(self, rows: Sequence[int] | Sequence[str]) -> None:
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._rows[index]
+
+    def __iter__(self) -> Iterator[int | str]:
+        return iter(self._rows)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RowAxis) and list(self) == list(other)
+
+
+class Histogram:
+    """Counts or sums that grow with each `fill`. It can be added, pickled, saved and plotted.
+
+    Args:
+        bins: a number, a list of edges or an `Axis`; for several axes, a list of those.
+        range: the two ends, for a number of bins; for several axes, a list of such pairs.
+        dtype: the samples' type, where the edges should be those that NumPy gives it.
+        batch: the shape of an array of histograms, such as one for each frame.
+    """
+
+    __module__ = "cohist"
+    kind = "COUNT"
+
+    def __init__(
+        self,
+        bins: Any,
+        range: Any = None,
+        *,
+        dtype: DTypeLike = float,
+        batch: int | Sequence[int] = (),
+    ) -> None:
+        axes = _axes_of(bins, range, type_of(np.dtype(dtype)))
+        shape = tuple(map(operator.index, batch if isinstance(batch, Sequence) else [batch]))
+        self._become(Saved(axes, Sums.zeros(Weights.NONE, shape, tuple(map(len, axes)))))
+
+    @classmethod
+    def _of(cls, saved: Saved) -> Self:
+        histogram = object.__new__(cls)
+        histogram._become(saved)
+        return histogram
+
+    def _become(self, saved: Saved) -> None:
+        self._saved = saved  # replaced and never changed, so that readers need no lock
+        self._lock = Lock()
+
+    def fill(
+        self,
+        *columns: Any,
+        weights: Any = None,
+        mask: Any = None,
+        axis: AxisLike = None,
+        engine: Engine | None = None,
+    ) -> Self:
+        """Adds samples, given as an array for each axis. Nothing is added if this raises.
+
+        `weights`, `mask` and `axis` are those of `cohist.histogram`. Without `axis`, the shape of
+        the samples begins with that of the batch.
+        """
+        saved = self._saved
+        if len(columns) != len(saved.axes):
+            raise ValueError(f"there are {len(saved.axes)} axes, but {len(columns)} arrays")
+        views = [view_of(column) for column in columns]
+        masks = [own for column in columns for own in mask_of(column)]
+        records = gather(views, masks, weights, mask, axis)
+        if axis is None:
+            records = records._replace(batch=views[0].shape[: len(self.batch)])
+        if records.batch != self.batch:
+            raise ValueError(f"the samples make a batch of {records.batch}, not {self.batch}")
+        sums = (engine or default_engine)._runner().fill(saved.axes, records)
+        are_integers = views[0].dtype.kind != "f"
+        return self._add(saved._replace(sums=sums, ignored=None, are_integers=are_integers))
+
+    def _add(self, other: Saved) -> Self:
+        with self._lock.inner:
+            self._saved = self._saved.plus(other)
+        return self
+
+    def __iadd__(self, other: "Histogram") -> Self:
+        return self._add(other._saved) if isinstance(other, Histogram) else NotImplemented
+
+    def __add__(self, other: "Histogram") -> Self:
+        return self._of(self._saved).__iadd__(other)
+
+    def __radd__(self, other: int) -> Self:
+        """For `sum`, which starts at 0."""
+        return self._of(self._saved) if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Histogram):
+            return NotImplemented
+        own, others = self._saved, other._saved
+        return (own.axes, own.sums.weights) == (
+            others.axes,
+            others.sums.weights,
+        ) and np.array_equal(own.sums.slots, others.sums.slots, equal_nan=True)
+
+    def __getitem__(self, row: int | str) -> Self:
+        """One of a batch, by its number or by the name of a saved image's channel."""
+        return self._of(self._saved.row(row))
+
+    def __repr__(self) -> str:
+        shape = " x ".join(map(str, self._saved.sums.bins))
+        return f"<Histogram of {shape} bins{f' in a batch of {self.batch}' if self.batch else ''}>"
+
+    @property
+    def batch(self) -> tuple[int, ...]:
+        return self._saved.sums.batch
+
+    @property
+    def axes(self) -> tuple[Any, ...]:
+        """A sequence of numbers or names for each dimension of the batch, and then each `Axis`."""
+        names = self._saved.names
+        rows = [names] if names and self.batch else [range(size) for size in self.batch]
+        return (*map(RowAxis, rows), *self._saved.axes)
+
+    def values(self) -> NDArray[Any]:
+        """The counts, or the sums of the weights. Like all its arrays, this is read-only."""
+        return self._shown(self._saved.sums.inside())
+
+    def variances(self) -> NDArray[Any] | None:
+        """The counts, or the sums of the squared weights. Integer weights keep none."""
+        sums = self._saved.sums
+        if sums.weights is Weights.REAL:
+            return self._shown(sums.inside(1))
+        return self.values() if sums.weights is Weights.NONE else None
+
+    def counts(self) -> NDArray[Any] | None:
+        """The counts, or for float weights the effective counts: `values()**2 / variances()`."""
+        values, variances = self.values(), self.variances()
+        if variances is None or values.dtype.kind != "f":
+            return variances
+        return self._shown(
+            np.divide(values**2, variances, out=np.zeros(values.shape), where=variances != 0)
+        )
+
+    @property
+    def underflow(self) -> Any:
+        """What was below some axis, and NaN on none: a number, or for a batch an array."""
+        return self._tally("underflow")
+
+    @property
+    def overflow(self) -> Any:
+        """What was above some axis, and neither NaN nor below on any."""
+        return self._tally("overflow")
+
+    @property
+    def nan(self) -> Any:
+        """What was NaN on some axis."""
+        return self._tally("nan")
+
+    def _tally(self, name: str) -> Any:
+        return self._shown(self._saved.sums.tally(name))[()]
+
+    def _shown(self, values: NDArray[Any]) -> NDArray[Any]:
+        is_count = values.dtype == np.uint64 and self._saved.sums.weights is Weights.NONE
+        shown = values.view(np.int64 if is_count and not np.any(values >> 63) else values.dtype)
+        shown.flags.writeable = False
+        return shown
+
+    def to_numpy(self) -> tuple[NDArray[Any], ...]:
+        """A copy of the values, and each axis's edges."""
+        return self.values().copy(), *(axis.edges for axis in self._saved.axes)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes UHI's JSON format, which the command line reads. The file appears whole."""
+        _uhi.save(self._saved, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Reads what `save`, the command line or another UHI writer wrote."""
+        return cls._of(_uhi.load(path))
+
+    def __getstate__(self) -> dict[str, Any]:
+        saved = self._saved
+        plain = {"weights": saved.sums.weights.name, "slots": saved.sums.slots}
+        return {"format": _PICKLE_FORMAT, **saved._asdict(), "sums": plain}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        fields = dict(state)
+        if fields.pop("format") > _PICKLE_FORMAT:
+            raise ValueError("a later cohist pickled this histogram; use that one")
+        plain, bins = fields["sums"], tuple(map(len, fields["axes"]))
+        fields["sums"] = Sums(plain["slots"], Weights[plain["weights"]], bins)
+        self._become(Saved(**fields))
+
+
+def _axes_of(bins: Any, limits: Any, sample_type: int) -> tuple[Axis, ...]:
+    def is_list(value: Any) -> bool:
+        return isinstance(value, list | tuple) or np.ndim(value) > 0
+
+    several_bins = isinstance(bins, list | tuple) and any(
+        isinstance(one, Axis) or is_list(one) for one in bins
+    )
+    several_ranges = limits is not None and any(one is None or is_list(one) for one in limits)
+    if several_bins or several_ranges:
+        requests = requests_dd(bins, limits, [sample_type] * len(bins if several_bins else limits))
+    else:
+        requests = [request_1d(bins, limits, sample_type)]
+    axes = []
+    for request in requests:
+        if request.binning is None:
+            raise ValueError("a number of bins needs a range, since there are no samples yet")
+        axis, edges = request.binning
+        axes.append(axis if edges is None else Axis.variable(edges))
+    return tuple(axes)

@@ -1,0 +1,51 @@
+"""All that a Histogram holds, and that a file keeps."""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohist._axis import Axis
+from cohist._sums import Sums, add_exactly
+
+
+class Saved(NamedTuple):
+    axes: tuple[Axis, ...]
+    sums: Sums
+
+    # These come from the command line, and go back to it.
+    names: tuple[str, ...] = ()  # of an image's channels: the batch's rows, or the only row
+    ignored: NDArray[Any] | None = None  # for each row
+    are_integers: bool = True  # all samples so far
+
+    def plus(self, other: "Saved") -> "Saved":
+        if self.axes != other.axes:
+            raise ValueError(f"cannot add histograms whose axes differ: {self.axes}, {other.axes}")
+        batch = self.sums.batch
+        if batch != other.sums.batch:
+            raise ValueError(f"cannot add batches of the shapes {batch} and {other.sums.batch}")
+        if batch and self.names != other.names:
+            raise ValueError(f"cannot add the channels {other.names} to {self.names}")
+        ignored = self.ignored if other.ignored is None else other.ignored
+        if self.ignored is not None and other.ignored is not None:
+            ignored = np.asarray(add_exactly(self.ignored, other.ignored))
+        return Saved(
+            self.axes,
+            self.sums.plus(other.sums),
+            self.names if self.names == other.names else (),
+            ignored,
+            self.are_integers and other.are_integers,
+        )
+
+    def row(self, row: int | str) -> "Saved":
+        if not self.sums.batch:
+            raise TypeError("only a batch has rows; values() has the bins")
+        if isinstance(row, str) and row not in self.names:
+            raise KeyError(row)
+        index = self.names.index(row) if isinstance(row, str) else operator.index(row)
+        return self._replace(
+            sums=self.sums._replace(slots=self.sums.slots[:, index]),
+            names=(self.names[index],) if self.names else (),
+            ignored=None if self.ignored is None else self.ignored[index, ...],
+        )

@@ -1,0 +1,165 @@
+"""Any library's array, as an address and strides that the engine can read."""
+
+import contextlib
+import functools
+import os
+import sys
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohist import _core
+
+# In the order of SampleType. NumPy has no bfloat16, so its values are given as float32.
+TYPE_NAMES = ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "bfloat16", "f4", "f8")
+BFLOAT16 = TYPE_NAMES.index("bfloat16")
+VALUE_TYPES = tuple(np.dtype("f4" if name == "bfloat16" else name) for name in TYPE_NAMES)
+
+_TYPES = {np.dtype(name): code for code, name in enumerate(TYPE_NAMES) if code != BFLOAT16}
+_TYPES |= {dtype.newbyteorder(): code for dtype, code in _TYPES.items()} | {np.dtype(bool): 0}
+
+_DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 6: "u"}
+_DLPACK_BFLOAT16 = (4, 16, 1)
+_DLPACK_HOST = (1, 3)  # pageable, pinned
+_DLPACK_CUDA = (2, 13)  # device, managed
+_LEGACY_DEFAULT_STREAM = 1
+
+
+class ForNumPy(TypeError):
+    """The engine cannot hold these values."""
+
+
+def type_of(dtype: np.dtype[Any]) -> int:
+    """The SampleType's number."""
+    if (code := _TYPES.get(dtype)) is not None:
+        return code
+    if dtype.name == "bfloat16":
+        return BFLOAT16
+    raise ForNumPy(f"cohist cannot count {dtype} values")
+
+
+class View(NamedTuple):
+    """The first five fields are read by the compiled module."""
+
+    address: int
+    type: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    swapped: bool
+    on_device: bool
+    source: Any
+    keeper: Any
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return VALUE_TYPES[self.type]
+
+    @property
+    def itemsize(self) -> int:
+        return 2 if self.type == BFLOAT16 else self.dtype.itemsize
+
+    def in_numpy(self) -> NDArray[Any]:
+        """Of host memory. Only bfloat16 is copied."""
+        whole = self.keeper
+        is_whole = type(whole) is np.ndarray and (whole.shape, whole.strides) == self[2:4]
+        if is_whole and whole.dtype == self.dtype:
+            return np.asarray(whole)
+        if 0 in self.shape:
+            return np.empty(self.shape, self.dtype)
+        stored = np.dtype("u2") if self.type == BFLOAT16 else self.dtype
+        interface = {
+            "data": (self.address, True),
+            "shape": self.shape,
+            "strides": self.strides,
+            "typestr": (stored.newbyteorder() if self.swapped else stored).str,
+            "version": 3,
+        }
+        array = np.asarray(SimpleNamespace(__array_interface__=interface, keeper=self.keeper))
+        return np.asarray(array.astype("u4") << 16).view("f4") if self.type == BFLOAT16 else array
+
+    def transposed(self, order: tuple[int, ...]) -> "View":
+        return self._replace(
+            shape=tuple(self.shape[index] for index in order),
+            strides=tuple(self.strides[index] for index in order),
+        )
+
+    def along_last(self, index: int) -> "View":
+        address = self.address + index * self.strides[-1]
+        return self._replace(address=address, shape=self.shape[:-1], strides=self.strides[:-1])
+
+    def broadcast_to(self, shape: tuple[int, ...]) -> "View":
+        added = len(shape) - len(self.shape)
+        pairs = list(zip(self.shape, shape[max(added, 0) :], strict=False))
+        if added < 0 or any(own not in (1, wanted) for own, wanted in pairs):
+            raise ValueError(f"the mask's shape {self.shape} does not broadcast to {shape}")
+        kept = (0 if own == 1 else step for own, step in zip(self.shape, self.strides, strict=True))
+        return self._replace(shape=shape, strides=(0,) * added + tuple(kept))
+
+
+def view_of(values: Any) -> View:
+    """Copies nothing that is an array already."""
+    if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
+        return _view_of_numpy(np.asarray(values))
+    device = values.__dlpack_device__()[0]
+    if device in _DLPACK_CUDA:
+        _require_gpu(os.getpid())
+        # The producer makes that stream wait for its own, and the engine's streams wait for that.
+        return _view_of_tensor(values, on_device=True, stream=_LEGACY_DEFAULT_STREAM)
+    if device not in _DLPACK_HOST:
+        raise TypeError(f"cohist reads host and CUDA memory, not DLPack device type {device}")
+    try:
+        return _view_of_tensor(values, on_device=False)
+    except (BufferError, TypeError):  # such as a column with nulls, which NumPy takes as NaN
+        return _view_of_numpy(np.asarray(values))
+
+
+def to_numpy(values: Any) -> NDArray[Any]:
+    """The values in host memory, for the few jobs that are NumPy's."""
+    if not hasattr(values, "__dlpack_device__") and not hasattr(values, "dtype"):
+        return np.asarray(values)
+    try:
+        view = view_of(values)
+    except ForNumPy:
+        return np.asarray(values)
+    if view.on_device:
+        view = _view_of_tensor(values, on_device=False, dl_device=(1, 0), max_version=(1, 0))
+    return view.in_numpy()
+
+
+def _view_of_numpy(array: NDArray[Any]) -> View:
+    code = type_of(array.dtype)
+    swapped = not array.dtype.isnative
+    return View(
+        _core.address_of(array), code, array.shape, array.strides, swapped, False, array, array
+    )
+
+
+def _view_of_tensor(values: Any, *, on_device: bool, **request: Any) -> View:
+    source = values
+    scope: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
+    if (torch := sys.modules.get("torch")) and isinstance(values, torch.Tensor):
+        # PyTorch exports no gradient and no tensor of another device, and drops a lazy minus sign.
+        values = values.detach().resolve_neg()
+        scope = torch.cuda.device(values.device) if values.is_cuda else scope
+    with scope:
+        tensor = _core.Tensor(values.__dlpack__(**request))
+    address, kind, shape, strides = tensor.describe()
+    code, bits, lanes = kind
+    if kind == _DLPACK_BFLOAT16:
+        sample_type = BFLOAT16
+    elif lanes == 1 and (name := f"{_DLPACK_KINDS.get(code)}{bits / 8:g}") in TYPE_NAMES:
+        sample_type = TYPE_NAMES.index(name)
+    else:
+        raise ForNumPy(f"cohist cannot count {getattr(values, 'dtype', kind)} values")
+    # CuPy gives a negative stride as a huge one, which is right modulo 2**64 bytes.
+    steps = tuple((stride * bits // 8 + 2**63) % 2**64 - 2**63 for stride in strides)
+    return View(address, sample_type, tuple(shape), steps, False, on_device, source, tensor)
+
+
+@functools.cache
+def _require_gpu(process: int) -> None:
+    """Without a GPU the engine would take a device's address for the host's."""
+    if reason := _core.why_no_gpu():
+        raise _core.DeviceError(f"the array is on a GPU, but {reason}")

@@ -1,0 +1,37 @@
+// The module cohist._core. The package's Python code checks its arguments and is its only user.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <memory>
+#include <utility>
+
+#include "cohist/axis.hpp"
+
+namespace cohist::python {
+
+namespace nb = nanobind;
+
+void bind_axis(nb::module_& module);
+void bind_engine(nb::module_& module);
+void bind_memory(nb::module_& module);
+
+/// An int or a float, exactly.
+[[nodiscard]] Number number_of(nb::handle value);
+
+/// A float if one holds it, or else an int.
+[[nodiscard]] nb::object object_of(Number value);
+
+template <class T>
+using Vector = nb::ndarray<nb::numpy, T, nb::ndim<1>>;
+
+/// A NumPy array that keeps `owner` alive.
+template <class T, class Owner>
+[[nodiscard]] Vector<T> vector_in(std::unique_ptr<Owner> owner, T* data, std::size_t size) {
+  const nb::capsule keeper(owner.release(),
+                           [](void* kept) noexcept { delete static_cast<Owner*>(kept); });
+  return Vector<T>(data, {size}, keeper);
+}
+
+}  // namespace cohist::python

@@ -1,0 +1,145 @@
+#include "cohist/engine.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "cohist/error.hpp"
+#include "python/src/bindings.hpp"
+#include "python/src/without_gil.hpp"
+#include "src/core/slots.hpp"
+#include "support/waiting.hpp"
+
+namespace cohist::python {
+namespace {
+
+// Taking the GIL may mean waiting 5 ms for another thread, so it must be rare.
+constexpr double seconds_between_signal_checks = 0.1;
+
+/// A View of the package.
+Array array_of(nb::handle view) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from address_of or a Tensor
+  const auto* const data = reinterpret_cast<const void*>(nb::cast<std::uintptr_t>(view[0]));
+  constexpr std::endian other =
+      std::endian::native == std::endian::little ? std::endian::big : std::endian::little;
+  return {data, static_cast<SampleType>(nb::cast<int>(view[1])),
+          nb::cast<std::vector<std::uint64_t>>(view[2]),
+          nb::cast<std::vector<std::int64_t>>(view[3]),
+          nb::cast<bool>(view[4]) ? other : std::endian::native};
+}
+
+std::vector<Array> arrays_of(nb::handle views) {
+  std::vector<Array> arrays;
+  for (const nb::handle view : views) arrays.push_back(array_of(view));
+  return arrays;
+}
+
+/// The package's Records.
+Records records_of(nb::handle records) {
+  const nb::object weights = records[1];
+  return {arrays_of(records[0]),
+          weights.is_none() ? std::nullopt : std::optional(array_of(weights)),
+          arrays_of(records[2]), arrays_of(records[3])};
+}
+
+/// Calls work(options) without the GIL, and lets Python's signal handlers run meanwhile.
+template <class Work>
+void run_released(Options options, bool is_main_thread, const Work& work) {
+  try {
+    WithoutGil released;
+    support::Stopwatch unchecked;
+    if (is_main_thread) {
+      options.should_stop = [&] {
+        if (unchecked.seconds() < seconds_between_signal_checks) return false;
+        const bool raised = released.signal_raises();
+        unchecked = {};
+        return raised;
+      };
+    }
+    work(options);
+  } catch (const Interrupted&) {
+    throw nb::python_error();
+  }
+}
+
+nb::tuple fill(Engine& engine, std::vector<Axis> axes, int weights,
+               std::vector<std::uint64_t> batch, nb::handle arrays, const Options& options,
+               bool is_main_thread) {
+  auto histogram = std::make_unique<Histogram>(
+      Layout{std::move(axes), static_cast<Weights>(weights), std::move(batch)});
+  const Records records = records_of(arrays);
+  Report report;
+  run_released(options, is_main_thread,
+               [&](const Options& all) { report = engine.fill(*histogram, records, all); });
+  const std::span slots = core::Slots::for_writing(*histogram).as<std::uint64_t>();
+  return nb::make_tuple(vector_in(std::move(histogram), slots.data(), slots.size()),
+                        std::move(report));
+}
+
+nb::list extents(Engine& engine, nb::handle arrays, const Options& options, bool is_main_thread) {
+  const Records records = records_of(arrays);
+  std::vector<Extent> found;
+  run_released(options, is_main_thread,
+               [&](const Options& all) { found = engine.extents(records, all); });
+  nb::list ranges;
+  for (const Extent& extent : found) {
+    ranges.append(nb::make_tuple(object_of(extent.min), object_of(extent.max)));
+  }
+  return ranges;
+}
+
+/// No alpha is the automatic split. The enumerations are given by their numbers.
+void make_options(Options* options, std::optional<double> alpha, std::optional<unsigned> threads,
+                  std::optional<std::vector<int>> devices, std::optional<int> worklist,
+                  std::optional<unsigned> blocks, std::optional<unsigned> block_threads,
+                  std::optional<std::uint64_t> chunk_bytes, std::optional<std::string> policy,
+                  std::optional<int> kernel, int partition, bool trace) {
+  Split split = Split::automatic();
+  if (alpha) split = *alpha < 0 || *alpha > 1 ? Split::dynamic() : Split::fixed(*alpha);
+  new (options) Options{.split = split,
+                        .threads = threads,
+                        .devices = std::move(devices),
+                        .blocks = blocks,
+                        .block_threads = block_threads,
+                        .chunk_bytes = chunk_bytes,
+                        .policy = std::move(policy),
+                        .partition = static_cast<Partition>(partition),
+                        .trace = trace};
+  if (worklist) options->worklist = static_cast<Worklist>(*worklist);
+  if (kernel) options->kernel = static_cast<Kernel>(*kernel);
+}
+
+/// As nested tuples, in the order of the fields.
+nb::tuple describe(const Report& report) {
+  nb::list workers;
+  for (const WorkerReport& worker : report.workers) {
+    workers.append(nb::make_tuple(static_cast<int>(worker.kind), worker.index, worker.samples,
+                                  worker.claims, worker.chunks, worker.bytes, worker.busy_seconds,
+                                  worker.waiting_seconds, worker.finish_seconds));
+  }
+  nb::list lanes;
+  for (const Lane& lane : report.trace) {
+    nb::list spans;
+    for (const Span& span : lane.spans) {
+      spans.append(
+          nb::make_tuple(static_cast<int>(span.activity), span.start, span.end, span.samples));
+    }
+    lanes.append(nb::make_tuple(lane.name, spans));
+  }
+  return nb::make_tuple(report.seconds, static_cast<int>(report.worklist),
+                        static_cast<int>(report.memory), workers, lanes);
+}
+
+}  // namespace
+
+void bind_engine(nb::module_& module) {
+  using nb::literals::operator""_a;
+  nb::class_<Options>(module, "Options")
+      .def("__init__", make_options, "alpha"_a.none(), "threads"_a.none(), "devices"_a.none(),
+           "worklist"_a.none(), "blocks"_a.none(), "block_threads"_a.none(), "chunk_bytes"_a.none(),
+           "policy"_a.none(), "kernel"_a.none(), "partition"_a, "trace"_a);
+  nb::class_<Report>(module, "Report").def_ro("note", &Report::note).def("describe", describe);
+  nb::class_<Engine>(module, "Engine").def(nb::init()).def("fill", fill).def("extents", extents);
+}
+
+}  // namespace cohist::python

@@ -1,0 +1,56 @@
+// Where other libraries' arrays lie, and pinned memory for NumPy.
+#include <nanobind/stl/vector.h>
+
+#include <vector>
+
+#include "cohist/pinned_buffer.hpp"
+#include "python/src/bindings.hpp"
+#include "python/src/without_gil.hpp"
+
+namespace cohist::python {
+namespace {
+
+/// Keeps the producer's memory alive.
+struct Tensor {
+  nb::ndarray<nb::ro> array;
+};
+
+std::uintptr_t address_of(nb::handle array) {
+  // Asking for no format lets this work for every type and byte order.
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDES) != 0) throw nb::python_error();
+  const auto address = reinterpret_cast<std::uintptr_t>(buffer.buf);
+  PyBuffer_Release(&buffer);
+  return address;
+}
+
+nb::tuple describe(const Tensor& tensor) {
+  const nb::ndarray<nb::ro>& array = tensor.array;
+  const nb::dlpack::dtype type = array.dtype();
+  return nb::make_tuple(reinterpret_cast<std::uintptr_t>(array.data()),
+                        nb::make_tuple(type.code, type.bits, type.lanes),
+                        std::vector(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+                        std::vector(array.stride_ptr(), array.stride_ptr() + array.ndim()));
+}
+
+Vector<std::uint8_t> pinned_bytes(std::size_t bytes, int device) {
+  std::unique_ptr<PinnedBuffer> buffer;
+  {
+    const WithoutGil released;
+    buffer = std::make_unique<PinnedBuffer>(bytes, device);
+  }
+  auto* const data = static_cast<std::uint8_t*>(buffer->data());
+  return vector_in(std::move(buffer), data, bytes);
+}
+
+}  // namespace
+
+void bind_memory(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def(nb::init<nb::ndarray<nb::ro>>())
+      .def("describe", describe);
+  module.def("address_of", address_of);
+  module.def("pinned_bytes", pinned_bytes);
+}
+
+}  // namespace cohist::python

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cohist/histogram.hpp"
+#include "src/experiment/reference.hpp"
+
+namespace cohist::experiment {
+
+/// As Reference, for several axes or for weights.
+class JointReference {
+ public:
+  explicit JointReference(const std::vector<Axis>& axes);
+
+  /// With no columns, the `count` records are NaN.
+  void add(std::span<const Samples> columns, const std::optional<Samples>& weights,
+           std::uint64_t count);
+
+  /// Real sums may differ by what rounding allows.
+  [[nodiscard]] std::optional<std::string> difference(const Histogram& histogram) const;
+
+ private:
+  struct Sum {
+    Number value = 0;
+    double magnitude = 0;
+    double terms = 0;
+  };
+
+  [[nodiscard]] std::size_t slot_of(std::span<const Samples> columns, std::uint64_t record) const;
+
+  std::vector<Reference> axes_;
+  std::vector<Sum> sums_;  // underflow, the bins, overflow, NaN
+};
+
+}  // namespace cohist::experiment

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "cohist/samples.hpp"
+
+namespace cohist::io {
+
+/// Contiguous samples for one histogram, and what was left out beside them.
+struct Block {
+  std::size_t channel = 0;
+  std::vector<Samples> columns{};  ///< one for each axis, or none if all are missing
+  std::uint64_t missing = 0;
+  std::uint64_t ignored = 0;
+  std::optional<Samples> weights{};  ///< of the columns, or else of the missing samples
+};
+
+using TakeBlock = std::function<void(const Block&)>;
+
+}  // namespace cohist::io

@@ -1,0 +1,90 @@
+#include "src/io/record_buffer.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "src/engine/thresholds.hpp"
+
+namespace cohist::io {
+namespace {
+
+template <class Bits>
+Bits element(const Strand& strand, std::size_t index) {
+  return kernels::load<Bits>(static_cast<const std::byte*>(strand.data), index * strand.stride);
+}
+
+template <class Bits>
+void drop_ignored(const Strand& strand, NoData no_data, std::span<std::uint8_t> kept) {
+  for (std::size_t index = 0; index < kept.size(); ++index) {
+    if (no_data.matches(element<Bits>(strand, index))) kept[index] = 0;
+  }
+}
+
+template <class Bits>
+void copy_kept(const Strand strand, std::span<const std::uint8_t> kept, std::byte* to) {
+  for (std::size_t index = 0; index < kept.size(); ++index) {
+    const Bits bits = element<Bits>(strand, index);
+    std::memcpy(to, &bits, sizeof bits);
+    to += kept[index] * sizeof bits;
+  }
+}
+
+}  // namespace
+
+void RecordBuffer::add(const Strands& records) {
+  std::vector<Strand> strands = records.columns;
+  if (records.weights) strands.push_back(*records.weights);
+  expect(strands, records.columns.size());
+  kept_.assign(records.count, 1);
+  for (std::size_t index = 0; ignore_ && index < columns_; ++index) {
+    engine::with_bits_of(strands[index].stored.type, [&]<class Bits>(Bits) {
+      drop_ignored<Bits>(strands[index], fields_[index].no_data, kept_);
+    });
+  }
+  std::size_t bytes = 0;
+  for (std::size_t index = 0; index < strands.size(); ++index) {
+    engine::with_bits_of(strands[index].stored.type, [&]<class Bits>(Bits) {
+      std::vector<std::byte>& own = fields_[index].bytes;
+      own.resize(std::max(own.size(), (count_ + records.count) * sizeof(Bits)));
+      copy_kept<Bits>(strands[index], kept_, own.data() + count_ * sizeof(Bits));
+      bytes += (count_ + records.count) * sizeof(Bits);
+    });
+  }
+  const auto dropped = static_cast<std::size_t>(std::ranges::count(kept_, 0));
+  count_ += records.count - dropped;
+  ignored_ += dropped + records.ignored;
+  if (bytes >= most_bytes_) flush();
+}
+
+void RecordBuffer::expect(std::span<const Strand> strands, std::size_t columns) {
+  const auto is_alike = [](const Strand& strand, const Field& field) {
+    return strand.stored.type == field.stored.type &&
+           strand.stored.byte_order == field.stored.byte_order;
+  };
+  if (columns == columns_ && std::ranges::equal(strands, fields_, is_alike)) return;
+  flush();
+  columns_ = columns;
+  fields_.resize(strands.size());
+  for (std::size_t index = 0; index < strands.size(); ++index) {
+    fields_[index].stored = strands[index].stored;
+    fields_[index].no_data = {index < columns ? ignore_ : std::nullopt, strands[index].stored};
+  }
+}
+
+void RecordBuffer::flush() {
+  if (count_ + ignored_ == 0) return;
+  Block block{.missing = columns_ == 0 ? count_ : 0, .ignored = std::exchange(ignored_, 0)};
+  for (const Field& field : fields_) {
+    const Samples samples{field.bytes.data(), count_, field.stored.type, field.stored.byte_order};
+    if (block.columns.size() < columns_) {
+      block.columns.push_back(samples);
+    } else {
+      block.weights = samples;
+    }
+  }
+  count_ = 0;
+  take_(block);
+}
+
+}  // namespace cohist::io

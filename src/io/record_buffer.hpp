@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "src/io/block.hpp"
+#include "src/io/no_data.hpp"
+#include "src/io/source.hpp"
+
+namespace cohist::io {
+
+/// Gathers records into blocks that are worth a fill. One with the ignored value in any column is
+/// dropped.
+class RecordBuffer {
+ public:
+  RecordBuffer(std::optional<Number> ignore, std::size_t bytes, const TakeBlock& take)
+      : ignore_(ignore), most_bytes_(bytes), take_(take) {}
+
+  void add(const Strands& records);
+
+  /// Hands on what is left.
+  void flush();
+
+ private:
+  struct Field {
+    DataType stored;
+    NoData no_data;
+    std::vector<std::byte> bytes;
+  };
+
+  void expect(std::span<const Strand> strands, std::size_t columns);
+
+  std::optional<Number> ignore_;
+  std::size_t most_bytes_;
+  const TakeBlock& take_;
+  std::vector<Field> fields_;  // the columns, then any weights
+  std::size_t columns_ = 0;
+  std::size_t count_ = 0;
+  std::uint64_t ignored_ = 0;
+  std::vector<std::uint8_t> kept_;
+};
+
+}  // namespace cohist::io

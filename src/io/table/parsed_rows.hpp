@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "src/io/source.hpp"
+#include "src/io/table/layout.hpp"
+
+namespace cohist::io {
+
+/// The numbers in the chosen columns of some rows. Errors name the line.
+class ParsedRows {
+ public:
+  /// With `as_doubles`, long integers may be rounded and weights are never integers.
+  ParsedRows(const TableLayout& layout, bool as_doubles);
+
+  void add(const Row& row);
+  void hand_to(Sink& sink) const;
+
+ private:
+  /// Integers, for as long as all are written as such.
+  struct Weights {
+    std::vector<double> reals;
+    std::vector<std::int64_t> integers;
+  };
+
+  void check_width(const Row& row) const;
+  [[nodiscard]] std::uint64_t bits_of(const Cell& cell, const Row& row,
+                                      const TableColumn& column) const;
+  void add_weight(const Cell& cell, const Row& row, Weights& weights) const;
+  [[nodiscard]] std::optional<Strand> strand_of(const Weights& weights) const;
+
+  const TableLayout& layout_;
+  bool as_doubles_;
+  std::size_t cells_needed_ = 0;
+  std::vector<std::vector<std::uint64_t>> columns_;
+  std::size_t whole_ = 0;    // rows with all their values
+  std::size_t missing_ = 0;  // rows without one
+  std::size_t weightless_ = 0;
+  Weights weights_;
+  Weights missing_weights_;
+};
+
+}  // namespace cohist::io

@@ -1,0 +1,117 @@
+import os
+import signal
+import time
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from strategies import assert_identical
+
+import cohist
+import cohist.dask
+
+GENERATOR = np.random.default_rng(1)
+X, Y = GENERATOR.normal(size=(2, 12, 40, 30)).astype("f4")
+X[3, 3, 3] = np.nan
+WEIGHTS = GENERATOR.integers(-9, 99, X.shape)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 2, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as connected:
+        yield connected
+
+
+def cut(array, chunks=(5, 16, 30)):
+    return da.from_array(array, chunks)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"bins": 7, "range": (-1, 1), "density": True},
+        {"bins": [-1, 0, 0, 2], "weights": WEIGHTS},
+        {"weights": WEIGHTS / 4, "mask": Y[0] > 0},
+        {"axis": (1, 2), "density": True},
+        {"axis": 0, "weights": WEIGHTS, "bins": 3},
+    ],
+)
+def test_the_answer_is_that_of_the_whole_array(client, options):
+    lazy = {
+        **options,
+        "weights": cut(WEIGHTS if "weights" not in options else options["weights"], 9),
+    }
+    lazy = lazy if "weights" in options else options
+    assert_identical(
+        dask.compute(*cohist.dask.histogram(cut(X), **lazy)), cohist.histogram(X, **options)
+    )
+    options.pop("range", None)
+    lazy.pop("range", None)
+    with np.errstate(all="ignore"):
+        wanted = cohist.histogram2d(X, Y, **options)
+    assert_identical(dask.compute(*cohist.dask.histogram2d(cut(X), cut(Y, 7), **lazy)), wanted)
+
+
+def test_points_masked_arrays_and_chunks_of_unknown_size(client):
+    points = Y.reshape(-1, 3)
+    assert_identical(
+        dask.compute(*cohist.dask.histogramdd(cut(points, 999), 4)), np.histogramdd(points, 4)
+    )
+    for positive in da.ma.masked_less_equal(cut(Y), 0), cut(Y)[cut(Y) > 0]:
+        assert_identical(dask.compute(*cohist.dask.histogram(positive)), np.histogram(Y[Y > 0]))
+
+
+def test_a_histogram_is_filled_with_tallies_and_variances(client):
+    start = cohist.Histogram(5, (-1, 1), batch=12).fill(Y)
+    lazy = cohist.dask.fill(start, cut(X), weights=cut(WEIGHTS / 4))
+    assert lazy.compute() == start.fill(X, weights=WEIGHTS / 4)
+
+
+def test_nothing_is_read_until_it_is_computed(client):
+    def refuse(block):
+        raise RuntimeError("it was read")
+
+    counts, edges = cohist.dask.histogram(cut(X).map_blocks(refuse, meta=X[:0]), 5)
+    assert (counts.shape, counts.dtype, edges.shape, edges.dtype) == ((5,), np.intp, (6,), X.dtype)
+    with pytest.raises(RuntimeError, match="it was read"):
+        counts.compute()
+
+
+def test_mismatches_and_overflow_are_errors(client):
+    with pytest.raises(ValueError, match="differ in shape"):
+        cohist.dask.histogram(cut(X), weights=WEIGHTS[1:])
+    with pytest.raises(ValueError, match=r"2\^27"):
+        cohist.dask.histogram(cut(X), 2**24, axis=(1, 2))
+    counts, _ = cohist.dask.histogram(da.zeros(2, chunks=1), weights=da.full(2, 2**62, chunks=1))
+    with pytest.raises(OverflowError):
+        counts.compute()
+
+
+def test_a_task_starts_no_thread_of_its_own(run_python):
+    program = """
+        import os, dask.array as da, cohist.dask
+        threads = len(os.listdir("/proc/self/task"))
+        cohist.dask.histogram(da.arange(1 << 23, chunks=1 << 22))[0].compute(scheduler="sync")
+        print(len(os.listdir("/proc/self/task")) - threads)
+    """
+    assert run_python(program) == "0"
+
+
+def test_counts_stay_exact_when_a_worker_is_killed_in_mid_run(client, tmp_path):
+    def read_slowly(block, block_id=None):
+        if block_id == (30,) and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(0.01)
+        return block
+
+    values = Y.ravel()
+    array = cut(values, 240).map_blocks(read_slowly, meta=values[:0])
+    assert_identical(
+        dask.compute(*cohist.dask.histogram(array, 9, (-2, 2))), np.histogram(values, 9, (-2, 2))
+    )
+    assert (tmp_path / "killed").exists()

@@ -1,0 +1,129 @@
+"""CuPy, PyTorch and JAX, and the GPU's share of NumPy arrays."""
+
+import os
+
+import numpy as np
+import pytest
+from strategies import assert_identical
+
+import cohist
+
+pytestmark = pytest.mark.usefixtures("gpu")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+GENERATOR = np.random.default_rng(1)
+X, Y = GENERATOR.normal(100, 20, (2, 40, 300, 200))
+WEIGHTS = GENERATOR.integers(-9, 99, X.shape, "i4")
+BUSY_CYCLES = 300_000_000
+
+
+@pytest.fixture(params=["cupy", "torch", "jax"])
+def to_device(request):
+    library = pytest.importorskip(request.param)
+    if request.param == "torch":
+        return lambda array: library.from_numpy(array).cuda()
+    return library.asarray if request.param == "cupy" else library.numpy.asarray
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f2", "f4", "?"])
+def test_device_arrays_are_counted_where_they_lie(to_device, dtype):
+    array = X.astype(dtype)
+    there = to_device(array)
+    engine = cohist.Engine()
+    for region in np.s_[...], np.s_[1, 1:4, 5:8], np.s_[::3, :, 1:]:
+        assert_identical(
+            engine.histogram(there[region], 33), cohist.histogram(array[region], 33, alpha=1)
+        )
+        assert (engine.report.memory, engine.report.samples("cpu")) == ("device", 0)
+    assert_identical(engine.histogram(there[0], "sqrt"), cohist.histogram(array[0], "sqrt"))
+
+
+def test_every_addition_works_in_device_memory(to_device):
+    host = X.astype("f4"), Y.astype("u1"), WEIGHTS, (WEIGHTS / 4).astype("f4"), Y > 100
+
+    def count(x, y, whole, real, mask):
+        return (
+            cohist.histogram2d(x, y, (256, 256), mask=mask),
+            cohist.histogram(x, 1024, weights=real),
+            cohist.histogram2d(x, y, 200, weights=whole),
+            cohist.histogram(x, weights=whole, axis=(1, 2), mask=mask[0]),
+            cohist.histogram(x, axis=-1),
+            cohist.bincount(y, axis=(0, 1)),
+            cohist.histogramdd(x.reshape(-1, 3), 100),
+        )
+
+    assert_identical(count(*map(to_device, host)), count(*host))
+    with pytest.raises(ValueError, match="all on one GPU"):
+        cohist.histogram(to_device(host[0]), weights=WEIGHTS)
+
+
+@pytest.mark.parametrize("worklist", ["shared", "host"])
+@pytest.mark.parametrize("alpha", [0, 0.3, "dynamic"])
+def test_both_sides_share_host_arrays(alpha, worklist):
+    pinned = cohist.pinned_empty(X.shape)
+    pinned[...] = X
+    engine = cohist.Engine(alpha=alpha, worklist=worklist)
+    for x in X, pinned:
+        for options in {}, {"weights": WEIGHTS}, {"weights": WEIGHTS / 4, "axis": (1, 2)}:
+            wanted = cohist.histogram2d(x, Y[::-1], alpha=1, **options)
+            assert_identical(engine.histogram2d(x, Y[::-1], **options), wanted)
+            assert engine.report.worklist == worklist
+            if alpha != "dynamic":
+                assert engine.report.samples("cpu") == round(alpha * X.size)
+    engine.histogram(pinned)
+    assert engine.report.memory == "pinned"
+
+
+def test_pytorch_on_a_stream_of_its_own_and_with_bfloat16_and_gradients():
+    torch = pytest.importorskip("torch")
+    values = torch.zeros(1 << 20, device="cuda", dtype=torch.bfloat16)
+    cohist.histogram(values, 2, (0, 2))
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for limits in (0, 2), None:
+            values.zero_()
+            torch.cuda._sleep(BUSY_CYCLES)
+            values[1:].fill_(2)
+            assert cohist.histogram(values, 2, limits)[0].tolist() == [1, values.numel() - 1]
+
+    for device in "cpu", "cuda":
+        learnt = torch.from_numpy(X[0]).to(device, torch.bfloat16).requires_grad_()
+        wanted = learnt.detach().float().cpu().numpy()
+        assert_identical(cohist.histogram(learnt, "auto"), np.histogram(wanted, "auto"))
+        limits = learnt.min(), learnt.max()
+        assert_identical(cohist.histogram(learnt, 9, limits), np.histogram(wanted, 9))
+    assert_identical(cohist.histogram(torch.from_numpy(X[0]).pin_memory()), np.histogram(X[0]))
+
+
+def test_cupy_on_a_stream_of_its_own():
+    cupy = pytest.importorskip("cupy")
+    source = """extern "C" __global__ void late(int* value, long long cycles) {
+                  for (long long start = clock64(); clock64() - start < cycles;) {}
+                  *value += 1;
+                }"""
+    late = cupy.RawKernel(source, "late")
+    values = cupy.zeros(1000, "i4")
+    cohist.bincount(values)
+    with cupy.cuda.Stream(non_blocking=True):
+        for turn in 1, 2:
+            late((1,), (1,), (values, np.int64(BUSY_CYCLES)))
+            assert cohist.histogram(values[::-turn], 3, (0, 3))[0][1] == 2 - turn
+            assert cohist.histogram(values, 3, (0, 3))[0][turn] == 1
+
+
+def test_the_current_context_is_left_alone_and_a_child_counts_on_the_cpu(run_python):
+    program = """
+        import ctypes, os, numpy as np, pytest, cohist
+        ones = cohist.pinned_empty(1 << 24, "u1")
+        ones[:] = 1
+        cohist.bincount(ones, alpha=0.5)
+        context = ctypes.c_void_p()
+        ctypes.CDLL("libcuda.so.1").cuCtxGetCurrent(ctypes.byref(context))
+        if os.fork() == 0:
+            with pytest.raises(cohist.DeviceError, match="forked"):
+                cohist.bincount(ones, alpha=0)
+            print(cohist.bincount(ones), cohist.pinned_empty(3).shape)
+            del ones
+        else:
+            print(os.wait()[1], context.value, cohist.bincount(ones, alpha=0))
+    """
+    assert run_python(program) == "[       0 16777216] (3,)\n0 None [       0 16777216]"
