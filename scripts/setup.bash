@@ -10,6 +10,8 @@ build_packages=(g++ cmake make libcli11-dev libfmt-dev nlohmann-json3-dev
 
 # shellcheck disable=SC2034
 test_requirements=('numpy>=2.2' pytest pillow tifffile hist 'uhi[schema]>=1')
+# shellcheck disable=SC2034
+package_requirements=('nanobind>=3.1' pytest-xdist hypothesis 'dask[array]' distributed mplhep ml_dtypes)
 
 say() {
   echo "cohist: $*" >&2
@@ -47,6 +49,16 @@ need_python() {
   say "installing into $build/venv with pip: $*"
   python3 -m venv "$build/venv"
   "$python" -m pip install --quiet --disable-pip-version-check "$@" >&2
+}
+
+# Sets $with_python to the CMake options that build the module for $python.
+need_python_headers() {
+  local headers
+  headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+  [[ -f $headers/Python.h ]] || need_packages python3-dev
+  # shellcheck disable=SC2034
+  with_python=(-DCOHIST_BUILD_PYTHON=ON
+    "-DPython_EXECUTABLE=$("$python" -c 'import sys; print(sys.executable)')")
 }
 
 # build_in DIRECTORY TARGET [CMAKE OPTION...]. The log is shown only if the build fails.

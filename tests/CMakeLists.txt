@@ -33,6 +33,14 @@ if(COHIST_HAS_CUDA)
   endforeach()
 endif()
 
+if(COHIST_SANITIZE)
+  return()
+endif()
 add_test(NAME Package.AnOutsideProjectFindsAndLinksIt
          COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DEXAMPLES=${PROJECT_SOURCE_DIR}/examples
                  -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake)
+add_test(NAME Package.TwoMpiRanksCountAFile
+         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/mpi_test.cmake)
+set_tests_properties(Package.AnOutsideProjectFindsAndLinksIt PROPERTIES FIXTURES_SETUP examples)
+set_tests_properties(Package.TwoMpiRanksCountAFile PROPERTIES FIXTURES_REQUIRED examples
+                     SKIP_REGULAR_EXPRESSION "^Skipped" TIMEOUT 120)

@@ -29,14 +29,14 @@ WARM_UPS = 16
 RUNS = 7
 
 # A peer that is this much slower than the best on one tile does not get the whole input.
-HOPELESS = 2
+HOPELESS = 5
 
 
 def tile(case: Case, distribution: str, size: int, seed: int = 1) -> NDArray[Any]:
     fractions = np.random.default_rng(seed).random(size)
     if distribution == "image":
         fractions = (np.roll(np.resize(np.load(IMAGE), size), 384 * seed) + fractions) / 4096
-    return (fractions.clip(0, 1 - 2**-24) * case.range[1]).astype(case.dtype)
+    return np.asarray(fractions.clip(0, 1 - 2**-24) * case.range[1], case.dtype)
 
 
 def repeated(array: NDArray[Any], copies: int = COPIES) -> NDArray[Any]:
@@ -194,12 +194,9 @@ def cluster(size: int) -> None:
             for histogram, runs in (cohist.dask.histogram, RUNS), (da.histogram, 3):
                 count = functools.partial(checked, histogram, array, case, wanted)
                 seconds.append(median_seconds(count, runs))
-            rates = [size / 1e9 / own for own in seconds]
-            title = f"Dask {case} {distribution}"
-            print(
-                f"{title:36} {rates[0]:7.1f} GB/s | {rates[0] / rates[1]:.1f}x dask.array.histogram {rates[1]:.1f}",
-                flush=True,
-            )
+            own, other = (size / 1e9 / taken for taken in seconds)
+            line = f"{f'Dask {case} {distribution}':36} {own:7.1f} GB/s"
+            print(f"{line} | {own / other:.1f}x dask.array.histogram {other:.1f}", flush=True)
 
 
 def chunk(case: Case, distribution: str, length: int) -> NDArray[Any]:

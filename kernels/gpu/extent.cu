@@ -52,8 +52,7 @@ __global__ void __launch_bounds__(max_block_threads)
   for (std::uint64_t first = blockIdx.x * Tile::size(); first < count;
        first += gridDim.x * Tile::size()) {
     const Tile tile(source, {first, count});
-    Bits samples[thread_records];
-    tile.read(recipe().operands[column], samples);
+    const Group<Bits> samples = tile.read<Bits>(recipe().operands[column]);
     const unsigned counted = tile.unmasked();
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {

@@ -9,9 +9,8 @@
 
 namespace cohist::kernels::gpu {
 
-inline constexpr unsigned group_records = 4;
-inline constexpr unsigned thread_groups = 2;
-inline constexpr unsigned thread_records = group_records * thread_groups;
+// Eight spill registers, and were up to 50% slower with weights.
+inline constexpr unsigned thread_records = 4;
 
 /// Every stage of every tile looks at it, so the block has a copy in shared memory.
 __device__ inline Recipe& recipe() {
@@ -28,19 +27,23 @@ __device__ inline void fetch_recipe(const RecordSource& source) {
   __syncthreads();
 }
 
-template <class Bits>
-struct alignas(support::lesser<std::size_t>(group_records * sizeof(Bits), 16)) Group {
-  Bits elements[group_records];
+/// An element for each of a thread's records, which are neighbours.
+template <class T>
+struct alignas(support::lesser<std::size_t>(thread_records * sizeof(T), 16)) Group {
+  __device__ T& operator[](unsigned index) { return elements[index]; }
+  __device__ T operator[](unsigned index) const { return elements[index]; }
+
+  T elements[thread_records];
 };
 
-/// The first records of a range, and the `thread_records` of them that this thread takes.
+/// The first records of a range, and those of them that this thread takes.
 class Tile {
  public:
   __device__ static std::uint64_t size() { return thread_records * blockDim.x; }
 
   __device__ Tile(const RecordSource& source, support::Range records) : source_(source) {
     // A warp's loads begin on a cache line, or in a tiny block, are at least aligned.
-    const std::uint64_t alignment = size() >= 128 ? 128 : group_records;
+    const std::uint64_t alignment = size() >= 128 ? 128 : thread_records;
     const std::uint64_t origin = source.slot != nullptr ? source.first : 0;
     const std::uint64_t first = records.begin - ((records.begin - origin) & (alignment - 1));
     span_ = {first, static_cast<std::uint32_t>(records.begin - first),
@@ -53,8 +56,7 @@ class Tile {
   [[nodiscard]] __device__ unsigned unmasked() const {
     unsigned counted = is_whole() ? (1U << thread_records) - 1 : in_range(span_);
     for (unsigned mask = 0; mask < recipe().mask_count; ++mask) {
-      std::uint8_t bytes[thread_records];
-      read(recipe().mask(mask), bytes);
+      const Group<std::uint8_t> bytes = read<std::uint8_t>(recipe().mask(mask));
       const bool keeps = recipe().mask_keeps[mask];
 #pragma unroll
       for (unsigned index = 0; index < thread_records; ++index) {
@@ -66,35 +68,32 @@ class Tile {
 
   /// In native byte order.
   template <class Bits>
-  __device__ void read(const Operand& operand, Bits (&elements)[thread_records]) const {
+  [[nodiscard]] __device__ Group<Bits> read(const Operand& operand) const {
     const bool staged = source_.slot != nullptr;
     const std::uintptr_t record_0 = staged ? reinterpret_cast<std::uintptr_t>(source_.slot) +
                                                  operand.slot_offset - source_.first * sizeof(Bits)
                                            : reinterpret_cast<std::uintptr_t>(operand.data);
     const std::uintptr_t start = record_0 + span_.first * sizeof(Bits);
-    if ((staged || operand.dense) && start % alignof(Group<Bits>) == 0 && is_whole()) {
-      const auto* const groups = reinterpret_cast<const Group<Bits>*>(start) + threadIdx.x;
-      by_groups(elements, [&](unsigned group) { return groups[group * blockDim.x]; });
-    } else {
-      by_groups(elements, [&](unsigned group) {
-        return gather<Bits>(span_, group, operand, record_0, staged);
-      });
-    }
-    if (!operand.swap_bytes) return;
+    const bool at_once =
+        (staged || operand.dense) && start % alignof(Group<Bits>) == 0 && is_whole();
+    Group<Bits> group = at_once ? reinterpret_cast<const Group<Bits>*>(start)[threadIdx.x]
+                                : gather<Bits>(span_, operand, record_0, staged);
+    if (!operand.swap_bytes) return group;
 #pragma unroll
-    for (Bits& bits : elements) bits = byte_swapped(bits);
+    for (Bits& bits : group.elements) bits = byte_swapped(bits);
+    return group;
   }
 
   /// The first cell of each record's row.
-  __device__ void find_rows(Cell (&rows)[thread_records]) const {
-    by_groups(rows, [&](unsigned group) { return rows_of(span_, group); });
+  [[nodiscard]] __device__ Group<Cell> rows() const {
+    return rows_of(span_);
   }
 
  private:
   struct Span {
     /// One that is outside the range is replaced by the nearest inside.
-    [[nodiscard]] __device__ std::uint64_t record(unsigned group, unsigned index) const {
-      return first + min(max(position(group, index), begin), end - 1);
+    [[nodiscard]] __device__ std::uint64_t record(unsigned index) const {
+      return first + min(max(position(index), begin), end - 1);
     }
 
     std::uint64_t first;
@@ -102,66 +101,52 @@ class Tile {
     std::uint32_t end;
   };
 
-  [[nodiscard]] __device__ static std::uint32_t position(unsigned group, unsigned index) {
-    return (group * blockDim.x + threadIdx.x) * group_records + index;
+  [[nodiscard]] __device__ static std::uint32_t position(unsigned index) {
+    return threadIdx.x * thread_records + index;
   }
 
   /// Whether all of this thread's records are in the range.
   [[nodiscard]] __device__ bool is_whole() const {
-    return position(0, 0) >= span_.begin && position(thread_groups - 1, group_records) <= span_.end;
+    return position(0) >= span_.begin && position(thread_records) <= span_.end;
   }
 
-  template <class T, class Get>
-  __device__ static void by_groups(T (&elements)[thread_records], const Get& get) {
-#pragma unroll
-    for (unsigned group = 0; group < thread_groups; ++group) {
-      const Group<T> got = get(group);
-#pragma unroll
-      for (unsigned index = 0; index < group_records; ++index) {
-        elements[group * group_records + index] = got.elements[index];
-      }
-    }
-  }
-
-  // These three are not inlined: their 64-bit arithmetic would be hoisted into the path of dense
-  // tiles, and spill its registers.
+  // These three are not inlined: their arithmetic would be hoisted into the path of dense tiles,
+  // and spill its registers.
 
   [[nodiscard]] __device__ __noinline__ static unsigned in_range(Span span) {
     unsigned bits = 0;
     for (unsigned index = 0; index < thread_records; ++index) {
-      const std::uint32_t own = position(index / group_records, index % group_records);
-      bits |= own >= span.begin && own < span.end ? 1U << index : 0;
+      bits |= position(index) >= span.begin && position(index) < span.end ? 1U << index : 0;
     }
     return bits;
   }
 
-  [[nodiscard]] __device__ __noinline__ static Group<Cell> rows_of(Span span, unsigned group) {
+  [[nodiscard]] __device__ __noinline__ static Group<Cell> rows_of(Span span) {
     Group<Cell> rows;
 #pragma unroll
-    for (unsigned index = 0; index < group_records; ++index) {
-      rows.elements[index] = static_cast<Cell>(
-          recipe().shape.offset_of(span.record(group, index), recipe().row_strides));
+    for (unsigned index = 0; index < thread_records; ++index) {
+      rows[index] =
+          static_cast<Cell>(recipe().shape.offset_of(span.record(index), recipe().row_strides));
     }
     return rows;
   }
 
   template <class Bits>
-  [[nodiscard]] __device__ __noinline__ static Group<Bits> gather(Span span, unsigned group,
-                                                                  const Operand& operand,
+  [[nodiscard]] __device__ __noinline__ static Group<Bits> gather(Span span, const Operand& operand,
                                                                   std::uintptr_t record_0,
                                                                   bool staged) {
-    Group<Bits> gathered{};
-    if (position(group, 0) >= span.end) return gathered;
+    Group<Bits> group{};
+    if (position(0) >= span.end) return group;
 #pragma unroll
-    for (unsigned index = 0; index < group_records; ++index) {
-      const std::uint64_t record = span.record(group, index);
+    for (unsigned index = 0; index < thread_records; ++index) {
+      const std::uint64_t record = span.record(index);
       const auto* const element = reinterpret_cast<const std::byte*>(
           record_0 + (staged || operand.dense ? record * sizeof(Bits)
                                               : recipe().shape.offset_of(record, operand.strides)));
-      gathered.elements[index] = staged || operand.aligned ? *reinterpret_cast<const Bits*>(element)
-                                                           : load<Bits>(element, 0);
+      group[index] = staged || operand.aligned ? *reinterpret_cast<const Bits*>(element)
+                                               : load<Bits>(element, 0);
     }
-    return gathered;
+    return group;
   }
 
   const RecordSource& source_;

@@ -29,7 +29,7 @@ __device__ void with_bits_of(const Operand& operand, const Function& function) {
 }
 
 template <class Bits, std::size_t kind = 0>
-__device__ void find_cells_by(const AnyBinner& any, const Bits (&samples)[thread_records],
+__device__ void find_cells_by(const AnyBinner& any, const Group<Bits>& samples,
                               Cell (&cells)[thread_records]) {
   if constexpr (kind < std::variant_size_v<AnyBinner>) {
     using Binner = std::variant_alternative_t<kind, AnyBinner>;
@@ -43,9 +43,7 @@ __device__ void find_cells_by(const AnyBinner& any, const Bits (&samples)[thread
 __device__ inline void find_slots(unsigned axis, const Tile& tile, Cell (&slots)[thread_records]) {
   const AxisStage& stage = recipe().axes[axis];
   with_bits_of(recipe().operands[axis], [&]<class Bits>(Bits) {
-    Bits samples[thread_records];
-    tile.read(recipe().operands[axis], samples);
-    find_cells_by(stage.binner, samples, slots);
+    find_cells_by(stage.binner, tile.read<Bits>(recipe().operands[axis]), slots);
   });
   if (const Cell* const slot_of_cell = stage.slot_of_cell) {
 #pragma unroll
@@ -77,8 +75,7 @@ __device__ inline TileCells index_tile(const Tile& tile) {
 }
 
 __device__ inline void add_rows(const Tile& tile, Cell first_cell, TileCells& found) {
-  Cell rows[thread_records];
-  tile.find_rows(rows);
+  const Group<Cell> rows = tile.rows();
 #pragma unroll
   for (unsigned index = 0; index < thread_records; ++index)
     found.cells[index] += rows[index] - first_cell;

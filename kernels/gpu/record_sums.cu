@@ -9,8 +9,7 @@ template <class Sum>
 __device__ SampleType read_weights(const Tile& tile, std::uint64_t (&words)[thread_records]) {
   const SampleType type = recipe().weight_type;
   with_bits_of(recipe().weights(), [&]<class Bits>(Bits) {
-    Bits weights[thread_records];
-    tile.read(recipe().weights(), weights);
+    const Group<Bits> weights = tile.read<Bits>(recipe().weights());
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
       const auto [first, second] = Sum::of(weights[index], type);

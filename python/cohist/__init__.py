@@ -1,19 +1,22 @@
 """NumPy's histograms, counted exactly by CPU threads and GPU blocks together."""
 
-from cohist import _core
+import importlib as _importlib
+import typing as _typing
+
+from cohist import _core, _engine
 from cohist._axis import Axis
 from cohist._core import DeviceError
-from cohist._engine import Engine, default_engine as _engine
+from cohist._engine import Engine
 from cohist._histogram import Histogram
 from cohist._pinned import pinned_empty
 from cohist._report import Report, Span, WorkerReport
 
 __version__: str = _core.version
 
-histogram = _engine.histogram
-histogram2d = _engine.histogram2d
-histogramdd = _engine.histogramdd
-bincount = _engine.bincount
+histogram = _engine.default_engine.histogram
+histogram2d = _engine.default_engine.histogram2d
+histogramdd = _engine.default_engine.histogramdd
+bincount = _engine.default_engine.bincount
 
 __all__ = [
     "Axis",
@@ -29,3 +32,10 @@ __all__ = [
     "histogramdd",
     "pinned_empty",
 ]
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name != "dask":
+            raise AttributeError(f"module 'cohist' has no attribute {name!r}")
+        return _importlib.import_module("cohist.dask")  # on first use, since Dask is optional

@@ -118,7 +118,7 @@ def _regular(bins: int, limits: Any, edge_type: int, is_joint: bool) -> Axis:
     ends = [end if type(end) in (int, float) else to_numpy(end).reshape(())[()] for end in (lo, hi)]
     if not all(isinstance(end, int | float | np.integer | np.floating | np.bool) for end in ends):
         raise ForNumPy(f"cohist needs a range of two numbers, not {limits!r}")
-    exact = [end.item() if isinstance(end, np.generic) else end for end in ends]
+    exact: list[Any] = [end.item() if isinstance(end, np.generic) else end for end in ends]
     if exact[0] == exact[1] and math.isfinite(exact[0]):
         ends = [end + 0.0 for end in ends]
     arithmetic = type_of(np.result_type(*ends, 1.0))

@@ -101,7 +101,7 @@ class Engine:
             return _counting.histogram(runner, records, bins, range, density)
         except ForNumPy as cause:
             a, weights = _fallback.unmasked(cause, [a, weights], mask, axis)
-        return np.histogram(a, bins, range, density, weights)
+        return np.histogram(a, bins, range, bool(density), weights)
 
     def histogram2d(
         self,

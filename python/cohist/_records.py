@@ -39,7 +39,7 @@ def mask_of(values: Any) -> list[View]:
 def columns_of(sample: Any, allows_batch: bool) -> tuple[list[View], list[View]]:
     """The columns of `numpy.histogramdd`'s sample, and their masks."""
     if not hasattr(sample, "shape"):
-        if np.iterable(sample) and len(sample) > 0 and np.ndim(sample[0]) > 0:
+        if hasattr(sample, "__len__") and len(sample) > 0 and np.ndim(sample[0]) > 0:
             return [view_of(one) for one in sample], [m for one in sample for m in mask_of(one)]
         sample = np.atleast_1d(sample)
     points, masks = view_of(sample), mask_of(sample)

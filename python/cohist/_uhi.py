@@ -228,7 +228,7 @@ def _read_plane(document: Json, plane: int, sums: Sums) -> None:
             if not flows[dimension][side]:
                 continue
             flow, rest = (-1, slice(-1)) if side else (0, slice(1, None))
-            before = (slice(None),) * dimension
+            before: tuple[Any, ...] = (slice(None),) * dimension
             outside = rows[(*before, flow, ...)]
             sums.tally(name, plane)[...] += outside.reshape((*sums.batch, -1)).sum(axis=-1)
             rows = rows[(*before, rest)]

@@ -192,7 +192,7 @@ class _Chunks(NamedTuple):
         form, rank = self.form, self.arrays[0].ndim
         indices = tuple(range(rank))
         dtype = form.weights.dtype
-        each = da.blockwise(
+        each: da.Array = da.blockwise(
             form.fill,
             (*indices, rank, rank + 1),
             axes,
@@ -204,9 +204,9 @@ class _Chunks(NamedTuple):
             meta=np.empty((0,) * (rank + 2), dtype),
             token="cohist",
         )
-        if not form.counted:
-            return each
-        return da.reduction(each, _add_up, _add_up, form.counted, dtype=dtype, meta=each._meta)
+        if form.counted:
+            each = da.reduction(each, _add_up, _add_up, form.counted, dtype=dtype, meta=each._meta)
+        return each
 
 
 def _add_up(slots: NDArray[Any], axis: tuple[int, ...], keepdims: bool) -> NDArray[Any]:

@@ -41,19 +41,12 @@ def cut(array, chunks=(5, 16, 30)):
     ],
 )
 def test_the_answer_is_that_of_the_whole_array(client, options):
-    lazy = {
-        **options,
-        "weights": cut(WEIGHTS if "weights" not in options else options["weights"], 9),
-    }
-    lazy = lazy if "weights" in options else options
-    assert_identical(
-        dask.compute(*cohist.dask.histogram(cut(X), **lazy)), cohist.histogram(X, **options)
-    )
-    options.pop("range", None)
-    lazy.pop("range", None)
-    with np.errstate(all="ignore"):
-        wanted = cohist.histogram2d(X, Y, **options)
-    assert_identical(dask.compute(*cohist.dask.histogram2d(cut(X), cut(Y, 7), **lazy)), wanted)
+    lazy = {name: cut(value, 9) if name == "weights" else value for name, value in options.items()}
+    got = cohist.dask.histogram(cut(X), **lazy)
+    assert_identical(dask.compute(*got), cohist.histogram(X, **options))
+    automatic = {"range": None}
+    got = cohist.dask.histogram2d(cut(X), cut(Y, 7), **lazy | automatic)
+    assert_identical(dask.compute(*got), cohist.histogram2d(X, Y, **options | automatic))
 
 
 def test_points_masked_arrays_and_chunks_of_unknown_size(client):
@@ -93,7 +86,7 @@ def test_mismatches_and_overflow_are_errors(client):
 
 def test_a_task_starts_no_thread_of_its_own(run_python):
     program = """
-        import os, dask.array as da, cohist.dask
+        import os, dask.array as da, cohist
         threads = len(os.listdir("/proc/self/task"))
         cohist.dask.histogram(da.arange(1 << 23, chunks=1 << 22))[0].compute(scheduler="sync")
         print(len(os.listdir("/proc/self/task")) - threads)

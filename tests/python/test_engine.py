@@ -149,6 +149,7 @@ def test_importing_and_small_counts_start_neither_cuda_nor_threads(run_python):
         threads = len(os.listdir("/proc/self/task"))
         import cohist
         cohist.histogram(np.arange(1000))
-        print("libcuda" in open("/proc/self/maps").read(), len(os.listdir("/proc/self/task")) - threads)
+        print("libcuda" in open("/proc/self/maps").read(), end=" ")
+        print(len(os.listdir("/proc/self/task")) - threads)
     """
     assert run_python(program) == "False 0"
