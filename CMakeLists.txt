@@ -23,6 +23,7 @@ find_package(Threads REQUIRED)
 add_library(cohist STATIC)
 add_library(cohist::cohist ALIAS cohist)
 cohist_target_defaults(cohist)
+cohist_precompile(cohist)
 target_compile_definitions(cohist PRIVATE COHIST_VERSION="${PROJECT_VERSION}")
 target_include_directories(cohist PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -19,3 +19,11 @@ function(cohist_target_defaults target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${cxx}>"
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${cuda}>")
 endfunction()
+
+# Parsing the standard headers is a third of the time that most files take.
+function(cohist_precompile target)
+  set(headers algorithm array atomic chrono cmath functional memory mutex optional span string thread
+              variant vector ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()

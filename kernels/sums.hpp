@@ -54,8 +54,9 @@ struct IntegerSum {
     using enum SampleType;
     const bool is_signed = type == i8 || type == i16 || type == i32 || type == i64;
     if (!is_signed) return {bits, 0};
-    const std::int64_t value = static_cast<std::make_signed_t<Bits>>(bits);
-    return {static_cast<std::uint64_t>(value), static_cast<std::uint64_t>(value >> 63)};
+    constexpr std::uint64_t sign = std::uint64_t{1} << (8 * sizeof(Bits) - 1);
+    const std::uint64_t widened = (bits ^ sign) - sign;
+    return {widened, 0 - (widened >> 63)};
   }
 
   [[nodiscard]] COHIST_PORTABLE bool is_zero() const { return (low | high) == 0; }

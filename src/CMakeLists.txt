@@ -39,6 +39,7 @@ add_library(cohist_tools STATIC
   report/svg.cpp report/sweep_formats.cpp report/sweep_plots.cpp report/trace_formats.cpp
   report/uhi_read.cpp report/uhi_storage.cpp report/uhi_write.cpp report/values.cpp report/wording.cpp)
 cohist_target_defaults(cohist_tools)
+cohist_precompile(cohist_tools filesystem fmt/format.h)
 target_link_libraries(cohist_tools PUBLIC cohist fmt::fmt
                                    PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 if(COHIST_HAS_CUDA)
@@ -56,6 +57,7 @@ add_executable(cohist_cli
   cli/info.cpp cli/main.cpp cli/presenter.cpp cli/saved.cpp cli/sweep.cpp cli/sweep_setup.cpp
   cli/sweep_values.cpp cli/tally.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)
+cohist_precompile(cohist_cli fmt/format.h)
 set_target_properties(cohist_cli PROPERTIES OUTPUT_NAME cohist
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(cohist_cli PRIVATE cohist_tools CLI11::CLI11)

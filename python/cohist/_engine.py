@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,7 +101,8 @@ class Engine:
             return _counting.histogram(runner, records, bins, range, density)
         except ForNumPy as cause:
             a, weights = _fallback.unmasked(cause, [a, weights], mask, axis)
-        return np.histogram(a, bins, range, bool(density), weights)
+        counts, edges = np.histogram(a, bins, range, cast(Any, density), weights)
+        return counts, edges
 
     def histogram2d(
         self,

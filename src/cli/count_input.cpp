@@ -58,8 +58,9 @@ CountInput::CountInput(const CountRequest& request)
 
 std::vector<Extent> CountInput::find_extents(Engine& engine) {
   if (reader_ && (!reader_->lies_in_place() || !reader_->bytes())) kept_.emplace();
-  std::vector<Extent> extents;
-  for (const io::Field& field : contents_.fields) extents.push_back({field.type});
+  std::vector<Extent> extents(contents_.fields.size());
+  std::ranges::transform(contents_.fields, extents.begin(),
+                         [](const io::Field& field) { return Extent{field.type}; });
   read("finding the range", [&](const io::Block& block) {
     keep(block);
     for (std::size_t axis = 0; axis < block.columns.size(); ++axis) {

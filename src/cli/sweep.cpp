@@ -106,8 +106,7 @@ void write_files(const fs::path& folder, const report::SweepResults& results,
 int run_sweep(const SweepRequest& request) {
   const SweepSetup setup(request);
   const auto& devices = setup.procedure.devices;
-  sweep::Inputs inputs(setup.source, setup.grid,
-                       devices && !devices->empty() ? devices->front() : 0);
+  sweep::Inputs inputs(setup.source, setup.grid, experiment::first_device(devices));
   const fs::path folder = request.folder;
   std::error_code error;
   fs::create_directories(folder, error);

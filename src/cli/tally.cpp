@@ -60,12 +60,10 @@ void Tally::add(const io::Block& block) {
 }
 
 void Tally::fill(Histogram& histogram, const io::Block& block) {
-  const bool names_device = options_.devices && !options_.devices->empty();
+  const int device = experiment::first_device(options_.devices);
   std::vector<experiment::Placed> copies;
   const auto placed = [&](const Samples& samples) {
-    return array(
-        copies.emplace_back(samples, request_.place, names_device ? options_.devices->front() : 0)
-            .samples());
+    return array(copies.emplace_back(samples, request_.place, device).samples());
   };
   Records records;
   for (const Samples& column : block.columns) records.columns.push_back(placed(column));

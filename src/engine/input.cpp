@@ -137,9 +137,10 @@ void put_in_memory_order(std::vector<Dimension>& dimensions, Recipe& recipe) {
       stride = -stride;
     }
   }
-  std::ranges::stable_sort(dimensions, {}, [](const Dimension& dimension) {
+  std::ranges::sort(dimensions, {}, [](const Dimension& dimension) {
     // One that only repeats the first column goes outside.
-    return static_cast<std::uint64_t>(std::abs(dimension.strides.front())) - 1;
+    return std::pair(static_cast<std::uint64_t>(std::abs(dimension.strides.front())) - 1,
+                     dimension.cell_stride);
   });
 }
 

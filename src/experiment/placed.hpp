@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "cohist/report.hpp"
 #include "cohist/samples.hpp"
@@ -21,6 +23,11 @@ class Placed {
   std::shared_ptr<const void> copy_;
   Samples samples_;
 };
+
+/// Where input is placed when these are named.
+[[nodiscard]] inline int first_device(const std::optional<std::vector<int>>& devices) {
+  return devices && !devices->empty() ? devices->front() : 0;
+}
 
 [[nodiscard]] std::shared_ptr<const void> copy_to_device(std::span<const std::byte> bytes,
                                                          int device);

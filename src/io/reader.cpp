@@ -67,8 +67,9 @@ std::vector<std::size_t> choose_channels(const std::vector<std::string>& names,
 }
 
 std::string types_of(const Contents& contents) {
-  std::vector<std::string_view> names;
-  for (const Field& field : contents.fields) names.push_back(name_of(field.type));
+  std::vector<std::string_view> names(contents.fields.size());
+  std::ranges::transform(contents.fields, names.begin(),
+                         [](const Field& field) { return name_of(field.type); });
   return fmt::format("{}", fmt::join(names, " and "));
 }
 
