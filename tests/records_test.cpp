@@ -43,6 +43,28 @@ TEST(Records, AnUnalignedRegionOfAnImageIsCountedInPlace) {
   EXPECT_TRUE(same_slots(slots_of(histogram), wanted));
 }
 
+TEST(Records, InterleavedChannelsAndTablesTooLargeForAThreadMatchPlainFills) {
+  const std::vector<std::uint8_t> video = random_bytes(2 * 70'001 * 3);
+  const std::vector<std::uint8_t> ones(video.size(), 1);
+  Engine engine;
+  for (const Axis& axis : {Axis::integer(256, 0, 256), Axis::regular(400'000, 3, 200)}) {
+    Records frames{{{video.data(), SampleType::u8, {2, 3, 70'001}, {70'001 * 3, 1, 3}}}};
+    Histogram counts(Layout{.axes = {axis}, .batch = {2, 3}});
+    Histogram sums(Layout{{axis}, Weights::reals, {2, 3}});
+    engine.fill(counts, frames, {.threads = 3});
+    frames.weights = {ones.data(), SampleType::u8, {2, 3, 70'001}};
+    engine.fill(sums, frames, {.threads = 3});
+    std::vector<std::uint8_t> last(70'001);
+    for (std::size_t pixel = 0; pixel < last.size(); ++pixel)
+      last[pixel] = video[(70'001 + pixel) * 3 + 2];
+    const Slots wanted = count_by_rule(axis, samples(last));
+    const std::span bins = std::span(wanted).subspan(1, axis.bins());
+    EXPECT_TRUE(std::ranges::equal(counts.row<std::uint64_t>(5).bins, bins));
+    EXPECT_TRUE(std::ranges::equal(sums.row<double>(5).bins, bins, {}, {},
+                                   [](std::uint64_t count) { return static_cast<double>(count); }));
+  }
+}
+
 TEST(Records, AStrideOfZeroRepeatsAnElement) {
   const std::array<std::uint8_t, 2> values{0, 2};
   Histogram histogram(Layout{.axes = {three_bins}, .batch = {3}});

@@ -88,7 +88,7 @@ void Counter::count_block(const std::byte* samples, std::size_t count) {
     if (setup_.private_table) {
       table_.add_cells(cells_.data(), part, loops_, ahead.adding.after(done));
     } else {
-      for (const Cell cell : std::span(cells_).first(part)) cache_.add(cell, *setup_.totals);
+      for (const Cell cell : std::span(cells_).first(part)) cache_.add(cell, 1, *setup_.totals);
     }
   }
 }

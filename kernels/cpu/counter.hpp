@@ -43,7 +43,7 @@ class Counter {
   bool finished_ = true;
   std::uint64_t unflushed_ = 0;
   PrivateTable table_;
-  CellCache cache_;
+  CellCache<std::uint32_t> cache_;
   BitPlanes planes_;
   alignas(64) std::array<std::byte, BitPlanes::batch_bytes> bytes_{};
   alignas(64) std::array<std::byte, block_samples * 8> swapped_{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "kernels/cpu/gather.hpp"
 #include "kernels/cpu/targets.hpp"
@@ -32,6 +33,17 @@ void apply_mask(Cell* __restrict cells, const std::byte* __restrict mask, std::s
   }
 }
 
+void add_pattern(Cell* __restrict cells, const Cell* __restrict pattern, std::size_t count,
+                 Cell first) {
+  for (std::size_t index = 0; index < count; ++index) cells[index] += first + pattern[index];
+}
+
+/// As when bytes have a bin each, which then need no lookup.
+bool has_bin_for_each_cell(const AxisStage& stage) {
+  const std::span slots(stage.slot_of_cell, stage.slot_of_cell != nullptr ? stage.cells : 0);
+  return std::ranges::equal(slots, std::views::iota(Cell{1}, stage.cells + 1));
+}
+
 template <class Sum, class Bits>
 void to_sums(const std::byte* __restrict weights, std::size_t count, SampleType type,
              std::uint64_t* __restrict words, Prefetcher ahead) {
@@ -54,6 +66,15 @@ void Indexer::start(const Recipe& recipe, InstructionSet set) {
   set_ = set;
   for (unsigned axis = 0; axis < recipe.axis_count; ++axis) {
     loops_[axis] = block_loops(recipe.axes[axis].binner, set);
+    cells_are_bins_[axis] = has_bin_for_each_cell(recipe.axes[axis]);
+  }
+  const std::uint64_t width = recipe.shape.sizes[0].value();
+  const bool rows_repeat =
+      recipe.row_strides[0] != 0 && recipe.row_strides[1] == 0 && width <= block_samples;
+  row_pattern_.resize(rows_repeat ? block_samples + width : 0);
+  for (std::size_t index = 0; index < row_pattern_.size(); ++index) {
+    row_pattern_[index] =
+        static_cast<Cell>(index % width) * static_cast<Cell>(recipe.row_strides[0]);
   }
 }
 
@@ -82,8 +103,17 @@ Cell* Indexer::cells(support::Range block) {
 
 void Indexer::add_rows(support::Range block, Cell first_cell) {
   Cell* const cells = cells_.data();
+  const Shape& shape = recipe_->shape;
+  const std::uint64_t plane = shape.sizes[0].value() * shape.sizes[1].value();
+  if (!row_pattern_.empty() && block.begin % plane + block.size() <= plane) {
+    const std::uint64_t phase = block.begin % shape.sizes[0].value();
+    const auto first_row =
+        static_cast<Cell>(shape.offset_of(block.begin - phase, recipe_->row_strides));
+    return Targets<add_pattern>::pick(set_)(cells, &row_pattern_[phase], block.size(),
+                                            first_row - first_cell);
+  }
   const auto step = static_cast<Cell>(recipe_->row_strides[0]);
-  for_each_run(recipe_->shape, recipe_->row_strides, block,
+  for_each_run(shape, recipe_->row_strides, block,
                [=](std::int64_t offset, std::uint64_t done, std::uint64_t count) {
                  Cell row = static_cast<Cell>(offset) - first_cell;
                  for (std::uint64_t index = 0; index < count; ++index, row += step) {
@@ -115,7 +145,9 @@ void Indexer::find_slots(unsigned axis, support::Range block, Cell* slots) {
   const AxisStage& stage = recipe_->axes[axis];
   const Elements column = read(recipe_->operands[axis], block);
   loops_[axis].to_cells(stage.binner, column.data, block.size(), slots, column.ahead);
-  if (const Cell* const slot_of_cell = stage.slot_of_cell) {
+  if (cells_are_bins_[axis]) {
+    for (Cell& cell : std::span(slots, block.size())) ++cell;
+  } else if (const Cell* const slot_of_cell = stage.slot_of_cell) {
     for (Cell& cell : std::span(slots, block.size())) cell = slot_of_cell[cell];
   }
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "kernels/cpu/block_loops.hpp"
 #include "kernels/recipe.hpp"
@@ -37,6 +38,8 @@ class Indexer {
   const Recipe* recipe_ = nullptr;
   InstructionSet set_ = InstructionSet::portable;
   std::array<BlockLoops, max_axes> loops_{};
+  std::array<bool, max_axes> cells_are_bins_{};
+  std::vector<Cell> row_pattern_;  // if rows take turns, as a pixel's channels do
   alignas(64) std::array<std::byte, block_samples * 8> gathered_{};
   alignas(64) std::array<std::byte, block_samples * 8> swapped_{};
   alignas(64) std::array<Cell, block_samples> slots_{};

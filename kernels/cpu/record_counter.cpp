@@ -89,7 +89,7 @@ void RecordCounter::count(Range records, Range claimed) {
 
 void RecordCounter::finish() {
   close();
-  if (std::exchange(cache_is_used_, false)) cache_.flush(*setup_.totals);
+  flush_cache();
 }
 
 void RecordCounter::open(std::uint64_t sheet) {
@@ -139,32 +139,50 @@ void RecordCounter::add_to_totals(Range records, bool alone) {
   for_each_block(records, block_samples, [&](Range block) {
     const std::span<const Cell> cells(indexer_.cells(block), block.size());
     if (recipe_->sheets > 1 || recipe_->mixes_rows) indexer_.add_rows(block, 0);
-    if (recipe_->summing == Summing::counts) return add_counts_to_totals(cells, alone);
+    if (recipe_->summing == Summing::counts) {
+      return add_to_totals(cells, alone, [](std::size_t) { return std::uint32_t{1}; });
+    }
     const std::uint64_t* const weights = indexer_.weights(block);
     with_sum_of(recipe_->summing, [&]<class Sum>(Sum) {
-      for (std::size_t index = 0; index < cells.size(); ++index) {
-        std::uint64_t* const cell = setup_.totals->words() + std::size_t{cells[index]} * sum_words;
-        const Sum weight = load_sum<Sum>(weights + index * sum_words);
-        alone ? add_sum(cell, weight) : weight.template add_atomically_to<Scope::side>(cell);
-      }
+      add_to_totals(cells, alone, [weights](std::size_t index) {
+        return load_sum<Sum>(weights + index * sum_words);
+      });
     });
   });
 }
 
-void RecordCounter::add_counts_to_totals(std::span<const Cell> cells, bool alone) {
+template <class AmountOf>
+void RecordCounter::add_to_totals(std::span<const Cell> cells, bool alone,
+                                  const AmountOf& amount_of) {
+  using Amount = decltype(amount_of(0));
   Totals& totals = *setup_.totals;
   if (alone) {
-    std::uint64_t* const counts = totals.words();
-    for (const Cell cell : cells) ++counts[cell];
+    std::uint64_t* const words = totals.words_of<Amount>(0);
+    for (std::size_t index = 0; index < cells.size(); ++index) {
+      if constexpr (std::is_integral_v<Amount>) {
+        ++words[cells[index]];
+      } else {
+        add_sum(words + std::size_t{cells[index]} * sum_words, amount_of(index));
+      }
+    }
     return;
   }
-  if (cache_is_used_ && unflushed_ + cells.size() > setup_.capacity) finish();
+  auto& cache = std::get<CellCache<Amount>>(caches_);
+  if (unflushed_ + cells.size() > setup_.capacity) flush_cache();
   if (!std::exchange(cache_is_used_, true)) {
-    cache_.reset();
+    cache.reset();
     unflushed_ = 0;
   }
   unflushed_ += cells.size();
-  for (const Cell cell : cells) cache_.add(cell, totals);
+  for (std::size_t index = 0; index < cells.size(); ++index)
+    cache.add(cells[index], amount_of(index), totals);
+}
+
+void RecordCounter::flush_cache() {
+  if (!std::exchange(cache_is_used_, false)) return;
+  if (recipe_->summing == Summing::counts) return std::get<0>(caches_).flush(*setup_.totals);
+  with_sum_of(recipe_->summing,
+              [&]<class Sum>(Sum) { std::get<CellCache<Sum>>(caches_).flush(*setup_.totals); });
 }
 
 }  // namespace cohist::kernels::cpu

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <tuple>
 
 #include "kernels/cpu/counter.hpp"
 #include "kernels/cpu/indexer.hpp"
@@ -38,7 +40,9 @@ class RecordCounter {
   void add_samples(support::Range records);
   void add_to_table(support::Range block);
   void add_to_totals(support::Range records, bool alone);
-  void add_counts_to_totals(std::span<const Cell> cells, bool alone);
+  template <class AmountOf>
+  void add_to_totals(std::span<const Cell> cells, bool alone, const AmountOf& amount_of);
+  void flush_cache();
 
   const Recipe* recipe_ = nullptr;
   CounterSetup setup_;
@@ -51,7 +55,7 @@ class RecordCounter {
   BlockLoops loops_{};
   PrivateTable counts_;
   SumTable sums_;
-  CellCache cache_;
+  std::tuple<CellCache<std::uint32_t>, CellCache<IntegerSum>, CellCache<RealSum>> caches_;
   Indexer indexer_;
   Counter samples_;
   alignas(64) std::array<std::byte, 16 << 10> gathered_{};

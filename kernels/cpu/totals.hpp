@@ -30,12 +30,23 @@ class Totals {
   void add_sums(std::span<const std::uint64_t> words, Summing summing, Cell first_cell,
                 unsigned thread);
 
-  void add_to_cell(Cell cell, std::uint64_t count) {
-    support::system_fetch_add(words_[cell], count);
+  void add_to_cell(Cell cell, std::uint32_t count) {
+    if (count != 0) support::system_fetch_add(words_[cell], count);
   }
-  void prefetch(Cell cell) const { __builtin_prefetch(words_ + cell, 1, 2); }
+  template <class Sum>
+  void add_to_cell(Cell cell, const Sum& sum) {
+    if (!sum.is_zero()) sum.template add_atomically_to<Scope::side>(words_of<Sum>(cell));
+  }
 
-  [[nodiscard]] std::uint64_t* words() const { return words_; }
+  /// `Amount` is a count, an IntegerSum or a RealSum.
+  template <class Amount>
+  void prefetch(Cell cell) const {
+    __builtin_prefetch(words_of<Amount>(cell), 1, 2);
+  }
+  template <class Amount>
+  [[nodiscard]] std::uint64_t* words_of(Cell cell) const {
+    return words_ + cell * support::divide_up(sizeof(Amount), sizeof(std::uint64_t));
+  }
 
  private:
   template <class Add>
