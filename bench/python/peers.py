@@ -62,6 +62,13 @@ def by_opencv(case: Case, image: Any) -> Any:
     return cv2.calcHist([image], [0], None, [case.bins], case.range).ravel()
 
 
+def by_opencv_in_slabs(case: Case, array: Any) -> Any:
+    """On a whole gibibyte OpenCV leaves its threaded path, and is ten times slower."""
+    rows = array.reshape(-1, 4096)
+    slabs = np.array_split(rows, max(rows.nbytes >> 27, 1))
+    return sum(by_opencv(case, slab).astype(int) for slab in slabs)
+
+
 def by_ihist(case: Case, image: Any) -> Any:
     return ihist.histogram(image, bits=case.bins.bit_length() - 1)
 
@@ -85,7 +92,7 @@ def on_host(case: Case) -> dict[str, Method]:
         ("fast-histogram", fast, lambda a: fast.histogram1d(a, bins, limits)),
         ("boost-histogram", boost, lambda a: by_boost(case, a)),
         ("ihist", case.is_integer and ihist, lambda a: by_ihist(case, a.reshape(-1, 4096))),
-        ("OpenCV", case.dtype != "f8" and cv2, lambda a: by_opencv(case, a.reshape(-1, 4096))),
+        ("OpenCV", case.dtype != "f8" and cv2, lambda a: by_opencv_in_slabs(case, a)),
         (
             "torch.histc",
             not case.is_integer and torch,

@@ -191,7 +191,7 @@ def cluster(size: int) -> None:
             )
             wait(array)
             seconds = []
-            for histogram, runs in (cohist.dask.histogram, RUNS), (da.histogram, 3):
+            for histogram, runs in (cohist.dask.histogram, RUNS), (da.histogram, 1):
                 count = functools.partial(checked, histogram, array, case, wanted)
                 seconds.append(median_seconds(count, runs))
             own, other = (size / 1e9 / taken for taken in seconds)
