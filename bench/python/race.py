@@ -98,6 +98,9 @@ def plain(size: int) -> None:
         own = functools.partial(by_cohist, case)
         race(f"NumPy {title}", own, peers.on_host(case), [array], wanted)
         if cupy:
+            pinned = cohist.pinned_empty(array.shape, array.dtype)
+            pinned[...] = array
+            race(f"pinned_empty {title}", own, {}, [pinned], wanted)
             race(f"CuPy {title}", own, peers.on_device(case), [cupy.asarray(array)], wanted)
 
 
