@@ -145,6 +145,8 @@ def test_files_and_pickles_of_format_1_still_open(tmp_path, command):
     assert shown[0] == shown[1]
 
     joint = Histogram.load(SAVED / "joint-1.json")
+    command("show", SAVED / "joint-1.json", "-o", "h.json")
+    assert joint == Histogram.load(tmp_path / "h.json")
     assert joint == pickle.loads((SAVED / "joint-1.pickle").read_bytes())
     assert joint.values().tolist() == [[[0.5, 0], [0, 0]], [[0, 0], [0, 3]]]
     assert (joint.variances()[1, 1, 1], joint.nan.tolist()) == (9, [2, 0])
