@@ -12,7 +12,7 @@ from cohist._binning import Binning, Request, grant, request_1d, requests_dd
 from cohist._options import Options
 from cohist._records import Records, gather
 from cohist._runner import Runner
-from cohist._sums import MAX_BINS, Sums, Weights, check_size
+from cohist._sums import Sums, Weights, check_size
 from cohist._views import ForNumPy, to_numpy, view_of
 
 # A plan for 16-bit samples may look at all 65,536 values, which takes longer than widening so few.
@@ -61,8 +61,7 @@ def bincount(runner: Runner, records: Records, minlength: int) -> NDArray[Any]:
     if least < 0:
         raise ValueError(f"bincount takes no negative values, and there is {int(least)}")
     length = max(int(greatest) + 1 if least <= greatest else 0, operator.index(minlength))
-    if length > MAX_BINS:
-        raise ValueError(f"{length} bins are too many: the limit is {MAX_BINS} (2^27)")
+    check_size(records.batch, (length,))
     if by_value is None:
         axis = Axis.integer(max(length, 1), 0, max(length, 1))
         return counts_of(runner.fill([axis], records))[..., :length]

@@ -3,17 +3,17 @@
 import functools
 import operator
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from cohist import _core
 from cohist._report import WORKLISTS, Worklist
 
 Alpha = float | Literal["auto", "dynamic"]
+
+# In the order of the C++ enumerations.
 Kernel = Literal["tuned", "global", "block", "warp"]
 Partition = Literal["input", "output"]
 
-_KERNELS = ("tuned", "global", "block", "warp")
-_PARTITIONS = ("input", "output")
 _NAMED_ALPHAS = {"auto": None, "dynamic": -1.0}
 
 
@@ -53,8 +53,8 @@ def compiled(options: Options) -> _core.Options:
         options.block_threads and _count("block_threads", options.block_threads),
         options.chunk_bytes and _count("chunk_bytes", options.chunk_bytes),
         options.policy,
-        None if options.kernel is None else _choice("kernel", options.kernel, _KERNELS),
-        _choice("partition", options.partition, _PARTITIONS),
+        None if options.kernel is None else _choice("kernel", options.kernel, get_args(Kernel)),
+        _choice("partition", options.partition, get_args(Partition)),
         options.trace,
     )
 

@@ -1,18 +1,18 @@
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from cohist import _core
 
+# In the order of the C++ enumerations.
 Worklist = Literal["shared", "host"]
 Processor = Literal["cpu", "gpu"]
 Memory = Literal["pageable", "pinned", "device"]
 Activity = Literal["prepare", "claim", "wait", "count", "copy", "merge"]
 
-# In the order of the C++ enumerations.
-WORKLISTS: tuple[Worklist, ...] = ("shared", "host")
-_PROCESSORS: tuple[Processor, ...] = ("cpu", "gpu")
-_MEMORIES: tuple[Memory, ...] = ("pageable", "pinned", "device")
-_ACTIVITIES: tuple[Activity, ...] = ("prepare", "claim", "wait", "count", "copy", "merge")
+WORKLISTS: tuple[Worklist, ...] = get_args(Worklist)
+_PROCESSORS: tuple[Processor, ...] = get_args(Processor)
+_MEMORIES: tuple[Memory, ...] = get_args(Memory)
+_ACTIVITIES: tuple[Activity, ...] = get_args(Activity)
 
 
 @dataclass(frozen=True)

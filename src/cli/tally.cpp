@@ -50,10 +50,11 @@ Tally::Tally(const CountRequest& request, const io::Contents& contents, std::vec
 void Tally::add(const io::Block& block) {
   report::Channel& channel = result.channels[block.channel];
   channel.ignored += block.ignored;
-  if (!block.columns.empty() || block.weights) fill(channel.histogram, block);
   if (!block.weights) missing_[block.channel] += block.missing;
+  if (block.columns.empty() && !block.weights) return;
+  fill(channel.histogram, block);
   if (!references_.empty()) references_[block.channel].add(block.columns.front());
-  if (joint_reference_ && (!block.columns.empty() || block.weights)) {
+  if (joint_reference_) {
     joint_reference_->add(block.columns, block.weights,
                           block.columns.empty() ? block.missing : block.columns.front().count);
   }
@@ -79,14 +80,16 @@ void Tally::add_exactly(const Records& records) {
   try {
     engine_.fill(*exact_sums_, records, request_.options);
   } catch (const Overflow&) {
-    exact_overflow_ =
-        std::make_exception_ptr(Error("a sum of the integer weights does not fit 64 bits; give "
-                                      "--dtype f64 to sum them as doubles"));
+    exact_sums_overflow_ = true;
   }
 }
 
 void Tally::finish() {
-  if (exact_sums_ && exact_overflow_) std::rethrow_exception(exact_overflow_);
+  if (exact_sums_ && exact_sums_overflow_) {
+    throw Error(
+        "a sum of the integer weights does not fit 64 bits; give --dtype f64 to sum them as "
+        "doubles");
+  }
   if (exact_sums_) result.channels.front().histogram = std::move(*exact_sums_);
   for (std::size_t index = 0; index < result.channels.size(); ++index) {
     Histogram& histogram = result.channels[index].histogram;

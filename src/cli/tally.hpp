@@ -41,7 +41,7 @@ class Tally {
 
   // Only the last row shows whether all weights are integers, so until then both are summed.
   std::optional<Histogram> exact_sums_;
-  std::exception_ptr exact_overflow_;
+  bool exact_sums_overflow_ = false;
 };
 
 }  // namespace cohist::cli

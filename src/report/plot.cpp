@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "src/report/svg.hpp"
+#include "src/report/wording.hpp"
 
 namespace cohist::report {
 namespace {
@@ -119,8 +120,7 @@ class Painter {
     svg_.box({centre - width / 2 + 1, y_of(point.y)}, std::max(width - 2, 1.0),
              bottom - y_of(point.y), colour);
     interval(centre, point, "#333");
-    const std::string value =
-        point.y >= 100 ? fmt::format("{:.0f}", point.y) : fmt::format("{:.3g}", point.y);
+    const std::string value = rate_text(point.y);
     if (width_of(value) < width)
       svg_.text({centre, y_of(point.high) - 5}, value, {Anchor::middle, 11});
   }

@@ -26,10 +26,6 @@ std::optional<double> if_known(double rate) {
   return rate > 0 ? std::optional(rate) : std::nullopt;
 }
 
-std::string rate_text(double rate) {
-  return rate >= 100 ? fmt::format("{:.0f}", rate) : fmt::format("{:.3g}", rate);
-}
-
 /// The heading, and a row for each outcome.
 std::vector<Lines> table_of(const SweepResults& results) {
   const std::vector<Setting> settings = telling_settings(results);

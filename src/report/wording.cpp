@@ -66,6 +66,10 @@ std::string size_text(std::uint64_t bytes) {
   return fmt::format("{:.4g} {}", size, units[unit]);
 }
 
+std::string rate_text(double rate) {
+  return rate >= 100 ? fmt::format("{:.0f}", rate) : fmt::format("{:.3g}", rate);
+}
+
 std::string duration_text(double seconds) {
   if (seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);
   if (seconds < 0.9995) return fmt::format("{:.3g} ms", seconds * 1e3);

@@ -41,6 +41,9 @@ template <class Enum>
 /// "64 KiB"
 [[nodiscard]] std::string size_text(std::uint64_t bytes);
 
+/// "2890", "62.5"
+[[nodiscard]] std::string rate_text(double rate);
+
 /// "1.25 ms"
 [[nodiscard]] std::string duration_text(double seconds);
 
