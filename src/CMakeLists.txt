@@ -4,7 +4,7 @@ target_sources(cohist PRIVATE
   engine/experience.cpp engine/input.cpp
   engine/extent.cpp engine/gpu_keeper.cpp engine/gpu_side.cpp engine/gpu_worker.cpp engine/machine.cpp
   engine/option_rules.cpp engine/pinned_buffer.cpp engine/plan.cpp engine/run.cpp
-  engine/run_totals.cpp engine/thresholds.cpp
+  engine/run_totals.cpp engine/shared_pages.cpp engine/thresholds.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE engine/cuda_counting.cpp engine/cuda_gpu.cpp engine/cuda_platform.cpp)

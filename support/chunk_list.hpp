@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "support/chunk_counter.hpp"
 #include "support/portable.hpp"
 
 namespace cohist::support {
@@ -17,27 +18,28 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-/// A view that CPU threads and GPU blocks each copy. The counter starts at 0.
+/// A view that CPU threads and GPU blocks each copy.
 class ChunkList {
  public:
   ChunkList() = default;
-  ChunkList(std::uint64_t& counter, Range items, std::uint64_t chunk_items)
-      : counter_(&counter),
+  ChunkList(ChunkCounter counter, Range items, std::uint64_t chunk_items)
+      : counter_(counter),
         items_(items),
         chunk_items_(chunk_items),
         chunks_(divide_up(items.size(), chunk_items)) {}
 
   [[nodiscard]] COHIST_PORTABLE std::uint64_t chunks() const { return chunks_; }
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t chunk_items() const { return chunk_items_; }
   [[nodiscard]] COHIST_PORTABLE Range all_items() const { return items_; }
 
   /// How many chunks have been claimed so far.
   [[nodiscard]] COHIST_PORTABLE std::uint64_t position() const {
-    return lesser(system_load(*counter_), chunks_);
+    return lesser(counter_.load(), chunks_);
   }
 
   /// Takes up to `wanted` chunks that nobody else will get. Empty once all are taken.
   [[nodiscard]] COHIST_PORTABLE Range claim(std::uint64_t wanted) const {
-    const std::uint64_t first = system_fetch_add(*counter_, wanted);
+    const std::uint64_t first = counter_.fetch_add(wanted, chunks_);
     return {lesser(first, chunks_), lesser(first + wanted, chunks_)};
   }
 
@@ -48,7 +50,7 @@ class ChunkList {
   }
 
  private:
-  std::uint64_t* counter_ = nullptr;
+  ChunkCounter counter_;
   Range items_;
   std::uint64_t chunk_items_ = 1;
   std::uint64_t chunks_ = 0;

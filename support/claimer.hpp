@@ -28,9 +28,11 @@ class Claimer {
     return piece;
   }
 
-  /// The adaptive policy on the shared worklist: the next chunk of the side's lease.
-  [[nodiscard]] COHIST_PORTABLE Range from_lease(const Side& side, LeaseBook& book) {
-    const Range items = book.take(side, cursor_);
+  /// The same under any policy on the shared worklist, where the adaptive one takes from its side's
+  /// lease.
+  [[nodiscard]] COHIST_PORTABLE Range next(const Side& side, LeaseBook& book, std::uint64_t most) {
+    if (side.policy != adaptive) return by_policy(side, most);
+    const Range items = book.take(side, cursor_, most);
     if (!items.empty()) ++claims_;
     return items;
   }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "cohist/error.hpp"
+#include "support/pages.hpp"
 
 namespace cohist::support {
 
@@ -50,10 +51,8 @@ using Registration = std::unique_ptr<void, Releaser<cudaHostUnregister>>;
   return Event(event);
 }
 
-[[nodiscard]] inline Registration register_pages(void* data, std::size_t bytes,
-                                                 unsigned extra_flags = 0) {
-  check(cudaHostRegister(data, bytes,
-                         cudaHostRegisterPortable | cudaHostRegisterMapped | extra_flags),
+[[nodiscard]] inline Registration register_pages(void* data, std::size_t bytes) {
+  check(cudaHostRegister(data, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped),
         "pin host memory");
   return Registration(data);
 }
@@ -66,6 +65,28 @@ template <class T>
         "map pinned memory");
   return static_cast<T*>(view);
 }
+
+/// Pinned memory in huge pages, which CPU threads fill faster than cudaHostAlloc's.
+class PinnedPages {
+ public:
+  /// Loses its contents if it has to grow.
+  void reserve(std::size_t bytes) {
+    if (view_ != nullptr && bytes <= pages_.size()) return;
+    view_ = nullptr;
+    registration_.reset();
+    pages_ = Pages(bytes);
+    registration_ = register_pages(pages_.data(), bytes);
+    view_ = support::device_view(pages_.data());
+  }
+
+  [[nodiscard]] std::byte* data() const { return pages_.data(); }
+  [[nodiscard]] std::byte* device_view() const { return view_; }
+
+ private:
+  Pages pages_;
+  Registration registration_;
+  std::byte* view_ = nullptr;
+};
 
 enum class Space : std::uint8_t { device, pinned, managed };
 

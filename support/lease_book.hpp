@@ -1,6 +1,7 @@
-// One side of the shared worklist. Each time the counter's page changes hands, the claimer waits up
-// to 2 ms. So one worker claims a lease of many chunks ahead of need, while the others go on
-// sharing out the last one by ticket. GPU blocks keep one book, and CPU threads another.
+// One side of the shared worklist. A claim from the managed counter takes tens of microseconds: a
+// page fault for a CPU thread, and several trips across the link for a block. So one worker claims
+// a lease of many chunks ahead of need, while the others go on sharing out the last one by ticket.
+// GPU blocks keep one book, and CPU threads another.
 #pragma once
 
 #include <array>
@@ -13,11 +14,9 @@
 
 namespace cohist::support {
 
-/// What a side tells the other, in pinned memory: plain loads and stores cross the link without a
-/// page fault.
+/// How far a side has got. It lies in pinned memory, where the other side reads it.
 struct Status {
   alignas(128) std::uint64_t chunks_begun = 0;
-  alignas(128) std::uint64_t claiming = 0;
 };
 
 /// What the workers of one side know.
@@ -28,8 +27,8 @@ struct Side {
   Status* own = nullptr;
   Status* other = nullptr;
 
-  /// How often a worker naps before it gives up on a lease: ten seconds or more on a GPU.
-  std::uint64_t patience = 10'000'000;
+  Range first_lease{};  ///< chunks that were set aside for this side before the run, if any
+  std::uint64_t patience = usual_patience;
 
   PolicyId policy = adaptive;
   std::uint64_t workers = 1;  ///< who claim from the list, on either side
@@ -44,38 +43,37 @@ class LeaseBook {
     bool napped = false;  ///< the last take() had to wait for another worker's claim
   };
 
-  /// Claims the first lease early, before any worker runs.
-  void open(const Side& side) { renew(side, 0); }
+  /// The items of the caller's next chunk, or none when the side's work is over. A chunk of more
+  /// than `most` items, which is the same for all of a side, is shared out in pieces.
+  [[nodiscard]] COHIST_PORTABLE Range take(const Side& side, Cursor& cursor,
+                                           std::uint64_t most = ~std::uint64_t{0}) {
+    const std::uint64_t chunk_items = side.list.chunk_items();
+    const std::uint64_t draw = next_draw_.fetch_add(1);
+    if (chunk_items <= most) return redeem(side, cursor, draw);
+    const std::uint64_t pieces = divide_up(chunk_items, most);
+    const Range chunk = redeem(side, cursor, draw / pieces);
+    const std::uint64_t begin = lesser(chunk.begin + draw % pieces * most, chunk.end);
+    return {begin, lesser(begin + most, chunk.end)};
+  }
 
-  /// The items of the caller's next chunk, or none when the side's work is over.
-  [[nodiscard]] COHIST_PORTABLE Range take(const Side& side, Cursor& cursor) {
-    const std::uint64_t ticket = next_ticket_.fetch_add(1);
-    for (std::uint64_t naps = 0; naps < side.patience; ++naps) {
-      cursor.napped = naps > 0;
-      if (cancelled.load() != 0) return {};
-      // Read before `granted_`, so that a closed book is seen with its last lease.
-      const bool closed = closed_.load() != 0;
-      if (!closed && ticket >= renew_at_.load() && renewing_.exchange(1) == 0) {
-        system_store(side.own->claiming, 1);
-        renew(side, ticket);
-        system_store(side.own->claiming, 0);
-        renewing_.store(0);
-      }
-      if (ticket < granted_.load()) {
-        if (ticket % tickets_per_report == 0) system_store(side.own->chunks_begun, ticket);
-        return side.list.items(chunk_of(ticket, cursor.lease));
-      }
-      if (closed) return {};
-      nap();
-    }
+  /// For a worker that is out of patience. The others stop too.
+  COHIST_PORTABLE void give_up() {
     stalled.store(1);
-    return {};
+    cancelled.store(1);
+  }
+
+  /// Makes the book fresh again, once the workers have finished.
+  COHIST_PORTABLE void reset() {
+    cancelled.store(0);  // the host may be setting it
+    stalled = granted_ = renew_at_ = closed_ = next_draw_ = {};
+    pacer_ = {};
+    lease_count_ = 0;
   }
 
   /// Read once the workers have finished.
   [[nodiscard]] COHIST_PORTABLE std::uint32_t leases() const { return lease_count_; }
 
-  DeviceWord cancelled;  ///< set by the host to stop the workers
+  DeviceWord cancelled;  ///< set to stop the workers
   DeviceWord stalled;    ///< set by a worker that gave up waiting: the counts are incomplete
 
  private:
@@ -88,14 +86,32 @@ class LeaseBook {
   static constexpr std::uint32_t max_leases = 128;
   static constexpr std::uint64_t tickets_per_report = 2;
 
+  [[nodiscard]] COHIST_PORTABLE Range redeem(const Side& side, Cursor& cursor,
+                                             std::uint64_t ticket) {
+    for (std::uint64_t naps = 0; naps < side.patience; ++naps) {
+      cursor.napped = naps > 0;
+      if (cancelled.load() != 0) return {};
+      // Read before `granted_`, so that a closed book is seen with its last lease.
+      const bool closed = closed_.load() != 0;
+      if (!closed && ticket >= renew_at_.load() && renewing_.exchange(1) == 0) {
+        renew(side, ticket);
+        renewing_.store(0);
+      }
+      if (ticket < granted_.load()) {
+        if (ticket % tickets_per_report == 0) system_store(side.own->chunks_begun, ticket);
+        return side.list.items(chunk_of(ticket, cursor.lease));
+      }
+      if (closed) return {};
+      nap();
+    }
+    give_up();
+    return {};
+  }
+
   COHIST_PORTABLE void renew(const Side& side, std::uint64_t ticket) {
     if (closed_.load() != 0 || ticket < renew_at_.load()) return;  // another worker just did it
     const std::uint64_t before = pacer_.granted();
-    LeaseTerms terms = side.terms;
-    if (terms.finishes && lease_count_ == max_leases - 1) terms.alone = true;
-    const Range lease =
-        pacer_.claim(side.list, side.list.position(), terms,
-                     {lesser(ticket, before), system_load(side.other->chunks_begun)});
+    const Range lease = next_lease(side, lesser(ticket, before));
     if (lease.empty()) {
       // Look once more when the backlog has run out, in case the other side has slowed down.
       renew_at_.store(before);
@@ -103,11 +119,19 @@ class LeaseBook {
       return;
     }
     leases_[lease_count_++] = {pacer_.granted(), lease.end};
-    const std::uint64_t lookahead = before == 0 ? terms.lookahead : pacer_.part_of(terms.lookahead);
+    const std::uint64_t lookahead = pacer_.part_of(side.terms.lookahead);
     const std::uint64_t backlog = before - lesser(ticket, before);
     renew_at_.store(pacer_.granted() - lesser(lookahead, backlog + lease.size() / 2));
     granted_.store(pacer_.granted());
     if (lease.end == side.list.chunks() || lease_count_ == max_leases) closed_.store(1);
+  }
+
+  [[nodiscard]] COHIST_PORTABLE Range next_lease(const Side& side, std::uint64_t chunks_begun) {
+    if (lease_count_ == 0 && !side.first_lease.empty()) return pacer_.accept(side.first_lease);
+    const bool is_last_chance = side.terms.finishes && lease_count_ == max_leases - 1;
+    if (is_last_chance) return pacer_.accept(side.list.claim(side.list.chunks()));
+    const std::uint64_t others = system_load(side.other->chunks_begun);
+    return pacer_.claim(side.list, side.list.position(), side.terms, {chunks_begun, others});
   }
 
   [[nodiscard]] COHIST_PORTABLE Range chunk_of(std::uint64_t ticket, std::uint32_t& cursor) const {
@@ -123,7 +147,7 @@ class LeaseBook {
   LeasePacer pacer_;
   std::uint32_t lease_count_ = 0;
   std::array<Lease, max_leases> leases_{};
-  DeviceWord next_ticket_;  // far from the words above, which are mostly read
+  DeviceWord next_draw_;  // far from the words above, which are mostly read
 };
 
 }  // namespace cohist::support

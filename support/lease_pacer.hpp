@@ -16,10 +16,6 @@ struct LeaseTerms {
   std::uint64_t most = ~std::uint64_t{0};
   bool finishes = false;  ///< this side goes on until the list is empty; the other may stop early
   bool alone = false;     ///< there is no other side
-
-  /// Claims are cheap, but the other side's progress is known only in steps. So leases are smaller,
-  /// and the pace is taken over the whole run.
-  bool cautious = false;
 };
 
 /// In chunks.
@@ -36,11 +32,14 @@ class LeasePacer {
   [[nodiscard]] COHIST_PORTABLE Range claim(const ChunkList& list, std::uint64_t position,
                                             const LeaseTerms& terms, Progress done) {
     const std::uint64_t left = list.chunks() - position;
-    observe(done, terms);
+    observe(done);
     const std::uint64_t wanted = lesser(
         terms.alone || left == 0 ? left : size(list.chunks(), left, terms, done), terms.most);
-    if (wanted == 0) return {};
-    const Range lease = list.claim(wanted);
+    return wanted == 0 ? Range{} : accept(list.claim(wanted));
+  }
+
+  /// Takes note of a lease that was sized in some other way.
+  COHIST_PORTABLE Range accept(Range lease) {
     granted_ += lease.size();
     return lease;
   }
@@ -48,19 +47,17 @@ class LeasePacer {
   /// The chunks in all leases so far.
   [[nodiscard]] COHIST_PORTABLE std::uint64_t granted() const { return granted_; }
 
-  /// This side's part of some chunks, at its pace.
+  /// This side's part of some chunks, at its pace. Until that is known, it is a half.
   [[nodiscard]] COHIST_PORTABLE std::uint64_t part_of(std::uint64_t chunks) const {
-    return static_cast<std::uint64_t>(share_ * static_cast<float>(chunks));
+    return static_cast<std::uint64_t>((share_ > 0 ? share_ : 0.5F) * static_cast<float>(chunks));
   }
 
  private:
-  COHIST_PORTABLE void observe(Progress done, const LeaseTerms& terms) {
-    if (done.own > since_.own) {
-      const auto own = static_cast<float>(done.own - since_.own);
-      share_ = own / (own + static_cast<float>(done.other - lesser(since_.other, done.other)));
-    }
-    // The first stretch includes starting up, so it is forgotten once it has served.
-    if (since_.own == 0 && (granted_ == 0 || (done.own > 0 && !terms.cautious))) since_ = done;
+  COHIST_PORTABLE void observe(Progress done) {
+    if (granted_ == 0) head_start_ = done.other;
+    if (done.own == 0) return;
+    const auto own = static_cast<float>(done.own);
+    share_ = own / (own + static_cast<float>(done.other - lesser(head_start_, done.other)));
   }
 
   [[nodiscard]] COHIST_PORTABLE std::uint64_t size(std::uint64_t chunks, std::uint64_t left,
@@ -74,15 +71,14 @@ class LeasePacer {
       return terms.finishes && backlog == 0 ? terms.least : 0;
     // Near the end take it all; before that, leave some for a later, better estimate.
     const std::uint64_t last = left - fair < terms.least ? left : fair;
-    const std::uint64_t wanted =
-        fair <= 2 * part_of(terms.lookahead) ? last : fair - fair / (terms.cautious ? 2 : 4);
+    const std::uint64_t wanted = fair <= 2 * part_of(terms.lookahead) ? last : fair - fair / 2;
     // A short record is trusted only so far: the other side may just be slow to start.
-    return lesser(wanted, greater(blind, (terms.cautious ? 3 : 10) * done.own));
+    return lesser(wanted, greater(blind, 3 * done.own));
   }
 
   std::uint64_t granted_ = 0;
-  Progress since_;
-  float share_ = 0;  // unknown until this side has done something
+  std::uint64_t head_start_ = 0;  // what the other side had done when this one began
+  float share_ = 0;               // unknown until this side has done something
 };
 
 }  // namespace cohist::support

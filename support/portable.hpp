@@ -39,51 +39,55 @@ COHIST_PORTABLE std::uint64_t system_fetch_add(std::uint64_t& word, std::uint64_
 #endif
 }
 
-COHIST_PORTABLE std::uint64_t system_load(std::uint64_t& word) {
 #ifdef __CUDA_ARCH__
-  return cuda::atomic_ref<std::uint64_t, cuda::thread_scope_system>(word).load(
-      cuda::memory_order_relaxed);
+using SystemRef = cuda::atomic_ref<std::uint64_t, cuda::thread_scope_system>;
+using SideRef = cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device>;
+using Order = cuda::memory_order;
 #else
-  return std::atomic_ref(word).load(std::memory_order_relaxed);
+using SystemRef = std::atomic_ref<std::uint64_t>;
+using SideRef = std::atomic_ref<std::uint64_t>;
+using Order = std::memory_order;
 #endif
+
+// Loads and stores of a word that both sides see. In pinned memory they cost no page fault.
+
+COHIST_PORTABLE std::uint64_t system_load(std::uint64_t& word) {
+  return SystemRef(word).load(Order::relaxed);
 }
 
 COHIST_PORTABLE void system_store(std::uint64_t& word, std::uint64_t value) {
-#ifdef __CUDA_ARCH__
-  cuda::atomic_ref<std::uint64_t, cuda::thread_scope_system>(word).store(
-      value, cuda::memory_order_relaxed);
-#else
-  std::atomic_ref(word).store(value, std::memory_order_relaxed);
-#endif
+  SystemRef(word).store(value, Order::relaxed);
+}
+
+COHIST_PORTABLE std::uint64_t system_acquire(std::uint64_t& word) {
+  return SystemRef(word).load(Order::acquire);
+}
+
+COHIST_PORTABLE void system_release(std::uint64_t& word, std::uint64_t value) {
+  SystemRef(word).store(value, Order::release);
 }
 
 /// A word that the workers of one side share: the blocks of a GPU, or CPU threads.
 class DeviceWord {
-#ifdef __CUDA_ARCH__
-  using Ref = cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device>;
-  using Order = cuda::memory_order;
-#else
-  using Ref = std::atomic_ref<std::uint64_t>;
-  using Order = std::memory_order;
-#endif
-
  public:
-  [[nodiscard]] COHIST_PORTABLE std::uint64_t load() {
-    return Ref(word_).load(Order::acquire);
-  }
-  COHIST_PORTABLE void store(std::uint64_t value) {
-    Ref(word_).store(value, Order::release);
-  }
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t load() { return SideRef(word_).load(Order::acquire); }
+  COHIST_PORTABLE void store(std::uint64_t value) { SideRef(word_).store(value, Order::release); }
   COHIST_PORTABLE std::uint64_t exchange(std::uint64_t value) {
-    return Ref(word_).exchange(value, Order::acq_rel);
+    return SideRef(word_).exchange(value, Order::acq_rel);
   }
   COHIST_PORTABLE std::uint64_t fetch_add(std::uint64_t amount) {
-    return Ref(word_).fetch_add(amount, Order::relaxed);
+    return SideRef(word_).fetch_add(amount, Order::relaxed);
   }
+
+  /// Adds 1 and returns the sum. The caller then sees all that earlier arrivals wrote.
+  COHIST_PORTABLE std::uint64_t arrive() { return SideRef(word_).fetch_add(1, Order::acq_rel) + 1; }
 
  private:
   std::uint64_t word_ = 0;
 };
+
+/// How often a worker naps before it gives up waiting: ten seconds or more on a GPU.
+inline constexpr std::uint64_t usual_patience = 10'000'000;
 
 /// Gives way for about a microsecond.
 COHIST_PORTABLE void nap() {

@@ -49,7 +49,6 @@ class StandIn : public testing::Test {
   void expect_clean_stop() const {
     EXPECT_EQ(histogram.samples(), 0);
     EXPECT_EQ(platform.running_kernels, 0);
-    EXPECT_EQ(platform.pins, 0);
   }
 
   StandInPlatform platform;
@@ -210,21 +209,49 @@ TEST_F(StandIn, ALostSampleIsAnErrorAndNotAWrongCount) {
   expect_clean_stop();
 }
 
-TEST_F(StandIn, InputThatCannotBePinnedIsStagedUnlessSharedWasAskedFor) {
+TEST_F(StandIn, BlocksClaimPageableInputAndThreadsStageItForThem) {
   platform.memory = Memory::pageable;
-  platform.refuses_pins = true;
-  const Report report = fill({.split = Split::fixed(0.5)});
-  EXPECT_TRUE(exact());
-  EXPECT_EQ(report.worklist, Worklist::host);
-  EXPECT_THAT(report.note, HasSubstr("will not pin"));
-  EXPECT_THROW(fill({.split = Split::dynamic(), .worklist = Worklist::shared}), DeviceError);
+  for (const bool launches_block : {false, true}) {
+    platform.launches_block = launches_block;
+    for (const std::optional<unsigned> threads : {std::optional<unsigned>(), {0U}, {1U}}) {
+      const Report report =
+          fill({.split = Split::dynamic(), .threads = threads, .chunk_bytes = 1000, .trace = true});
+      EXPECT_TRUE(exact());
+      EXPECT_EQ(report.worklist, Worklist::shared);
+      EXPECT_GT(report.samples(Processor::gpu), 64'000);  // more than one turn of the ring
+      std::uint64_t copied = 0;
+      for (const Lane& lane : report.trace) {
+        for (const Span& span : lane.spans)
+          copied += lane.name.starts_with("GPU") ? 0 : span.samples;
+      }
+      EXPECT_EQ(copied - report.samples(Processor::cpu), report.samples(Processor::gpu));
+    }
+  }
 }
 
 TEST_F(StandIn, ChunksLargerThanASlotAreStagedInPieces) {
   platform.memory = Memory::pageable;
   bytes = random_bytes(7'000'000);
-  fill({.split = Split::fixed(0), .worklist = Worklist::host, .chunk_bytes = 1 << 30});
-  EXPECT_TRUE(exact());
+  for (const Worklist worklist : {Worklist::host, Worklist::shared}) {
+    fill({.split = Split::dynamic(), .threads = 0, .worklist = worklist, .chunk_bytes = 1 << 30});
+    EXPECT_TRUE(exact());
+  }
+}
+
+TEST_F(StandIn, TheSharedPagesGoRoundWithHistogramsOfAnySize) {
+  bytes.resize(20'000);
+  const Samples values{bytes.data(), bytes.size() / 4, SampleType::u32};
+  Dice dice(1);
+  for (int run = 0; run < 300; ++run) {
+    const Axis wide = Axis::integer(dice.one_in(30) ? 700'000 : 1 + dice.below(2000), 0, 0x1p32);
+    Histogram got(wide);
+    core.fill(got, values,
+              {.split = Split::dynamic(),
+               .worklist = Worklist::shared,
+               .chunk_bytes = 100,
+               .policy = dice.pick({"adaptive", "guided", "fixed"})});
+    ASSERT_TRUE(same_slots(slots_of(got), count_by_rule(wide, values))) << run;
+  }
 }
 
 TEST_F(StandIn, WithoutAGpuOnlyWhatNeedsOneIsRefused) {

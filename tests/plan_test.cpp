@@ -33,8 +33,16 @@ TEST(Plan, DynamicMeansTheSharedWorklist) {
   const Plan pinned = dynamic_plan(server(Memory::pinned));
   EXPECT_EQ(pinned.worklist, Worklist::shared);
   EXPECT_EQ(pinned.counters, 16);
-  EXPECT_FALSE(pinned.pins_input);
-  EXPECT_TRUE(dynamic_plan(server(Memory::pageable)).pins_input);
+  EXPECT_FALSE(pinned.staged);
+}
+
+TEST(Plan, CountingThreadsServeBlocksUnlessTheirNumberIsGiven) {
+  const Plan usual = dynamic_plan(server(Memory::pageable));
+  EXPECT_TRUE(usual.serves_blocks());
+  EXPECT_EQ(std::pair(usual.counters, usual.feeders), std::pair(16U, 0U));
+  const Plan four =
+      make_plan(server(Memory::pageable), {.split = Split::dynamic(), .threads = 4}, Way::as_asked);
+  EXPECT_EQ(std::pair(four.counters, four.feeders), std::pair(4U, 8U));
 }
 
 TEST(Plan, FeedersTakeCoresFromTheCounters) {

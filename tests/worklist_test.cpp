@@ -8,9 +8,10 @@
 #include <latch>
 #include <thread>
 
-#include "support/claimer.hpp"
+#include "support/block_worker.hpp"
 #include "support/thread_pool.hpp"
 #include "support/timekeeper.hpp"
+#include "support/waiting.hpp"
 #include "tests/harness/trial.hpp"
 
 namespace cohist::test {
@@ -30,6 +31,16 @@ struct Sides {
     cpu.terms.finishes = true;
   }
 
+  /// Makes the counter a moving one.
+  void move_over(std::uint32_t page_count) {
+    pages.resize(page_count * support::page_words);
+    trail.start(0, page_count);
+    gpu.list = {{pages.data(), trail, true}, gpu.list.all_items(), gpu.list.chunk_items()};
+    cpu.list = {{pages.data(), trail, false}, gpu.list.all_items(), gpu.list.chunk_items()};
+  }
+
+  support::CounterTrail trail;
+  std::vector<std::uint64_t> pages;
   std::uint64_t counter = 0;
   support::Status gpu_status;
   support::Status cpu_status;
@@ -48,8 +59,10 @@ void claim_all(Dice dice, const std::function<Range()>& next, std::vector<int>& 
   }
 }
 
-std::function<Range()> leasing(LeaseBook& book, const support::Side& side) {
-  return [&book, &side, cursor = LeaseBook::Cursor()]() mutable { return book.take(side, cursor); };
+std::function<Range()> leasing(LeaseBook& book, const support::Side& side, std::uint64_t most) {
+  return [&book, &side, most, cursor = LeaseBook::Cursor()]() mutable {
+    return book.take(side, cursor, most);
+  };
 }
 
 std::function<Range()> shrinking(const support::Side& side) {
@@ -65,10 +78,11 @@ TEST(Worklist, EveryItemIsClaimedExactlyOnceBySlowAndLateWorkers) {
     const std::uint64_t blocks = dice.below(5) + (threads == 0 ? 1 : 0);
     Sides sides(items, 1 + dice.below(9),
                 {1 + dice.below(30), 1 + dice.below(60), 1 + dice.below(5)});
+    sides.move_over(dice.pick({1U, 2U, 200U}));
     sides.gpu.terms.alone = sides.gpu.terms.finishes = threads == 0;
-    std::vector all(blocks, leasing(sides.gpu_book, sides.gpu));
+    std::vector all(blocks, leasing(sides.gpu_book, sides.gpu, 1 + dice.below(12)));
     all.insert(all.end(), threads,
-               dice.one_in(3) ? shrinking(sides.cpu) : leasing(sides.cpu_book, sides.cpu));
+               dice.one_in(3) ? shrinking(sides.cpu) : leasing(sides.cpu_book, sides.cpu, 9));
 
     // Not atomic, so that ThreadSanitizer also sees an item that two workers got.
     std::vector<int> claims(items.end);
@@ -87,16 +101,17 @@ TEST(Worklist, EveryItemIsClaimedExactlyOnceBySlowAndLateWorkers) {
 TEST(Worklist, EveryPolicyHandsOutEachItemOnce) {
   for (std::uint64_t seed = 0; seed < trial_count(150); ++seed) {
     Dice dice(seed);
-    std::uint64_t counter = 0;
     std::vector<int> claims(dice.below(3000));
-    const support::Side side{
-        .list = {counter, {0, claims.size()}, 1 + dice.below(9)},
-        .policy = static_cast<support::PolicyId>(seed % support::policy_names.size()),
-        .workers = 1 + dice.below(6)};
+    Sides sides({0, claims.size()}, 1 + dice.below(9), {});
+    sides.move_over(dice.pick({1U, 2U, 200U}));
+    sides.cpu.policy = sides.gpu.policy =
+        static_cast<support::PolicyId>(seed % support::policy_names.size());
+    sides.cpu.workers = sides.gpu.workers = 1 + dice.below(6);
     std::vector<std::jthread> workers;
-    while (workers.size() < side.workers) {
-      const auto next = [&side, most = 1 + dice.below(500),
-                         claimer = support::Claimer(dice.one_in(2))]() mutable {
+    while (workers.size() < sides.cpu.workers) {
+      const bool for_gpu = dice.one_in(2);
+      const auto next = [&side = for_gpu ? sides.gpu : sides.cpu, most = 1 + dice.below(500),
+                         claimer = support::Claimer(for_gpu)]() mutable {
         return claimer.by_policy(side, most);
       };
       workers.emplace_back(claim_all, Dice(dice.bits()), next, std::ref(claims));
@@ -104,6 +119,28 @@ TEST(Worklist, EveryPolicyHandsOutEachItemOnce) {
     workers.clear();
     ASSERT_THAT(claims, testing::Each(1)) << seed;
   }
+}
+
+TEST(Worklist, AThreadsClaimMovesTheCounterAndABlocksDoesNot) {
+  Sides sides({0, 100}, 1, {});
+  sides.move_over(3);
+  EXPECT_EQ(sides.gpu.list.claim(5), (Range{0, 5}));
+  EXPECT_EQ(sides.trail.pages_used(), 1);
+  EXPECT_EQ(sides.cpu.list.claim(7), (Range{5, 12}));
+  EXPECT_EQ(sides.gpu.list.claim(1), (Range{12, 13}));
+  EXPECT_EQ(sides.pages[support::page_words], 1);
+  EXPECT_EQ(sides.cpu.list.claim(2), (Range{13, 15}));
+  EXPECT_EQ(sides.cpu.list.claim(3), (Range{15, 18}));
+  EXPECT_EQ(sides.gpu.list.position(), 18);
+  EXPECT_EQ(sides.trail.pages_used(), 3);
+}
+
+TEST(Worklist, TheLastLeaseThatABookCanHoldTakesAllThatIsLeft) {
+  Sides sides({0, 1000}, 1, {.most = 2});
+  LeaseBook::Cursor cursor;
+  std::uint64_t items = 0;
+  while (!sides.cpu_book.take(sides.cpu, cursor).empty()) ++items;
+  EXPECT_EQ(items, 1000);
 }
 
 TEST(Worklist, GuidedClaimsAreAShareOfWhatIsLeft) {
@@ -166,10 +203,35 @@ TEST(Worklist, ACancelledBookGivesNothing) {
 
 TEST(Worklist, ABlockOutOfPatienceSaysSo) {
   Sides sides({0, 100}, 1, {});
-  sides.gpu.patience = 0;
-  LeaseBook::Cursor cursor;
-  EXPECT_TRUE(sides.gpu_book.take(sides.gpu, cursor).empty());
+  sides.move_over(2);
+  sides.gpu.patience = 1000;
+  sides.trail.head = 1;  // a thread is taking the page, so whichever block claims is held up
+  std::atomic<int> returned = 0;
+  const auto block = [&] {
+    LeaseBook::Cursor cursor;
+    std::ignore = sides.gpu_book.take(sides.gpu, cursor);
+    ++returned;
+  };
+  const std::jthread one(block);
+  const std::jthread other(block);
+  support::wait_until([&] { return returned > 0; });
   EXPECT_EQ(sides.gpu_book.stalled.load(), 1);
+  support::system_release(sides.trail.head, 0);
+}
+
+TEST(Worklist, ABlockWhoseInputIsNeverStagedSaysSo) {
+  Sides sides({0, 100}, 1, {});
+  sides.gpu.patience = 1000;
+  support::BlockTeam team;
+  support::TeamAccount account;
+  support::StagingRing::Headers headers;
+  std::byte buffer{};
+  const support::BlockSetup setup{&team, sides.gpu, {headers.data(), &buffer, 1}, &account};
+  support::BlockWorker worker(setup, 0);
+  EXPECT_TRUE(worker.next(setup).empty());
+  EXPECT_EQ(headers.front().items, (Range{0, 1}));
+  worker.finish(setup, 1);
+  EXPECT_TRUE(account.stalled);
 }
 
 TEST(Worklist, FewLeasesLetBothSidesFinishTogetherAtAnyPace) {
@@ -191,7 +253,7 @@ TEST(Worklist, FewLeasesLetBothSidesFinishTogetherAtAnyPace) {
       }
     }
     EXPECT_LT(std::max(gpu_time, cpu_time), 1.02 * chunks) << gpu_share;
-    EXPECT_LE(sides.gpu_book.leases() + sides.cpu_book.leases(), 10) << gpu_share;
+    EXPECT_LE(sides.gpu_book.leases() + sides.cpu_book.leases(), 14) << gpu_share;
   }
 }
 
@@ -212,8 +274,7 @@ double end_of_hosted_run(std::uint64_t chunks, double cpu_pace, double cpu_start
     if (queue.size() < 2) {
       const std::uint64_t size =
           pacer
-              .claim(list, list.position(),
-                     {.first = 128, .lookahead = 128, .least = 8, .cautious = true},
+              .claim(list, list.position(), {.first = 128, .lookahead = 128, .least = 8},
                      {gpu_done, list.position() - pacer.granted()})
               .size();
       if (size > 0)

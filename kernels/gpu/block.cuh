@@ -43,21 +43,31 @@ __device__ inline support::BlockWorker& block_worker() {
   return *reinterpret_cast<support::BlockWorker*>(room);
 }
 
+/// Where the block's samples are staged, if they are. A block that claims gets a new buffer with
+/// each chunk.
+__device__ inline RecordSource& block_source() {
+  __shared__ std::uint64_t room[sizeof(RecordSource) / sizeof(std::uint64_t)];
+  return *reinterpret_cast<RecordSource*>(room);
+}
+
 // These three are not inlined, to keep them out of the hot loop's registers.
 
 __device__ __noinline__ inline void begin_block(const CountArguments& arguments) {
   if (blockIdx.x == 0) arguments.stamp->start = support::nanoseconds();
-  if (arguments.team == nullptr) return;
-  new (&block_worker()) support::BlockWorker(arguments.logs, arguments.logged_blocks, blockIdx.x);
+  if (arguments.claiming.team == nullptr) return;
+  new (&block_worker()) support::BlockWorker(arguments.claiming, blockIdx.x);
 }
 
 /// The block's next samples from the shared worklist.
 __device__ __noinline__ inline support::Range claim_chunk(const CountArguments& arguments) {
   __shared__ std::uint64_t begin, end;
+  const bool staged = arguments.claiming.ring.buffers != nullptr;
+  if (staged) __syncthreads();  // the last buffer is about to be given back
   if (threadIdx.x == 0) {
-    const support::Range chunk = block_worker().next(arguments.side, *arguments.team);
+    const support::Range chunk = block_worker().next(arguments.claiming);
     begin = chunk.begin;
     end = chunk.end;
+    if (staged) block_source() = {nullptr, begin, block_worker().buffer(arguments.claiming)};
   }
   __syncthreads();
   const support::Range chunk{begin, end};
@@ -66,7 +76,7 @@ __device__ __noinline__ inline support::Range claim_chunk(const CountArguments& 
 }
 
 __device__ __noinline__ inline void end_block(const CountArguments& arguments) {
-  if (arguments.team != nullptr) block_worker().finish(*arguments.team);
+  if (arguments.claiming.team != nullptr) block_worker().finish(arguments.claiming, gridDim.x);
   arguments.stamp->end = support::nanoseconds();  // the last block's stays
 }
 

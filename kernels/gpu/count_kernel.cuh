@@ -24,6 +24,17 @@ struct BinningReader {
   Table& table;
 };
 
+/// The block's next samples, counted from `arguments.samples`. If they are staged, that is the
+/// start of the ring.
+__device__ __noinline__ inline support::Range claim_samples(const CountArguments& arguments,
+                                                            std::uint32_t sample_bytes) {
+  const support::Range chunk = claim_chunk(arguments);
+  if (arguments.claiming.ring.buffers == nullptr) return chunk;
+  const auto first =
+      static_cast<std::uint32_t>(block_source().slot - arguments.samples) / sample_bytes;
+  return {first, first + chunk.size()};
+}
+
 template <class Binner, class Table>
 __global__ void __launch_bounds__(max_block_threads)
     count_kernel(const __grid_constant__ Binner binner,
@@ -31,13 +42,13 @@ __global__ void __launch_bounds__(max_block_threads)
   using Bits = typename Binner::Bits;
   Table table{arguments.table};
   BinningReader<Binner, Table> reader{binner, table};
-  const bool claims = arguments.team != nullptr;
+  const bool claims = arguments.claiming.team != nullptr;
   // Without a worklist the grid reads slab after slab, each about a table's capacity for a block.
   const std::uint64_t slab = support::lesser(std::uint64_t{Table::capacity} * gridDim.x,
                                              std::uint64_t{max_samples_at_once});
   support::Range range;
   const auto next = [&]() -> support::Range {
-    if (claims) return claim_chunk(arguments);
+    if (claims) return claim_samples(arguments, sizeof(Bits));
     return {range.end, support::lesser(range.end + slab, arguments.count)};
   };
 

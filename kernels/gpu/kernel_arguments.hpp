@@ -32,16 +32,11 @@ struct CountArguments {
   const std::byte* samples = nullptr;
   bool swap_bytes = false;
 
-  /// The blocks divide `count` samples among themselves, or claim as a `side` if `team` is set.
+  /// The blocks divide `count` samples among themselves, unless `claiming` has a team.
   std::uint64_t count = 0;
-  support::BlockTeam* team = nullptr;
-  support::Side side{};
+  support::BlockSetup claiming{};
 
-  /// In pinned memory. Only the first `logged_blocks` blocks that claim keep a log.
-  support::Stamp* stamp = nullptr;
-  support::BlockLog* logs = nullptr;
-  std::uint32_t logged_blocks = 0;
-
+  support::Stamp* stamp = nullptr;  ///< in pinned memory
   TableTerms table{};
 };
 
@@ -76,5 +71,9 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 /// Takes (uint64_t* totals, uint64_t* destination, uint32_t words, Stamp*), and leaves the totals
 /// zero. It stores to pinned memory, or adds to the shared histogram with atomicAdd_system.
 [[nodiscard]] const void* publish_kernel(bool to_shared_histogram, Summing summing);
+
+/// Takes (uint64_t* pages, uint32_t page_count), in one block. It zeroes managed pages, and leaves
+/// them in the GPU's hands.
+[[nodiscard]] const void* arm_pages_kernel();
 
 }  // namespace cohist::kernels::gpu

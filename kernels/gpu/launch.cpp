@@ -17,7 +17,7 @@ using support::check;
 constexpr std::size_t copies_budget_bytes = std::size_t{136} << 10;
 
 // For the kernels' own shared variables.
-constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 64;
+constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 96;
 
 // A shorter sheet leaves most of a block's threads without a record.
 constexpr std::uint64_t least_table_records = 4096;
@@ -165,6 +165,11 @@ void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint
   launch_kernel(publish_kernel(to_shared_histogram, summing),
                 {support::divide_up(words, block_threads), block_threads}, stream, totals,
                 destination, words, stamp);
+}
+
+void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream) {
+  // One block, so that a counting kernel can run beside it while it waits for the driver.
+  launch_kernel(arm_pages_kernel(), {1, 256}, stream, pages, page_count);
 }
 
 void launch_column_extent(const AnyKeyScan& scan, const Recipe* recipe, unsigned column,

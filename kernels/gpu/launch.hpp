@@ -61,6 +61,8 @@ void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint
                     bool to_shared_histogram, Summing summing, support::Stamp* stamp,
                     cudaStream_t stream);
 
+void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream);
+
 void launch_extent(const AnyKeyScan& scan, const std::byte* samples, std::uint64_t count,
                    KeyExtent* result, const DeviceLimits& limits, cudaStream_t stream);
 

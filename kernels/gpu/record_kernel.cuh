@@ -100,10 +100,11 @@ template <class Accumulator>
 __global__ void __launch_bounds__(max_block_threads)
     record_kernel(const __grid_constant__ RecordSource source,
                   const __grid_constant__ CountArguments arguments) {
+  if (threadIdx.x == 0) block_source() = source;
   fetch_recipe(source);
   TableTerms terms = arguments.table;
   Accumulator accumulator{terms};
-  const bool claims = arguments.team != nullptr;
+  const bool claims = arguments.claiming.team != nullptr;
   const bool adds_rows = recipe().mixes_rows || (Accumulator::is_direct && recipe().sheets > 1);
   constexpr Cell none = ~Cell{0};
   Cell open_sheet = none;  // by its first cell
@@ -120,7 +121,7 @@ __global__ void __launch_bounds__(max_block_threads)
       sheet = static_cast<Cell>(number) * terms.cells;
       end = support::lesser(end, (number + 1) * recipe().sheet_records.value());
     }
-    const Tile tile(source, {range.begin, end});
+    const Tile tile(block_source(), {range.begin, end});
     TileCells found = index_tile(tile);
     if (adds_rows) add_rows(tile, sheet, found);
 

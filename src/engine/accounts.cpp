@@ -67,6 +67,10 @@ Lane lane_of(const Job& job, std::string name, std::span<const support::Stretch>
 }
 
 void report_gpu(const Job& job, int device, const Account& account, GpuLog log, Report& report) {
+  if (log.team.stalled) {
+    throw DeviceError("GPU blocks gave up waiting for the shared worklist; try the host worklist");
+  }
+  if (log.team.items > 0) log.launches.front().samples = log.team.items;
   std::ranges::sort(log.launches, {}, &Launch::start);
   const std::uint64_t offset = clock_offset(log.launches);
   std::vector<support::Stretch> stretches(
@@ -76,8 +80,9 @@ void report_gpu(const Job& job, int device, const Account& account, GpuLog log, 
   note_launches(log.launches, Activity::count, offset, time);
   WorkerReport& worker = report.workers.emplace_back(
       worker_report(job, Processor::gpu, device,
-                    {account.samples + log.samples, account.claims + log.claims}, time));
-  const double blocks_waited = std::min(seconds_of(log.waiting_nanoseconds), worker.busy_seconds);
+                    {account.samples + log.team.items, account.claims + log.team.claims}, time));
+  const double blocks_waited =
+      std::min(seconds_of(log.team.waiting_nanoseconds), worker.busy_seconds);
   worker.busy_seconds -= blocks_waited;
   worker.waiting_seconds += blocks_waited;
 

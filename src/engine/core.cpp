@@ -7,7 +7,6 @@
 #include "src/engine/extent.hpp"
 #include "src/engine/input.hpp"
 #include "src/engine/option_rules.hpp"
-#include "support/host.hpp"
 #include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 
@@ -55,12 +54,6 @@ bool is_plain(const Histogram& histogram) {
   return layout.axes.size() == 1 && layout.weights == Weights::none && layout.batch.empty();
 }
 
-std::uint64_t size_of_all(std::span<const Bytes> parts) {
-  std::uint64_t bytes = 0;
-  for (const Bytes part : parts) bytes += part.size();
-  return bytes;
-}
-
 void keep_or_choose(std::shared_ptr<const Binning>& binning, const BinningRequest& request) {
   if (binning && binning->request == request) return;
   binning = std::make_shared<const Binning>(choose_binning(request));
@@ -79,12 +72,9 @@ Report Core::fill(Histogram& histogram, const Samples& samples, const Options& o
   const Location location = locate(samples, options);
   const bool divides_bins = choose_binnings(histogram.axis(), samples.type, options);
   const Table cpu = table_of(binnings_[0], samples, 0);
-  const Bytes bytes(static_cast<const std::byte*>(samples.data),
-                    samples.count * cpu.counting.sample_bytes);
-  return carry_out({bytes.data(),
+  return carry_out({static_cast<const std::byte*>(samples.data),
                     nullptr,
                     location,
-                    {&bytes, 1},
                     {.samples = samples.count, .bins = histogram.axis().bins()},
                     cpu,
                     divides_bins ? table_of(binnings_[1], samples, cpu.counting.cells) : cpu,
@@ -106,19 +96,14 @@ Report Core::fill(Histogram& histogram, const Records& records, const Options& o
   const std::lock_guard lock(mutex_);
   const support::ProfilerRange range("cohist fill");
   const std::uint64_t began = support::nanoseconds();
-  const Whereabouts whereabouts = engine::locate(recipe, platform_);
-  check_options(options, recipe.operands.front().bytes, whereabouts.location.memory);
+  const Location location = engine::locate(recipe, platform_);
+  check_options(options, recipe.operands.front().bytes, location.memory);
   choose_binnings(histogram.layout(), records, recipe);
   const Table table{std::span(binnings_).first(recipe.axis_count),
                     {.binner = {}, .cells = recipe.words(), .sample_bytes = recipe.record_bytes()}};
-  const Situation situation{.samples = recipe.records(),
-                            .records = true,
-                            .sheets = recipe.sheets,
-                            .scattered = size_of_all(whereabouts.pageable) / 4 >
-                                         recipe.records() * recipe.record_bytes()};
-  return carry_out({nullptr, &recipe, whereabouts.location, whereabouts.pageable, situation, table,
-                    table, began},
-                   histogram, options);
+  const Situation situation{.samples = recipe.records(), .records = true, .sheets = recipe.sheets};
+  return carry_out({nullptr, &recipe, location, situation, table, table, began}, histogram,
+                   options);
 }
 
 Report Core::carry_out(Task task, Histogram& histogram, const Options& options) {
@@ -134,8 +119,8 @@ Report Core::carry_out(Task task, Histogram& histogram, const Options& options) 
   const std::vector<Way> ways = promising_ways(situation, options);
   const Experience::Kind kind = kind_of(situation, options, *binnings_.front(), task.recipe);
   const Way way = ways.size() > 1 ? experience_.choose(kind, ways) : ways.front();
-  Plan plan = make_plan(situation, options, way);
-  const Pin pin = pin_or_replan(task, devices.front(), options, way, plan);
+  const Plan plan = make_plan(situation, options, way);
+  if (task.recipe != nullptr) lay_out_staging(*task.recipe, plan.staging_bytes());
   const Job job{task.data, task.recipe, situation.samples, situation.sample_bytes,
                 memory,    task.cpu,    task.gpu,          options,
                 plan,      task.began};
@@ -168,7 +153,7 @@ Extent Core::extent(const Samples& samples, const Options& options) {
 std::vector<Extent> Core::extents(const Records& records, const Options& options) {
   kernels::Recipe recipe;
   arrange(records, nullptr, recipe);
-  const Location location = engine::locate(recipe, platform_).location;
+  const Location location = engine::locate(recipe, platform_);
   std::vector<Extent> found;
   for (unsigned column = 0; column < recipe.axis_count; ++column) {
     const SampleType type = records.columns[column].type;
@@ -251,22 +236,6 @@ void Core::choose_binnings(const Layout& layout, const Records& records, kernels
     stage.cells = binning.cells;
     stage.slot_of_cell = binning.slot_of_cell.empty() ? nullptr : binning.slot_of_cell.data();
   }
-}
-
-Pin Core::pin_or_replan(Task& task, int device, const Options& options, Way way, Plan& plan) {
-  if (!plan.pins_input) return nullptr;
-  Situation& situation = task.situation;
-  if (size_of_all(task.pageable) > support::physical_memory_bytes() / 2) {
-    situation.why_unpinnable = "it is more than half of this machine's memory";
-  } else {
-    try {
-      return platform_.pin(task.pageable, device, PinFor::one_run);
-    } catch (const DeviceError& error) {
-      situation.why_unpinnable = error.what();
-    }
-  }
-  plan = make_plan(situation, options, way);
-  return nullptr;
 }
 
 }  // namespace cohist::engine

@@ -29,9 +29,8 @@ class Core {
   /// A fill whose input is checked and located, and whose binnings are chosen.
   struct Task {
     const std::byte* data;
-    const kernels::Recipe* recipe;
+    kernels::Recipe* recipe;
     Location location;
-    std::span<const Bytes> pageable;
     Situation situation;
     Table cpu;
     Table gpu;
@@ -47,7 +46,6 @@ class Core {
   /// Returns whether the sides divide the bins.
   bool choose_binnings(const Axis& axis, SampleType type, const Options& options);
   void choose_binnings(const Layout& layout, const Records& records, kernels::Recipe& recipe);
-  Pin pin_or_replan(Task& task, int device, const Options& options, Way way, Plan& plan);
 
   Platform& platform_;
   unsigned cores_;

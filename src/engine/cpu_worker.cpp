@@ -26,6 +26,13 @@ constexpr double staging_margin = 1.1;
 // Every so many turns a thread does what seemed slower, in case the data has changed.
 constexpr unsigned turns_between_trials = 32;
 
+// Some samples are counted faster than they are copied. A thread then serves blocks only until that
+// has cost it this part of its time, and the GPU's share shrinks to match.
+constexpr double most_lost_to_serving = 0.025;
+
+// So that a thread also gets on with the chunk that it holds.
+constexpr unsigned most_served_in_a_row = 3;
+
 /// A running mean of samples per second.
 class Pace {
  public:
@@ -111,10 +118,8 @@ support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_by
   const support::Side& side = index_ < job_.plan.counters ? crew_.cpu : crew_.gpu;
   const std::uint64_t earlier_claims = claimer_.claims();
   support::Range range;
-  if (side.policy != support::adaptive) {
-    range = claimer_.by_policy(side, job_.samples);
-  } else if (job_.plan.sides_lease()) {
-    range = claimer_.from_lease(side, crew_.cpu_leases);
+  if (side.policy != support::adaptive || job_.plan.sides_lease()) {
+    range = claimer_.next(side, crew_.cpu_leases, job_.samples);
   } else {
     range = claimer_.shrinking(side, claim_parts(job_.plan), job_.chunks_in(least_bytes),
                                job_.chunks_in(most_bytes));
@@ -129,23 +134,20 @@ std::uint64_t CpuWorker::count_next(ThreadCounter& counter, std::uint64_t most_b
   const support::Range range = claim(0, most_bytes, record.counted);
   if (range.empty()) return 0;
   if (!std::exchange(has_counted_, true)) counter.start(job_, crew_.counter_setup, index_);
-  const std::uint64_t piece = job_.samples_in(piece_bytes);
-  for (std::uint64_t first = range.begin; first < range.end; first += piece) {
+  const bool serves = job_.plan.serves_blocks() && job_.plan.feeders == 0;
+  const std::uint64_t piece_samples = job_.samples_in(piece_bytes);
+  for (std::uint64_t first = range.begin; first < range.end; first += piece_samples) {
     if (!go_on_()) return 0;
-    // The driver serves a block's page fault on a thread, which waited up to 10 ms for a busy core.
-    if (job_.plan.sides_lease() && support::system_load(crew_.gpu.own->claiming) != 0) {
-      std::this_thread::yield();
-    }
-    counter.count({first, std::min(first + piece, range.end)}, range);
+    const support::Range piece{first, std::min(first + piece_samples, range.end)};
+    serves ? count_and_serve(counter, piece, range) : counter.count(piece, range);
   }
-  record.time.note(Activity::count, range.size());
+  if (!serves) record.time.note(Activity::count, range.size());
   return range.size();
 }
 
 std::uint64_t CpuWorker::stage_next(const Feed& feed) {
   const support::Range range = claim(least_staged_bytes, slot_bytes, record.staged);
-  const std::uint64_t piece =
-      job_.recipe != nullptr ? job_.recipe->slot_records : job_.samples_in(slot_bytes);
+  const std::uint64_t piece = job_.samples_in_buffer();
   for (std::uint64_t first = range.begin; first < range.end; first += piece) {
     if (!wait_for_slot(feed)) return 0;
     const support::Range part{first, std::min(first + piece, range.end)};
@@ -154,6 +156,39 @@ std::uint64_t CpuWorker::stage_next(const Feed& feed) {
     record.time.note(Activity::copy, part.size());
   }
   return range.size();
+}
+
+void CpuWorker::serve_blocks_to_the_end() {
+  for (bool over = false; !over;) {
+    support::wait_until([&] {
+      over = !go_on_() || crew_.gpu_has_finished;
+      return over || serve_a_block(Activity::wait);
+    });
+  }
+}
+
+void CpuWorker::count_and_serve(ThreadCounter& counter, support::Range piece,
+                                support::Range claimed) {
+  counter.count(piece, claimed);
+  counting_.nanoseconds += static_cast<double>(record.time.note(Activity::count, piece.size()));
+  counting_.samples += static_cast<double>(piece.size());
+  const auto can_afford_it = [this] {
+    const double had_it_counted = copying_.samples * counting_.nanoseconds / counting_.samples;
+    return copying_.nanoseconds - had_it_counted <=
+           most_lost_to_serving * (copying_.nanoseconds + counting_.nanoseconds);
+  };
+  for (unsigned turn = 0; turn < most_served_in_a_row && can_afford_it(); ++turn) {
+    if (!serve_a_block(Activity::claim)) return;
+  }
+}
+
+bool CpuWorker::serve_a_block(Activity so_far) {
+  return crew_.ring.serve(crew_.next_request, [&](support::Range samples, std::byte* buffer) {
+    record.time.note(so_far);
+    copy_to_slot(job_, samples, buffer);
+    copying_.nanoseconds += static_cast<double>(record.time.note(Activity::copy, samples.size()));
+    copying_.samples += static_cast<double>(samples.size());
+  });
 }
 
 void CpuWorker::merge(ThreadCounter& counter) {

@@ -21,6 +21,9 @@ struct Crew {
   std::span<Gpu* const> gpus{};
   std::atomic<bool> staging = false;  ///< set once `gpus` are prepared for staged input
   support::LeaseBook cpu_leases{};    ///< used on the shared worklist
+  support::StagingRing ring{};        ///< has buffers if threads serve blocks
+  alignas(64) std::atomic<std::uint64_t> next_request = 0;
+  std::atomic<bool> gpu_has_finished = false;  ///< on the shared worklist
 };
 
 /// What one thread did.
@@ -43,6 +46,9 @@ class CpuWorker {
   void stage_all(unsigned stager);
   void count_or_stage_all(ThreadCounter& counter, unsigned stager);
 
+  /// Stages what blocks ask for, until they have finished.
+  void serve_blocks_to_the_end();
+
   ThreadRecord record;
 
  private:
@@ -53,6 +59,12 @@ class CpuWorker {
     [[nodiscard]] bool has_room() const { return gpu.in_flight(lane) < lane_depth; }
   };
 
+  /// Of a thread that both counts and serves blocks.
+  struct Effort {
+    double nanoseconds = 0;
+    double samples = 0;
+  };
+
   [[nodiscard]] Feed feed_of(unsigned stager) const;
   [[nodiscard]] support::Range claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
                                      Account& account);
@@ -60,6 +72,11 @@ class CpuWorker {
   // These return the samples that they claimed: 0 when there is no more to do.
   std::uint64_t count_next(ThreadCounter& counter, std::uint64_t most_bytes);
   std::uint64_t stage_next(const Feed& feed);
+
+  void count_and_serve(ThreadCounter& counter, support::Range piece, support::Range claimed);
+
+  /// Stages what one block has asked for, if any has. The time until now went on `so_far`.
+  bool serve_a_block(Activity so_far);
 
   void merge(ThreadCounter& counter);
   [[nodiscard]] bool wait_for_slot(const Feed& feed);
@@ -70,6 +87,8 @@ class CpuWorker {
   std::function<bool()> go_on_;
   support::Claimer claimer_;
   bool has_counted_ = false;
+  Effort counting_;
+  Effort copying_;
 };
 
 }  // namespace cohist::engine

@@ -7,6 +7,7 @@
 #include "kernels/gpu/launch.hpp"
 #include "src/engine/cuda_counting.hpp"
 #include "src/engine/cuda_lane.hpp"
+#include "src/engine/shared_pages.hpp"
 #include "support/cuda_driver.hpp"
 #include "support/cuda_owners.hpp"
 #include "support/waiting.hpp"
@@ -29,17 +30,24 @@ constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;
 // chunks under way, which blurs the progress that sizes the leases.
 constexpr unsigned link_blocks = 16;
 
+// A block that reads staged input spends about half of its time waiting for a copy.
+constexpr unsigned staged_blocks = 2 * link_blocks;
+
 // Each has 64 KiB of pinned memory for its log.
 constexpr unsigned max_logged_blocks = 132;
 
 /// Pinned memory for small messages to and from the device.
 struct Mailbox {
-  support::BlockTeam team;
+  support::TeamAccount account;
   kernels::KeyExtent extent;
   std::uint64_t one = 1;
-  support::Status cpu_status;
-  support::Status gpu_status;
+  Noticeboard board;
   std::array<std::array<support::Stamp, CudaLane::stamp_count>, max_lanes> stamps;
+};
+
+struct DeviceMailbox {
+  support::BlockTeam team;
+  kernels::KeyExtent extent;
 };
 
 class CudaGpu final : public Gpu {
@@ -55,13 +63,16 @@ class CudaGpu final : public Gpu {
           "describe the GPU");
     limits_ = {static_cast<unsigned>(info_.multiprocessors),
                static_cast<std::size_t>(shared_bytes)};
-    device_mailbox_.reserve(sizeof(Mailbox));
+    device_mailbox_.reserve(sizeof(DeviceMailbox));
     host_mailbox_.reserve(sizeof(Mailbox));
     new (host_mailbox_.data()) Mailbox;
     lanes_.emplace_back(mailbox().stamps.front());
   }
 
-  ~CudaGpu() override { teardown_scope_.emplace(info_.device, std::nothrow); }
+  ~CudaGpu() override {
+    teardown_scope_.emplace(info_.device, std::nothrow);
+    cudaStreamSynchronize(side_stream_.get());
+  }
 
   [[nodiscard]] const GpuInfo& info() const override { return info_; }
 
@@ -72,28 +83,41 @@ class CudaGpu final : public Gpu {
     if (totals_.reserve((cells() + 1) * sizeof(std::uint64_t))) totals_are_zero_ = false;
     if (!totals_are_zero_) {
       check(cudaMemsetAsync(totals_.data(), 0, totals_.size(), stream()), "clear the totals");
+      check(cudaMemsetAsync(device_team(), 0, sizeof(support::BlockTeam), stream()),
+            "clear the totals");
       check(cudaStreamSynchronize(stream()), "clear the totals");
     }
     totals_are_zero_ = false;
     claiming_blocks_ = 0;
-    while (lanes_.size() < setup.lanes) lanes_.emplace_back(mailbox().stamps.at(lanes_.size()));
-    for (unsigned lane = 0; lane < lanes_.size(); ++lane) {
-      lanes_[lane].prepare(setup.staged && lane < setup.lanes);
-    }
+    while (lanes_.size() < setup.staging_lanes)
+      lanes_.emplace_back(mailbox().stamps.at(lanes_.size()));
+    for (unsigned lane = 0; lane < lanes_.size(); ++lane)
+      lanes_[lane].prepare(lane < setup.staging_lanes);
   }
 
-  SharedPages shared_pages(kernels::Cell cells) override {
+  SharedPages& shared_pages() override {
+    if (shared_pages_) return *shared_pages_;
     const DeviceScope scope(info_.device);
-    const std::size_t histogram_bytes = cells * sizeof(std::uint64_t);
-    if (managed_.reserve(shared_counter_bytes + histogram_bytes)) managed_is_advised_ = false;
-    if (!managed_is_advised_) {
-      support::advise_staying_on_host(managed_.data(), managed_.size(), info_.device);
-      managed_is_advised_ = true;
-    }
-    *managed_.data<std::uint64_t>() = 0;
-    mailbox().cpu_status = mailbox().gpu_status = {};
-    return {managed_.data<std::uint64_t>(), shared_histogram(), &mailbox().cpu_status,
-            &mailbox().gpu_status};
+    managed_.reserve(managed_bytes);
+    support::advise_staying_on_host(managed_.data(), managed_.size(), info_.device);
+    return shared_pages_.emplace(*this,
+                                 SharedMemory{managed_.data<std::uint64_t>(), &mailbox().board});
+  }
+
+  void arm_pages(std::uint64_t* pages, std::uint32_t page_count) override {
+    const DeviceScope scope(info_.device);
+    kernels::gpu::launch_arm_pages(pages, page_count, side_stream_.get());
+  }
+
+  void wait_for_arming() override {
+    const DeviceScope scope(info_.device);
+    check(cudaStreamSynchronize(side_stream_.get()), "prepare the shared pages");
+  }
+
+  std::byte* ring_buffers() override {
+    const DeviceScope scope(info_.device);
+    ring_buffers_.reserve(support::StagingRing::all_bytes);
+    return ring_buffers_.data();
   }
 
   [[nodiscard]] std::uint64_t max_launch_bytes() const override {
@@ -116,38 +140,43 @@ class CudaGpu final : public Gpu {
          .count = samples.size(),
          .stamp = lane.next_stamp(Activity::count, samples.size()),
          .table = {totals_.data<std::uint64_t>()}},
-        samples.begin, blocks_for(samples.size(), setup_.staged), lane.stream());
+        samples.begin, blocks_for(samples.size(), setup_.staged ? link_blocks : ~0U),
+        lane.stream());
     lane.mark_queued();
   }
 
   [[nodiscard]] unsigned claiming_blocks(std::uint64_t samples) const override {
-    return blocks_for(samples, setup_.over_link);
+    if (!setup_.over_link) return blocks_for(samples, ~0U);
+    return blocks_for(samples, setup_.staged ? staged_blocks : link_blocks);
   }
 
-  void launch_claiming(const support::Side& side, const support::LeaseBook& book) override {
+  void launch_claiming(const support::Side& side, const support::StagingRing& ring) override {
     const DeviceScope scope(info_.device);
     claiming_blocks_ = claiming_blocks(side.list.all_items().size());
     block_logs_.reserve(logged_blocks() * sizeof(support::BlockLog));
-    mailbox().team = {book, {}, {}, {}};
-    copy(device_team(), &mailbox().team, 1, stream());
-    check(cudaEventRecord(team_ready_.get(), stream()), "record an event");
-    counting_.kernel().launch({.samples = counting_.at(0),
-                               .team = device_team(),
-                               .side = side,
+    support::BlockSetup claiming{
+        device_team(),  side, ring, &mailbox().account, block_logs_.data<support::BlockLog>(),
+        logged_blocks()};
+    if (ring.buffers != nullptr) claiming.ring.buffers = ring_buffers_.device_view();
+    counting_.kernel().launch({.samples = setup_.staged ? claiming.ring.buffers : counting_.at(0),
+                               .claiming = claiming,
                                .stamp = lanes_.front().next_stamp(Activity::count, 0),
-                               .logs = block_logs_.data<support::BlockLog>(),
-                               .logged_blocks = logged_blocks(),
                                .table = {totals_.data<std::uint64_t>()}},
                               0, claiming_blocks_, stream());
   }
 
   void publish(std::uint64_t* cells) override {
     const DeviceScope scope(info_.device);
+    join_lanes();
     kernels::gpu::launch_publish(totals_.data<std::uint64_t>(), cells, setup_.counting.cells, true,
                                  counting_.summing(), lanes_.front().next_stamp(Activity::merge, 0),
                                  stream());
     totals_are_zero_ = true;
-    if (claiming_blocks_ > 0) copy(&mailbox().team, device_team(), 1, stream());
+  }
+
+  bool is_idle() override {
+    const DeviceScope scope(info_.device);
+    return support::is_complete(cudaStreamQuery(stream()));
   }
 
   void wait(const Poll& poll) override {
@@ -161,7 +190,7 @@ class CudaGpu final : public Gpu {
 
   std::span<const std::uint64_t> collect(std::size_t first, const Poll& poll) override {
     const DeviceScope scope(info_.device);
-    for (const CudaLane& lane : std::span(lanes_).subspan(1)) lanes_.front().follow(lane);
+    join_lanes();
     const std::size_t piece = std::min(cells() - first, max_piece_cells);
     results_.reserve(piece * sizeof(std::uint64_t));
     kernels::gpu::launch_publish(totals_.data<std::uint64_t>() + first,
@@ -180,7 +209,7 @@ class CudaGpu final : public Gpu {
       const std::vector<Launch>& launches = lane.launches();
       log.launches.insert(log.launches.end(), launches.begin(), launches.end());
     }
-    if (claiming_blocks_ > 0) log.add(mailbox().team, claiming_blocks_);
+    if (claiming_blocks_ > 0) log.team = mailbox().account;
     log.blocks = {block_logs_.data<support::BlockLog>(), logged_blocks()};
     return log;
   }
@@ -190,10 +219,9 @@ class CudaGpu final : public Gpu {
     totals_are_zero_ = false;
     if (claiming_blocks_ > 0) {
       // A copy engine does this, so it need not wait for the blocks that it is to stop.
-      cudaStreamWaitEvent(cancel_stream_.get(), team_ready_.get());
       cudaMemcpyAsync(&device_team()->book.cancelled, &mailbox().one, sizeof(std::uint64_t),
-                      cudaMemcpyHostToDevice, cancel_stream_.get());
-      cudaStreamSynchronize(cancel_stream_.get());
+                      cudaMemcpyHostToDevice, side_stream_.get());
+      cudaStreamSynchronize(side_stream_.get());
     }
     for (CudaLane& lane : lanes_) {
       cudaStreamSynchronize(lane.stream());
@@ -218,10 +246,15 @@ class CudaGpu final : public Gpu {
   }
 
  private:
+  /// What is queued on the first lane from now on waits for the other lanes.
+  void join_lanes() const {
+    for (const CudaLane& lane : std::span(lanes_).subspan(1)) lanes_.front().follow(lane);
+  }
+
   template <class Launcher>
   kernels::KeyExtent find_extent(const Launcher& launcher) {
     const DeviceScope scope(info_.device);
-    kernels::KeyExtent* const result = &device_mailbox_.data<Mailbox>()->extent;
+    kernels::KeyExtent* const result = &device_mailbox_.data<DeviceMailbox>()->extent;
     mailbox().extent = {};
     copy(result, &mailbox().extent, 1, stream());
     launcher(result);
@@ -232,20 +265,16 @@ class CudaGpu final : public Gpu {
 
   [[nodiscard]] cudaStream_t stream() const { return lanes_.front().stream(); }
   [[nodiscard]] std::size_t cells() const { return setup_.counting.cells; }
-  [[nodiscard]] unsigned blocks_for(std::uint64_t samples, bool only_to_fill_link) const {
-    return counting_.kernel().blocks_for(samples * setup_.counting.sample_bytes,
-                                         only_to_fill_link ? link_blocks : ~0U);
+  [[nodiscard]] unsigned blocks_for(std::uint64_t samples, unsigned most) const {
+    return counting_.kernel().blocks_for(samples * setup_.counting.sample_bytes, most);
   }
   [[nodiscard]] unsigned logged_blocks() const {
     return setup_.logs_blocks ? std::min(claiming_blocks_, max_logged_blocks) : 0;
   }
   [[nodiscard]] support::BlockTeam* device_team() const {
-    return &device_mailbox_.data<Mailbox>()->team;
+    return &device_mailbox_.data<DeviceMailbox>()->team;
   }
   [[nodiscard]] Mailbox& mailbox() const { return *host_mailbox_.data<Mailbox>(); }
-  [[nodiscard]] std::uint64_t* shared_histogram() const {
-    return reinterpret_cast<std::uint64_t*>(managed_.data() + shared_counter_bytes);
-  }
 
   template <class T>
   static void copy(T* to, const T* from, std::size_t count, cudaStream_t stream) {
@@ -258,16 +287,16 @@ class CudaGpu final : public Gpu {
   GpuSetup setup_;
   CudaCounting counting_;
   std::vector<CudaLane> lanes_;
-  support::Stream cancel_stream_ = support::make_stream(cudaStreamNonBlocking);
-  support::Event team_ready_ = support::make_event();
+  support::Stream side_stream_ = support::make_stream(cudaStreamNonBlocking);
   CudaBuffer<Space::device> totals_;
   CudaBuffer<Space::device> device_mailbox_;
   CudaBuffer<Space::pinned> host_mailbox_;
   CudaBuffer<Space::pinned> results_;
   CudaBuffer<Space::pinned> block_logs_;
   CudaBuffer<Space::managed> managed_;
-  bool totals_are_zero_ = false;
-  bool managed_is_advised_ = false;
+  support::PinnedPages ring_buffers_;
+  std::optional<SharedPages> shared_pages_;
+  bool totals_are_zero_ = false;  // and the blocks' team is fresh
   unsigned claiming_blocks_ = 0;
 };
 

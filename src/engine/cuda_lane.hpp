@@ -7,7 +7,6 @@
 
 #include "src/engine/platform.hpp"
 #include "support/cuda_owners.hpp"
-#include "support/pages.hpp"
 
 namespace cohist::engine {
 
@@ -24,11 +23,7 @@ class CudaLane {
 
   void prepare(bool staged) {
     launches_.clear();
-    if (!staged || slots_view_ != nullptr) return;
-    registration_.reset();
-    slots_ = support::Pages(lane_depth * slot_bytes);
-    registration_ = support::register_pages(slots_.data(), slots_.size());
-    slots_view_ = support::device_view(slots_.data());
+    if (staged) slots_.reserve(lane_depth * slot_bytes);
   }
 
   [[nodiscard]] std::byte* slot() const {
@@ -37,7 +32,7 @@ class CudaLane {
 
   /// Where the GPU sees it.
   [[nodiscard]] const std::byte* slot_view() const {
-    return slots_view_ + (slot() - slots_.data());
+    return slots_.device_view() + (slot() - slots_.data());
   }
 
   /// Call just before a launch, and hand the stamp to the kernel.
@@ -92,9 +87,7 @@ class CudaLane {
   std::array<support::Event, lane_depth> done_{support::make_event(), support::make_event()};
   std::uint64_t queued_ = 0;
   std::uint64_t finished_ = 0;
-  support::Pages slots_;
-  support::Registration registration_;
-  const std::byte* slots_view_ = nullptr;
+  support::PinnedPages slots_;
   std::span<support::Stamp, stamp_count> stamps_;
   std::vector<Launch> launches_;
 };

@@ -1,9 +1,7 @@
-#include <algorithm>
 #include <atomic>
 #include <fstream>
 #include <mutex>
 #include <string>
-#include <tuple>
 
 #include "src/engine/cuda_gpu.hpp"
 #include "src/engine/no_gpu_platform.hpp"
@@ -57,15 +55,6 @@ GpuInfo describe(int device) {
           describe_driver()};
 }
 
-support::Registration register_input(void* data, std::size_t bytes) {
-  try {
-    // Pinning a file's pages for writing would copy them, if it is allowed at all.
-    return support::register_pages(data, bytes, cudaHostRegisterReadOnly);
-  } catch (const DeviceError&) {
-    return support::register_pages(data, bytes);
-  }
-}
-
 class CudaPlatform final : public Platform {
  public:
   Location locate(const void* data, std::size_t bytes) override {
@@ -84,10 +73,7 @@ class CudaPlatform final : public Platform {
       return {Memory::device, allocation.device};
     }
     // CPU threads can read any other memory, and stage it for the GPU.
-    if (allocation.kind != Allocation::Kind::pinned || allocation.bytes_after < bytes ||
-        is_borrowed(range_of(data, bytes))) {
-      return {};
-    }
+    if (allocation.kind != Allocation::Kind::pinned || allocation.bytes_after < bytes) return {};
     return {Memory::pinned, allocation.device};
   }
 
@@ -110,40 +96,21 @@ class CudaPlatform final : public Platform {
     return open_cuda_gpu(describe(device));
   }
 
-  Pin pin(std::span<const Bytes> parts, int device, PinFor use) override {
+  Pin pin(Bytes memory, int device) override {
     mark_used();
     const support::DeviceScope scope(device);
-    // Made first, so that all is undone if the driver refuses a part.
-    const auto pinned = std::make_shared<Pinned>(*this, device);
-    if (use == PinFor::one_run) borrow(parts, pinned.get());
-    for (const Bytes part : parts) {
-      void* const start = const_cast<std::byte*>(part.data());
-      pinned->parts.push_back(use == PinFor::keeps ? support::register_pages(start, part.size())
-                                                   : register_input(start, part.size()));
-    }
-    return pinned;
+    void* const start = const_cast<std::byte*>(memory.data());
+    return {support::register_pages(start, memory.size()).release(), [this, device](void* pinned) {
+              if (is_inherited()) return;
+              const support::DeviceScope releasing(device, std::nothrow);
+              cudaHostUnregister(pinned);
+            }};
   }
 
   /// Whether a process that this one was forked from had called CUDA.
   [[nodiscard]] bool is_inherited() const { return used_after_forks_ < support::forks(); }
 
  private:
-  struct Pinned {
-    Pinned(CudaPlatform& owner, int pinning_device) : platform(owner), device(pinning_device) {}
-    Pinned(const Pinned&) = delete;
-    Pinned& operator=(const Pinned&) = delete;
-    ~Pinned() { platform.unpin(*this); }
-
-    CudaPlatform& platform;
-    int device;
-    std::vector<support::Registration> parts;
-  };
-
-  struct Loan {
-    support::Range range;
-    const Pinned* borrower;
-  };
-
   void mark_used() { used_after_forks_ = support::forks(); }
 
   /// CPU threads are about to read what a kernel may be writing.
@@ -151,11 +118,6 @@ class CudaPlatform final : public Platform {
     mark_used();
     const support::DeviceScope scope(device);
     check(cudaStreamSynchronize(nullptr), "wait for the input");
-  }
-
-  static support::Range range_of(const void* data, std::size_t bytes) {
-    const auto begin = reinterpret_cast<std::uintptr_t>(data);
-    return {begin, begin + bytes};
   }
 
   /// Virtual memory lets one array lie in several adjacent allocations.
@@ -168,36 +130,7 @@ class CudaPlatform final : public Platform {
     return true;
   }
 
-  void unpin(Pinned& pinned) noexcept {
-    if (is_inherited()) {
-      for (support::Registration& part : pinned.parts) std::ignore = part.release();
-      return;
-    }
-    const support::DeviceScope scope(pinned.device, std::nothrow);
-    pinned.parts.clear();
-    const std::lock_guard lock(support::fork_mutex());
-    std::erase_if(loans_, [&](const Loan& loan) { return loan.borrower == &pinned; });
-  }
-
-  [[nodiscard]] bool is_borrowed(support::Range range) const {
-    constexpr std::uint64_t page = 65536;  // pins cover whole pages, and none are larger
-    return std::ranges::any_of(loans_, [&](const Loan& loan) {
-      return range.begin < loan.range.end + page && loan.range.begin < range.end + page;
-    });
-  }
-
-  void borrow(std::span<const Bytes> parts, const Pinned* borrower) {
-    const std::lock_guard lock(support::fork_mutex());
-    for (const Bytes part : parts) {
-      if (is_borrowed(range_of(part.data(), part.size()))) {
-        throw DeviceError("another engine has pinned it for its own run");
-      }
-    }
-    for (const Bytes part : parts) loans_.push_back({range_of(part.data(), part.size()), borrower});
-  }
-
   std::atomic<unsigned> used_after_forks_ = ~0U;
-  std::vector<Loan> loans_;  // pinned for one run; under the fork mutex
 };
 
 }  // namespace

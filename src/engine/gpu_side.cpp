@@ -1,7 +1,6 @@
 #include "src/engine/gpu_side.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "support/waiting.hpp"
 
@@ -23,18 +22,17 @@ void GpuSide::prepare(std::span<Gpu* const> gpus) {
                   .kernel = options.kernel.value_or(Kernel::tuned),
                   .blocks = options.blocks,
                   .block_threads = options.block_threads,
-                  .lanes = std::max(support::divide_up(job_.plan.stagers(), job_.plan.gpus), 1U),
+                  .staging_lanes = support::divide_up(job_.plan.stagers(), job_.plan.gpus),
                   .staged = job_.plan.staged,
                   .over_link = job_.memory != Memory::device,
-                  .pinned = job_.memory == Memory::pinned || job_.plan.pins_input,
+                  .pinned = job_.memory == Memory::pinned,
                   .logs_blocks = options.trace});
   }
 }
 
-void GpuSide::start(const support::Side& side, std::uint64_t* shared_histogram) {
-  shared_histogram_ = shared_histogram;
+void GpuSide::start(const support::Side& side, const support::StagingRing& ring) {
   workers_.reserve(gpus_.size());
-  for (Gpu* const gpu : gpus_) workers_.emplace_back(*gpu, job_, side);
+  for (Gpu* const gpu : gpus_) workers_.emplace_back(*gpu, job_, side, ring);
   for (GpuWorker& worker : workers_) worker.poll(0);
 }
 
@@ -45,15 +43,10 @@ void GpuSide::poll() {
       others_backlog += &other == &worker ? 0 : other.backlog();
     worker.poll(others_backlog);
   }
-  if (shared_histogram_ == nullptr || published_) return;
-  // Not before both sides are at work, because getting many pages back takes a millisecond or two.
-  if (!std::exchange(cleared_, true)) std::fill_n(shared_histogram_, job_.cells(), 0);
-  if (!all_launched()) return;
-  gpus_.front()->publish(shared_histogram_ + job_.gpu.first_cell);
-  published_ = true;
 }
 
-void GpuSide::finish(const Poll& while_waiting) {
+void GpuSide::launch_the_rest(const Poll& while_waiting) {
+  if (workers_.empty()) return;
   // Each launch begins a new wait, since a long one sleeps between looks.
   do {
     const std::uint64_t before = samples_launched();
@@ -63,7 +56,6 @@ void GpuSide::finish(const Poll& while_waiting) {
       return all_launched() || samples_launched() > before;
     });
   } while (!all_launched());
-  if (shared_histogram_ != nullptr) gpus_.front()->wait(while_waiting);
 }
 
 void GpuSide::report(std::span<const Account> staged, Report& report) {
@@ -82,7 +74,7 @@ std::uint64_t GpuSide::samples_launched() const {
 }
 
 bool GpuSide::all_launched() const {
-  return std::ranges::all_of(workers_, &GpuWorker::all_launched);
+  return !workers_.empty() && std::ranges::all_of(workers_, &GpuWorker::all_launched);
 }
 
 }  // namespace cohist::engine

@@ -4,24 +4,14 @@
 
 namespace cohist::engine {
 
-GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const support::Side& side)
-    : gpu_(gpu), job_(job), side_(side) {
-  if (job.plan.blocks_claim()) {
-    start_claiming_blocks();
+GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const support::Side& side,
+                     const support::StagingRing& ring)
+    : gpu_(gpu), job_(job), side_(side), all_launched_(job.plan.blocks_claim()) {
+  if (all_launched_) {
+    gpu.launch_claiming(side, ring);
   } else {
     side_.terms.most = job.chunks_in(gpu.max_launch_bytes());
   }
-}
-
-void GpuWorker::start_claiming_blocks() {
-  support::LeaseBook book;
-  // A block's first claim would idle the GPU for a page fault, 1% of even a large run.
-  if (job_.plan.sides_lease() && !side_.terms.alone &&
-      side_.list.chunks() > 8 * side_.terms.first) {
-    book.open(side_);
-  }
-  gpu_.launch_claiming(side_, book);
-  all_launched_ = true;
 }
 
 void GpuWorker::poll(std::uint64_t others_backlog) {

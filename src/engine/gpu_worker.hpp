@@ -9,12 +9,12 @@
 
 namespace cohist::engine {
 
-/// Keeps a GPU busy with input that it reads in place. No thread is set aside for that: the calling
-/// thread polls between the pieces that it counts.
+/// Keeps a GPU busy, unless threads launch what they stage. No thread is set aside for that: the
+/// calling thread polls between the pieces that it counts.
 class GpuWorker {
  public:
   /// The GPU must be prepared. Blocks that claim for themselves start at once.
-  GpuWorker(Gpu& gpu, const Job& job, const support::Side& side);
+  GpuWorker(Gpu& gpu, const Job& job, const support::Side& side, const support::StagingRing& ring);
 
   /// Claims and launches while the GPU has room. Other GPUs have `others_backlog` chunks to count.
   void poll(std::uint64_t others_backlog);
@@ -28,14 +28,13 @@ class GpuWorker {
   [[nodiscard]] const Account& account() const { return account_; }
 
  private:
-  void start_claiming_blocks();
   support::Range next_lease(std::uint64_t others_backlog);
   support::Range next_by_policy();
 
   Gpu& gpu_;
   const Job& job_;
   support::Side side_;
-  bool all_launched_ = false;
+  bool all_launched_;
   support::LeasePacer pacer_;
   support::Claimer claimer_{true};
   std::array<std::uint64_t, lane_depth> recent_leases_{};  // in chunks, the newest first

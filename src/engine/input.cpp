@@ -20,8 +20,6 @@ using kernels::Recipe;
 // Far beyond any memory, and leaves room for sums of offsets.
 constexpr double max_bytes = 0x1p62;
 
-constexpr std::size_t least_page_bytes = 4096;
-
 void require(bool holds, const char* fault) {
   if (!holds) throw InvalidArgument(fault);
 }
@@ -211,12 +209,6 @@ void set_operands(const Records& records, std::span<const Array* const> arrays, 
     return Operand{static_cast<const std::byte*>(array->data), bytes,
                    array->byte_order != std::endian::native && bytes > 1};
   });
-  recipe.slot_records = slot_bytes / recipe.record_bytes() / 128 * 128;  // in whole cache lines
-  for (std::size_t index = 1; index < recipe.operand_count(); ++index) {
-    const Operand& previous = recipe.operands[index - 1];
-    recipe.operands[index].slot_offset =
-        previous.slot_offset + static_cast<std::uint32_t>(previous.bytes * recipe.slot_records);
-  }
 }
 
 void set_axes(const Records& records, const Layout& layout, Recipe& recipe) {
@@ -240,23 +232,6 @@ Bytes memory_of(const kernels::Shape& shape, const Operand& operand) {
     (reach < 0 ? lowest : highest) += reach;
   }
   return {operand.data + lowest, static_cast<std::size_t>(highest - lowest) + operand.bytes};
-}
-
-/// Less than a page between two parts cannot be unmapped.
-std::vector<Bytes> joined(std::vector<Bytes> parts) {
-  const auto address = [](Bytes part) { return reinterpret_cast<std::uintptr_t>(part.data()); };
-  std::ranges::sort(parts, {}, address);
-  std::vector<Bytes> apart;
-  for (const Bytes part : parts) {
-    if (apart.empty() ||
-        address(part) >= address(apart.back()) + apart.back().size() + least_page_bytes) {
-      apart.push_back(part);
-      continue;
-    }
-    const std::size_t size = address(part) - address(apart.back()) + part.size();
-    apart.back() = {apart.back().data(), std::max(apart.back().size(), size)};
-  }
-  return apart;
 }
 
 }  // namespace
@@ -301,10 +276,18 @@ std::optional<Samples> contiguous_column(const Recipe& recipe, unsigned column,
   return Samples{operand.data, recipe.records(), array.type, array.byte_order};
 }
 
-Whereabouts locate(const Recipe& recipe, Platform& platform) {
+void lay_out_staging(Recipe& recipe, std::size_t buffer_bytes) {
+  recipe.slot_records = buffer_bytes / recipe.record_bytes() / 128 * 128;  // in whole cache lines
+  for (std::size_t index = 1; index < recipe.operand_count(); ++index) {
+    const Operand& previous = recipe.operands[index - 1];
+    recipe.operands[index].slot_offset =
+        previous.slot_offset + static_cast<std::uint32_t>(previous.bytes * recipe.slot_records);
+  }
+}
+
+Location locate(const Recipe& recipe, Platform& platform) {
   if (recipe.records() == 0) return {};
   std::optional<Location> all;
-  std::vector<Bytes> pageable;
   for (const Operand& operand : recipe.used_operands()) {
     const Bytes memory = memory_of(recipe.shape, operand);
     const Location own = platform.locate(memory.data(), memory.size());
@@ -312,11 +295,9 @@ Whereabouts locate(const Recipe& recipe, Platform& platform) {
     const bool on_device = own.memory == Memory::device || all->memory == Memory::device;
     require(!on_device || (own.memory == all->memory && own.device == all->device),
             "columns, weights and masks must all be in host memory, or all on one GPU");
-    if (own.memory != Memory::pageable) continue;
-    all = own;
-    pageable.push_back(memory);
+    if (own.memory == Memory::pageable) all = own;
   }
-  return {*all, joined(std::move(pageable))};
+  return *all;
 }
 
 }  // namespace cohist::engine

@@ -24,11 +24,10 @@ void arrange(const Records& records, const Layout* layout, kernels::Recipe& reci
 [[nodiscard]] std::optional<Samples> contiguous_column(const kernels::Recipe& recipe,
                                                        unsigned column, const Array& array);
 
-struct Whereabouts {
-  Location location;
-  std::vector<Bytes> pageable;  ///< what would have to be pinned, in parts that share no page
-};
+/// Decides where each array's elements lie in a staging buffer of this size.
+void lay_out_staging(kernels::Recipe& recipe, std::size_t buffer_bytes);
 
-[[nodiscard]] Whereabouts locate(const kernels::Recipe& recipe, Platform& platform);
+/// Pageable if any array is.
+[[nodiscard]] Location locate(const kernels::Recipe& recipe, Platform& platform);
 
 }  // namespace cohist::engine

@@ -48,6 +48,10 @@ struct Job {
   }
   [[nodiscard]] std::uint64_t samples_in(std::uint64_t bytes) const { return bytes / sample_bytes; }
 
+  [[nodiscard]] std::uint64_t samples_in_buffer() const {
+    return recipe != nullptr ? recipe->slot_records : samples_in(plan.staging_bytes());
+  }
+
   /// At least one.
   [[nodiscard]] std::uint64_t chunks_in(std::uint64_t bytes) const {
     return support::greater(samples_in(bytes) / plan.chunk_samples, std::uint64_t{1});

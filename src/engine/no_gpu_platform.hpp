@@ -13,9 +13,7 @@ class NoGpuPlatform final : public Platform {
   std::vector<GpuInfo> gpus() override { throw DeviceError(reason_); }
   bool is_started(int /*device*/) override { return false; }
   std::unique_ptr<Gpu> open(int /*device*/) override { throw DeviceError(reason_); }
-  Pin pin(std::span<const Bytes> /*parts*/, int /*device*/, PinFor /*use*/) override {
-    throw DeviceError(reason_);
-  }
+  Pin pin(Bytes /*memory*/, int /*device*/) override { throw DeviceError(reason_); }
 
  private:
   const char* reason_;

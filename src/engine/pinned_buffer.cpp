@@ -28,8 +28,7 @@ PinnedBuffer::PinnedBuffer(std::size_t bytes, int device) : storage_(std::make_u
   storage_->pages = support::Pages(bytes);
   engine::Platform& platform = engine::system_platform();
   if (bytes == 0 || !has_gpu(platform)) return;
-  const engine::Bytes all(storage_->pages.data(), bytes);
-  storage_->pin = platform.pin({&all, 1}, device, engine::PinFor::keeps);
+  storage_->pin = platform.pin({storage_->pages.data(), bytes}, device);
 }
 
 PinnedBuffer::~PinnedBuffer() = default;

@@ -5,7 +5,7 @@
 
 #include "cohist/error.hpp"
 #include "src/engine/option_rules.hpp"
-#include "src/engine/platform.hpp"
+#include "src/engine/shared_pages.hpp"
 
 namespace cohist::engine {
 namespace {
@@ -21,7 +21,8 @@ constexpr std::uint64_t gpu_pays_from = 32 * kibibyte;
 constexpr std::uint64_t threads_pay_from = 64 * kibibyte;
 constexpr std::uint64_t both_sides_pay_from = 2 * mebibyte;
 constexpr std::uint64_t late_gpu_pays_from = 8 * mebibyte;
-constexpr std::uint64_t page_faults_pay_from = 512 * mebibyte;
+constexpr std::uint64_t shared_worklist_pays_from = 32 * mebibyte;
+constexpr std::uint64_t one_side_loses_from = 512 * mebibyte;
 
 // Less would not repay waking a thread and merging its table.
 constexpr std::uint64_t least_bytes_per_thread = 16 * kibibyte;
@@ -29,6 +30,7 @@ constexpr std::uint64_t least_bytes_per_thread = 16 * kibibyte;
 // An input is cut into about this many chunks, so that the last ones unbalance little. On the
 // shared worklist a thread takes one chunk at a time, and reads long ones 2% faster.
 constexpr std::uint64_t usual_chunks = 2048;
+constexpr std::uint64_t usual_staged_chunks = 512;  // a block waits for the copy of each
 constexpr std::uint64_t least_chunk_bytes = 16 * kibibyte;
 constexpr std::uint64_t most_host_chunk_bytes = 128 * kibibyte;
 constexpr std::uint64_t most_shared_chunk_bytes = mebibyte;
@@ -36,7 +38,7 @@ constexpr std::uint64_t most_shared_chunk_bytes = mebibyte;
 // From here a table leaves the L1 and L2 caches, and the GPU alone may be the fastest.
 constexpr kernels::Cell many_cells = 65536;
 
-// Each cell is an atomic addition across the link: 2^20 of them take 40 ms.
+// The CPU takes a managed page of 512 cells in 20 to 40 us, so 2^20 cells take 40 ms or more.
 constexpr kernels::Cell most_cells_worth_sharing = (1U << 17) + 3;
 
 // 8 MiB for each thread.
@@ -51,9 +53,6 @@ std::string shared_obstacle(const Situation& situation) {
   if (situation.cells > max_shared_cells) {
     return "the shared histogram holds at most " + std::to_string(max_shared_cells - 3) + " bins";
   }
-  if (situation.memory == Memory::pageable && !situation.why_unpinnable.empty()) {
-    return "the input cannot be pinned (" + situation.why_unpinnable + ")";
-  }
   return {};
 }
 
@@ -63,8 +62,6 @@ void choose_worklist(Plan& plan, const Situation& situation, const Options& opti
     std::string obstacle = shared_obstacle(situation);
     if (obstacle.empty() && !options.worklist && situation.cells > most_cells_worth_sharing) {
       obstacle = "so many bins are slow to add up in managed memory";
-    } else if (obstacle.empty() && !options.worklist && situation.scattered) {
-      obstacle = "most of the memory that it would pin lies between the samples";
     }
     if (obstacle.empty()) {
       plan.worklist = Worklist::shared;
@@ -74,10 +71,8 @@ void choose_worklist(Plan& plan, const Situation& situation, const Options& opti
       plan.note = "using the host worklist: " + obstacle;
     }
   }
-  const bool gpu_reads_pageable = situation.memory == Memory::pageable && situation.samples > 0 &&
-                                  !(plan.parts && plan.parts->gpu.empty());
-  plan.pins_input = gpu_reads_pageable && plan.worklist == Worklist::shared;
-  plan.staged = gpu_reads_pageable && plan.worklist == Worklist::host;
+  plan.staged = situation.memory == Memory::pageable && situation.samples > 0 &&
+                !(plan.parts && plan.parts->gpu.empty());
 }
 
 unsigned worthwhile_threads(const Situation& situation) {
@@ -104,7 +99,7 @@ bool gpu_repays_its_totals(const Situation& situation) {
 bool is_promising(Way way, const Situation& situation, const Options& options) {
   const std::uint64_t bytes = situation.bytes();
   const bool small = bytes < both_sides_pay_from;
-  const bool huge = bytes >= page_faults_pay_from;
+  const bool huge = bytes >= one_side_loses_from;
   const bool ready = situation.gpu == GpuState::ready && gpu_repays_its_totals(situation);
   const bool pinned = situation.memory == Memory::pinned;
   const bool large_table = situation.cells >= many_cells;
@@ -122,7 +117,7 @@ bool is_promising(Way way, const Situation& situation, const Options& options) {
       return ready && !small && !pinned && !options.threads &&
              situation.cores >= 4 * situation.gpus;
     case Way::both_shared:
-      return ready && pinned && huge && !options.worklist && !large_table &&
+      return ready && bytes >= shared_worklist_pays_from && !options.worklist && !large_table &&
              shared_obstacle(situation).empty();
     default:
       return false;
@@ -169,8 +164,13 @@ void plan_requested(Plan& plan, const Situation& situation, const Options& optio
     plan.note = no_gpu_note(situation);
   }
   if (plan.gpus > 0) choose_worklist(plan, situation, options, true);
-  if (plan.staged) plan.feeders = feeders_for(situation);
-  if (situation.memory != Memory::device && (!is_fixed(options) || options.split.alpha() > 0)) {
+  const bool cpu_counts =
+      situation.memory != Memory::device && (!is_fixed(options) || options.split.alpha() > 0);
+  // Threads serve blocks between two pieces of their own, unless their number is part of the
+  // request.
+  const bool counters_serve = plan.serves_blocks() && cpu_counts && !options.threads;
+  if (plan.staged && !counters_serve) plan.feeders = feeders_for(situation);
+  if (cpu_counts) {
     plan.counters =
         options.threads.value_or(situation.cores - std::min(plan.feeders, situation.cores - 1));
   }
@@ -179,8 +179,12 @@ void plan_requested(Plan& plan, const Situation& situation, const Options& optio
 }  // namespace
 
 unsigned Plan::stagers() const {
-  if (!staged) return 0;
+  if (!staged || blocks_claim()) return 0;
   return feeders > 0 ? feeders : std::min(counters, max_lanes * gpus);
+}
+
+std::size_t Plan::staging_bytes() const {
+  return serves_blocks() ? support::StagingRing::buffer_bytes : slot_bytes;
 }
 
 std::vector<Way> promising_ways(const Situation& situation, const Options& options) {
@@ -211,18 +215,23 @@ std::vector<Way> promising_ways(const Situation& situation, const Options& optio
 Plan make_plan(const Situation& situation, const Options& options, Way way) {
   Plan plan;
   plan.policy = policy_of(options);
+  plan.stationary_counter = options.policy == "fixed";  // which is Chai's protocol, to compare with
   if (way == Way::as_asked) {
     plan_requested(plan, situation, options);
   } else {
     plan_automatic(plan, situation, options, way);
   }
+  // A profiler or debugger may make a launch wait for its blocks, so another thread must serve
+  // them.
+  if (plan.serves_blocks() && plan.counters + plan.feeders < 2) ++plan.feeders;
   const bool expects_threads =
       options.threads ? options.threads > 0U : options.split.kind() == Split::Kind::dynamic;
   if (situation.memory == Memory::device && expects_threads) {
     plan.note = "the input is in device memory, so only the GPU counts";
   }
+  const std::uint64_t chunks = plan.serves_blocks() ? usual_staged_chunks : usual_chunks;
   const std::uint64_t usual_chunk_bytes =
-      std::clamp(std::bit_floor(situation.bytes() / usual_chunks), least_chunk_bytes,
+      std::clamp(std::bit_floor(situation.bytes() / chunks), least_chunk_bytes,
                  plan.blocks_claim() ? most_shared_chunk_bytes : most_host_chunk_bytes);
   plan.chunk_samples =
       options.chunk_bytes

@@ -22,14 +22,12 @@ struct Situation {
   std::string why_absent{};
   bool concurrent_managed_access = false;
   Memory memory = Memory::pageable;
-  std::string why_unpinnable{};  ///< set if pageable input cannot be pinned
   std::uint64_t samples = 0;
   std::uint32_t sample_bytes = 1;
   std::uint64_t bins = 1;
   kernels::Cell cells = 0;
   bool records = false;      ///< they are not contiguous samples for one axis
   std::uint64_t sheets = 1;  ///< a thread's table has the cells of one
-  bool scattered = false;    ///< most of the memory between the samples is not read
 
   [[nodiscard]] std::uint64_t bytes() const { return samples * sample_bytes; }
 };
@@ -61,6 +59,7 @@ struct Plan {
   Worklist worklist = Worklist::host;
   std::uint64_t chunk_samples = 1;
   support::PolicyId policy = support::adaptive;
+  bool stationary_counter = false;  ///< the managed counter stays on one page
   std::optional<Parts> parts{};
 
   unsigned counters = 0;  ///< CPU workers
@@ -68,8 +67,7 @@ struct Plan {
 
   unsigned gpus = 0;
   bool gpu_joins_late = false;
-  bool pins_input = false;
-  bool staged = false;
+  bool staged = false;   ///< threads copy the GPU's input into pinned memory
   unsigned feeders = 0;  ///< further threads, which only stage; with none, the counters do it
 
   std::string note{};
@@ -82,8 +80,14 @@ struct Plan {
   /// Whether CPU threads and GPU blocks both lease from it.
   [[nodiscard]] bool sides_lease() const { return blocks_claim() && policy == support::adaptive; }
 
-  /// The threads that may stage.
+  /// Whether threads stage what blocks claim, and not what they claim for the GPU themselves.
+  [[nodiscard]] bool serves_blocks() const { return staged && blocks_claim(); }
+
+  /// The threads that may claim, stage and launch for a GPU, each on a lane of its own.
   [[nodiscard]] unsigned stagers() const;
+
+  /// The size of a staging buffer.
+  [[nodiscard]] std::size_t staging_bytes() const;
 };
 
 /// Throws if the options cannot be honoured.

@@ -32,10 +32,8 @@ inline constexpr unsigned max_lanes = 8;
 // Big enough that a launch costs 2% of the copy, small enough that all slots pin only 32 MiB.
 inline constexpr std::size_t slot_bytes = std::size_t{2} << 20;
 
-// The driver tracks managed memory in 2 MiB blocks, so the counter has one to itself. With the
-// histogram that makes 16 MiB at most: oversubscribed managed memory can hang a GPU.
-inline constexpr std::size_t shared_counter_bytes = std::size_t{2} << 20;
-inline constexpr kernels::Cell max_shared_cells = (14U << 20) / sizeof(std::uint64_t);
+// No more than this is managed, because oversubscribed managed memory can hang a GPU.
+inline constexpr std::size_t managed_bytes = std::size_t{16} << 20;
 
 struct GpuSetup {
   std::span<const std::shared_ptr<const Binning>> binnings;  ///< one for each axis
@@ -45,21 +43,28 @@ struct GpuSetup {
   Kernel kernel = Kernel::tuned;
   std::optional<unsigned> blocks;
   std::optional<unsigned> block_threads;
-  unsigned lanes = 1;
-  bool staged = false;       ///< launches read slots
-  bool over_link = false;    ///< launches read host memory
-  bool pinned = false;       ///< so is the input, which the GPU may see at another address
-  bool logs_blocks = false;  ///< blocks that claim keep a log for a trace
+  unsigned staging_lanes = 0;  ///< lanes with slots; the first lane is always there
+  bool staged = false;         ///< launches read copies of the input in pinned memory
+  bool over_link = false;      ///< launches read host memory
+  bool pinned = false;         ///< so is the input, which the GPU may see at another address
+  bool logs_blocks = false;    ///< blocks that claim keep a log for a trace
 };
 
-/// What both sides use in a run on the shared worklist. The first two are managed memory, and the
-/// others pinned. All but the histogram are zeroed.
-struct SharedPages {
-  std::uint64_t* counter = nullptr;
-  std::uint64_t* histogram = nullptr;
-  support::Status* cpu_status = nullptr;
-  support::Status* gpu_status = nullptr;
+/// What the two sides tell each other on the shared worklist, in pinned memory.
+struct Noticeboard {
+  support::Status cpu_status;
+  support::Status gpu_status;
+  support::CounterTrail trail;
+  support::StagingRing::Headers staging;
 };
+
+/// What the shared worklist needs of a GPU. It lasts as long as the Gpu.
+struct SharedMemory {
+  std::uint64_t* managed = nullptr;  ///< managed_bytes, which stay on the host
+  Noticeboard* board = nullptr;
+};
+
+class SharedPages;
 
 /// One kernel. It was queued by the host's clock, and started and ended by the GPU's.
 struct Launch {
@@ -70,24 +75,11 @@ struct Launch {
   std::uint64_t end = 0;
 };
 
-/// What a GPU did in a run. All but the launches is about blocks that claimed for themselves.
+/// What a GPU did in a run.
 struct GpuLog {
   std::vector<Launch> launches;
-  std::uint64_t samples = 0;
-  std::uint64_t claims = 0;
-  std::uint64_t waiting_nanoseconds = 0;  ///< of the mean block
+  support::TeamAccount team{};  ///< of blocks that claimed for themselves, in the first launch
   std::span<const support::BlockLog> blocks{};
-
-  /// Takes in what blocks have summed up. Throws DeviceError if they gave up waiting.
-  void add(support::BlockTeam& team, unsigned block_count) {
-    if (team.book.stalled.load() != 0) {
-      throw DeviceError(
-          "GPU blocks gave up waiting for the shared worklist; try the host worklist");
-    }
-    samples = launches.front().samples = team.items.load();
-    claims = team.book.leases() > 0 ? team.book.leases() : team.claims.load();
-    waiting_nanoseconds = team.waiting_nanoseconds.load() / block_count;
-  }
 };
 
 /// One GPU, which keeps totals of its own during a run. A run is prepare(), launches, and then
@@ -99,7 +91,16 @@ class Gpu {
   [[nodiscard]] virtual const GpuInfo& info() const = 0;
 
   virtual void prepare(const GpuSetup& setup) = 0;
-  [[nodiscard]] virtual SharedPages shared_pages(kernels::Cell cells) = 0;
+
+  /// Made on first need.
+  [[nodiscard]] virtual SharedPages& shared_pages() = 0;
+
+  /// Starts to zero managed pages and take them for the GPU, beside any run.
+  virtual void arm_pages(std::uint64_t* pages, std::uint32_t page_count) = 0;
+  virtual void wait_for_arming() = 0;
+
+  /// Pinned memory for all the buffers of a StagingRing.
+  [[nodiscard]] virtual std::byte* ring_buffers() = 0;
 
   /// About what it counts in a tenth of a second, at worst.
   [[nodiscard]] virtual std::uint64_t max_launch_bytes() const = 0;
@@ -116,11 +117,14 @@ class Gpu {
   /// How many blocks launch_claiming() starts for so many samples.
   [[nodiscard]] virtual unsigned claiming_blocks(std::uint64_t samples) const = 0;
 
-  /// Starts blocks that claim from the shared worklist for themselves, with a copy of `book`.
-  virtual void launch_claiming(const support::Side& side, const support::LeaseBook& book) = 0;
+  /// Starts blocks that claim from the shared worklist for themselves.
+  virtual void launch_claiming(const support::Side& side, const support::StagingRing& ring) = 0;
 
   /// Queues adding its totals to these cells of the shared histogram.
   virtual void publish(std::uint64_t* cells) = 0;
+
+  /// Whether all that was queued on the first lane has finished.
+  [[nodiscard]] virtual bool is_idle() = 0;
   virtual void wait(const Poll& poll) = 0;
 
   /// Waits, and gives the next of its totals, from cell `first`. They last until the next call.
@@ -151,8 +155,6 @@ using Bytes = std::span<const std::byte>;
 /// Memory stays pinned while this lives.
 using Pin = std::shared_ptr<void>;
 
-enum class PinFor : std::uint8_t { one_run, keeps };
-
 class Platform {
  public:
   virtual ~Platform() = default;
@@ -168,9 +170,8 @@ class Platform {
 
   [[nodiscard]] virtual std::unique_ptr<Gpu> open(int device) = 0;
 
-  /// The parts share no page. Throws DeviceError if the driver refuses. Memory pinned for one run
-  /// still locates as pageable, so that no other engine relies on it.
-  [[nodiscard]] virtual Pin pin(std::span<const Bytes> parts, int device, PinFor use) = 0;
+  /// Throws DeviceError if the driver refuses.
+  [[nodiscard]] virtual Pin pin(Bytes memory, int device) = 0;
 };
 
 /// CUDA. In a build without it, or forked from a process that used it, a platform with no GPU.

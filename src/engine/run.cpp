@@ -1,7 +1,9 @@
 #include "src/engine/run.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "src/engine/cpu_worker.hpp"
 #include "src/engine/gpu_side.hpp"
@@ -31,21 +33,18 @@ class Run {
   void execute(std::span<Gpu* const> gpus, Report& report) {
     const Poll poll = [this] { throw_if_stopped(job_.options); };
     phase(Activity::prepare, "prepare", [&] { prepare(gpus); });
-    if (!threads_.empty()) {
+    if (threads_.empty()) {
+      start_gpus();
+    } else {
       workshop_.pool.run(
           static_cast<unsigned>(threads_.size()), [this](unsigned index) { work(index); },
           [this] { look_around(); });
     }
-    if (shared_histogram_ != nullptr) {
-      phase(Activity::merge, "add to the shared histogram", [&] {
-        gpu_side_.poll();
-        totals_.move_to(shared_histogram_);
-      });
-    }
     if (!gpu_side_.gpus().empty()) {
       phase(Activity::wait, "wait for the GPU", [&] {
-        gpu_side_.finish(poll);
-        if (shared_histogram_ == nullptr) totals_.collect(gpu_side_.gpus(), poll);
+        gpu_side_.launch_the_rest(poll);
+        if (shared_ != nullptr) return totals_.add_up_in(*shared_, poll);
+        totals_.collect(gpu_side_.gpus(), poll);
       });
     }
     phase(Activity::merge, "check", [&] {
@@ -59,7 +58,7 @@ class Run {
   }
 
  private:
-  /// Something that the calling thread does while no other thread works.
+  /// Something that the calling thread does beside counting.
   template <class Action>
   void phase(Activity activity, const char* name, const Action& action) {
     const support::ProfilerRange range(name);
@@ -80,51 +79,80 @@ class Run {
       workshop_.logs = support::Pages(log_bytes);
     }
     lay_out_worklists();
-    if (!gpu_side_.gpus().empty()) start_gpus();
+    if (plan_.serves_blocks()) lay_out_ring();
+    if (!gpu_side_.gpus().empty()) open_lanes();
   }
 
   void lay_out_worklists() {
-    SharedPages pages{.counter = &gpu_counter_};
-    if (plan_.worklist == Worklist::shared) {
-      pages = gpu_side_.gpus().front()->shared_pages(job_.cells());
-    }
-    shared_histogram_ = pages.histogram;
     const support::Range all{0, job_.samples};
-    const support::ChunkList gpu_list(
-        plan_.parts && !plan_.blocks_claim() ? gpu_counter_ : *pages.counter,
-        plan_.parts ? plan_.parts->gpu : all, plan_.chunk_samples);
-    crew_.gpu = {.list = gpu_list,
-                 .terms = gpu_lease_terms(job_),
-                 .own = pages.gpu_status,
-                 .other = pages.cpu_status,
-                 .policy = plan_.policy,
-                 .workers = gpu_claimers(gpu_list) + (plan_.parts ? 0 : plan_.counters)};
-    crew_.cpu = {.list = plan_.parts ? support::ChunkList(cpu_counter_, plan_.parts->cpu,
-                                                          plan_.chunk_samples)
-                                     : gpu_list,
-                 .terms = cpu_lease_terms(job_),
-                 .own = pages.cpu_status,
-                 .other = pages.gpu_status,
+    const Parts parts = plan_.parts.value_or(Parts{all, all});
+    crew_.cpu = {.terms = cpu_lease_terms(job_),
                  .patience = ~std::uint64_t{0},  // a thread's claim always returns
-                 .policy = plan_.policy,
-                 .workers = plan_.parts ? plan_.counters : crew_.gpu.workers};
-    // The counter's page is still on this side.
-    if (plan_.sides_lease() && plan_.counters > 0) crew_.cpu_leases.open(crew_.cpu);
+                 .policy = plan_.policy};
+    crew_.gpu = {.terms = gpu_lease_terms(job_), .policy = plan_.policy};
+    Counters counters{plan_.parts ? cpu_counter_ : gpu_counter_, gpu_counter_};
+    if (plan_.worklist == Worklist::shared) share_worklist(counters);
+    crew_.cpu.list = {counters.cpu, parts.cpu, plan_.chunk_samples};
+    crew_.gpu.list = {counters.gpu, parts.gpu, plan_.chunk_samples};
+    crew_.gpu.workers = gpu_claimers(parts.gpu.size()) + (plan_.parts ? 0 : plan_.counters);
+    crew_.cpu.workers = plan_.parts ? plan_.counters : crew_.gpu.workers;
   }
 
-  [[nodiscard]] std::uint64_t gpu_claimers(const support::ChunkList& list) const {
-    if (plan_.staged) return plan_.feeders;
-    if (!plan_.blocks_claim()) return plan_.gpus;
-    return gpu_side_.gpus().front()->claiming_blocks(list.all_items().size());
-  }
+  struct Counters {
+    support::ChunkCounter cpu;
+    support::ChunkCounter gpu;
+  };
 
-  void start_gpus() {
-    if (plan_.staged) {
-      crew_.gpus = gpu_side_.gpus();
-      crew_.staging = true;
+  /// Puts in managed counters for those that blocks claim from.
+  void share_worklist(Counters& counters) {
+    const bool both_claim = !plan_.parts && plan_.counters > 0;
+    if (both_claim && plan_.sides_lease()) set_first_leases_aside();
+    shared_ = &gpu_side_.gpus().front()->shared_pages();
+    shared_->start_run({job_.cells(), job_.gpu.first_cell, job_.summing(), plan_.counters > 0},
+                       crew_.gpu.first_lease.end);
+    crew_.cpu.own = crew_.gpu.other = &shared_->board().cpu_status;
+    crew_.gpu.own = crew_.cpu.other = &shared_->board().gpu_status;
+    if (!both_claim) {
+      if (plan_.blocks_claim()) counters.gpu = shared_->gpu_counter();
+    } else if (plan_.stationary_counter) {
+      counters.cpu = counters.gpu = shared_->stationary_counter();
     } else {
-      gpu_side_.start(crew_.gpu, shared_histogram_);
+      counters = {shared_->moving_counter(false), shared_->moving_counter(true)};
     }
+  }
+
+  /// So that neither side begins by waiting for a claim.
+  void set_first_leases_aside() {
+    const std::uint64_t chunks = support::divide_up(job_.samples, plan_.chunk_samples);
+    const std::uint64_t border = std::min(crew_.cpu.terms.first, chunks / 2);
+    crew_.cpu.first_lease = {0, border};
+    crew_.gpu.first_lease = {border, border + std::min(crew_.gpu.terms.first, chunks / 3)};
+  }
+
+  void lay_out_ring() {
+    shared_->board().staging = {};
+    crew_.ring = {shared_->board().staging.data(), gpu_side_.gpus().front()->ring_buffers(),
+                  job_.samples_in_buffer()};
+  }
+
+  [[nodiscard]] std::uint64_t gpu_claimers(std::uint64_t samples) const {
+    if (plan_.blocks_claim()) return gpu_side_.gpus().front()->claiming_blocks(samples);
+    return plan_.staged ? plan_.feeders : plan_.gpus;
+  }
+
+  /// Lets threads stage and launch, if they are to.
+  void open_lanes() {
+    crew_.gpus = gpu_side_.gpus();
+    crew_.staging = plan_.stagers() > 0;
+  }
+
+  /// The other threads are at work by now, so they do not wait for the launch.
+  void start_gpus() {
+    if (gpu_side_.gpus().empty()) return;
+    phase(Activity::prepare, "launch", [&] {
+      if (plan_.stagers() == 0) gpu_side_.start(crew_.gpu, crew_.ring);
+      if (shared_ != nullptr) shared_->prepare_histogram();
+    });
   }
 
   [[nodiscard]] support::Stretch* log_of(unsigned thread) const {
@@ -134,12 +162,17 @@ class Run {
 
   void work(unsigned index) {
     const support::ProfilerRange range(index < plan_.counters ? "count" : "feed the GPU");
-    const auto go_on = [this, index] {
-      if (index == 0) look_around();
+    const auto go_on = [this, is_caller = std::this_thread::get_id() == caller_id_] {
+      if (is_caller) look_around();
       return !workshop_.pool.failed();
     };
+    if (index == 0) start_gpus();
     CpuWorker worker(crew_, index, go_on, log_of(index));
-    if (index >= plan_.counters) {
+    const bool is_feeder = index >= plan_.counters;
+    if (plan_.serves_blocks()) {
+      if (!is_feeder) worker.count_all(*workshop_.counters[index]);
+      if (is_feeder || plan_.feeders == 0) worker.serve_blocks_to_the_end();
+    } else if (is_feeder) {
       worker.stage_all(index - plan_.counters);
     } else if (plan_.feeders == 0 && index < plan_.stagers()) {
       worker.count_or_stage_all(*workshop_.counters[index], index);
@@ -153,6 +186,9 @@ class Run {
   void look_around() {
     throw_if_stopped(job_.options);
     gpu_side_.poll();
+    if (shared_ != nullptr && gpu_side_.all_launched() && !crew_.gpu_has_finished) {
+      crew_.gpu_has_finished = shared_->poll();
+    }
     if (!plan_.gpu_joins_late || !gpu_side_.gpus().empty()) return;
     const double seconds = clock_.seconds();
     const auto done = static_cast<double>(crew_.cpu.list.position());
@@ -160,6 +196,7 @@ class Run {
     if (seconds < settled_seconds || done == 0 || left == 0) return;
     if (Gpu* const gpu = late_gpu_(seconds * left / done)) {
       gpu_side_.prepare({&gpu, 1});
+      open_lanes();
       start_gpus();
     }
   }
@@ -195,13 +232,14 @@ class Run {
   Workshop& workshop_;
   const LateGpu& late_gpu_;
   support::Stopwatch clock_;
+  std::thread::id caller_id_ = std::this_thread::get_id();
   Crew crew_;
   std::vector<ThreadRecord> threads_;
   std::vector<Span> caller_;
   RunTotals totals_;
   std::optional<kernels::cpu::Totals> cpu_totals_;
-  std::uint64_t* shared_histogram_ = nullptr;
-  GpuSide gpu_side_;  // last, so that the GPUs stop before anything that they use goes
+  SharedPages* shared_ = nullptr;  // on the shared worklist
+  GpuSide gpu_side_;               // last, so that the GPUs stop before anything that they use goes
 };
 
 }  // namespace

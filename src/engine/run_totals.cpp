@@ -66,23 +66,8 @@ std::uint64_t* RunTotals::on_host() {
   return on_host_;
 }
 
-void RunTotals::move_to(std::uint64_t* shared_histogram) {
-  counts_ = shared_histogram;
-  if (on_host_ == nullptr) return;
-  const std::size_t words = job_.cpu.counting.cells;
-  if (job_.summing() == Summing::counts) {
-    for (std::size_t cell = 0; cell < words; ++cell) {
-      if (on_host_[cell] != 0) support::system_fetch_add(shared_histogram[cell], on_host_[cell]);
-    }
-    return;
-  }
-  kernels::with_sum_of(job_.summing(), [&]<class Sum>(Sum) {
-    for (std::size_t word = 0; word < words; word += sum_words) {
-      const Sum sum = load_sum<Sum>(on_host_ + word);
-      if (sum.is_zero()) continue;
-      sum.template add_atomically_to<kernels::Scope::system>(shared_histogram + word);
-    }
-  });
+void RunTotals::add_up_in(SharedPages& pages, const Poll& poll) {
+  counts_ = pages.add_up({on_host_, on_host_ != nullptr ? job_.cpu.counting.cells : 0}, poll);
 }
 
 void RunTotals::collect(std::span<Gpu* const> gpus, const Poll& poll) {

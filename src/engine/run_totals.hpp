@@ -5,7 +5,7 @@
 
 #include "src/core/slots.hpp"
 #include "src/engine/job.hpp"
-#include "src/engine/platform.hpp"
+#include "src/engine/shared_pages.hpp"
 #include "support/pages.hpp"
 
 namespace cohist::engine {
@@ -23,9 +23,8 @@ class RunTotals {
   /// Where threads add up. It is zeroed on the first call.
   [[nodiscard]] std::uint64_t* on_host();
 
-  /// Like the blocks, the threads add up among themselves first: if each of them faulted on the
-  /// shared histogram's pages, the driver would serve them one by one.
-  void move_to(std::uint64_t* shared_histogram);
+  /// Waits for the GPU on the shared worklist, where both sides add their totals to one histogram.
+  void add_up_in(SharedPages& pages, const Poll& poll);
 
   /// Waits for the GPUs on the host worklist, and takes their counts in.
   void collect(std::span<Gpu* const> gpus, const Poll& poll);

@@ -4,10 +4,12 @@
 #include <deque>
 #include <future>
 #include <mutex>
+#include <ranges>
 #include <thread>
 #include <utility>
 
 #include "cohist/error.hpp"
+#include "src/engine/shared_pages.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::test {
@@ -89,20 +91,36 @@ class StandInGpu final : public engine::Gpu {
     platform_.count_call();
     setup_ = setup;
     totals_.assign(setup.counting.cells, 0);
-    lanes_.resize(setup.lanes);
+    lanes_.resize(std::max(setup.staging_lanes, 1U));
     for (Lane& lane : lanes_) {
-      if (setup.staged) lane.slots.resize(engine::lane_depth * engine::slot_bytes);
+      if (setup.staging_lanes > 0) lane.slots.resize(engine::lane_depth * engine::slot_bytes);
     }
     claiming_ = false;
     launches_.clear();
   }
 
-  engine::SharedPages shared_pages(kernels::Cell cells) override {
+  engine::SharedPages& shared_pages() override {
     platform_.count_call();
-    counter_ = 0;
-    cpu_status_ = gpu_status_ = {};
-    histogram_.assign(cells, 99);  // as an earlier run might leave it
-    return {&counter_, histogram_.data(), &cpu_status_, &gpu_status_};
+    if (shared_pages_) return *shared_pages_;
+    managed_.assign(engine::managed_bytes / sizeof(std::uint64_t), 99);  // CUDA zeroes nothing
+    return shared_pages_.emplace(*this, engine::SharedMemory{managed_.data(), board_.get()});
+  }
+
+  /// As late as it may be, so that pages that are used too soon are not zero.
+  void arm_pages(std::uint64_t* pages, std::uint32_t page_count) override {
+    platform_.count_call();
+    to_arm_.emplace_back(pages, page_count * support::page_words);
+  }
+
+  void wait_for_arming() override {
+    platform_.count_call();
+    for (const std::span words : std::exchange(to_arm_, {})) std::ranges::fill(words, 0);
+  }
+
+  std::byte* ring_buffers() override {
+    platform_.count_call();
+    ring_buffers_.resize(support::StagingRing::all_bytes);
+    return ring_buffers_.data();
   }
 
   [[nodiscard]] std::uint64_t max_launch_bytes() const override { return 100'000; }
@@ -129,24 +147,29 @@ class StandInGpu final : public engine::Gpu {
     return blocks;
   }
 
-  void launch_claiming(const support::Side& side, const support::LeaseBook& book) override {
-    team_ = {book, {}, {}, {}};
+  void launch_claiming(const support::Side& side, const support::StagingRing& ring) override {
     claiming_ = true;
-    enqueue(0, Activity::count, 0, [this, side] {
+    const support::BlockSetup setup{
+        &team_, side, ring, &account_, block_logs_.data(), setup_.logs_blocks ? blocks : 0};
+    enqueue(0, Activity::count, 0, [this, setup] {
       std::vector<std::jthread> threads;
       threads.reserve(blocks);
       for (unsigned block = 0; block < blocks; ++block) {
         threads.emplace_back([&, block] {
-          support::BlockWorker worker(block_logs_.data(), setup_.logs_blocks ? blocks : 0, block);
-          for (support::Range range; !(range = worker.next(side, team_)).empty();)
-            add(range, nullptr);
-          worker.finish(team_);
+          support::BlockWorker worker(setup, block);
+          for (support::Range range; !(range = worker.next(setup)).empty();)
+            add(range, setup_.staged ? worker.buffer(setup) : nullptr);
+          worker.finish(setup, blocks);
         });
       }
     });
+    if (platform_.launches_block) lanes_.front().queue.back().wait();
   }
 
   void publish(std::uint64_t* cells) override {
+    for (const Lane& lane : lanes_ | std::views::drop(1)) {
+      for (const Launch& launch : lane.queue) launch.wait();
+    }
     enqueue(0, Activity::merge, 0, [this, cells] {
       if (setup_.recipe != nullptr && setup_.recipe->cell_words() > 1) return publish_sums(cells);
       for (std::size_t cell = 0; cell < totals_.size(); ++cell) {
@@ -154,6 +177,8 @@ class StandInGpu final : public engine::Gpu {
       }
     });
   }
+
+  bool is_idle() override { return in_flight(0) == 0; }
 
   void wait(const Poll& poll) override {
     platform_.count_call();
@@ -178,7 +203,7 @@ class StandInGpu final : public engine::Gpu {
       launch.end += clock_lead;
     }
     if (!claiming_) return log;
-    log.add(team_, blocks);
+    log.team = account_;
     if (!setup_.logs_blocks) return log;
     for (support::BlockLog& block : block_logs_) {
       for (support::Stretch& stretch : std::span(block.stretches).first(block.length)) {
@@ -196,6 +221,7 @@ class StandInGpu final : public engine::Gpu {
       for (const Launch& launch : lane.queue) launch.wait();
       lane.queue.clear();
     }
+    team_ = {};
   }
 
   kernels::KeyExtent extent(const kernels::AnyKeyScan& /*scan*/, const std::byte* /*samples*/,
@@ -279,11 +305,13 @@ class StandInGpu final : public engine::Gpu {
   engine::GpuSetup setup_;
   std::mutex totals_mutex_;
   std::vector<std::uint64_t> totals_;
-  std::vector<std::uint64_t> histogram_;
-  std::uint64_t counter_ = 0;
-  support::Status cpu_status_;
-  support::Status gpu_status_;
+  std::vector<std::uint64_t> managed_;
+  std::vector<std::span<std::uint64_t>> to_arm_;
+  std::unique_ptr<engine::Noticeboard> board_ = std::make_unique<engine::Noticeboard>();
+  std::optional<engine::SharedPages> shared_pages_;
+  std::vector<std::byte> ring_buffers_;
   support::BlockTeam team_;
+  support::TeamAccount account_;
   bool claiming_ = false;
   std::vector<support::BlockLog> block_logs_{blocks};
   std::vector<engine::Launch> launches_;  // under the mutex
@@ -315,11 +343,8 @@ std::unique_ptr<engine::Gpu> StandInPlatform::open(int device) {
   return gpu;
 }
 
-engine::Pin StandInPlatform::pin(std::span<const engine::Bytes> /*parts*/, int /*device*/,
-                                 engine::PinFor /*use*/) {
-  if (refuses_pins) throw DeviceError("the stand-in will not pin");
-  ++pins;
-  return {nullptr, [this](void*) { --pins; }};
+engine::Pin StandInPlatform::pin(engine::Bytes /*memory*/, int /*device*/) {
+  throw DeviceError("the stand-in pins nothing");
 }
 
 void StandInPlatform::count_call() {

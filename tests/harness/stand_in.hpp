@@ -17,7 +17,7 @@ class StandInPlatform final : public engine::Platform {
   std::vector<GpuInfo> gpus() override;
   bool is_started(int device) override;
   std::unique_ptr<engine::Gpu> open(int device) override;
-  engine::Pin pin(std::span<const engine::Bytes> parts, int device, engine::PinFor use) override;
+  engine::Pin pin(engine::Bytes memory, int device) override;
 
   /// Throws DeviceError on the call numbered `failing_call`.
   void count_call();
@@ -28,7 +28,8 @@ class StandInPlatform final : public engine::Platform {
   std::size_t devices = 1;
   bool started = false;
   bool concurrent_managed_access = true;
-  bool refuses_pins = false;
+  bool launches_block =
+      false;  ///< as under a debugger: a launch returns when its blocks have ended
   bool loses_samples = false;
   long failing_call = -1;
   std::chrono::microseconds launch_delay{0};
@@ -37,7 +38,6 @@ class StandInPlatform final : public engine::Platform {
 
   std::atomic<long> calls = 0;
   std::atomic<int> opened = 0;
-  std::atomic<int> pins = 0;
   std::atomic<int> running_kernels = 0;
 };
 
