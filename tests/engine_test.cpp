@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "src/engine/core.hpp"
+#include "support/waiting.hpp"
 #include "tests/harness/oracle.hpp"
 #include "tests/harness/record_trial.hpp"
 #include "tests/harness/report_checks.hpp"
@@ -252,6 +253,16 @@ TEST_F(StandIn, TheSharedPagesGoRoundWithHistogramsOfAnySize) {
                .policy = dice.pick({"adaptive", "guided", "fixed"})});
     ASSERT_TRUE(same_slots(slots_of(got), count_by_rule(wide, values))) << run;
   }
+}
+
+TEST_F(StandIn, TheTimeToStartTheGpuIsReportedApart) {
+  platform.while_opening = [] { std::this_thread::sleep_for(50ms); };
+  const support::Stopwatch clock;
+  const Report first = fill({.split = Split::dynamic(), .trace = true});
+  EXPECT_GE(first.gpu_start_seconds, 0.05);
+  EXPECT_LE(first.seconds + first.gpu_start_seconds, clock.seconds());
+  EXPECT_TRUE(is_consistent(first, true));
+  EXPECT_EQ(fill({.split = Split::dynamic()}).gpu_start_seconds, 0);
 }
 
 TEST_F(StandIn, WithoutAGpuOnlyWhatNeedsOneIsRefused) {

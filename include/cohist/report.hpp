@@ -28,7 +28,7 @@ struct WorkerReport {
 
 /// How one Engine::fill went.
 struct Report {
-  double seconds = 0;
+  double seconds = 0;  ///< without gpu_start_seconds
   Worklist worklist = Worklist::host;
   Memory memory = Memory::pageable;  ///< where the input lay
   std::vector<WorkerReport> workers;
@@ -38,6 +38,9 @@ struct Report {
   std::string note;
 
   std::vector<Lane> trace;  ///< empty unless Options::trace is set
+
+  /// The wait for a GPU that this engine had not used before. All other times leave it out.
+  double gpu_start_seconds = 0;
 
   /// The samples that all workers of one kind read. In an output partition each side reads all.
   [[nodiscard]] std::uint64_t samples(Processor kind) const noexcept {

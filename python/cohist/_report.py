@@ -46,6 +46,8 @@ class Report:
 
     `note` says why a requested split ran without the GPU, the CPU or the shared worklist. `trace`
     has the spans of each thread, GPU and GPU block, if the engine was made with `trace=True`.
+    `gpu_start_seconds` is the wait for a GPU that the engine had not used before, which all other
+    times leave out.
     """
 
     seconds: float
@@ -54,6 +56,7 @@ class Report:
     workers: tuple[WorkerReport, ...]
     note: str
     trace: dict[str, tuple[Span, ...]]
+    gpu_start_seconds: float = 0.0
 
     def samples(self, kind: Processor) -> int:
         """What all the CPU threads, or all the GPUs, read."""
@@ -61,7 +64,7 @@ class Report:
 
 
 def report_of(compiled: _core.Report) -> Report:
-    seconds, worklist, memory, workers, lanes = compiled.describe()
+    seconds, worklist, memory, workers, lanes, gpu_start_seconds = compiled.describe()
     return Report(
         seconds,
         WORKLISTS[worklist],
@@ -72,4 +75,5 @@ def report_of(compiled: _core.Report) -> Report:
             name: tuple(Span(_ACTIVITIES[activity], *rest) for activity, *rest in spans)
             for name, spans in lanes
         },
+        gpu_start_seconds,
     )

@@ -127,7 +127,7 @@ nb::tuple describe(const Report& report) {
     lanes.append(nb::make_tuple(lane.name, spans));
   }
   return nb::make_tuple(report.seconds, static_cast<int>(report.worklist),
-                        static_cast<int>(report.memory), workers, lanes);
+                        static_cast<int>(report.memory), workers, lanes, report.gpu_start_seconds);
 }
 
 }  // namespace

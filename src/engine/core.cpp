@@ -114,16 +114,26 @@ Report Core::carry_out(Task task, Histogram& histogram, const Options& options) 
   situation.sample_bytes = task.cpu.counting.sample_bytes;
   situation.cells = task.gpu.first_cell + task.gpu.counting.cells;
   const std::span devices = choose_devices(task.location, options);
+  const std::uint64_t started_before = gpus_.nanoseconds_waited();
   const std::vector<Gpu*> gpus = find_gpus(devices, options, situation);
+  const std::uint64_t starting = gpus_.nanoseconds_waited() - started_before;
 
   const std::vector<Way> ways = promising_ways(situation, options);
   const Experience::Kind kind = kind_of(situation, options, *binnings_.front(), task.recipe);
   const Way way = ways.size() > 1 ? experience_.choose(kind, ways) : ways.front();
   const Plan plan = make_plan(situation, options, way);
   if (task.recipe != nullptr) lay_out_staging(*task.recipe, plan.staging_bytes());
-  const Job job{task.data, task.recipe, situation.samples, situation.sample_bytes,
-                memory,    task.cpu,    task.gpu,          options,
-                plan,      task.began};
+  Job job{task.data,
+          task.recipe,
+          situation.samples,
+          situation.sample_bytes,
+          memory,
+          task.cpu,
+          task.gpu,
+          options,
+          plan,
+          task.began + starting,
+          starting > 0};
   const LateGpu late_gpu = [&](double seconds_to_come) {
     return gpus_.if_worthwhile(devices.front(), seconds_to_come);
   };
@@ -139,6 +149,7 @@ Report Core::carry_out(Task task, Histogram& histogram, const Options& options) 
     gpus_.add_time_spent_without(counting.seconds());
   }
   report.seconds = job.seconds_at(support::nanoseconds());
+  report.gpu_start_seconds = static_cast<double>(job.began - task.began) * 1e-9;
   return report;
 }
 

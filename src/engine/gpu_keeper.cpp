@@ -19,10 +19,18 @@ constexpr double worth_opening_seconds = 2e-3;
 
 }  // namespace
 
+template <class Start>
+auto GpuKeeper::waiting_for(const Start& start) {
+  const std::uint64_t before = support::nanoseconds();
+  auto result = start();
+  nanoseconds_waited_ += support::nanoseconds() - before;
+  return result;
+}
+
 void GpuKeeper::check_exists(int device) {
   Entry& entry = entries_[device];
   if (entry.exists) return;
-  const std::size_t count = platform_.gpus().size();
+  const std::size_t count = waiting_for([&] { return platform_.gpus(); }).size();
   if (std::cmp_greater_equal(device, count)) {
     throw DeviceError("there is no device " + std::to_string(device) + " among the " +
                       std::to_string(count) + " here, which are numbered from 0");
@@ -34,7 +42,8 @@ Gpu& GpuKeeper::open(int device) {
   Entry& entry = entries_[device];
   if (!entry.gpu) {
     entry.failed = true;
-    entry.gpu = entry.waking.valid() ? entry.waking.get() : platform_.open(device);
+    entry.gpu = waiting_for(
+        [&] { return entry.waking.valid() ? entry.waking.get() : platform_.open(device); });
     entry.failed = false;
   }
   return *entry.gpu;
@@ -46,7 +55,8 @@ std::vector<Gpu*> GpuKeeper::open_all(std::span<const int> devices) {
     const auto earlier =
         static_cast<std::size_t>(std::ranges::count(devices.first(gpus.size()), device));
     std::vector<std::unique_ptr<Gpu>>& twins = entries_[device].twins;
-    if (twins.size() < earlier) twins.push_back(platform_.open(device));
+    if (twins.size() < earlier)
+      twins.push_back(waiting_for([&] { return platform_.open(device); }));
     gpus.push_back(earlier == 0 ? &open(device) : twins[earlier - 1].get());
   }
   return gpus;

@@ -35,7 +35,13 @@ class GpuKeeper {
   [[nodiscard]] Gpu* if_worthwhile(int device, double seconds_to_come);
   void add_time_spent_without(double seconds) { seconds_without_ += seconds; }
 
+  /// How long callers have waited for GPUs to start.
+  [[nodiscard]] std::uint64_t nanoseconds_waited() const { return nanoseconds_waited_; }
+
  private:
+  template <class Start>
+  auto waiting_for(const Start& start);
+
   struct Entry {
     std::unique_ptr<Gpu> gpu;
     std::vector<std::unique_ptr<Gpu>> twins;
@@ -47,6 +53,7 @@ class GpuKeeper {
   Platform& platform_;
   std::map<int, Entry> entries_;
   double seconds_without_ = 0;
+  std::uint64_t nanoseconds_waited_ = 0;
 };
 
 }  // namespace cohist::engine

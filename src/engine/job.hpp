@@ -34,7 +34,8 @@ struct Job {
   Table gpu;  ///< the same, unless the sides divide the bins
   const Options& options;
   const Plan& plan;
-  std::uint64_t began;  ///< in support::nanoseconds()
+  std::uint64_t began;  ///< in support::nanoseconds(), and later by any time to start a GPU
+  bool starts_gpu;      ///< a GPU was opened for this job, and has yet to load and allocate
 
   [[nodiscard]] bool divides_bins() const { return gpu.first_cell > 0; }
   [[nodiscard]] kernels::Cell cells() const { return gpu.first_cell + gpu.counting.cells; }

@@ -20,7 +20,7 @@ constexpr double settled_seconds = 200e-6;
 
 class Run {
  public:
-  Run(const Job& job, Workshop& workshop, const LateGpu& late_gpu, const core::Slots& slots)
+  Run(Job& job, Workshop& workshop, const LateGpu& late_gpu, const core::Slots& slots)
       : job_(job),
         plan_(job.plan),
         workshop_(workshop),
@@ -69,7 +69,6 @@ class Run {
   }
 
   void prepare(std::span<Gpu* const> gpus) {
-    if (plan_.gpus > 0 && !plan_.gpu_joins_late) gpu_side_.prepare(gpus);
     if (plan_.counters > 0) crew_.counter_setup.totals = &cpu_totals_.emplace(totals_.on_host());
     while (workshop_.counters.size() < plan_.counters) {
       workshop_.counters.push_back(std::make_unique<ThreadCounter>());
@@ -78,9 +77,12 @@ class Run {
     if (job_.options.trace && workshop_.logs.size() < log_bytes) {
       workshop_.logs = support::Pages(log_bytes);
     }
+    const std::uint64_t before = job_.starts_gpu ? support::nanoseconds() : 0;
+    if (plan_.gpus > 0 && !plan_.gpu_joins_late) gpu_side_.prepare(gpus);
     lay_out_worklists();
     if (plan_.serves_blocks()) lay_out_ring();
     if (!gpu_side_.gpus().empty()) open_lanes();
+    if (job_.starts_gpu) job_.began += support::nanoseconds() - before;
   }
 
   void lay_out_worklists() {
@@ -227,7 +229,7 @@ class Run {
 
   alignas(64) std::uint64_t cpu_counter_ = 0;
   alignas(64) std::uint64_t gpu_counter_ = 0;
-  alignas(64) const Job& job_;
+  alignas(64) Job& job_;
   const Plan& plan_;
   Workshop& workshop_;
   const LateGpu& late_gpu_;
@@ -244,7 +246,7 @@ class Run {
 
 }  // namespace
 
-void run(const Job& job, Workshop& workshop, std::span<Gpu* const> gpus, const LateGpu& late_gpu,
+void run(Job& job, Workshop& workshop, std::span<Gpu* const> gpus, const LateGpu& late_gpu,
          const core::Slots& slots, Report& report) {
   if (!job.plan.few) return Run(job, workshop, late_gpu, slots).execute(gpus, report);
   report.workers.resize(1);

@@ -28,7 +28,7 @@ using LateGpu = std::function<Gpu*(double seconds_to_come)>;
 
 /// Carries out the job's plan, adds the counts to `slots`, and fills in the report's workers and
 /// trace. If it throws, all workers have stopped and `slots` is unchanged.
-void run(const Job& job, Workshop& workshop, std::span<Gpu* const> gpus, const LateGpu& late_gpu,
+void run(Job& job, Workshop& workshop, std::span<Gpu* const> gpus, const LateGpu& late_gpu,
          const core::Slots& slots, Report& report);
 
 }  // namespace cohist::engine

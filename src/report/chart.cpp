@@ -253,9 +253,14 @@ std::string describe_run(const Report& report, std::uint64_t samples_counted,
     if (worker.kind != Processor::gpu) continue;
     shares.push_back(fmt::format("GPU {} {:.1f}%", worker.index, percent(worker.samples)));
   }
-  return fmt::format("counted in {} ({:.3g} GB/s), {} worklist: {}", duration_text(report.seconds),
+  const std::string start =
+      report.gpu_start_seconds > 0
+          ? fmt::format("; the GPU took {} to start", duration_text(report.gpu_start_seconds))
+          : "";
+  return fmt::format("counted in {} ({:.3g} GB/s), {} worklist: {}{}",
+                     duration_text(report.seconds),
                      samples * static_cast<double>(sample_bytes) / report.seconds / 1e9,
-                     name_of(report.worklist), fmt::join(shares, ", "));
+                     name_of(report.worklist), fmt::join(shares, ", "), start);
 }
 
 }  // namespace cohist::report

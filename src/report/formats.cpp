@@ -94,8 +94,10 @@ std::string csv_edges(const std::vector<Axis>& axes, std::size_t bin) {
 }
 
 void write_run(io::Output& output, const Report& run) {
-  output.write(fmt::format(",\n \"run\": {{\"seconds\": {}, \"worklist\": \"{}\", \"workers\": [\n",
-                           run.seconds, name_of(run.worklist)));
+  output.write(
+      fmt::format(",\n \"run\": {{\"seconds\": {}, \"gpu_start_seconds\": {}, \"worklist\": "
+                  "\"{}\", \"workers\": [\n",
+                  run.seconds, run.gpu_start_seconds, name_of(run.worklist)));
   write_list(output, run.workers.size(), ",\n", [&](std::size_t index) {
     const WorkerReport& worker = run.workers[index];
     return fmt::format(

@@ -45,6 +45,7 @@ void append(Report& all, const Report& next) {
   append_workers(all, next);
   append_trace(all, next);
   all.seconds += next.seconds;
+  all.gpu_start_seconds += next.gpu_start_seconds;
   all.memory = next.memory;
   if (next.worklist == Worklist::shared) all.worklist = next.worklist;
   if (all.note.empty()) all.note = next.note;

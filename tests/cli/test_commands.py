@@ -39,6 +39,17 @@ def test_a_file_is_counted_through_the_shared_worklist(cohist, gpu):
     assert {worker["kind"] for worker in run["workers"] if worker["samples"]} == {"cpu", "gpu"}
 
 
+def test_the_time_to_start_the_gpu_is_shown_apart(cohist, gpu, image):
+    run = cohist.count(image, "-a", 0)["run"]
+    assert run["gpu_start_seconds"] > 0
+    assert re.search(r"GPU\s+took\s.*\sto\sstart", cohist.ok("count", image, "-a", 0), re.S)
+
+
+def test_no_time_goes_on_a_gpu_that_is_not_used(cohist, image):
+    assert cohist.count(image)["run"]["gpu_start_seconds"] == 0
+    assert "start" not in cohist.ok("count", image)
+
+
 def test_the_sample_image_is_what_its_command_makes(cohist, image):
     command = re.search(r"cohist (generate .*)", (image.parent / "README.md").read_text())[1]
     os.mkdir("input")
