@@ -189,6 +189,61 @@ TEST_F(StandIn, AFailureAtAnyCallLeavesNoTrace) {
   });
 }
 
+TEST_F(StandIn, AutoCountsOnTheCpuAfterAFailureAtAnyCallAndSaysSoOnce) {
+  bytes = random_bytes(2 << 20);
+  const Slots wanted = count_by_rule(axis, samples(bytes));
+  for (const Memory memory : {Memory::pinned, Memory::pageable}) {
+    platform.memory = memory;
+    for (long call = 0;; ++call) {
+      engine::Core fresh(platform, 4);
+      const auto count = [&](const Options& options) {
+        Histogram got(axis);
+        const Report report = fresh.fill(got, samples(bytes), options);
+        EXPECT_TRUE(same_slots(slots_of(got), wanted));
+        return report;
+      };
+      platform.failing_call = -1;
+      count({.split = Split::fixed(0.5)});  // so that the GPU is ready
+      platform.calls = 0;
+      platform.failing_call = call;
+      const Report report = count({});
+      if (platform.calls <= call) {
+        EXPECT_GE(call, 2);
+        break;
+      }
+      EXPECT_THAT(report.note, HasSubstr("the stand-in failed"));
+      const long calls = platform.calls;
+      EXPECT_EQ(count({}).note + count({.policy = "guided"}).note, "");
+      EXPECT_EQ(platform.calls, calls);
+      EXPECT_GT(count({.split = Split::fixed(0.5)}).samples(Processor::gpu), 0);
+    }
+  }
+}
+
+TEST_F(StandIn, AutoOutlivesAGpuThatLosesSamplesUnlessItWasNamed) {
+  platform.loses_samples = true;
+  bytes = random_bytes(2 << 20);
+  EXPECT_THROW(fill({.devices = {{0}}, .policy = "static"}), DeviceError);
+  EXPECT_THROW(fill({.kernel = Kernel::block}), DeviceError);
+  EXPECT_THAT(fill({.policy = "static"}).note, HasSubstr("the workers counted"));
+  EXPECT_TRUE(exact());
+}
+
+TEST_F(StandIn, AutoSaysOnceThatAGpuWillNotStart) {
+  platform.started = true;
+  std::atomic<int> tries = 0;
+  platform.while_opening = [&] {
+    ++tries;
+    throw DeviceError("the stand-in is broken");
+  };
+  std::string note;
+  while (note.empty()) note = fill({}).note;
+  EXPECT_THAT(note, HasSubstr("the stand-in is broken"));
+  for (int call = 0; call < 20; ++call) EXPECT_EQ(fill({}).note, "");
+  EXPECT_TRUE(exact());
+  EXPECT_EQ(tries, 1);
+}
+
 TEST_F(StandIn, AnInterruptionLeavesNoTrace) {
   platform.chunk_delay = 100us;
   for_each_arrangement([&](Options options) {

@@ -77,5 +77,23 @@ TEST_F(GpuFault, LeavesTheHistogramUnchangedAndTheEngineUsable) {
   }
 }
 
+TEST_F(GpuFault, LeavesAutoWithTheCpusCountsAndOneNote) {
+  const std::vector<std::uint8_t> bytes = random_bytes(40 << 20);
+  const Axis axis = Axis::integer(256, 0, 256);
+  const Slots wanted = count_by_rule(axis, samples(bytes));
+  for (long call = 0; call < 12; ++call) {
+    Engine fresh;
+    int notes = 0;
+    calls_until_failure = call;
+    for (int run = 0; run < 3; ++run) {
+      Histogram histogram(axis);
+      // Naming a policy starts the GPU at once.
+      notes += fresh.fill(histogram, samples(bytes), {.policy = "guided"}).note.empty() ? 0 : 1;
+      EXPECT_TRUE(same_slots(slots_of(histogram), wanted)) << call;
+    }
+    EXPECT_EQ(notes, calls_until_failure.exchange(-1) < 0 ? 1 : 0) << call;
+  }
+}
+
 }  // namespace
 }  // namespace cohist::test

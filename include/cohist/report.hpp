@@ -33,8 +33,8 @@ struct Report {
   Memory memory = Memory::pageable;  ///< where the input lay
   std::vector<WorkerReport> workers;
 
-  /// For a person: why a requested split ran without the GPU, the CPU or the shared worklist.
-  /// Empty otherwise.
+  /// For a person: why a requested split ran without the GPU, the CPU or the shared worklist, or
+  /// that the automatic split has given up a GPU that failed. Empty otherwise.
   std::string note;
 
   std::vector<Lane> trace;  ///< empty unless Options::trace is set

@@ -44,8 +44,9 @@ class Span:
 class Report:
     """How one fill went.
 
-    `note` says why a requested split ran without the GPU, the CPU or the shared worklist. `trace`
-    has the spans of each thread, GPU and GPU block, if the engine was made with `trace=True`.
+    `note` says why a requested split ran without the GPU, the CPU or the shared worklist, or that
+    "auto" has given up a GPU that failed. `trace` has the spans of each thread, GPU and GPU block,
+    if the engine was made with `trace=True`.
     `gpu_start_seconds` is the wait for a GPU that the engine had not used before, which all other
     times leave out.
     """

@@ -106,7 +106,17 @@ Report Core::fill(Histogram& histogram, const Records& records, const Options& o
                    options);
 }
 
-Report Core::carry_out(Task task, Histogram& histogram, const Options& options) {
+Report Core::carry_out(const Task& task, Histogram& histogram, const Options& options) {
+  try {
+    return attempt(task, histogram, options);
+  } catch (const DeviceError& error) {
+    if (!gpu_is_optional(options, task.location.memory)) throw;
+    gpus_.give_up(task.location.device, error.what());
+  }
+  return attempt(task, histogram, options);
+}
+
+Report Core::attempt(Task task, Histogram& histogram, const Options& options) {
   const Memory memory = task.location.memory;
   Situation& situation = task.situation;
   situation.cores = cores_;
@@ -148,6 +158,7 @@ Report Core::carry_out(Task task, Histogram& histogram, const Options& options) 
   if (plan.gpu_joins_late || (situation.gpu == GpuState::cold && memory == Memory::pinned)) {
     gpus_.add_time_spent_without(counting.seconds());
   }
+  if (std::string note = gpus_.take_note(); !note.empty()) report.note = std::move(note);
   report.seconds = job.seconds_at(support::nanoseconds());
   report.gpu_start_seconds = static_cast<double>(job.began - task.began) * 1e-9;
   return report;
@@ -195,6 +206,8 @@ std::vector<Gpu*> Core::find_gpus(std::span<const int> devices, const Options& o
                                   Situation& situation) {
   const GpuNeed need = gpu_need(options, situation.memory);
   if (need == GpuNeed::none) return {};
+  const bool is_optional = gpu_is_optional(options, situation.memory);
+  if (is_optional && gpus_.has_failed(devices.front())) return {};
   std::vector<Gpu*> gpus;
   try {
     for (const int device : options.devices ? devices : devices.first(0))
@@ -208,6 +221,7 @@ std::vector<Gpu*> Core::find_gpus(std::span<const int> devices, const Options& o
     if (need != GpuNeed::if_usable) {
       throw DeviceError(std::string("these options need a GPU, but ") + error.what());
     }
+    if (is_optional && has_gpu(platform_)) throw;
     situation.why_absent = error.what();
   }
   if (!gpus.empty()) {

@@ -37,7 +37,9 @@ class Core {
     std::uint64_t began;
   };
 
-  Report carry_out(Task task, Histogram& histogram, const Options& options);
+  /// If a GPU that the engine chose to use fails, this starts again without it.
+  Report carry_out(const Task& task, Histogram& histogram, const Options& options);
+  Report attempt(Task task, Histogram& histogram, const Options& options);
   Location locate(const Samples& samples, const Options& options);
   std::vector<Gpu*> find_gpus(std::span<const int> devices, const Options& options,
                               Situation& situation);

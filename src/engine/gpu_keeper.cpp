@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "cohist/error.hpp"
@@ -40,12 +41,13 @@ void GpuKeeper::check_exists(int device) {
 
 Gpu& GpuKeeper::open(int device) {
   Entry& entry = entries_[device];
-  if (!entry.gpu) {
-    entry.failed = true;
-    entry.gpu = waiting_for(
-        [&] { return entry.waking.valid() ? entry.waking.get() : platform_.open(device); });
-    entry.failed = false;
-  }
+  if (entry.gpu) return *entry.gpu;
+  entry.failed = true;
+  entry.gpu = waiting_for([&] {
+    std::unique_ptr<Gpu> woken = entry.waking.valid() ? entry.waking.get() : nullptr;
+    return woken ? std::move(woken) : platform_.open(device);
+  });
+  entry.failed = false;
   return *entry.gpu;
 }
 
@@ -67,9 +69,10 @@ Gpu* GpuKeeper::if_ready(int device) {
   if (entry.waking.valid() &&
       entry.waking.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
     try {
-      return &open(device);
-    } catch (const DeviceError&) {
-      return nullptr;
+      entry.gpu = waiting_for([&] { return entry.waking.get(); });
+      entry.failed = !entry.gpu;
+    } catch (const std::exception& error) {
+      give_up(device, error.what());
     }
   }
   return entry.gpu.get();
@@ -82,10 +85,22 @@ Gpu* GpuKeeper::if_worthwhile(int device, double seconds_to_come) {
   const double at_stake = seconds_without_ + seconds_to_come;
   if (at_stake > worth_a_context_seconds ||
       (at_stake > worth_opening_seconds && platform_.is_started(device))) {
-    entry.waking = std::async(std::launch::async,
-                              [&platform = platform_, device] { return platform.open(device); });
+    try {
+      entry.waking = std::async(std::launch::async, [&platform = platform_, device] {
+        return has_gpu(platform) ? platform.open(device) : nullptr;
+      });
+    } catch (const std::system_error&) {
+      return nullptr;  // there is no thread to spare for now
+    }
   }
   return nullptr;
+}
+
+void GpuKeeper::give_up(int device, const char* cause) {
+  Entry& entry = entries_[device];
+  entry.gpu.reset();
+  entry.failed = true;
+  note_ = std::string("the GPU failed, so CPU threads count from now on: ") + cause;
 }
 
 }  // namespace cohist::engine

@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "src/engine/platform.hpp"
@@ -27,8 +29,12 @@ class GpuKeeper {
   /// Never waits.
   [[nodiscard]] Gpu* if_ready(int device);
 
-  /// Whether the last try to open it failed.
+  /// Whether it was given up, or the last try to open it failed. Only open() tries again.
   [[nodiscard]] bool has_failed(int device) { return entries_[device].failed; }
+  void give_up(int device, const char* cause);
+
+  /// Says once that a GPU was given up. Empty otherwise.
+  [[nodiscard]] std::string take_note() noexcept { return std::exchange(note_, {}); }
 
   /// As if_ready(), and starts the GPU in the background once the CPU time that it would have
   /// shortened, spent and still to come, outweighs the start.
@@ -52,6 +58,7 @@ class GpuKeeper {
 
   Platform& platform_;
   std::map<int, Entry> entries_;
+  std::string note_;
   double seconds_without_ = 0;
   std::uint64_t nanoseconds_waited_ = 0;
 };

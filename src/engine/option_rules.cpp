@@ -98,6 +98,11 @@ GpuNeed gpu_need(const Options& options, Memory memory) {
   return options.devices ? GpuNeed::required : GpuNeed::if_usable;
 }
 
+bool gpu_is_optional(const Options& options, Memory memory) {
+  return options.split.kind() == Split::Kind::automatic && !options.devices && !options.kernel &&
+         gpu_need(options, memory) != GpuNeed::required;
+}
+
 support::PolicyId policy_of(const Options& options) {
   if (!options.policy || options.policy == "adaptive") return support::adaptive;
   const auto* const found = std::ranges::find(support::policy_names, *options.policy);

@@ -47,4 +47,7 @@ enum class GpuNeed : std::uint8_t {
 
 [[nodiscard]] GpuNeed gpu_need(const Options& options, Memory memory);
 
+/// Whether the engine alone chose to use the GPU, so that the CPU may take over if it fails.
+[[nodiscard]] bool gpu_is_optional(const Options& options, Memory memory);
+
 }  // namespace cohist::engine

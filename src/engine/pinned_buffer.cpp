@@ -1,21 +1,9 @@
 #include "cohist/pinned_buffer.hpp"
 
-#include "cohist/error.hpp"
 #include "src/engine/platform.hpp"
 #include "support/pages.hpp"
 
 namespace cohist {
-namespace {
-
-bool has_gpu(engine::Platform& platform) {
-  try {
-    return !platform.gpus().empty();
-  } catch (const DeviceError&) {
-    return false;
-  }
-}
-
-}  // namespace
 
 // Registering huge pages is many times quicker than cudaHostAlloc, and CPU threads read them
 // faster.

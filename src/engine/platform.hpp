@@ -174,6 +174,14 @@ class Platform {
   [[nodiscard]] virtual Pin pin(Bytes memory, int device) = 0;
 };
 
+[[nodiscard]] inline bool has_gpu(Platform& platform) {
+  try {
+    return !platform.gpus().empty();
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
 /// CUDA. In a build without it, or forked from a process that used it, a platform with no GPU.
 [[nodiscard]] Platform& system_platform();
 

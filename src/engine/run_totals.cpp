@@ -103,9 +103,11 @@ void RunTotals::check_records(const Report& report) const {
 
 void RunTotals::check_samples(std::uint64_t counted) const {
   if (counted == job_.samples) return;
-  throw Error("the workers counted " + std::to_string(counted) + " of " +
-              std::to_string(job_.samples) +
-              " samples; this is a fault in cohist, the policy or the GPU");
+  const std::string fault = "the workers counted " + std::to_string(counted) + " of " +
+                            std::to_string(job_.samples) +
+                            " samples; this is a fault in cohist, the policy or the GPU";
+  if (job_.plan.gpus > 0) throw DeviceError(fault);
+  throw Error(fault);
 }
 
 void RunTotals::add_to_histogram() noexcept {

@@ -127,3 +127,24 @@ def test_the_current_context_is_left_alone_and_a_child_counts_on_the_cpu(run_pyt
             print(os.wait()[1], context.value, cohist.bincount(ones, alpha=0))
     """
     assert run_python(program) == "[       0 16777216] (3,)\n0 None [       0 16777216]"
+
+
+@pytest.mark.parametrize("had_used_it", [False, True])
+def test_auto_counts_on_the_cpu_after_the_callers_own_cuda_error(run_python, had_used_it):
+    pytest.importorskip("torch")
+    program = f"""
+        import contextlib, os, warnings, numpy as np, pytest, torch, cohist
+        ones = np.ones(1 << 28, "u1")
+        table = torch.zeros(2, device="cuda")
+        if {had_used_it}:
+            cohist.bincount(ones, alpha=0.5)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the assertion prints
+        with contextlib.suppress(RuntimeError):
+            table[torch.tensor([5], device="cuda")].cpu()
+        with warnings.catch_warnings(record=True) as notes:
+            warnings.simplefilter("always")
+            print({{int(cohist.bincount(ones)[1]) for call in range(20)}}, len(notes))
+        with pytest.raises(cohist.DeviceError):
+            cohist.bincount(ones, alpha=0)
+    """
+    assert run_python(program) == "{268435456} 1"
