@@ -332,6 +332,19 @@ TEST_F(StandIn, WithoutAGpuOnlyWhatNeedsOneIsRefused) {
   EXPECT_THROW(fill({.worklist = Worklist::shared}), DeviceError);
 }
 
+TEST_F(StandIn, NoKernelRunsBesideManagedInputWithoutConcurrentAccess) {
+  platform.memory = Memory::pageable;
+  platform.managed = platform.started = true;
+  platform.concurrent_managed_access = false;
+  bytes = random_bytes(9 << 20);
+  EXPECT_THAT(fill({.split = Split::dynamic()}).note, HasSubstr("managed memory"));
+  for (int call = 0; call < 5; ++call) EXPECT_EQ(fill({}).note, "");
+  EXPECT_TRUE(exact());
+  EXPECT_THAT([&] { fill({.split = Split::fixed(0.5)}); },
+              ThrowsMessage<DeviceError>(HasSubstr("managed memory")));
+  EXPECT_EQ(platform.calls, 0);
+}
+
 TEST_F(StandIn, ADeviceThatIsNotThereIsRefused) {
   EXPECT_THAT([&] { fill({.devices = {{1}}}); },
               ThrowsMessage<DeviceError>(HasSubstr("no device 1")));

@@ -125,7 +125,7 @@ Report Core::attempt(Task task, Histogram& histogram, const Options& options) {
   situation.cells = task.gpu.first_cell + task.gpu.counting.cells;
   const std::span devices = choose_devices(task.location, options);
   const std::uint64_t started_before = gpus_.nanoseconds_waited();
-  const std::vector<Gpu*> gpus = find_gpus(devices, options, situation);
+  const std::vector<Gpu*> gpus = find_gpus(devices, task.location, options, situation);
   const std::uint64_t starting = gpus_.nanoseconds_waited() - started_before;
 
   const std::vector<Way> ways = promising_ways(situation, options);
@@ -202,16 +202,22 @@ Location Core::locate(const Samples& samples, const Options& options) {
   return location;
 }
 
-std::vector<Gpu*> Core::find_gpus(std::span<const int> devices, const Options& options,
-                                  Situation& situation) {
+std::vector<Gpu*> Core::find_gpus(std::span<const int> devices, const Location& location,
+                                  const Options& options, Situation& situation) {
   const GpuNeed need = gpu_need(options, situation.memory);
   if (need == GpuNeed::none) return {};
   const bool is_optional = gpu_is_optional(options, situation.memory);
   if (is_optional && gpus_.has_failed(devices.front())) return {};
   std::vector<Gpu*> gpus;
   try {
-    for (const int device : options.devices ? devices : devices.first(0))
-      gpus_.check_exists(device);
+    for (const int device : options.devices || location.managed ? devices : devices.first(0)) {
+      if (gpus_.describe(device).concurrent_managed_access || !location.managed) continue;
+      // Threads would have to stage it, and their first read during a kernel would be a crash.
+      situation.why_absent =
+          "the input is managed memory, which the CPU cannot read while this GPU works";
+      if (need != GpuNeed::required) return {};
+      throw DeviceError(situation.why_absent);
+    }
     if (need != GpuNeed::if_worthwhile) {
       gpus = gpus_.open_all(devices);
     } else if (Gpu* const gpu = running_gpu(devices.front(), situation)) {

@@ -41,8 +41,8 @@ class Core {
   Report carry_out(const Task& task, Histogram& histogram, const Options& options);
   Report attempt(Task task, Histogram& histogram, const Options& options);
   Location locate(const Samples& samples, const Options& options);
-  std::vector<Gpu*> find_gpus(std::span<const int> devices, const Options& options,
-                              Situation& situation);
+  std::vector<Gpu*> find_gpus(std::span<const int> devices, const Location& location,
+                              const Options& options, Situation& situation);
   Gpu* running_gpu(int device, Situation& situation);
 
   /// Returns whether the sides divide the bins.

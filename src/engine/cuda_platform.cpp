@@ -64,7 +64,7 @@ class CudaPlatform final : public Platform {
     if (allocation.kind == Allocation::Kind::managed) {
       lock.unlock();
       wait_for_default_stream(allocation.device);
-      return {};
+      return {.managed = true};
     }
     if (allocation.kind == Allocation::Kind::device) {
       if (!covers(allocation, data, bytes)) {

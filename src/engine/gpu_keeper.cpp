@@ -28,15 +28,13 @@ auto GpuKeeper::waiting_for(const Start& start) {
   return result;
 }
 
-void GpuKeeper::check_exists(int device) {
-  Entry& entry = entries_[device];
-  if (entry.exists) return;
-  const std::size_t count = waiting_for([&] { return platform_.gpus(); }).size();
-  if (std::cmp_greater_equal(device, count)) {
+const GpuInfo& GpuKeeper::describe(int device) {
+  if (all_.empty()) all_ = waiting_for([&] { return platform_.gpus(); });
+  if (std::cmp_greater_equal(device, all_.size())) {
     throw DeviceError("there is no device " + std::to_string(device) + " among the " +
-                      std::to_string(count) + " here, which are numbered from 0");
+                      std::to_string(all_.size()) + " here, which are numbered from 0");
   }
-  entry.exists = true;
+  return all_[static_cast<std::size_t>(device)];
 }
 
 Gpu& GpuKeeper::open(int device) {

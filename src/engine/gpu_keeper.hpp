@@ -18,7 +18,7 @@ class GpuKeeper {
   explicit GpuKeeper(Platform& platform) : platform_(platform) {}
 
   /// Throws DeviceError if there is no such device. Makes no context.
-  void check_exists(int device);
+  const GpuInfo& describe(int device);
 
   /// Waits for the GPU. Throws DeviceError.
   [[nodiscard]] Gpu& open(int device);
@@ -52,11 +52,11 @@ class GpuKeeper {
     std::unique_ptr<Gpu> gpu;
     std::vector<std::unique_ptr<Gpu>> twins;
     std::future<std::unique_ptr<Gpu>> waking;
-    bool exists = false;
     bool failed = false;
   };
 
   Platform& platform_;
+  std::vector<GpuInfo> all_;
   std::map<int, Entry> entries_;
   std::string note_;
   double seconds_without_ = 0;

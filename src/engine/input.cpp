@@ -295,7 +295,7 @@ Location locate(const Recipe& recipe, Platform& platform) {
     const bool on_device = own.memory == Memory::device || all->memory == Memory::device;
     require(!on_device || (own.memory == all->memory && own.device == all->device),
             "columns, weights and masks must all be in host memory, or all on one GPU");
-    if (own.memory == Memory::pageable) all = own;
+    if (own.memory == Memory::pageable && !all->managed) all = own;
   }
   return *all;
 }

@@ -147,7 +147,8 @@ class Gpu {
 
 struct Location {
   Memory memory = Memory::pageable;
-  int device = 0;  ///< whose memory it is, or who pinned it
+  int device = 0;        ///< whose memory it is, or who pinned it
+  bool managed = false;  ///< CPU threads read it, as pageable memory
 };
 
 using Bytes = std::span<const std::byte>;

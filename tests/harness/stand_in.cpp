@@ -321,7 +321,7 @@ class StandInGpu final : public engine::Gpu {
 }  // namespace
 
 engine::Location StandInPlatform::locate(const void* /*data*/, std::size_t /*bytes*/) {
-  return {memory, 0};
+  return {memory, 0, managed};
 }
 
 std::vector<GpuInfo> StandInPlatform::gpus() {

@@ -24,6 +24,7 @@ class StandInPlatform final : public engine::Platform {
 
   // Set between runs.
   Memory memory = Memory::pinned;
+  bool managed = false;
   bool present = true;
   std::size_t devices = 1;
   bool started = false;
