@@ -102,14 +102,17 @@ bool has_context(int device) {
 
 DeviceScope::DeviceScope(int device) : previous_(current_context()) {
   check(cudaSetDevice(device), "start the GPU");
+  cudaThreadExchangeStreamCaptureMode(&capture_mode_);
 }
 
 DeviceScope::DeviceScope(int device, std::nothrow_t /*tag*/) noexcept
     : previous_(current_context()) {
   cudaSetDevice(device);
+  cudaThreadExchangeStreamCaptureMode(&capture_mode_);
 }
 
 DeviceScope::~DeviceScope() {
+  cudaThreadExchangeStreamCaptureMode(&capture_mode_);
   if (const Driver* driver = loaded_driver()) driver->set_context(previous_);
 }
 

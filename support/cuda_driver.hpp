@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <driver_types.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -25,6 +26,8 @@ struct Allocation {
 [[nodiscard]] bool has_context(int device);
 
 /// Makes a device current on this thread, and puts back whatever was current before, even nothing.
+/// Meanwhile the thread may allocate and wait though the application is capturing a CUDA graph,
+/// which by default would spoil the capture from any thread.
 class DeviceScope {
  public:
   explicit DeviceScope(int device);
@@ -37,6 +40,7 @@ class DeviceScope {
 
  private:
   CUcontext previous_;
+  cudaStreamCaptureMode capture_mode_ = cudaStreamCaptureModeRelaxed;  // swapped with the thread's
 };
 
 }  // namespace cohist::support

@@ -140,6 +140,25 @@ TEST_F(Gpu, LeavesNoDeviceCurrentOnAThreadThatHadNone) {
 
 using GpuAtScale = GpuTest;
 
+TEST_F(GpuAtScale, StartingAndCountingLeaveTheCallersGraphCaptureWhole) {
+  const PinnedBuffer zeros(64 << 20);
+  support::CudaBuffer<support::Space::device> target;
+  target.reserve(4);
+  const support::Stream stream = support::make_stream(cudaStreamNonBlocking);
+  ASSERT_EQ(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal), cudaSuccess);
+  ASSERT_EQ(cudaMemsetAsync(target.data(), 0, 4, stream.get()), cudaSuccess);
+  Histogram histogram(Axis::integer(2, 0, 2));
+  std::uint64_t by_gpu = 0;
+  for (int run = 0; run < 5000 && by_gpu == 0; ++run)
+    by_gpu = engine.fill(histogram, {zeros.data(), zeros.size()}).samples(Processor::gpu);
+  EXPECT_GT(by_gpu, 0);
+  const std::vector<std::uint8_t> pageable(1 << 20);
+  engine.fill(histogram, samples(pageable), {.split = Split::dynamic()});
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(stream.get(), &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+}
+
 TEST_F(GpuAtScale, MoreThanTwoToThe32SamplesInOneBin) {
   constexpr std::uint64_t count = (std::uint64_t{1} << 32) + 54321;
   support::CudaBuffer<support::Space::device> device;
