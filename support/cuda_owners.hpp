@@ -74,7 +74,7 @@ class PinnedPages {
     if (view_ != nullptr && bytes <= pages_.size()) return;
     view_ = nullptr;
     registration_.reset();
-    pages_ = Pages(bytes);
+    pages_ = Pages::for_pinning(bytes);
     registration_ = register_pages(pages_.data(), bytes);
     view_ = support::device_view(pages_.data());
   }

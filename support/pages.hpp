@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string_view>
 
 namespace cohist::support {
 
@@ -10,7 +11,10 @@ namespace cohist::support {
 class Pages {
  public:
   Pages() = default;
-  explicit Pages(std::size_t bytes);
+  explicit Pages(std::size_t bytes, bool shared_with_children = false);
+
+  /// Memory that a GPU still sees as the process does after a fork, and that a child can read.
+  [[nodiscard]] static Pages for_pinning(std::size_t bytes);
 
   template <class T = std::byte>
   [[nodiscard]] T* data() const {
@@ -23,6 +27,11 @@ class Pages {
   void* data_ = nullptr;
   std::size_t size_ = 0;
 };
+
+/// Whether a Linux kernel, named as by `uname -r`, leaves pinned private pages to the parent of a
+/// fork. Others give the parent a copy when it next writes, and the GPU goes on reading the old
+/// page.
+[[nodiscard]] bool keeps_pins_through_fork(std::string_view release);
 
 /// For std::free. Like Pages if it is large, but quick if it is small. Throws std::bad_alloc.
 [[nodiscard]] void* allocate_zeroed(std::size_t bytes);

@@ -18,7 +18,7 @@ function(cohist_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
-cohist_test(counting_tests axis_test.cpp counting_test.cpp plan_test.cpp records_test.cpp)
+cohist_test(counting_tests axis_test.cpp counting_test.cpp host_test.cpp plan_test.cpp records_test.cpp)
 cohist_test(threading_tests engine_test.cpp worklist_test.cpp)
 if(COHIST_BUILD_CLI)
   cohist_test(tools_tests fuzz/parsers.cpp parsers_test.cpp sweep_test.cpp)

@@ -13,10 +13,10 @@ struct PinnedBuffer::Storage {
 };
 
 PinnedBuffer::PinnedBuffer(std::size_t bytes, int device) : storage_(std::make_unique<Storage>()) {
-  storage_->pages = support::Pages(bytes);
   engine::Platform& platform = engine::system_platform();
-  if (bytes == 0 || !has_gpu(platform)) return;
-  storage_->pin = platform.pin({storage_->pages.data(), bytes}, device);
+  const bool pins = bytes > 0 && has_gpu(platform);
+  storage_->pages = pins ? support::Pages::for_pinning(bytes) : support::Pages(bytes);
+  if (pins) storage_->pin = platform.pin({storage_->pages.data(), bytes}, device);
 }
 
 PinnedBuffer::~PinnedBuffer() = default;

@@ -129,6 +129,21 @@ def test_the_current_context_is_left_alone_and_a_child_counts_on_the_cpu(run_pyt
     assert run_python(program) == "[       0 16777216] (3,)\n0 None [       0 16777216]"
 
 
+def test_the_gpu_sees_what_a_parent_writes_to_pinned_memory_after_a_fork(run_python):
+    program = """
+        import os, time, numpy as np, cohist
+        pinned, ordinary = cohist.pinned_empty(1 << 24, "u1"), np.zeros(1 << 24, "u1")
+        for value in 1, 2:
+            pinned[:] = ordinary[:] = value
+            counts = [cohist.bincount(x, alpha="dynamic", threads=0) for x in (pinned, ordinary)]
+            print([int(one[value]) >> 24 for one in counts], flush=True)
+            if os.fork() == 0:
+                time.sleep(0.5)
+                os._exit(0)
+    """
+    assert run_python(program) == "[1, 1]\n[1, 1]"
+
+
 @pytest.mark.parametrize("had_used_it", [False, True])
 def test_auto_counts_on_the_cpu_after_the_callers_own_cuda_error(run_python, had_used_it):
     pytest.importorskip("torch")
