@@ -240,10 +240,11 @@ CLI::App* declare_merge(CLI::App& app, SavedRequest& request) {
 
 CLI::App* declare_hsti(CLI::App& app, HstiRequest& request) {
   CLI::App* command = app.add_subcommand("hsti", "Stand in for Chai's HSTI benchmark");
+  command->option_defaults()->take_last();  // as Chai's getopt does
   Flags flags(command);
   flags.size<int>("-d,--device", "N", "The GPU (0)", request.device, 0, 1023);
-  flags.size<unsigned>("-i,--block-threads", "N", "Threads in a block (256)", request.block_threads,
-                       1, support::max_block_threads);
+  flags.size<unsigned>("-i,--block-threads", "N", "Threads in a block; 0 leaves the GPU out (256)",
+                       request.block_threads, 0, support::max_block_threads);
   flags.size<unsigned>("-g,--blocks", "N", "GPU blocks; 0 leaves the GPU out (16)", request.blocks,
                        0, support::max_blocks);
   flags.size<unsigned>("-t,--threads", "N", "CPU threads; 0 leaves the CPU out (4)",

@@ -25,16 +25,16 @@ Options choose_options(const HstiRequest& request) {
   Options options = request.methods;
   options.split = request.split.value_or(Split::fixed(chai_alpha));
   options.threads = request.threads;
-  options.blocks = request.blocks;
-  options.block_threads = request.block_threads;
-  if (request.blocks == 0 && request.threads == 0) {
-    throw InvalidArgument("nobody would count: -g and -t are both 0");
+  options.blocks = request.block_threads > 0 ? request.blocks : 0;
+  if (request.block_threads > 0) options.block_threads = request.block_threads;
+  if (options.blocks == 0U && request.threads == 0) {
+    throw InvalidArgument("nobody would count: -t is 0, and so is -g or -i");
   }
   if (request.device) options.devices = {*request.device};
   if (options.split.kind() != Split::Kind::fixed) return options;
   if (request.threads == 0) {
     options.split = Split::fixed(0);
-  } else if (request.blocks == 0) {
+  } else if (options.blocks == 0U) {
     options.split = Split::fixed(1);
   } else if (!request.split && !request.device) {
     const Machine machine = describe_machine();

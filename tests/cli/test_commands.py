@@ -111,6 +111,11 @@ def test_hsti_with_the_gpu(cohist, gpu, flags):
     assert re.fullmatch(HSTI_OUTPUT, cohist.ok("hsti", *flags.split()))
 
 
+@pytest.mark.parametrize("flags", ["-a 1 -i 0", "-a -1 -i 0", "-a 0 -t 0 -r 9 -a 1 -t 2"])
+def test_hsti_takes_what_chai_takes(cohist, flags):
+    assert re.fullmatch(HSTI_OUTPUT, cohist.ok("hsti", "-n", 1000, "-r", 1, *flags.split()))
+
+
 def test_hsti_keeps_to_a_given_alpha(cohist, no_gpu):
     cohist.refuses(1, "need a GPU", "hsti", "-a", 0.2)
 
