@@ -41,17 +41,22 @@ def stall(instruction):
 
 
 def main():
-    checked = 0
+    seen = checked = 0
     faults = []
     for architecture in sys.stdin.read().split("code for sm_"):
-        for function in architecture.split("Function : ")[1:] if architecture[:2] == "90" else []:
-            checked += 1
+        for function in architecture.split("Function : ")[1:]:
             code = INSTRUCTION.findall(function)
+            seen += bool(code)
+            if architecture[:2] != "90":
+                continue
+            checked += 1
             for place, instruction in enumerate(code):
                 clears = instruction[1] == "CS2R" and re.fullmatch(r"R\d+, SRZ", instruction[2])
                 if clears and read_too_soon(instruction, code[place + 1 : place + LEAST_CYCLES]):
                     faults.append(function.split()[0])
-    print(f"{checked} Hopper kernels, {len(faults)} early reads", *faults, sep="\n")
+    if not seen:
+        sys.exit("the input has no kernel's machine code, so nothing was checked")
+    print(f"{checked} of {seen} kernels are for Hopper, {len(faults)} early reads", *faults, sep="\n")
     return 1 if faults else 0
 
 
