@@ -56,7 +56,9 @@ def main():
                     faults.append(function.split()[0])
     if not seen:
         sys.exit("the input has no kernel's machine code, so nothing was checked")
-    print(f"{checked} of {seen} kernels are for Hopper, {len(faults)} early reads", *faults, sep="\n")
+    print(
+        f"{checked} of {seen} kernels are for Hopper, {len(faults)} early reads", *faults, sep="\n"
+    )
     return 1 if faults else 0
 
 

@@ -1,5 +1,6 @@
 """The build's own decisions and checks, on made-up input."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -25,3 +26,42 @@ def test_the_schedule_check_passes_only_kernels_that_it_has_seen(listing, status
     script = [sys.executable, ROOT / "tests" / "check_schedule.py"]
     result = subprocess.run(script, input=listing, capture_output=True, text=True)
     assert result.returncode == status
+
+
+@pytest.mark.parametrize(
+    ("cards", "wanted"),
+    [
+        ("9.0 9.0", "90"),
+        ("7.0 6.1 8.0", "80"),
+        ("8.9 13.0", "80-virtual;120-virtual"),
+        ("7.0", "no CUDA"),
+        ("", "75-virtual;80-real;90-real"),
+    ],
+)
+def test_cards_that_nvcc_cannot_target_do_not_stop_the_build(tmp_path, cards, wanted):
+    for name, words in (
+        ("nvidia-smi", cards),
+        ("nvcc", "compute_75 compute_120 compute_80 compute_90"),
+    ):
+        (tmp_path / name).write_text(f"#!/bin/sh\nprintf '%s\\n' {words}\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "probe.cmake").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        macro(enable_language)
+        endmacro()
+        macro(find_package)
+        endmacro()
+        set(COHIST_CUDA AUTO)
+        set(CMAKE_CUDA_COMPILER {tmp_path}/nvcc)
+        include({ROOT}/cmake/Cuda.cmake)
+        if(NOT COHIST_HAS_CUDA)
+          set(CMAKE_CUDA_ARCHITECTURES "no CUDA")
+        endif()
+        message(STATUS "${{CMAKE_CUDA_ARCHITECTURES}}")
+    """)
+    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    result = subprocess.run(
+        ["cmake", "-P", tmp_path / "probe.cmake"], capture_output=True, text=True, env=environment
+    )
+    assert (result.returncode, result.stdout) == (0, f"-- {wanted}\n")
+    assert ("Warning" in result.stderr) == ("7.0" in cards)
