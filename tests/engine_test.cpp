@@ -96,6 +96,23 @@ TEST_F(StandIn, AFailedRunLeavesNothingInAHistogramThatThreadsCountedInto) {
   expect_clean_stop();
 }
 
+TEST_F(StandIn, AFillThatWouldWrapACountIsRefused) {
+  for (const std::size_t size : {10U, 300'000U}) {
+    bytes.assign(size, 5);
+    Histogram nearly_full(axis);
+    nearly_full.writable_row<std::uint64_t>().bins[5] = ~std::uint64_t{0} - size;
+    Histogram sum(axis);
+    sum += nearly_full;
+    core.fill(sum, samples(bytes), {});
+    const Histogram full = sum;
+    EXPECT_THROW(core.fill(sum, samples(bytes), {}), Overflow);
+    const Records every_other{{{bytes.data(), SampleType::u8, {size / 2}, {2}}}};
+    EXPECT_THROW(core.fill(sum, every_other, {}), Overflow);
+    EXPECT_TRUE(sum == full);
+    EXPECT_EQ(sum.counts()[5], ~std::uint64_t{0});
+  }
+}
+
 TEST_F(StandIn, AStaticAlphaIsTheCpusShare) {
   const Report report = fill({.split = Split::fixed(0.3), .threads = 3});
   EXPECT_EQ(report.samples(Processor::cpu), 90'000);

@@ -31,8 +31,8 @@ class Engine {
   /// the work queued on CUDA's default stream; synchronise other streams first.
   Report fill(Histogram& histogram, const Samples& samples, const Options& options = {});
 
-  /// The same for any layout of histogram and input. Throws Overflow if an integer sum does not
-  /// fit.
+  /// The same for any layout of histogram and input. Both throw Overflow if the counts or an
+  /// integer sum would not fit.
   Report fill(Histogram& histogram, const Records& records, const Options& options = {});
 
   /// Finds the range of the finite samples, for Axis::regular. CPU threads read host memory and

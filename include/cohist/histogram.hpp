@@ -103,7 +103,7 @@ class Histogram {
   std::size_t rows_ = 1;
   std::size_t row_bins_ = 1;
   std::unique_ptr<void, Free> slots_;
-  bool untouched_ = true;
+  std::uint64_t most_samples_ = 0;  // a bound on what was added, which writable rows make unknown
 };
 
 }  // namespace cohist

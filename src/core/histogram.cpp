@@ -85,6 +85,15 @@ void with_values(const Slots& slots, const Function& function) {
 
 }  // namespace
 
+Slots Slots::for_adding(Histogram& histogram, std::uint64_t samples) {
+  const Slots slots(histogram);
+  if (!__builtin_add_overflow(histogram.most_samples_, samples, &histogram.most_samples_))
+    return slots;
+  histogram.most_samples_ = ~std::uint64_t{0};
+  if (slots.weights == Weights::none) checked_sum(histogram.samples(), samples, Weights::none);
+  return slots;
+}
+
 void Histogram::Free::operator()(void* memory) const noexcept {
   std::free(memory);
 }
@@ -99,8 +108,9 @@ Histogram::Histogram(Layout layout) : layout_(std::move(layout)) {
 }
 
 Histogram::Histogram(const Histogram& other) : Histogram(other.layout_) {
-  if (other.untouched_) return;
-  const Slots own = Slots::for_writing(*this);
+  if (other.most_samples_ == 0) return;
+  most_samples_ = other.most_samples_;
+  const Slots own(*this);
   std::memcpy(own.data, other.slots_.get(), own.words() * sizeof(std::uint64_t));
 }
 
@@ -187,7 +197,10 @@ Histogram& Histogram::operator+=(const Histogram& other) {
   require(layout_.batch == other.layout_.batch, "batch shapes");
   require(layout_.weights == other.layout_.weights, "kinds of weights");
   if (layout_.weights == Weights::none) checked_sum(samples(), other.samples(), Weights::none);
-  with_values(Slots::for_writing(*this), [&]<class T>(std::span<T> own) {
+  if (__builtin_add_overflow(most_samples_, other.most_samples_, &most_samples_)) {
+    most_samples_ = ~std::uint64_t{0};
+  }
+  with_values(Slots(*this), [&]<class T>(std::span<T> own) {
     const std::span added = Slots(other).as<const T>();
     for (std::size_t slot = 0; slot < own.size(); ++slot) {
       checked_sum(own[slot], added[slot], layout_.weights);

@@ -19,14 +19,18 @@ struct Slots {
         weights(histogram.layout_.weights),
         rows(histogram.rows_),
         row_slots(histogram.row_bins_ + slots_beside_bins),
-        are_zero(histogram.untouched_) {}
+        are_zero(histogram.most_samples_ == 0) {}
 
   /// `are_zero` says how they were until now.
   [[nodiscard]] static Slots for_writing(Histogram& histogram) {
     const Slots slots(histogram);
-    histogram.untouched_ = false;
+    histogram.most_samples_ = ~std::uint64_t{0};
     return slots;
   }
+
+  /// The same, for a fill that adds at most so many samples. Throws Overflow if counts would then
+  /// add up to 2^64 or more.
+  [[nodiscard]] static Slots for_adding(Histogram& histogram, std::uint64_t samples);
 
   [[nodiscard]] std::size_t count() const { return rows * row_slots; }
   [[nodiscard]] std::size_t words() const { return count() * (weights == Weights::reals ? 2 : 1); }

@@ -151,7 +151,8 @@ Report Core::attempt(Task task, Histogram& histogram, const Options& options) {
   // Nothing may throw once the run has changed the histogram.
   Report report{0, plan.worklist, memory, {}, plan.note, {}};
   const support::Stopwatch counting;
-  run(job, workshop_, gpus, late_gpu, core::Slots::for_writing(histogram), report);
+  run(job, workshop_, gpus, late_gpu, core::Slots::for_adding(histogram, situation.samples),
+      report);
   if (ways.size() > 1) {
     experience_.record(kind, way, counting.seconds() / static_cast<double>(situation.bytes()));
   }
