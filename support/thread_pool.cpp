@@ -1,8 +1,10 @@
 #include "support/thread_pool.hpp"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
+#include "support/pages.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::support {
@@ -11,6 +13,12 @@ namespace {
 // Waking 15 sleeping cores of a virtual machine took 500 us. Threads stay up for longer than that,
 // or each run would put the first to sleep while it waits for the last.
 constexpr double linger_seconds = 1e-3;
+
+/// In a library that is loaded late, such as a Python module, a thread gets the storage for its
+/// exceptions when it first throws. If that is because memory has run out, the process aborts.
+void allocate_exception_state() {
+  [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
+}
 
 }  // namespace
 
@@ -23,9 +31,42 @@ ThreadPool::~ThreadPool() {
   for (std::thread& thread : threads_) thread.join();
 }
 
+unsigned ThreadPool::reserve(unsigned tasks) {
+  if (threads_.size() + 1 >= tasks) return tasks;
+  allocate_exception_state();
+  try {
+    const std::lock_guard lock(mutex_);
+    while (threads_.size() + 1 < tasks) {
+      // Each thread in turn gives back some address space, and so finds room for its state.
+      threads_.emplace_back([this, room = Pages(256 << 10)]() mutable {
+        std::unique_lock turn(mutex_);
+        room = {};
+        allocate_exception_state();
+        ++started_;
+        turn.unlock();
+        serve();
+      });
+    }
+  } catch (const std::system_error& error) {
+    why_no_more_ = error.code();
+  } catch (const std::bad_alloc&) {
+    why_no_more_ = std::make_error_code(std::errc::not_enough_memory);
+  }
+  wait_until([this] { return started_ == threads_.size(); });
+  return static_cast<unsigned>(threads_.size()) + 1;
+}
+
+void ThreadPool::require(unsigned tasks) {
+  const unsigned available = reserve(tasks);
+  if (available == tasks) return;
+  throw std::system_error(why_no_more_, "only " + std::to_string(available) + " of " +
+                                            std::to_string(tasks) +
+                                            " threads could be started; ask for fewer threads");
+}
+
 void ThreadPool::run(unsigned tasks, const Task& task, const std::function<void()>& while_waiting) {
   if (tasks > 1) {
-    while (threads_.size() < tasks - 1) threads_.emplace_back([this] { serve(); });
+    reserve(tasks);
     task_ = &task;
     tasks_ = tasks;
     unfinished_ = tasks - 1;

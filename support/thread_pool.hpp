@@ -5,6 +5,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -19,6 +20,13 @@ class ThreadPool {
   ~ThreadPool();
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
+
+  /// Starts threads for so many tasks, and returns how many can then run at once. That is fewer if
+  /// the system is out of threads or memory.
+  unsigned reserve(unsigned tasks);
+
+  /// The same, but fewer is a std::system_error.
+  void require(unsigned tasks);
 
   /// Runs task(0) on the calling thread and task(1) to task(tasks - 1) beside it. The caller then
   /// runs those that no thread has begun, so a short job never waits for a thread to wake, and
@@ -37,6 +45,8 @@ class ThreadPool {
   void keep_exception();
 
   std::vector<std::thread> threads_;
+  std::atomic<std::size_t> started_ = 0;
+  std::error_code why_no_more_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::atomic<bool> closing_ = false;

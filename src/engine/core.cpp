@@ -131,7 +131,14 @@ Report Core::attempt(Task task, Histogram& histogram, const Options& options) {
   const std::vector<Way> ways = promising_ways(situation, options);
   const Experience::Kind kind = kind_of(situation, options, *binnings_.front(), task.recipe);
   const Way way = ways.size() > 1 ? experience_.choose(kind, ways) : ways.front();
-  const Plan plan = make_plan(situation, options, way);
+  Plan plan = make_plan(situation, options, way);
+  if (options.threads > 0U) {
+    workshop_.pool.require(plan.threads());
+  } else if (const unsigned threads = workshop_.pool.reserve(plan.threads());
+             threads < plan.threads()) {
+    situation.cores = threads;
+    plan = make_plan(situation, options, way);
+  }
   if (task.recipe != nullptr) lay_out_staging(*task.recipe, plan.staging_bytes());
   Job job{task.data,
           task.recipe,

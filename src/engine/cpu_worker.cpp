@@ -59,7 +59,7 @@ void copy_to_slot(const Job& job, support::Range samples, std::byte* slot) {
 }
 
 std::uint64_t claim_parts(const Plan& plan) {
-  return std::uint64_t{plan.counters + plan.feeders} * (plan.gpus > 0 && !plan.staged ? 6 : 3);
+  return std::uint64_t{plan.threads()} * (plan.gpus > 0 && !plan.staged ? 6 : 3);
 }
 
 }  // namespace

@@ -41,6 +41,7 @@ Extent scan_in_threads(std::uint64_t count, SampleType type, const Options& opti
   const support::ChunkList list(counter, {0, count}, chunk_bytes / size_of(type));
   const unsigned allowed = options.threads.value_or(0) > 0 ? options.threads.value_or(0) : cores;
   std::vector<kernels::KeyExtent> found(std::clamp<std::uint64_t>(list.chunks(), 1, allowed));
+  if (options.threads > 0U) workshop.pool.require(static_cast<unsigned>(found.size()));
   workshop.pool.run(static_cast<unsigned>(found.size()), [&](unsigned index) {
     while (!workshop.pool.failed()) {
       const support::Range range = list.items(list.claim(1));

@@ -148,7 +148,8 @@ void plan_automatic(Plan& plan, const Situation& situation, const Options& optio
   if (plan.gpus > 0) choose_worklist(plan, situation, options, way == Way::both_shared);
   if (plan.staged && (way == Way::gpu || way == Way::both_fed)) {
     plan.feeders = feeders_for(situation);
-    plan.counters = std::min(plan.counters, situation.cores - plan.feeders);
+    plan.counters =
+        std::min(plan.counters, situation.cores - std::min(plan.feeders, situation.cores));
   }
   if (options.partition == Partition::output) {
     plan.note = "without a static alpha to divide the bins, one side takes them all";
@@ -223,7 +224,7 @@ Plan make_plan(const Situation& situation, const Options& options, Way way) {
   }
   // A profiler or debugger may make a launch wait for its blocks, so another thread must serve
   // them.
-  if (plan.serves_blocks() && plan.counters + plan.feeders < 2) ++plan.feeders;
+  if (plan.serves_blocks() && plan.threads() == 1 && situation.cores > 1) ++plan.feeders;
   const bool expects_threads =
       options.threads ? options.threads > 0U : options.split.kind() == Split::Kind::dynamic;
   if (situation.memory == Memory::device && expects_threads) {

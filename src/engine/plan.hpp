@@ -72,6 +72,8 @@ struct Plan {
 
   std::string note{};
 
+  [[nodiscard]] unsigned threads() const { return counters + feeders; }
+
   /// Whether GPU blocks claim from the managed counter. A part of their own needs no adapting.
   [[nodiscard]] bool blocks_claim() const {
     return worklist == Worklist::shared && (!parts || policy != support::adaptive);

@@ -26,7 +26,7 @@ class Run {
         workshop_(workshop),
         late_gpu_(late_gpu),
         crew_{job, {job.cpu.counting, workshop.instruction_set, plan_.private_tables}},
-        threads_(plan_.counters + plan_.feeders),
+        threads_(plan_.threads()),
         totals_(job, slots, workshop.totals),
         gpu_side_(job) {}
 

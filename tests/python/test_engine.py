@@ -153,3 +153,27 @@ def test_importing_and_small_counts_start_neither_cuda_nor_threads(run_python):
         print(len(os.listdir("/proc/self/task")) - threads)
     """
     assert run_python(program) == "False 0"
+
+
+def test_short_of_address_space_a_call_counts_or_raises_memory_error(run_python):
+    program = """
+        import os, resource, numpy as np, cohist
+        values = np.arange(1 << 20, dtype="u4")
+        stack = resource.getrlimit(resource.RLIMIT_STACK)[0]
+        def outcome(room, threads):
+            if os.fork() == 0:
+                size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+                resource.setrlimit(resource.RLIMIT_AS, (size + room, -1))
+                try:
+                    counts = cohist.histogram(values, 1000, (0, 1 << 20), threads=threads)[0]
+                    os._exit(0 if counts.sum() == values.size else 1)
+                except MemoryError:
+                    os._exit(2)
+                except RuntimeError as error:
+                    os._exit(3 if "of 40 threads could be started" in str(error) else 4)
+            return os.waitstatus_to_exitcode(os.wait()[1])
+        # Around the room at which the first thread just fits.
+        print({outcome(max(stack, 2 << 20) + 4096 * pages, None) for pages in range(-9, 130)} - {2})
+        print(outcome(1 << 20, None), outcome(1 << 20, 40))
+    """
+    assert run_python(program, OPENBLAS_NUM_THREADS="1") == "{0}\n0 3"
