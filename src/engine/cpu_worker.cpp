@@ -30,9 +30,6 @@ constexpr unsigned turns_between_trials = 32;
 // has cost it this part of its time, and the GPU's share shrinks to match.
 constexpr double most_lost_to_serving = 0.025;
 
-// So that a thread also gets on with the chunk that it holds.
-constexpr unsigned most_served_in_a_row = 3;
-
 /// A running mean of samples per second.
 class Pace {
  public:
@@ -177,8 +174,7 @@ void CpuWorker::count_and_serve(ThreadCounter& counter, support::Range piece,
     return copying_.nanoseconds - had_it_counted <=
            most_lost_to_serving * (copying_.nanoseconds + counting_.nanoseconds);
   };
-  for (unsigned turn = 0; turn < most_served_in_a_row && can_afford_it(); ++turn) {
-    if (!serve_a_block(Activity::claim)) return;
+  while (can_afford_it() && serve_a_block(Activity::claim) && go_on_()) {
   }
 }
 
