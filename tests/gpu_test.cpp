@@ -200,6 +200,37 @@ TEST_F(GpuAtScale, AThousandDynamicRunsInWhichBothSidesWork) {
   EXPECT_EQ(shared_runs, 1000);
 }
 
+/// Blocks that stall end their run with an error.
+TEST_F(GpuAtScale, DynamicRunsOfMixedSizesNeitherErrNorStall) {
+  constexpr std::size_t tile = 4099;
+  const std::vector<std::uint8_t> pattern = random_bytes(4 * tile);
+  std::vector<std::uint8_t> bytes;
+  while (bytes.size() < (32 << 20)) bytes.insert(bytes.end(), pattern.begin(), pattern.end());
+  const Placed pinned(std::as_bytes(std::span(bytes)), Memory::pinned);
+  std::vector<std::pair<Axis, Slots>> cases;
+  for (const std::uint64_t bins : {256U, 256U, 1024U, 4096U}) {
+    const Axis axis = Axis::integer(bins, 0, 0x1p32);
+    cases.emplace_back(axis, count_by_rule(axis, {pattern.data(), tile, SampleType::u32}));
+  }
+  Dice dice(1);
+  double longest = 0;
+  for (std::uint64_t run = 0; run < trial_count(2000); ++run) {
+    auto [axis, wanted] = cases[dice.below(cases.size())];
+    const std::uint64_t tiles = 1 + dice.below(std::uint64_t{2000} >> dice.below(10));
+    for (std::uint64_t& count : wanted) count *= tiles;
+    Histogram histogram(axis);
+    const Report report = engine.fill(
+        histogram, {dice.one_in(3) ? bytes.data() : pinned.data(), tiles * tile, SampleType::u32},
+        {.split = Split::dynamic(),
+         .threads = dice.pick<std::optional<unsigned>>({{}, {}, 1U, 4U}),
+         .worklist = Worklist::shared,
+         .policy = dice.pick({"adaptive", "adaptive", "adaptive", "guided", "static"})});
+    ASSERT_TRUE(same_slots(slots_of(histogram), wanted)) << run;
+    longest = std::max(longest, report.seconds);
+  }
+  RecordProperty("longest_seconds", std::to_string(longest));
+}
+
 TEST_F(GpuAtScale, EveryPolicyAndKernelIsExactWithBothSidesAtWork) {
   const Preset preset("rodinia");
   const Samples& values = preset.samples();

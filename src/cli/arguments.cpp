@@ -302,9 +302,10 @@ CLI::App* declare_bench(CLI::App& app, BenchRequest& request) {
   Flags flags(command);
   experiment::bench::Settings& settings = request.settings;
   flags.toggle("--quick", "Fewer cases and repetitions: under two minutes", settings.quick);
-  flags.list("--suite",
-             "Only these of device, pinned, pageable, cpu, core, sizes,\nlatency, trace, files",
-             settings.suites);
+  flags.list(
+      "--suite",
+      "Only these of device, pinned, pageable, cpu, core, sizes,\nshared, latency, trace, files",
+      settings.suites);
   flags.list("--case",
              "Only these of u8/256, u16/4096, u16/65536, u32/256,\nf32/1024, f64/1024, "
              "f32/edges, u32/1048576",

@@ -63,10 +63,12 @@ std::string bench_summary(const Results& results) {
     const bool at_most = scores.front().target.at_most;
     const Score worst = at_most ? std::ranges::max(scores, {}, &Score::value)
                                 : std::ranges::min(scores, {}, &Score::value);
-    text +=
-        fmt::format(layout, name, fmt::format("{} {}", at_most ? "<=" : ">=", worst.target.goal),
-                    fmt::format("{}/{}", std::ranges::count_if(scores, &Score::met), scores.size()),
-                    fmt::format("{:.3g}", worst.value), worst.input);
+    text += fmt::format(
+        layout, name,
+        worst.target.goal > 0 ? fmt::format("{} {}", at_most ? "<=" : ">=", worst.target.goal)
+                              : "none",
+        fmt::format("{}/{}", std::ranges::count_if(scores, &Score::met), scores.size()),
+        fmt::format("{:.3g}", worst.value), worst.input);
   }
   return text;
 }

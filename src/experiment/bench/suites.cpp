@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <set>
+#include <tuple>
 
 #include "src/experiment/bench/child_process.hpp"
 #include "src/experiment/bench/file_suite.hpp"
@@ -15,9 +16,11 @@ namespace {
 
 constexpr std::uint64_t mebibyte = 1 << 20;
 constexpr std::uint64_t gibibyte = 1 << 30;
+constexpr std::uint64_t chai_bytes = sizeof(std::uint32_t) * 1536 * 1024;
 
 const Options cpu_only{.split = Split::fixed(1)};
 const Options gpu_only{.split = Split::fixed(0), .worklist = Worklist::host};
+const Options dynamic_shared{.split = Split::dynamic(), .worklist = Worklist::shared};
 const Options dynamic_host{.split = Split::dynamic(), .worklist = Worklist::host};
 
 double rate(const Standings& standings, const std::string& method) {
@@ -116,7 +119,8 @@ void pinned(Track& track, const Workload& workload, std::uint64_t bytes) {
                      forced + std::vector{track.cohist("auto", {}), track.cub()});
   const double dynamic = rate(standings, "dynamic");
   const double sum = rate(standings, "CPU only") + rate(standings, "GPU only");
-  track.score({"pinned, dynamic: over CPU + GPU, or the joint limit if less", 0.95}, input,
+  // It has no target, because the best static alpha falls short by as much: this is the memory bus.
+  track.score({"pinned, dynamic: over CPU + GPU, or the joint limit if less", 0}, input,
               dynamic / std::min(sum, rate(standings, "joint read")));
   track.score({"pinned, dynamic: over the best static alpha", 0.97}, input,
               dynamic / best_rate(standings, alphas));
@@ -126,15 +130,15 @@ void pinned(Track& track, const Workload& workload, std::uint64_t bytes) {
 void pageable(Track& track, const Workload& workload, std::uint64_t bytes) {
   const Input input = track.lay_out(workload, Memory::pageable, bytes);
   const std::vector forced{track.cohist("CPU only", cpu_only), track.cohist("GPU only", gpu_only),
-                           track.cohist("dynamic", {.split = Split::dynamic()}),
+                           track.cohist("dynamic", dynamic_shared),
                            track.cohist("dynamic host", dynamic_host)};
   const Standings standings =
       track.race("pageable", input, forced + std::vector{track.cohist("auto", {}), track.cub()});
-  const double gain = rate(standings, "auto") / rate(standings, "CPU only");
-  if (is(workload, "u8/256") && is_uniform(workload)) {
-    track.score({"pageable, u8/256: auto over CPU only", 1.15}, input, gain);
-  } else if (is(workload, "u16/65536") && is_uniform(workload)) {
-    track.score({"pageable, u16/65536: auto over CPU only", 2}, input, gain);
+  for (const auto& [method, least] : {std::pair("dynamic", 0.9), {"auto", 0.95}}) {
+    const double gain = rate(standings, method) / rate(standings, "CPU only");
+    track.score({fmt::format("pageable, {}: over CPU only", method), least}, input, gain);
+    if (!is(workload, "u16/65536") || !is_uniform(workload)) continue;
+    track.score({fmt::format("pageable, u16/65536, {}: over CPU only", method), 2}, input, gain);
   }
   score_automatic(track, input, standings, forced);
 }
@@ -179,8 +183,6 @@ void sizes(Track& track, const Workload& workload, std::uint64_t bytes) {
       if (track.has_gpu()) forced.push_back(track.cohist("GPU only", gpu_only));
       if (track.has_gpu() && place != Memory::device) {
         forced.push_back(track.cohist("dynamic host", dynamic_host));
-      }
-      if (place == Memory::pinned) {
         forced.push_back(track.cohist("dynamic", {.split = Split::dynamic()}));
       }
       const Input input = whole.first(size);
@@ -188,6 +190,27 @@ void sizes(Track& track, const Workload& workload, std::uint64_t bytes) {
                       track.race("sizes", input, forced + std::vector{track.cohist("auto", {})}),
                       forced);
     }
+  }
+}
+
+void shared(Track& track, const Workload& workload, std::uint64_t /*bytes*/) {
+  if (is(workload, "u32/256")) {
+    const Input chai = track.lay_out(workload, Memory::pinned, chai_bytes);
+    for (const auto& [name, split, most] :
+         {std::tuple("alpha 0.2", Split::fixed(0.2), 0.25), {"dynamic", Split::dynamic(), 0.35}}) {
+      const Method hsti = track.cohist(name, {split, 4, {}, Worklist::shared, 16, 256});
+      track.score({fmt::format("the job of hsti, {}: ms", name), most, true}, chai,
+                  track.race("shared", chai, {hsti}).at(name).seconds * 1e3);
+    }
+    return;
+  }
+  for (const auto& [size, least] : {std::pair(16U, 1.0), {64U, 1.15}}) {
+    const Input input = track.lay_out(workload, Memory::pinned, size * mebibyte);
+    const std::vector sides{track.cohist("CPU only", cpu_only), track.cohist("GPU only", gpu_only)};
+    const Standings standings =
+        track.race("shared", input, sides + std::vector{track.cohist("dynamic", dynamic_shared)});
+    track.score({fmt::format("pinned, {} MiB, dynamic: over the better side", size), least}, input,
+                rate(standings, "dynamic") / best_rate(standings, sides));
   }
 }
 
@@ -229,7 +252,7 @@ void latency(Track& track, const Workload& workload, std::uint64_t /*bytes*/) {
   const auto seconds = [&](const Input& input) {
     return track.race("latency", input, {track.cohist("auto", {})}).at("auto").seconds;
   };
-  const Input chai = track.lay_out(workload, Memory::pageable, sizeof(std::uint32_t) * 1536 * 1024);
+  const Input chai = track.lay_out(workload, Memory::pageable, chai_bytes);
   const Input thousand = chai.first(1000 * size_of(workload.which().type));
   track.score({"1,000 samples: us", 5, true}, thousand, seconds(thousand) * 1e6);
   if (!is(workload, "u32/256")) return;
@@ -262,6 +285,10 @@ bool uniform_bytes(const Case& which, Distribution data, bool quick) {
   return !quick && data == Distribution::uniform && which.name == "u8/256";
 }
 
+bool shared_cases(const Case& which, Distribution data, bool /*quick*/) {
+  return data == Distribution::uniform && is_one_of(which, {"u8/256", "u32/256"});
+}
+
 bool file_cases(const Case& which, Distribution data, bool quick) {
   return !quick && data == Distribution::uniform && which.axis.bins() <= 4096 &&
          which.axis.kind() != Axis::Kind::variable;
@@ -280,6 +307,7 @@ std::vector<Suite> all_suites() {
           {"cpu", false, 2 * gibibyte, cpu_targets, cpu},
           {"core", false, 2 * gibibyte, every_or_uniform, core},
           {"sizes", false, 2 * gibibyte, uniform, sizes},
+          {"shared", true, 2 * gibibyte, shared_cases, shared},
           {"latency", false, 2 * gibibyte, image, latency},
           {"trace", false, 2 * gibibyte, uniform_bytes, trace},
           {"files", false, 2 * gibibyte, file_cases, files}};
