@@ -113,6 +113,14 @@ TEST_F(StandIn, AFillThatWouldWrapACountIsRefused) {
   }
 }
 
+TEST_F(StandIn, AnEmptyInputIsCountedInEveryArrangement) {
+  bytes.clear();
+  for_each_arrangement([&](const Options& options) {
+    EXPECT_EQ(fill(options).samples(Processor::gpu), 0);
+    EXPECT_TRUE(exact());
+  });
+}
+
 TEST_F(StandIn, AStaticAlphaIsTheCpusShare) {
   const Report report = fill({.split = Split::fixed(0.3), .threads = 3});
   EXPECT_EQ(report.samples(Processor::cpu), 90'000);

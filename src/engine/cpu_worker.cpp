@@ -116,7 +116,7 @@ support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_by
   const std::uint64_t earlier_claims = claimer_.claims();
   support::Range range;
   if (side.policy != support::adaptive || job_.plan.sides_lease()) {
-    range = claimer_.next(side, crew_.cpu_leases, job_.samples);
+    range = claimer_.next(side, crew_.cpu_leases, ~std::uint64_t{0});
   } else {
     range = claimer_.shrinking(side, claim_parts(job_.plan), job_.chunks_in(least_bytes),
                                job_.chunks_in(most_bytes));
