@@ -86,6 +86,7 @@ TEST(Plan, AutomaticWaysFollowSizeAndPlace) {
   EXPECT_THAT(promising_ways(server(Memory::device, 1000), {}), ElementsAre(Way::gpu));
   EXPECT_THAT(promising_ways(server(Memory::pageable), {}), Contains(Way::both_host));
   EXPECT_EQ(promising_ways(server(Memory::pinned), {}).front(), Way::both_shared);
+  EXPECT_EQ(promising_ways(server(Memory::pageable, 64 << 20), {}).front(), Way::both_shared);
 }
 
 TEST(Plan, ExplicitChoicesAreKept) {

@@ -27,8 +27,9 @@ constexpr double staging_margin = 1.1;
 constexpr unsigned turns_between_trials = 32;
 
 // Some samples are counted faster than they are copied. A thread then serves blocks only until that
-// has cost it this part of its time, and the GPU's share shrinks to match.
-constexpr double most_lost_to_serving = 0.025;
+// has cost it this part of its time, and the GPU's share shrinks to match. On a full memory bus the
+// run loses about five times as much, because each copy slows the other threads too.
+constexpr double most_lost_to_serving = 0.01;
 
 /// A running mean of samples per second.
 class Pace {
@@ -171,7 +172,7 @@ void CpuWorker::count_and_serve(ThreadCounter& counter, support::Range piece,
   counting_.samples += static_cast<double>(piece.size());
   const auto can_afford_it = [this] {
     const double had_it_counted = copying_.samples * counting_.nanoseconds / counting_.samples;
-    return copying_.nanoseconds - had_it_counted <=
+    return staging_margin * copying_.nanoseconds - had_it_counted <=
            most_lost_to_serving * (copying_.nanoseconds + counting_.nanoseconds);
   };
   while (can_afford_it() && serve_a_block(Activity::claim) && go_on_()) {

@@ -21,7 +21,7 @@ constexpr std::uint64_t gpu_pays_from = 32 * kibibyte;
 constexpr std::uint64_t threads_pay_from = 64 * kibibyte;
 constexpr std::uint64_t both_sides_pay_from = 2 * mebibyte;
 constexpr std::uint64_t late_gpu_pays_from = 8 * mebibyte;
-constexpr std::uint64_t shared_worklist_pays_from = 32 * mebibyte;
+constexpr std::uint64_t shared_worklist_pays_from = 64 * mebibyte;
 constexpr std::uint64_t one_side_loses_from = 512 * mebibyte;
 
 // Less would not repay waking a thread and merging its table.
