@@ -38,11 +38,9 @@ class Timekeeper {
                                       std::uint32_t capacity = 0)
       : first_(now), last_(now), log_(log), capacity_(capacity) {}
 
-  /// The time since the last note went on `activity`. Returns that time.
-  COHIST_PORTABLE std::uint64_t note(Activity activity, std::uint64_t items = 0) {
-    const std::uint64_t before = last_;
+  /// The time since the last note went on `activity`.
+  COHIST_PORTABLE void note(Activity activity, std::uint64_t items = 0) {
     note_at(nanoseconds(), activity, items);
-    return last_ - before;
   }
 
   COHIST_PORTABLE void note_at(std::uint64_t now, Activity activity, std::uint64_t items = 0) {

@@ -6,6 +6,7 @@
 #include "cohist/error.hpp"
 #include "src/engine/experience.hpp"
 #include "src/engine/option_rules.hpp"
+#include "src/engine/serving_switch.hpp"
 
 namespace cohist::engine {
 namespace {
@@ -86,7 +87,7 @@ TEST(Plan, AutomaticWaysFollowSizeAndPlace) {
   EXPECT_THAT(promising_ways(server(Memory::device, 1000), {}), ElementsAre(Way::gpu));
   EXPECT_THAT(promising_ways(server(Memory::pageable), {}), Contains(Way::both_host));
   EXPECT_EQ(promising_ways(server(Memory::pinned), {}).front(), Way::both_shared);
-  EXPECT_EQ(promising_ways(server(Memory::pageable, 64 << 20), {}).front(), Way::both_shared);
+  EXPECT_EQ(promising_ways(server(Memory::pinned, 64 << 20), {}).front(), Way::both_shared);
 }
 
 TEST(Plan, ExplicitChoicesAreKept) {
@@ -186,6 +187,26 @@ TEST(Experience, IsNotWonByAWayThatIsOnlySometimesFast) {
     experience.record({}, way, way == Way::cpu ? 1 : erratic_seconds);
   }
   EXPECT_LT(erratic_runs, 30);
+}
+
+/// The samples handled in 0.1 s, as a part of what the better mode alone would handle.
+double efficiency_of_switch(double first_gain, double later_gain) {
+  ServingSwitch serving;
+  double samples = 0;
+  double best = 0;
+  for (int step = 0; step < 2000; ++step) {
+    const double gain = step < 500 ? first_gain : later_gain;
+    samples += serving.update(step * 50e-6, samples) ? gain : 1;
+    best += std::max(gain, 1.0);
+  }
+  return samples / best;
+}
+
+TEST(ServingSwitch, KeepsToTheFasterModeAndFollowsAChange) {
+  for (const double gain : {0.5, 0.8, 1.0, 1.2, 3.0})
+    EXPECT_GT(efficiency_of_switch(gain, gain), 0.97) << gain;
+  EXPECT_GT(efficiency_of_switch(3, 0.7), 0.8);
+  EXPECT_GT(efficiency_of_switch(0.7, 3), 0.8);
 }
 
 }  // namespace

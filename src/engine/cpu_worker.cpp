@@ -26,11 +26,6 @@ constexpr double staging_margin = 1.1;
 // Every so many turns a thread does what seemed slower, in case the data has changed.
 constexpr unsigned turns_between_trials = 32;
 
-// Some samples are counted faster than they are copied. A thread then serves blocks only until that
-// has cost it this part of its time, and the GPU's share shrinks to match. On a full memory bus the
-// run loses about five times as much, because each copy slows the other threads too.
-constexpr double most_lost_to_serving = 0.01;
-
 /// A running mean of samples per second.
 class Pace {
  public:
@@ -168,14 +163,9 @@ void CpuWorker::serve_blocks_to_the_end() {
 void CpuWorker::count_and_serve(ThreadCounter& counter, support::Range piece,
                                 support::Range claimed) {
   counter.count(piece, claimed);
-  counting_.nanoseconds += static_cast<double>(record.time.note(Activity::count, piece.size()));
-  counting_.samples += static_cast<double>(piece.size());
-  const auto can_afford_it = [this] {
-    const double had_it_counted = copying_.samples * counting_.nanoseconds / counting_.samples;
-    return staging_margin * copying_.nanoseconds - had_it_counted <=
-           most_lost_to_serving * (copying_.nanoseconds + counting_.nanoseconds);
-  };
-  while (can_afford_it() && serve_a_block(Activity::claim) && go_on_()) {
+  record.time.note(Activity::count, piece.size());
+  crew_.handled += piece.size();
+  while (crew_.serving && serve_a_block(Activity::claim) && go_on_()) {
   }
 }
 
@@ -183,8 +173,8 @@ bool CpuWorker::serve_a_block(Activity so_far) {
   return crew_.ring.serve(crew_.next_request, [&](support::Range samples, std::byte* buffer) {
     record.time.note(so_far);
     copy_to_slot(job_, samples, buffer);
-    copying_.nanoseconds += static_cast<double>(record.time.note(Activity::copy, samples.size()));
-    copying_.samples += static_cast<double>(samples.size());
+    record.time.note(Activity::copy, samples.size());
+    crew_.handled += samples.size();
   });
 }
 

@@ -23,6 +23,8 @@ struct Crew {
   support::LeaseBook cpu_leases{};    ///< used on the shared worklist
   support::StagingRing ring{};        ///< has buffers if threads serve blocks
   alignas(64) std::atomic<std::uint64_t> next_request = 0;
+  std::atomic<std::uint64_t> handled = 0;  ///< samples counted or copied, for the ServingSwitch
+  std::atomic<bool> serving = true;
   std::atomic<bool> gpu_has_finished = false;  ///< on the shared worklist
 };
 
@@ -59,12 +61,6 @@ class CpuWorker {
     [[nodiscard]] bool has_room() const { return gpu.in_flight(lane) < lane_depth; }
   };
 
-  /// Of a thread that both counts and serves blocks.
-  struct Effort {
-    double nanoseconds = 0;
-    double samples = 0;
-  };
-
   [[nodiscard]] Feed feed_of(unsigned stager) const;
   [[nodiscard]] support::Range claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
                                      Account& account);
@@ -87,8 +83,6 @@ class CpuWorker {
   std::function<bool()> go_on_;
   support::Claimer claimer_;
   bool has_counted_ = false;
-  Effort counting_;
-  Effort copying_;
 };
 
 }  // namespace cohist::engine

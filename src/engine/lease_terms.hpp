@@ -47,7 +47,14 @@ inline constexpr std::uint64_t host_lookahead_bytes = 4 << 20;
 [[nodiscard]] inline support::LeaseTerms gpu_lease_terms(const Job& job) {
   const bool no_threads = job.plan.parts || job.plan.counters == 0;
   if (job.plan.sides_lease() && !no_threads) {
-    return shared_lease_terms(job, shared_first_gpu_bytes, least_gpu_lease_bytes);
+    support::LeaseTerms terms =
+        shared_lease_terms(job, shared_first_gpu_bytes, least_gpu_lease_bytes);
+    // Threads may stop serving, and whatever the blocks hold by then is left to the end.
+    if (job.plan.staged) {
+      terms.most = std::max(terms.most / 7, terms.first);
+      terms.lookahead = terms.first;
+    }
+    return terms;
   }
   return {.first = job.chunks_in(host_lookahead_bytes),
           .lookahead = job.chunks_in(host_lookahead_bytes),

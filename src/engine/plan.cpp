@@ -117,8 +117,8 @@ bool is_promising(Way way, const Situation& situation, const Options& options) {
       return ready && !small && !pinned && !options.threads &&
              situation.cores >= 4 * situation.gpus;
     case Way::both_shared:
-      return ready && bytes >= shared_worklist_pays_from && !options.worklist && !large_table &&
-             shared_obstacle(situation).empty();
+      return ready && pinned && bytes >= shared_worklist_pays_from && !options.worklist &&
+             !large_table && shared_obstacle(situation).empty();
     default:
       return false;
   }

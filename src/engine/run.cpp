@@ -9,6 +9,7 @@
 #include "src/engine/gpu_side.hpp"
 #include "src/engine/lease_terms.hpp"
 #include "src/engine/run_totals.hpp"
+#include "src/engine/serving_switch.hpp"
 #include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 
@@ -191,6 +192,10 @@ class Run {
     if (shared_ != nullptr && gpu_side_.all_launched() && !crew_.gpu_has_finished) {
       crew_.gpu_has_finished = shared_->poll();
     }
+    if (plan_.serves_blocks()) {
+      crew_.serving = serving_.update(job_.seconds_at(support::nanoseconds()),
+                                      static_cast<double>(crew_.handled));
+    }
     if (!plan_.gpu_joins_late || !gpu_side_.gpus().empty()) return;
     const double seconds = clock_.seconds();
     const auto done = static_cast<double>(crew_.cpu.list.position());
@@ -236,6 +241,7 @@ class Run {
   support::Stopwatch clock_;
   std::thread::id caller_id_ = std::this_thread::get_id();
   Crew crew_;
+  ServingSwitch serving_;
   std::vector<ThreadRecord> threads_;
   std::vector<Span> caller_;
   RunTotals totals_;
