@@ -1,15 +1,15 @@
 target_sources(cohist PRIVATE
   core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/number_text.cpp core/sample_values.cpp
-  engine/accounts.cpp engine/binning.cpp engine/core.cpp engine/cpu_worker.cpp engine/engine.cpp
-  engine/experience.cpp engine/input.cpp
-  engine/extent.cpp engine/gpu_keeper.cpp engine/gpu_side.cpp engine/gpu_worker.cpp engine/machine.cpp
-  engine/option_rules.cpp engine/pinned_buffer.cpp engine/plan.cpp engine/run.cpp
-  engine/run_totals.cpp engine/shared_pages.cpp engine/thresholds.cpp
+  engine/run/accounts.cpp engine/binning/binning.cpp engine/engine_impl.cpp engine/run/cpu_worker.cpp engine/engine.cpp
+  engine/plan/autotuner.cpp engine/input.cpp
+  engine/extent.cpp engine/platform/gpu_registry.cpp engine/run/gpu_side.cpp engine/run/gpu_worker.cpp engine/machine.cpp
+  engine/plan/settings.cpp engine/pinned_buffer.cpp engine/plan/plan.cpp engine/run/run.cpp
+  engine/run/run_totals.cpp engine/run/shared_histogram.cpp engine/binning/thresholds.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)
-  target_sources(cohist PRIVATE engine/cuda_counting.cpp engine/cuda_gpu.cpp engine/cuda_platform.cpp)
+  target_sources(cohist PRIVATE engine/platform/cuda/cuda_kernels.cpp engine/platform/cuda/cuda_gpu.cpp engine/platform/cuda/cuda_platform.cpp)
 else()
-  target_sources(cohist PRIVATE engine/no_cuda_platform.cpp)
+  target_sources(cohist PRIVATE engine/platform/no_cuda_platform.cpp)
 endif()
 
 if(NOT COHIST_BUILD_CLI)
@@ -25,7 +25,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(cohist_tools STATIC
   experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
   experiment/bench/file_suite.cpp
-  experiment/bench/suites.cpp experiment/bench/track.cpp experiment/bench/workload.cpp
+  experiment/bench/suites.cpp experiment/bench/harness.cpp experiment/bench/workload.cpp
   experiment/joint_reference.cpp experiment/placed.cpp experiment/reference.cpp
   experiment/sweep/inputs.cpp experiment/sweep/load.cpp experiment/sweep/point.cpp
   experiment/sweep/record.cpp experiment/sweep/runner.cpp experiment/sweep/runs_file.cpp
@@ -33,10 +33,10 @@ add_library(cohist_tools STATIC
   io/data_type.cpp io/gatherer.cpp io/input_file.cpp io/mapping.cpp io/npy.cpp io/output.cpp
   io/no_data.cpp io/record_buffer.cpp
   io/reader.cpp io/source.cpp io/text.cpp io/formats/array.cpp io/formats/pnm.cpp io/table/cell.cpp
-  report/bench_formats.cpp report/chart.cpp report/figure.cpp report/formats.cpp
+  experiment/bench/formats.cpp report/chart.cpp report/figure.cpp report/formats.cpp
   report/heat_chart.cpp report/heat_figure.cpp report/heat_map.cpp
   report/joined_report.cpp report/plot.cpp report/result.cpp report/scale.cpp report/statistics.cpp
-  report/svg.cpp report/sweep_formats.cpp report/sweep_plots.cpp report/trace_formats.cpp
+  report/svg.cpp experiment/sweep/formats.cpp experiment/sweep/plots.cpp report/trace_formats.cpp
   report/uhi_read.cpp report/uhi_storage.cpp report/uhi_write.cpp report/values.cpp report/wording.cpp)
 cohist_target_defaults(cohist_tools)
 cohist_precompile(cohist_tools filesystem fmt/format.h)
@@ -44,7 +44,7 @@ target_link_libraries(cohist_tools PUBLIC cohist fmt::fmt
                                    PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 if(COHIST_HAS_CUDA)
   target_sources(cohist_tools PRIVATE experiment/bench/gpu_peers.cpp experiment/device_copy.cpp
-                                      ../kernels/gpu/peers.cu)
+                                      experiment/bench/cub_peer.cu)
   target_link_libraries(cohist_tools PRIVATE CUDA::cudart_static)
 else()
   target_sources(cohist_tools PRIVATE experiment/no_cuda.cpp)
@@ -55,7 +55,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)
 add_executable(cohist_cli
   cli/arguments.cpp cli/axis_flags.cpp cli/bench.cpp cli/count.cpp cli/count_input.cpp cli/generate.cpp cli/hsti.cpp
   cli/info.cpp cli/main.cpp cli/presenter.cpp cli/saved.cpp cli/sweep.cpp cli/sweep_setup.cpp
-  cli/sweep_values.cpp cli/tally.cpp cli/values.cpp)
+  cli/sweep_values.cpp cli/channel_counter.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)
 cohist_precompile(cohist_cli fmt/format.h)
 set_target_properties(cohist_cli PROPERTIES OUTPUT_NAME cohist

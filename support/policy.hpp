@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "support/chunk_list.hpp"
 #include "support/portable.hpp"
+#include "support/worklist/chunk_list.hpp"
 
 namespace cohist::support {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "support/chunk_list.hpp"
 #include "support/host.hpp"
 #include "support/thread_pool.hpp"
+#include "support/worklist/chunk_list.hpp"
 
 namespace cohist::support {
 

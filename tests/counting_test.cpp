@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "kernels/cpu/counter.hpp"
-#include "src/engine/binning.hpp"
+#include "src/engine/binning/binning.hpp"
 #include "support/pages.hpp"
 #include "tests/harness/oracle.hpp"
 #include "tests/harness/trial.hpp"

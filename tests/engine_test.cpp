@@ -4,7 +4,7 @@
 #include <cmath>
 #include <thread>
 
-#include "src/engine/core.hpp"
+#include "src/engine/engine_impl.hpp"
 #include "support/waiting.hpp"
 #include "tests/harness/oracle.hpp"
 #include "tests/harness/record_trial.hpp"

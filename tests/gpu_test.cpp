@@ -7,7 +7,7 @@
 #include <array>
 #include <thread>
 
-#include "support/cuda_driver.hpp"
+#include "support/cuda/driver.hpp"
 #include "tests/harness/oracle.hpp"
 #include "tests/harness/record_trial.hpp"
 #include "tests/harness/report_checks.hpp"

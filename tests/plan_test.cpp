@@ -1,12 +1,12 @@
 // Decisions, on invented machines.
-#include "src/engine/plan.hpp"
+#include "src/engine/plan/plan.hpp"
 
 #include <gmock/gmock.h>
 
 #include "cohist/error.hpp"
-#include "src/engine/experience.hpp"
-#include "src/engine/option_rules.hpp"
-#include "src/engine/serving_switch.hpp"
+#include "src/engine/plan/autotuner.hpp"
+#include "src/engine/plan/settings.hpp"
+#include "src/engine/run/serving_switch.hpp"
 
 namespace cohist::engine {
 namespace {

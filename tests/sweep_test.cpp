@@ -3,8 +3,8 @@
 
 #include <numeric>
 
-#include "src/report/sweep_formats.hpp"
-#include "src/report/sweep_plots.hpp"
+#include "src/experiment/sweep/formats.hpp"
+#include "src/experiment/sweep/plots.hpp"
 
 namespace cohist::experiment::sweep {
 namespace {

@@ -8,10 +8,10 @@
 #include <latch>
 #include <thread>
 
-#include "support/block_worker.hpp"
 #include "support/thread_pool.hpp"
 #include "support/timekeeper.hpp"
 #include "support/waiting.hpp"
+#include "support/worklist/block_worker.hpp"
 #include "tests/harness/trial.hpp"
 
 namespace cohist::test {

@@ -4,8 +4,8 @@
 
 #include "kernels/cpu/instruction_set.hpp"
 #include "kernels/key_scan.hpp"
-#include "kernels/recipe.hpp"
-#include "support/chunk_list.hpp"
+#include "kernels/record_layout.hpp"
+#include "support/worklist/chunk_list.hpp"
 
 namespace cohist::kernels::cpu {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "kernels/strides.hpp"
-#include "support/chunk_list.hpp"
+#include "support/worklist/chunk_list.hpp"
 
 namespace cohist::kernels::cpu {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "kernels/cpu/block_loops.hpp"
-#include "kernels/recipe.hpp"
-#include "support/chunk_list.hpp"
+#include "kernels/record_layout.hpp"
+#include "support/worklist/chunk_list.hpp"
 
 namespace cohist::kernels::cpu {
 

@@ -6,9 +6,9 @@
 
 #include "kernels/binners.hpp"
 #include "kernels/key_scan.hpp"
-#include "kernels/recipe.hpp"
-#include "support/block_worker.hpp"
+#include "kernels/record_layout.hpp"
 #include "support/limits.hpp"
+#include "support/worklist/block_worker.hpp"
 
 namespace cohist::kernels::gpu {
 

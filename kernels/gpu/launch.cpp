@@ -5,7 +5,7 @@
 #include <bit>
 #include <string>
 
-#include "support/cuda_owners.hpp"
+#include "support/cuda/owners.hpp"
 
 namespace cohist::kernels::gpu {
 namespace {

@@ -2,7 +2,7 @@
 #include "cohist/machine.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
-#include "src/report/bench_formats.hpp"
+#include "src/experiment/bench/formats.hpp"
 
 namespace cohist::cli {
 

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "cohist/cohist.hpp"
+#include "src/cli/channel_counter.hpp"
 #include "src/cli/count_input.hpp"
 #include "src/cli/presenter.hpp"
-#include "src/cli/tally.hpp"
 #include "src/report/trace_formats.hpp"
 
 namespace cohist::cli {

@@ -6,7 +6,7 @@
 #include "cohist/error.hpp"
 #include "src/cli/progress.hpp"
 #include "src/core/sample_values.hpp"
-#include "src/engine/thresholds.hpp"
+#include "src/engine/binning/thresholds.hpp"
 #include "src/experiment/presets.hpp"
 #include "src/report/wording.hpp"
 #include "support/slices.hpp"

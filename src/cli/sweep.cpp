@@ -11,9 +11,9 @@
 #include "src/cli/console.hpp"
 #include "src/cli/progress.hpp"
 #include "src/cli/sweep_setup.hpp"
+#include "src/experiment/sweep/formats.hpp"
+#include "src/experiment/sweep/plots.hpp"
 #include "src/io/file_error.hpp"
-#include "src/report/sweep_formats.hpp"
-#include "src/report/sweep_plots.hpp"
 #include "src/report/trace_formats.hpp"
 #include "src/report/wording.hpp"
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "src/engine/core.hpp"
+#include "src/engine/engine_impl.hpp"
 #include "support/fork.hpp"
 #include "support/host.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/extent.hpp"
 #include "src/core/sample_values.hpp"
-#include "src/engine/thresholds.hpp"
+#include "src/engine/binning/thresholds.hpp"
 
 namespace cohist::engine {
 namespace {

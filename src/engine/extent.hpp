@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cohist/axis.hpp"
-#include "src/engine/run.hpp"
+#include "src/engine/run/run.hpp"
 
 namespace cohist::engine {
 

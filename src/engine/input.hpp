@@ -8,8 +8,8 @@
 
 #include "cohist/histogram.hpp"
 #include "cohist/records.hpp"
-#include "kernels/recipe.hpp"
-#include "src/engine/platform.hpp"
+#include "kernels/record_layout.hpp"
+#include "src/engine/platform/platform.hpp"
 
 namespace cohist::engine {
 

@@ -6,9 +6,9 @@
 
 #include "cohist/error.hpp"
 #include "cohist/options.hpp"
-#include "kernels/recipe.hpp"
-#include "src/engine/binning.hpp"
-#include "src/engine/plan.hpp"
+#include "kernels/record_layout.hpp"
+#include "src/engine/binning/binning.hpp"
+#include "src/engine/plan/plan.hpp"
 
 namespace cohist::engine {
 

@@ -2,7 +2,7 @@
 
 #include "cohist/error.hpp"
 #include "kernels/cpu/instruction_set.hpp"
-#include "src/engine/platform.hpp"
+#include "src/engine/platform/platform.hpp"
 #include "support/host.hpp"
 
 namespace cohist {

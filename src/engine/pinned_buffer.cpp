@@ -1,6 +1,6 @@
 #include "cohist/pinned_buffer.hpp"
 
-#include "src/engine/platform.hpp"
+#include "src/engine/platform/platform.hpp"
 #include "support/pages.hpp"
 
 namespace cohist {

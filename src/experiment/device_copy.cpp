@@ -1,6 +1,6 @@
 #include "src/experiment/placed.hpp"
-#include "support/cuda_driver.hpp"
-#include "support/cuda_owners.hpp"
+#include "support/cuda/driver.hpp"
+#include "support/cuda/owners.hpp"
 
 namespace cohist::experiment {
 

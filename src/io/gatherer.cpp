@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "kernels/keys.hpp"
-#include "src/engine/thresholds.hpp"
+#include "src/engine/binning/thresholds.hpp"
 
 namespace cohist::io {
 

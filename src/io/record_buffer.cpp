@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "src/engine/thresholds.hpp"
+#include "src/engine/binning/thresholds.hpp"
 
 namespace cohist::io {
 namespace {

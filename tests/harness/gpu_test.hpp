@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "cohist/cohist.hpp"
-#include "support/cuda_owners.hpp"
+#include "support/cuda/owners.hpp"
 
 namespace cohist::test {
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "cohist/error.hpp"
-#include "src/engine/shared_pages.hpp"
+#include "src/engine/run/shared_histogram.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::test {

@@ -7,7 +7,7 @@
 #include <chrono>
 #include <functional>
 
-#include "src/engine/platform.hpp"
+#include "src/engine/platform/platform.hpp"
 
 namespace cohist::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/experiment/bench/track.hpp"
+#include "src/experiment/bench/harness.hpp"
 
 namespace cohist::experiment::bench {
 

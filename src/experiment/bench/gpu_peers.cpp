@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "cohist/machine.hpp"
-#include "kernels/gpu/peers.hpp"
-#include "support/cuda_owners.hpp"
+#include "src/experiment/bench/cub_peer.hpp"
+#include "support/cuda/owners.hpp"
 
 namespace cohist::experiment::bench {
 namespace {

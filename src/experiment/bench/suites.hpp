@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "src/experiment/bench/track.hpp"
+#include "src/experiment/bench/harness.hpp"
 
 namespace cohist::experiment::bench {
 

@@ -1,0 +1,67 @@
+#include "src/engine/plan/autotuner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cohist::engine {
+namespace {
+
+// Single runs on shared cores differ by about this much, so ways that are closer get more trials.
+constexpr double close_slowdown = 0.2;
+constexpr std::uint64_t close_trial_runs = 3;
+
+// A way is run again when this many turns, times how much slower it seemed, have passed. Looking
+// then costs about 2% of the time for each way, however slow it is.
+constexpr double turns_per_slowdown = 100;
+constexpr double least_turns = 16;
+
+// When two runs in a row are off by this factor, the data or the load has changed for all ways.
+constexpr double change = 1.3;
+
+// A later way must be this much faster than an earlier one to count as measurably so.
+constexpr double margin = 1.02;
+
+}  // namespace
+
+Way Experience::choose(const Kind& kind, std::span<const Way> ways) {
+  History& history = histories_[kind];
+  ++history.turn;
+  if (history.repeats && std::ranges::count(ways, history.last_way) > 0) return history.last_way;
+  Way best = ways.front();
+  for (const Way way : ways) {
+    if (history[way].runs == 0) return way;
+    if (history[way].seconds_per_byte * margin < history[best].seconds_per_byte) best = way;
+  }
+  for (const Way way : ways) {
+    const double slowdown = history[way].seconds_per_byte / history[best].seconds_per_byte - 1;
+    if (slowdown < close_slowdown && history[way].runs < close_trial_runs) return way;
+    if (history[way].latest() * margin < history[best].seconds_per_byte && way != best) return way;
+    const auto idle_turns = static_cast<double>(history.turn - history[way].last_turn);
+    if (idle_turns > least_turns + turns_per_slowdown * std::max(slowdown, 0.0)) return way;
+  }
+  return best;
+}
+
+void Experience::record(const Kind& kind, Way way, double seconds_per_byte) {
+  History& history = histories_[kind];
+  // A first run pays for waking threads, filling caches and loading a kernel, so it says little.
+  history.repeats = std::exchange(history.last_way, way) != way;
+  if (history.repeats) return;
+  Trial& trial = history[way];
+  const bool surprising = trial.runs > 0 && (seconds_per_byte > change * trial.seconds_per_byte ||
+                                             trial.seconds_per_byte > change * seconds_per_byte);
+  history.repeats = surprising && !history.was_surprised;
+  history.was_surprised = history.repeats;
+  if (history.repeats) return;
+  if (surprising) history.trials = {};
+  trial.recent[trial.runs++ % trial.recent.size()] = seconds_per_byte;
+  // Neither one stall nor one lucky run moves a median. Of two middle runs it takes the quicker.
+  auto sorted = trial.recent;
+  const std::span known =
+      std::span(sorted).first(std::min<std::uint64_t>(trial.runs, sorted.size()));
+  std::ranges::sort(known);
+  trial.seconds_per_byte = known[(known.size() - 1) / 2];
+  trial.last_turn = history.turn;
+}
+
+}  // namespace cohist::engine

@@ -1,0 +1,104 @@
+#include "src/engine/platform/gpu_registry.hpp"
+
+#include <algorithm>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "cohist/error.hpp"
+#include "support/fork.hpp"
+
+namespace cohist::engine {
+namespace {
+
+// Starting and ending a CUDA context takes over half a second, and the GPU then saves about half
+// of the remaining time. It cannot be timed without paying for it, so this is a constant.
+constexpr double worth_a_context_seconds = 2;
+
+// With the context made, opening takes a few milliseconds.
+constexpr double worth_opening_seconds = 2e-3;
+
+}  // namespace
+
+template <class Start>
+auto GpuKeeper::waiting_for(const Start& start) {
+  const std::uint64_t before = support::nanoseconds();
+  auto result = start();
+  nanoseconds_waited_ += support::nanoseconds() - before;
+  return result;
+}
+
+const GpuInfo& GpuKeeper::describe(int device) {
+  if (all_.empty()) all_ = waiting_for([&] { return platform_.gpus(); });
+  if (std::cmp_greater_equal(device, all_.size())) {
+    throw DeviceError("there is no device " + std::to_string(device) + " among the " +
+                      std::to_string(all_.size()) + " here, which are numbered from 0");
+  }
+  return all_[static_cast<std::size_t>(device)];
+}
+
+Gpu& GpuKeeper::open(int device) {
+  Entry& entry = entries_[device];
+  if (entry.gpu) return *entry.gpu;
+  entry.failed = true;
+  entry.gpu = waiting_for([&] {
+    std::unique_ptr<Gpu> woken = entry.waking.valid() ? entry.waking.get() : nullptr;
+    return woken ? std::move(woken) : platform_.open(device);
+  });
+  entry.failed = false;
+  return *entry.gpu;
+}
+
+std::vector<Gpu*> GpuKeeper::open_all(std::span<const int> devices) {
+  std::vector<Gpu*> gpus;
+  for (const int device : devices) {
+    const auto earlier =
+        static_cast<std::size_t>(std::ranges::count(devices.first(gpus.size()), device));
+    std::vector<std::unique_ptr<Gpu>>& twins = entries_[device].twins;
+    if (twins.size() < earlier)
+      twins.push_back(waiting_for([&] { return platform_.open(device); }));
+    gpus.push_back(earlier == 0 ? &open(device) : twins[earlier - 1].get());
+  }
+  return gpus;
+}
+
+Gpu* GpuKeeper::if_ready(int device) {
+  Entry& entry = entries_[device];
+  if (entry.waking.valid() &&
+      entry.waking.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+    try {
+      entry.gpu = waiting_for([&] { return entry.waking.get(); });
+      entry.failed = !entry.gpu;
+    } catch (const std::exception& error) {
+      give_up(device, error.what());
+    }
+  }
+  return entry.gpu.get();
+}
+
+Gpu* GpuKeeper::if_worthwhile(int device, double seconds_to_come) {
+  Entry& entry = entries_[device];
+  if (entry.gpu || entry.failed || entry.waking.valid()) return if_ready(device);
+  if (support::forks() > 0) return nullptr;  // or each of many workers would make a context
+  const double at_stake = seconds_without_ + seconds_to_come;
+  if (at_stake > worth_a_context_seconds ||
+      (at_stake > worth_opening_seconds && platform_.is_started(device))) {
+    try {
+      entry.waking = std::async(std::launch::async, [&platform = platform_, device] {
+        return has_gpu(platform) ? platform.open(device) : nullptr;
+      });
+    } catch (const std::system_error&) {
+      return nullptr;  // there is no thread to spare for now
+    }
+  }
+  return nullptr;
+}
+
+void GpuKeeper::give_up(int device, const char* cause) {
+  Entry& entry = entries_[device];
+  entry.gpu.reset();
+  entry.failed = true;
+  note_ = std::string("the GPU failed, so CPU threads count from now on: ") + cause;
+}
+
+}  // namespace cohist::engine

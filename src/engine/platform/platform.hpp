@@ -1,0 +1,189 @@
+// All that the engine needs of CUDA. A build without CUDA and the tests have platforms of their
+// own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cohist/error.hpp"
+#include "cohist/machine.hpp"
+#include "cohist/report.hpp"
+#include "kernels/key_scan.hpp"
+#include "kernels/record_layout.hpp"
+#include "src/engine/binning/binning.hpp"
+#include "support/worklist/block_worker.hpp"
+
+namespace cohist::engine {
+
+/// Called during a wait. It throws to give up.
+using Poll = std::function<void()>;
+
+/// A lane is a queue of this many launches, which one thread at a time may use.
+inline constexpr unsigned lane_depth = 2;
+
+// Eight threads copy faster than a PCIe 5 link carries, and with 16 the whole run was 10% slower.
+inline constexpr unsigned max_lanes = 8;
+
+// Big enough that a launch costs 2% of the copy, small enough that all slots pin only 32 MiB.
+inline constexpr std::size_t slot_bytes = std::size_t{2} << 20;
+
+// No more than this is managed, because oversubscribed managed memory can hang a GPU.
+inline constexpr std::size_t managed_bytes = std::size_t{16} << 20;
+
+struct GpuSetup {
+  std::span<const std::shared_ptr<const Binning>> binnings;  ///< one for each axis
+  kernels::Counting counting;  ///< of records, it has only their size and the words of the totals
+  const std::byte* samples = nullptr;
+  const kernels::Recipe* recipe = nullptr;  ///< null for contiguous samples
+  Kernel kernel = Kernel::tuned;
+  std::optional<unsigned> blocks;
+  std::optional<unsigned> block_threads;
+  unsigned staging_lanes = 0;  ///< lanes with slots; the first lane is always there
+  bool staged = false;         ///< launches read copies of the input in pinned memory
+  bool over_link = false;      ///< launches read host memory
+  bool pinned = false;         ///< so is the input, which the GPU may see at another address
+  bool logs_blocks = false;    ///< blocks that claim keep a log for a trace
+};
+
+/// What the two sides tell each other on the shared worklist, in pinned memory.
+struct Noticeboard {
+  support::Status cpu_status;
+  support::Status gpu_status;
+  support::CounterTrail trail;
+  support::StagingRing::Headers staging;
+};
+
+/// What the shared worklist needs of a GPU. It lasts as long as the Gpu.
+struct SharedMemory {
+  std::uint64_t* managed = nullptr;  ///< managed_bytes, which stay on the host
+  Noticeboard* board = nullptr;
+};
+
+class SharedPages;
+
+/// One kernel. It was queued by the host's clock, and started and ended by the GPU's.
+struct Launch {
+  Activity activity = Activity::count;
+  std::uint64_t samples = 0;
+  std::uint64_t queued = 0;
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+};
+
+/// What a GPU did in a run.
+struct GpuLog {
+  std::vector<Launch> launches;
+  support::TeamAccount team{};  ///< of blocks that claimed for themselves, in the first launch
+  std::span<const support::BlockLog> blocks{};
+};
+
+/// One GPU, which keeps totals of its own during a run. A run is prepare(), launches, and then
+/// either collect(), or publish() and wait(). Errors are DeviceError, and abandon() must follow.
+class Gpu {
+ public:
+  virtual ~Gpu() = default;
+
+  [[nodiscard]] virtual const GpuInfo& info() const = 0;
+
+  virtual void prepare(const GpuSetup& setup) = 0;
+
+  /// Made on first need.
+  [[nodiscard]] virtual SharedPages& shared_pages() = 0;
+
+  /// Starts to zero managed pages and take them for the GPU, beside any run.
+  virtual void arm_pages(std::uint64_t* pages, std::uint32_t page_count) = 0;
+  virtual void wait_for_arming() = 0;
+
+  /// Pinned memory for all the buffers of a StagingRing.
+  [[nodiscard]] virtual std::byte* ring_buffers() = 0;
+
+  /// About what it counts in a tenth of a second, at worst.
+  [[nodiscard]] virtual std::uint64_t max_launch_bytes() const = 0;
+
+  /// Launches on the lane that have not finished. Another needs fewer than lane_depth.
+  [[nodiscard]] virtual unsigned in_flight(unsigned lane) = 0;
+
+  /// Pinned memory of slot_bytes for the lane's next launch.
+  [[nodiscard]] virtual std::byte* slot(unsigned lane) = 0;
+
+  /// Counts these of the input, or if it is staged, the copy of them in the slot.
+  virtual void launch(unsigned lane, support::Range samples) = 0;
+
+  /// How many blocks launch_claiming() starts for so many samples.
+  [[nodiscard]] virtual unsigned claiming_blocks(std::uint64_t samples) const = 0;
+
+  /// Starts blocks that claim from the shared worklist for themselves.
+  virtual void launch_claiming(const support::Side& side, const support::StagingRing& ring) = 0;
+
+  /// Queues adding its totals to these cells of the shared histogram.
+  virtual void publish(std::uint64_t* cells) = 0;
+
+  /// Whether all that was queued on the first lane has finished.
+  [[nodiscard]] virtual bool is_idle() = 0;
+  virtual void wait(const Poll& poll) = 0;
+
+  /// Waits, and gives the next of its totals, from cell `first`. They last until the next call.
+  [[nodiscard]] virtual std::span<const std::uint64_t> collect(std::size_t first,
+                                                               const Poll& poll) = 0;
+
+  /// After the run. The blocks' logs last until the next.
+  [[nodiscard]] virtual GpuLog log() = 0;
+
+  /// Stops the blocks and returns when nothing runs any more.
+  virtual void abandon() noexcept = 0;
+
+  [[nodiscard]] virtual kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
+                                                  const std::byte* samples,
+                                                  std::uint64_t count) = 0;
+  [[nodiscard]] virtual kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
+                                                  const kernels::Recipe& recipe,
+                                                  unsigned column) = 0;
+};
+
+struct Location {
+  Memory memory = Memory::pageable;
+  int device = 0;        ///< whose memory it is, or who pinned it
+  bool managed = false;  ///< CPU threads read it, as pageable memory
+};
+
+using Bytes = std::span<const std::byte>;
+
+/// Memory stays pinned while this lives.
+using Pin = std::shared_ptr<void>;
+
+class Platform {
+ public:
+  virtual ~Platform() = default;
+
+  /// Starts no GPU. Throws InvalidArgument if device memory ends before `bytes`.
+  [[nodiscard]] virtual Location locate(const void* data, std::size_t bytes) = 0;
+
+  /// Throws a DeviceError that says why, if there are none.
+  [[nodiscard]] virtual std::vector<GpuInfo> gpus() = 0;
+
+  /// Whether open() would be quick, because this process uses the GPU already.
+  [[nodiscard]] virtual bool is_started(int device) = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<Gpu> open(int device) = 0;
+
+  /// Throws DeviceError if the driver refuses.
+  [[nodiscard]] virtual Pin pin(Bytes memory, int device) = 0;
+};
+
+[[nodiscard]] inline bool has_gpu(Platform& platform) {
+  try {
+    return !platform.gpus().empty();
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+/// CUDA. In a build without it, or forked from a process that used it, a platform with no GPU.
+[[nodiscard]] Platform& system_platform();
+
+}  // namespace cohist::engine

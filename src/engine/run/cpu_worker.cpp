@@ -1,0 +1,200 @@
+#include "src/engine/run/cpu_worker.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "kernels/cpu/gather.hpp"
+#include "support/profiler_range.hpp"
+#include "support/waiting.hpp"
+
+namespace cohist::engine {
+namespace {
+
+// Enough that the threads seldom meet at the counter.
+constexpr std::uint64_t claim_bytes = 1 << 20;
+
+// How often a thread looks up from its work: every 10 to 100 us.
+constexpr std::uint64_t piece_bytes = 128 << 10;
+
+// Less does not repay a launch.
+constexpr std::uint64_t least_staged_bytes = 256 << 10;
+
+// Staging also loads the memory bus with a write and the GPU's read, so it must win by this much.
+constexpr double staging_margin = 1.1;
+
+// Every so many turns a thread does what seemed slower, in case the data has changed.
+constexpr unsigned turns_between_trials = 32;
+
+/// A running mean of samples per second.
+class Pace {
+ public:
+  void record(std::uint64_t samples, double seconds) {
+    const double latest = static_cast<double>(samples) / seconds;
+    rate_ = records_++ < 2 ? latest : (rate_ + latest) / 2;  // the first meets cold caches
+  }
+  [[nodiscard]] bool known() const { return records_ >= 2; }
+  [[nodiscard]] double rate() const { return rate_; }
+
+ private:
+  double rate_ = 0;
+  unsigned records_ = 0;
+};
+
+void copy_to_slot(const Job& job, support::Range samples, std::byte* slot) {
+  if (job.recipe == nullptr) {
+    std::memcpy(slot, job.at(samples.begin), samples.size() * job.sample_bytes);
+    return;
+  }
+  for (const kernels::Operand& operand : job.recipe->used_operands()) {
+    kernels::cpu::gather(job.recipe->shape, operand, samples, slot + operand.slot_offset);
+  }
+}
+
+std::uint64_t claim_parts(const Plan& plan) {
+  return std::uint64_t{plan.threads()} * (plan.gpus > 0 && !plan.staged ? 6 : 3);
+}
+
+}  // namespace
+
+CpuWorker::CpuWorker(Crew& crew, unsigned index, std::function<bool()> go_on, support::Stretch* log)
+    : record{{},
+             {},
+             support::Timekeeper(support::nanoseconds(), log, log != nullptr ? lane_capacity : 0)},
+      crew_(crew),
+      job_(crew.job),
+      index_(index),
+      go_on_(std::move(go_on)),
+      claimer_(index >= job_.plan.counters) {}
+
+void CpuWorker::count_all(ThreadCounter& counter) {
+  while (count_next(counter, claim_bytes) > 0) {
+  }
+  merge(counter);
+}
+
+void CpuWorker::stage_all(unsigned stager) {
+  const Feed feed = feed_of(stager);
+  while (wait_for_slot(feed) && stage_next(feed) > 0) {
+  }
+}
+
+void CpuWorker::count_or_stage_all(ThreadCounter& counter, unsigned stager) {
+  Pace counting;
+  Pace staging;
+  for (unsigned turn = 1;; ++turn) {
+    const bool gpu_is_ready = crew_.staging;
+    const bool staging_wins = staging.rate() > staging_margin * counting.rate();
+    const bool wants_to_stage =
+        counting.known() &&
+        (!staging.known() || staging_wins != (turn % turns_between_trials == 0));
+    const bool stages = gpu_is_ready && wants_to_stage && feed_of(stager).has_room();
+    // A thread that would rather stage, or is only timing itself, counts little before it looks
+    // again.
+    const std::uint64_t count_bytes =
+        gpu_is_ready && (staging_wins || !staging.known()) ? 2 * piece_bytes : claim_bytes;
+    const support::Stopwatch clock;
+    const std::uint64_t samples =
+        stages ? stage_next(feed_of(stager)) : count_next(counter, count_bytes);
+    if (samples == 0) break;
+    (stages ? staging : counting).record(samples, clock.seconds());
+  }
+  merge(counter);
+}
+
+CpuWorker::Feed CpuWorker::feed_of(unsigned stager) const {
+  return {*crew_.gpus[stager % job_.plan.gpus], stager / job_.plan.gpus};
+}
+
+support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
+                                Account& account) {
+  const support::Side& side = index_ < job_.plan.counters ? crew_.cpu : crew_.gpu;
+  const std::uint64_t earlier_claims = claimer_.claims();
+  support::Range range;
+  if (side.policy != support::adaptive || job_.plan.sides_lease()) {
+    range = claimer_.next(side, crew_.cpu_leases, ~std::uint64_t{0});
+  } else {
+    range = claimer_.shrinking(side, claim_parts(job_.plan), job_.chunks_in(least_bytes),
+                               job_.chunks_in(most_bytes));
+  }
+  record.time.note(claimer_.activity());
+  account.samples += range.size();
+  account.claims += claimer_.claims() - earlier_claims;
+  return range;
+}
+
+std::uint64_t CpuWorker::count_next(ThreadCounter& counter, std::uint64_t most_bytes) {
+  const support::Range range = claim(0, most_bytes, record.counted);
+  if (range.empty()) return 0;
+  if (!std::exchange(has_counted_, true)) counter.start(job_, crew_.counter_setup, index_);
+  const bool serves = job_.plan.serves_blocks() && job_.plan.feeders == 0;
+  const std::uint64_t piece_samples = job_.samples_in(piece_bytes);
+  for (std::uint64_t first = range.begin; first < range.end; first += piece_samples) {
+    if (!go_on_()) return 0;
+    const support::Range piece{first, std::min(first + piece_samples, range.end)};
+    serves ? count_and_serve(counter, piece, range) : counter.count(piece, range);
+  }
+  if (!serves) record.time.note(Activity::count, range.size());
+  return range.size();
+}
+
+std::uint64_t CpuWorker::stage_next(const Feed& feed) {
+  const support::Range range = claim(least_staged_bytes, slot_bytes, record.staged);
+  const std::uint64_t piece = job_.samples_in_buffer();
+  for (std::uint64_t first = range.begin; first < range.end; first += piece) {
+    if (!wait_for_slot(feed)) return 0;
+    const support::Range part{first, std::min(first + piece, range.end)};
+    copy_to_slot(job_, part, feed.gpu.slot(feed.lane));
+    feed.gpu.launch(feed.lane, part);
+    record.time.note(Activity::copy, part.size());
+  }
+  return range.size();
+}
+
+void CpuWorker::serve_blocks_to_the_end() {
+  for (bool over = false; !over;) {
+    support::wait_until([&] {
+      over = !go_on_() || crew_.gpu_has_finished;
+      return over || serve_a_block(Activity::wait);
+    });
+  }
+}
+
+void CpuWorker::count_and_serve(ThreadCounter& counter, support::Range piece,
+                                support::Range claimed) {
+  counter.count(piece, claimed);
+  record.time.note(Activity::count, piece.size());
+  crew_.handled += piece.size();
+  while (crew_.serving && serve_a_block(Activity::claim) && go_on_()) {
+  }
+}
+
+bool CpuWorker::serve_a_block(Activity so_far) {
+  return crew_.ring.serve(crew_.next_request, [&](support::Range samples, std::byte* buffer) {
+    record.time.note(so_far);
+    copy_to_slot(job_, samples, buffer);
+    record.time.note(Activity::copy, samples.size());
+    crew_.handled += samples.size();
+  });
+}
+
+void CpuWorker::merge(ThreadCounter& counter) {
+  if (!has_counted_) return;
+  const support::ProfilerRange range("merge");
+  counter.finish();
+  record.time.note(Activity::merge);
+}
+
+bool CpuWorker::wait_for_slot(const Feed& feed) {
+  bool going = true;
+  unsigned looks = 0;
+  support::wait_until([&] {
+    ++looks;
+    going = go_on_();
+    return !going || feed.has_room();
+  });
+  if (looks > 1) record.time.note(Activity::wait);
+  return going;
+}
+
+}  // namespace cohist::engine

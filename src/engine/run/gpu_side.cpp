@@ -1,0 +1,80 @@
+#include "src/engine/run/gpu_side.hpp"
+
+#include <algorithm>
+
+#include "support/waiting.hpp"
+
+namespace cohist::engine {
+
+GpuSide::~GpuSide() {
+  if (done_) return;
+  for (Gpu* const gpu : gpus_) gpu->abandon();
+}
+
+void GpuSide::prepare(std::span<Gpu* const> gpus) {
+  gpus_.assign(gpus.begin(), gpus.end());
+  const Options& options = job_.options;
+  for (Gpu* const gpu : gpus_) {
+    gpu->prepare({.binnings = job_.gpu.binnings,
+                  .counting = job_.gpu.counting,
+                  .samples = job_.data,
+                  .recipe = job_.recipe,
+                  .kernel = options.kernel.value_or(Kernel::tuned),
+                  .blocks = options.blocks,
+                  .block_threads = options.block_threads,
+                  .staging_lanes = support::divide_up(job_.plan.stagers(), job_.plan.gpus),
+                  .staged = job_.plan.staged,
+                  .over_link = job_.memory != Memory::device,
+                  .pinned = job_.memory == Memory::pinned,
+                  .logs_blocks = options.trace});
+  }
+}
+
+void GpuSide::start(const support::Side& side, const support::StagingRing& ring) {
+  workers_.reserve(gpus_.size());
+  for (Gpu* const gpu : gpus_) workers_.emplace_back(*gpu, job_, side, ring);
+  for (GpuWorker& worker : workers_) worker.poll(0);
+}
+
+void GpuSide::poll() {
+  for (GpuWorker& worker : workers_) {
+    std::uint64_t others_backlog = 0;
+    for (const GpuWorker& other : workers_)
+      others_backlog += &other == &worker ? 0 : other.backlog();
+    worker.poll(others_backlog);
+  }
+}
+
+void GpuSide::launch_the_rest(const Poll& while_waiting) {
+  if (workers_.empty()) return;
+  // Each launch begins a new wait, since a long one sleeps between looks.
+  do {
+    const std::uint64_t before = samples_launched();
+    support::wait_until([&] {
+      while_waiting();
+      poll();
+      return all_launched() || samples_launched() > before;
+    });
+  } while (!all_launched());
+}
+
+void GpuSide::report(std::span<const Account> staged, Report& report) {
+  for (std::size_t index = 0; index < gpus_.size(); ++index) {
+    report_gpu(job_, gpus_[index]->info().device,
+               workers_.empty() ? staged[index] : workers_[index].account(), gpus_[index]->log(),
+               report);
+  }
+  done_ = true;
+}
+
+std::uint64_t GpuSide::samples_launched() const {
+  std::uint64_t samples = 0;
+  for (const GpuWorker& worker : workers_) samples += worker.account().samples;
+  return samples;
+}
+
+bool GpuSide::all_launched() const {
+  return !workers_.empty() && std::ranges::all_of(workers_, &GpuWorker::all_launched);
+}
+
+}  // namespace cohist::engine
