@@ -45,7 +45,7 @@ COHIST_PORTABLE Cell cell_of(Place place, Cell row_bins) {
 }
 
 /// All that a kernel needs to know of a fill with records. They are numbered in memory order.
-struct Recipe {
+struct RecordLayout {
   Shape shape;
   unsigned axis_count = 0;
   unsigned mask_count = 0;
@@ -53,14 +53,14 @@ struct Recipe {
   SampleType weight_type = SampleType::u8;
   Cell row_bins = 1;
 
-  /// A sheet is a run of records that has a run of cells to itself, such as a video's frame.
-  std::uint64_t sheets = 1;
-  Divisor sheet_records;
-  Cell sheet_cells = 0;
-  bool mixes_rows = false;  ///< a sheet has several, such as a frame's interleaved channels
+  /// A segment is a run of records that has a run of cells to itself, such as a video's frame.
+  std::uint64_t segments = 1;
+  Divisor segment_records;
+  Cell segment_cells = 0;
+  bool mixes_rows = false;  ///< a segment has several, such as a frame's interleaved channels
   Strides row_strides{};    ///< to the first cell of a record's row
 
-  std::uint64_t slot_records = 0;  ///< how many can be staged at a time
+  std::uint64_t buffer_records = 0;  ///< how many can be staged at a time
 
   std::array<AxisStage, max_axes> axes{};
   std::array<bool, max_masks> mask_keeps{};  ///< records whose byte is not 0, or else skips them
@@ -83,10 +83,10 @@ struct Recipe {
     return bytes;
   }
 
-  [[nodiscard]] std::uint64_t records() const { return sheets * sheet_records.value(); }
+  [[nodiscard]] std::uint64_t records() const { return segments * segment_records.value(); }
   [[nodiscard]] unsigned cell_words() const { return summing == Summing::counts ? 1 : sum_words; }
   [[nodiscard]] Cell words() const {
-    return static_cast<Cell>(sheets * sheet_cells * cell_words());
+    return static_cast<Cell>(segments * segment_cells * cell_words());
   }
 };
 

@@ -60,9 +60,9 @@ struct Operand {
   const std::byte* data = nullptr;
   std::uint32_t bytes = 1;  ///< of an element
   bool swap_bytes = false;
-  bool dense = false;             ///< record i is at data + i * bytes
-  bool aligned = false;           ///< every element is
-  std::uint32_t slot_offset = 0;  ///< where its elements begin when records are staged
+  bool dense = false;               ///< record i is at data + i * bytes
+  bool aligned = false;             ///< every element is
+  std::uint32_t buffer_offset = 0;  ///< where its elements begin when records are staged
   Strides strides{};
 };
 

@@ -68,7 +68,7 @@ COHIST_PORTABLE void system_release(std::uint64_t& word, std::uint64_t value) {
 }
 
 /// A word that the workers of one side share: the blocks of a GPU, or CPU threads.
-class DeviceWord {
+class SideAtomic {
  public:
   [[nodiscard]] COHIST_PORTABLE std::uint64_t load() { return SideRef(word_).load(Order::acquire); }
   COHIST_PORTABLE void store(std::uint64_t value) { SideRef(word_).store(value, Order::release); }

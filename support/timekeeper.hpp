@@ -21,7 +21,7 @@ COHIST_PORTABLE std::uint64_t nanoseconds() {
 #endif
 }
 
-struct Stretch {
+struct Interval {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
   std::uint64_t items = 0;
@@ -30,11 +30,11 @@ struct Stretch {
   [[nodiscard]] COHIST_PORTABLE std::uint64_t length() const { return end - start; }
 };
 
-/// Adds up busy and waiting time, and if it is given a log with room, keeps the stretches too.
+/// Adds up busy and waiting time, and if it is given a log with room, keeps the intervals too.
 class Timekeeper {
  public:
   Timekeeper() = default;
-  COHIST_PORTABLE explicit Timekeeper(std::uint64_t now, Stretch* log = nullptr,
+  COHIST_PORTABLE explicit Timekeeper(std::uint64_t now, Interval* log = nullptr,
                                       std::uint32_t capacity = 0)
       : first_(now), last_(now), log_(log), capacity_(capacity) {}
 
@@ -44,11 +44,11 @@ class Timekeeper {
   }
 
   COHIST_PORTABLE void note_at(std::uint64_t now, Activity activity, std::uint64_t items = 0) {
-    const Stretch stretch{last_, greater(now, last_), items, activity};
+    const Interval interval{last_, greater(now, last_), items, activity};
     const bool idle = activity == Activity::claim || activity == Activity::wait;
-    (idle ? waiting_ : busy_) += stretch.length();
-    last_ = stretch.end;
-    if (capacity_ > 0) keep(stretch);
+    (idle ? waiting_ : busy_) += interval.length();
+    last_ = interval.end;
+    if (capacity_ > 0) keep(interval);
   }
 
   /// Completes the log, and returns its length.
@@ -62,12 +62,12 @@ class Timekeeper {
   [[nodiscard]] COHIST_PORTABLE std::uint64_t last() const { return last_; }
 
  private:
-  // Stretches shorter than these are blended, so a log grows with the logarithm of the time.
+  // Intervals shorter than these are blended, so a log grows with the logarithm of the time.
   // With 5 us, tracing cost 6% of a run on 100 MiB.
   static constexpr std::uint64_t finest_nanoseconds = 20'000;
   static constexpr std::uint64_t parts_of_time_so_far = 128;
 
-  COHIST_PORTABLE void keep(const Stretch& next) {
+  COHIST_PORTABLE void keep(const Interval& next) {
     const std::uint64_t grain =
         greater(finest_nanoseconds, (next.start - first_) / parts_of_time_so_far);
     const bool both_short =
@@ -80,7 +80,7 @@ class Timekeeper {
   }
 
   /// A majority vote, weighted by time, names the blend.
-  COHIST_PORTABLE void blend(const Stretch& next) {
+  COHIST_PORTABLE void blend(const Interval& next) {
     open_.end = next.end;
     open_.items += next.items;
     if (next.activity == open_.activity) {
@@ -97,15 +97,16 @@ class Timekeeper {
   std::uint64_t last_ = 0;
   std::uint64_t busy_ = 0;
   std::uint64_t waiting_ = 0;
-  Stretch* log_ = nullptr;
+  Interval* log_ = nullptr;
   std::uint32_t capacity_ = 0;
-  std::uint32_t length_ = 0;  // with the open stretch, which is kept apart as the log may be remote
-  Stretch open_;
+  std::uint32_t length_ =
+      0;  // with the open interval, which is kept apart as the log may be remote
+  Interval open_;
   std::uint64_t lead_ = 0;
 };
 
 /// When a kernel ran, on the GPU's clock.
-struct alignas(64) Stamp {
+struct alignas(64) KernelTimes {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
 };

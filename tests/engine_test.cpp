@@ -25,14 +25,14 @@ class StandIn : public testing::Test {
  protected:
   Report fill(const Options& options) {
     histogram = Histogram(axis);
-    return core.fill(histogram, samples(bytes), options);
+    return impl.fill(histogram, samples(bytes), options);
   }
 
   [[nodiscard]] testing::AssertionResult exact() const {
     return same_slots(slots_of(histogram), count_by_rule(axis, samples(bytes)));
   }
 
-  /// Calls `check` with each way in which the GPU can take part.
+  /// Calls `check` with each strategy in which the GPU can take part.
   template <class Check>
   void for_each_arrangement(const Check& check) {
     for (const Memory memory : {Memory::pinned, Memory::pageable}) {
@@ -53,7 +53,7 @@ class StandIn : public testing::Test {
   }
 
   StandInPlatform platform;
-  engine::Core core{platform, 4};
+  engine::EngineImpl impl{platform, 4};
   Axis axis = Axis::integer(256, 0, 256);
   std::vector<std::uint8_t> bytes = random_bytes(300'001);
   Histogram histogram{axis};
@@ -67,7 +67,7 @@ TEST_F(StandIn, EverySplitFollowsTheRuleWithSlowAndLateWorkers) {
     platform.chunk_delay = trial.dice.pick({0us, 0us, 0us, 20us});
     const Options options = trial.options(true, platform.memory);
     Histogram got(trial.axis);
-    const Report report = core.fill(got, trial.samples(), options);
+    const Report report = impl.fill(got, trial.samples(), options);
     ASSERT_TRUE(same_slots(slots_of(got), count_by_rule(trial.axis, trial.samples()))) << seed;
     ASSERT_TRUE(read_all(report, options, trial.samples().count)) << seed;
     ASSERT_TRUE(is_consistent(report, options.trace)) << seed;
@@ -80,7 +80,7 @@ TEST_F(StandIn, RecordsFollowTheRuleUnderEverySplit) {
     platform.memory = trial.dice.pick({Memory::pageable, Memory::pinned, Memory::device});
     const Options options = trial.options(true, platform.memory);
     Histogram got(trial.layout);
-    const Report report = core.fill(got, trial.records(), options);
+    const Report report = impl.fill(got, trial.records(), options);
     ASSERT_TRUE(trial.is_in(got)) << seed;
     ASSERT_TRUE(is_consistent(report, options.trace)) << seed;
   }
@@ -91,7 +91,7 @@ TEST_F(StandIn, AFailedRunLeavesNothingInAHistogramThatThreadsCountedInto) {
   const Records rows{{{bytes.data(), SampleType::u8, {1000, 100}}}};
   histogram = Histogram(Layout{.axes = {axis}, .batch = {1000}});
   EXPECT_THAT(
-      [&] { core.fill(histogram, rows, {.split = Split::fixed(0.5), .worklist = Worklist::host}); },
+      [&] { impl.fill(histogram, rows, {.split = Split::fixed(0.5), .worklist = Worklist::host}); },
       ThrowsMessage<Error>(HasSubstr("the workers counted")));
   expect_clean_stop();
 }
@@ -103,11 +103,11 @@ TEST_F(StandIn, AFillThatWouldWrapACountIsRefused) {
     nearly_full.writable_row<std::uint64_t>().bins[5] = ~std::uint64_t{0} - size;
     Histogram sum(axis);
     sum += nearly_full;
-    core.fill(sum, samples(bytes), {});
+    impl.fill(sum, samples(bytes), {});
     const Histogram full = sum;
-    EXPECT_THROW(core.fill(sum, samples(bytes), {}), Overflow);
+    EXPECT_THROW(impl.fill(sum, samples(bytes), {}), Overflow);
     const Records every_other{{{bytes.data(), SampleType::u8, {size / 2}, {2}}}};
-    EXPECT_THROW(core.fill(sum, every_other, {}), Overflow);
+    EXPECT_THROW(impl.fill(sum, every_other, {}), Overflow);
     EXPECT_TRUE(sum == full);
     EXPECT_EQ(sum.counts()[5], ~std::uint64_t{0});
   }
@@ -155,7 +155,7 @@ TEST_F(StandIn, AnOutputPartitionLosesNoBinToRounding) {
     const Slots wanted = count_by_rule(axis, samples(bytes));
     for (const double alpha : {0.001, 0.1, 0.3, 0.5, 0.7, 0.999}) {
       Histogram got(axis);
-      const Report report = core.fill(
+      const Report report = impl.fill(
           got, samples(bytes), {.split = Split::fixed(alpha), .partition = Partition::output});
       EXPECT_TRUE(same_slots(slots_of(got), wanted)) << bins << " " << alpha;
       const long cpu_bins = std::lround(alpha * static_cast<Number>(bins));
@@ -220,7 +220,7 @@ TEST_F(StandIn, AutoCountsOnTheCpuAfterAFailureAtAnyCallAndSaysSoOnce) {
   for (const Memory memory : {Memory::pinned, Memory::pageable}) {
     platform.memory = memory;
     for (long call = 0;; ++call) {
-      engine::Core fresh(platform, 4);
+      engine::EngineImpl fresh(platform, 4);
       const auto count = [&](const Options& options) {
         Histogram got(axis);
         const Report report = fresh.fill(got, samples(bytes), options);
@@ -326,7 +326,7 @@ TEST_F(StandIn, TheSharedPagesGoRoundWithHistogramsOfAnySize) {
   for (int run = 0; run < 300; ++run) {
     const Axis wide = Axis::integer(dice.one_in(30) ? 700'000 : 1 + dice.below(2000), 0, 0x1p32);
     Histogram got(wide);
-    core.fill(got, values,
+    impl.fill(got, values,
               {.split = Split::dynamic(),
                .worklist = Worklist::shared,
                .chunk_bytes = 100,
@@ -379,7 +379,7 @@ TEST_F(StandIn, SmallInputWakesNeitherThreadNorGpu) {
   bytes.resize(1000);
   fill({});
   EXPECT_TRUE(exact());
-  EXPECT_EQ(core.threads_started(), 0);
+  EXPECT_EQ(impl.threads_started(), 0);
   EXPECT_EQ(platform.opened, 0);
 }
 
@@ -404,8 +404,8 @@ TEST(LateGpu, JoinsARunThatTheCpuHasBegun) {
       return false;
     };
     Histogram got(axis);
-    const Report report =
-        engine::Core(platform, 1).fill(got, samples(bytes), {.should_stop = dawdle_until_it_joins});
+    const Report report = engine::EngineImpl(platform, 1)
+                              .fill(got, samples(bytes), {.should_stop = dawdle_until_it_joins});
     EXPECT_TRUE(same_slots(slots_of(got), wanted));
     EXPECT_GT(report.samples(Processor::cpu), 0);
     EXPECT_GT(report.samples(Processor::gpu), 0);

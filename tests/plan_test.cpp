@@ -17,7 +17,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Lt;
 
-Situation server(Memory memory, std::uint64_t bytes = std::uint64_t{2} << 30) {
+PlanInputs server(Memory memory, std::uint64_t bytes = std::uint64_t{2} << 30) {
   return {.cores = 16,
           .gpu = GpuState::ready,
           .concurrent_managed_access = true,
@@ -26,84 +26,85 @@ Situation server(Memory memory, std::uint64_t bytes = std::uint64_t{2} << 30) {
           .cells = 256};
 }
 
-Plan dynamic_plan(const Situation& situation, std::optional<Worklist> worklist = {}) {
-  return make_plan(situation, {.split = Split::dynamic(), .worklist = worklist}, Way::as_asked);
+Plan dynamic_plan(const PlanInputs& inputs, std::optional<Worklist> worklist = {}) {
+  return make_plan(inputs, {.split = Split::dynamic(), .worklist = worklist}, Strategy::as_asked);
 }
 
 TEST(Plan, DynamicMeansTheSharedWorklist) {
   const Plan pinned = dynamic_plan(server(Memory::pinned));
   EXPECT_EQ(pinned.worklist, Worklist::shared);
-  EXPECT_EQ(pinned.counters, 16);
+  EXPECT_EQ(pinned.cpu_workers, 16);
   EXPECT_FALSE(pinned.staged);
 }
 
 TEST(Plan, CountingThreadsServeBlocksUnlessTheirNumberIsGiven) {
   const Plan usual = dynamic_plan(server(Memory::pageable));
   EXPECT_TRUE(usual.serves_blocks());
-  EXPECT_EQ(std::pair(usual.counters, usual.feeders), std::pair(16U, 0U));
-  const Plan four =
-      make_plan(server(Memory::pageable), {.split = Split::dynamic(), .threads = 4}, Way::as_asked);
-  EXPECT_EQ(std::pair(four.counters, four.feeders), std::pair(4U, 8U));
+  EXPECT_EQ(std::pair(usual.cpu_workers, usual.feeders), std::pair(16U, 0U));
+  const Plan four = make_plan(server(Memory::pageable), {.split = Split::dynamic(), .threads = 4},
+                              Strategy::as_asked);
+  EXPECT_EQ(std::pair(four.cpu_workers, four.feeders), std::pair(4U, 8U));
 }
 
 TEST(Plan, FeedersTakeCoresFromTheCounters) {
   const Plan plan = dynamic_plan(server(Memory::pageable), Worklist::host);
   EXPECT_TRUE(plan.staged);
   EXPECT_GT(plan.feeders, 0);
-  EXPECT_EQ(plan.counters + plan.feeders, 16);
+  EXPECT_EQ(plan.cpu_workers + plan.feeders, 16);
 }
 
 TEST(Plan, AutoAlsoTriesThreadsThatOnlyFeed) {
-  const Situation situation = server(Memory::pageable);
-  EXPECT_THAT(promising_ways(situation, {}), Contains(Way::both_fed));
-  const Plan plan = make_plan(situation, {}, Way::both_fed);
+  const PlanInputs inputs = server(Memory::pageable);
+  EXPECT_THAT(promising_strategies(inputs, {}), Contains(Strategy::both_with_feeders));
+  const Plan plan = make_plan(inputs, {}, Strategy::both_with_feeders);
   EXPECT_EQ(plan.feeders, 8);
-  EXPECT_EQ(plan.counters, 8);
+  EXPECT_EQ(plan.cpu_workers, 8);
 }
 
 TEST(Plan, TheHostWorklistServesWhereTheSharedOneCannot) {
-  Situation jetson = server(Memory::pinned);
+  PlanInputs jetson = server(Memory::pinned);
   jetson.concurrent_managed_access = false;
-  Situation many_bins = server(Memory::pinned);
+  PlanInputs many_bins = server(Memory::pinned);
   many_bins.cells = 1 << 21;
-  for (const Situation& situation : {jetson, many_bins}) {
-    EXPECT_EQ(dynamic_plan(situation).worklist, Worklist::host);
-    EXPECT_THAT(dynamic_plan(situation).note, HasSubstr("host worklist"));
-    EXPECT_THROW((void)dynamic_plan(situation, Worklist::shared), DeviceError);
-    EXPECT_THAT(promising_ways(situation, {}), Each(Lt(Way::both_shared)));
+  for (const PlanInputs& inputs : {jetson, many_bins}) {
+    EXPECT_EQ(dynamic_plan(inputs).worklist, Worklist::host);
+    EXPECT_THAT(dynamic_plan(inputs).note, HasSubstr("host worklist"));
+    EXPECT_THROW((void)dynamic_plan(inputs, Worklist::shared), DeviceError);
+    EXPECT_THAT(promising_strategies(inputs, {}), Each(Lt(Strategy::both_shared)));
   }
 }
 
 TEST(Plan, AMillionBinsAreSharedOnlyOnRequest) {
-  Situation situation = server(Memory::pinned);
-  situation.cells = 1 << 20;
-  EXPECT_THAT(dynamic_plan(situation).note, HasSubstr("host worklist"));
-  EXPECT_EQ(dynamic_plan(situation, Worklist::shared).worklist, Worklist::shared);
+  PlanInputs inputs = server(Memory::pinned);
+  inputs.cells = 1 << 20;
+  EXPECT_THAT(dynamic_plan(inputs).note, HasSubstr("host worklist"));
+  EXPECT_EQ(dynamic_plan(inputs, Worklist::shared).worklist, Worklist::shared);
 }
 
-TEST(Plan, AutomaticWaysFollowSizeAndPlace) {
-  EXPECT_THAT(promising_ways(server(Memory::pinned, 1000), {}), ElementsAre(Way::few));
-  EXPECT_THAT(promising_ways(server(Memory::pageable, 20'000), {}), Each(Lt(Way::gpu)));
-  EXPECT_THAT(promising_ways(server(Memory::device, 1000), {}), ElementsAre(Way::gpu));
-  EXPECT_THAT(promising_ways(server(Memory::pageable), {}), Contains(Way::both_host));
-  EXPECT_EQ(promising_ways(server(Memory::pinned), {}).front(), Way::both_shared);
-  EXPECT_EQ(promising_ways(server(Memory::pinned, 64 << 20), {}).front(), Way::both_shared);
+TEST(Plan, AutomaticStrategiesFollowSizeAndPlace) {
+  EXPECT_THAT(promising_strategies(server(Memory::pinned, 1000), {}), ElementsAre(Strategy::few));
+  EXPECT_THAT(promising_strategies(server(Memory::pageable, 20'000), {}), Each(Lt(Strategy::gpu)));
+  EXPECT_THAT(promising_strategies(server(Memory::device, 1000), {}), ElementsAre(Strategy::gpu));
+  EXPECT_THAT(promising_strategies(server(Memory::pageable), {}), Contains(Strategy::both_host));
+  EXPECT_EQ(promising_strategies(server(Memory::pinned), {}).front(), Strategy::both_shared);
+  EXPECT_EQ(promising_strategies(server(Memory::pinned, 64 << 20), {}).front(),
+            Strategy::both_shared);
 }
 
 TEST(Plan, ExplicitChoicesAreKept) {
   const Options options{.threads = 5, .chunk_bytes = 77};
   for (const std::uint64_t bytes : {10U, 1U << 20, 1U << 30}) {
-    const Situation situation = server(Memory::pinned, bytes);
-    for (const Way way : promising_ways(situation, options)) {
-      EXPECT_EQ(make_plan(situation, options, way).counters, 5);
-      EXPECT_EQ(make_plan(situation, options, way).chunk_samples, 77);
+    const PlanInputs inputs = server(Memory::pinned, bytes);
+    for (const Strategy strategy : promising_strategies(inputs, options)) {
+      EXPECT_EQ(make_plan(inputs, options, strategy).cpu_workers, 5);
+      EXPECT_EQ(make_plan(inputs, options, strategy).chunk_samples, 77);
     }
   }
 }
 
 TEST(Plan, SaysSoWhenThreadsCannotReadTheInput) {
-  EXPECT_EQ(make_plan(server(Memory::device), {}, Way::gpu).note, "");
-  EXPECT_THAT(make_plan(server(Memory::device), {.threads = 4}, Way::gpu).note,
+  EXPECT_EQ(make_plan(server(Memory::device), {}, Strategy::gpu).note, "");
+  EXPECT_THAT(make_plan(server(Memory::device), {.threads = 4}, Strategy::gpu).note,
               HasSubstr("only the GPU"));
   EXPECT_THAT(dynamic_plan(server(Memory::device)).note, HasSubstr("only the GPU"));
 }
@@ -132,15 +133,15 @@ TEST(Plan, ConflictingOptionsAreRefused) {
   EXPECT_THROW((void)Split::fixed(1.5), InvalidArgument);
 }
 
-TEST(Experience, SettlesOnTheFastestWayAndFollowsAChange) {
-  Experience experience;
-  const std::array ways{Way::both_host, Way::cpu};
+TEST(Autotuner, SettlesOnTheFastestStrategyAndFollowsAChange) {
+  Autotuner autotuner;
+  const std::array strategies{Strategy::both_host, Strategy::cpu};
   const auto turns_on_cpu = [&](double both_seconds, double cpu_seconds) {
     int turns = 0;
     for (int turn = 0; turn < 200; ++turn) {
-      const Way way = experience.choose({}, ways);
-      experience.record({}, way, way == Way::cpu ? cpu_seconds : both_seconds);
-      turns += way == Way::cpu ? 1 : 0;
+      const Strategy strategy = autotuner.choose({}, strategies);
+      autotuner.record({}, strategy, strategy == Strategy::cpu ? cpu_seconds : both_seconds);
+      turns += strategy == Strategy::cpu ? 1 : 0;
     }
     return turns;
   };
@@ -149,42 +150,42 @@ TEST(Experience, SettlesOnTheFastestWayAndFollowsAChange) {
   EXPECT_LT(turns_on_cpu(1, 3), 15);
 }
 
-TEST(Experience, LooksAgainSoonWhenTheDataChanges) {
-  Experience experience;
-  const std::array ways{Way::both_host, Way::cpu};
-  Way way = Way::cpu;
+TEST(Autotuner, LooksAgainSoonWhenTheDataChanges) {
+  Autotuner autotuner;
+  const std::array strategies{Strategy::both_host, Strategy::cpu};
+  Strategy strategy = Strategy::cpu;
   for (int turn = 0; turn < 35; ++turn) {
-    way = experience.choose({}, ways);
+    strategy = autotuner.choose({}, strategies);
     const auto [both_seconds, cpu_seconds] =
         turn < 30 ? std::pair(1.0, 3.0) : std::pair(0.55, 0.35);
-    experience.record({}, way, way == Way::cpu ? cpu_seconds : both_seconds);
+    autotuner.record({}, strategy, strategy == Strategy::cpu ? cpu_seconds : both_seconds);
   }
-  EXPECT_EQ(way, Way::cpu);
+  EXPECT_EQ(strategy, Strategy::cpu);
 }
 
-TEST(Experience, DoesNotHoldTheCostOfSwitchingAgainstAWay) {
-  Experience experience;
-  const std::array ways{Way::gpu, Way::cpu};
-  Way last = Way::gpu;
+TEST(Autotuner, DoesNotHoldTheCostOfSwitchingAgainstAStrategy) {
+  Autotuner autotuner;
+  const std::array strategies{Strategy::gpu, Strategy::cpu};
+  Strategy last = Strategy::gpu;
   int turns_on_cpu = 0;
   for (int turn = 0; turn < 200; ++turn) {
-    const Way way = experience.choose({}, ways);
-    const double cpu_seconds = turn < 10 || last != Way::cpu ? 1.25 : 0.75;
-    experience.record({}, last = way, way == Way::cpu ? cpu_seconds : 1);
-    turns_on_cpu += way == Way::cpu ? 1 : 0;
+    const Strategy strategy = autotuner.choose({}, strategies);
+    const double cpu_seconds = turn < 10 || last != Strategy::cpu ? 1.25 : 0.75;
+    autotuner.record({}, last = strategy, strategy == Strategy::cpu ? cpu_seconds : 1);
+    turns_on_cpu += strategy == Strategy::cpu ? 1 : 0;
   }
   EXPECT_GT(turns_on_cpu, 120);
 }
 
-TEST(Experience, IsNotWonByAWayThatIsOnlySometimesFast) {
-  Experience experience;
-  const std::array ways{Way::both_host, Way::cpu};
+TEST(Autotuner, IsNotWonByAStrategyThatIsOnlySometimesFast) {
+  Autotuner autotuner;
+  const std::array strategies{Strategy::both_host, Strategy::cpu};
   int erratic_runs = 0;
   for (int turn = 0; turn < 200; ++turn) {
-    const Way way = experience.choose({}, ways);
-    const bool lucky = way == Way::both_host && ++erratic_runs % 3 == 0;
+    const Strategy strategy = autotuner.choose({}, strategies);
+    const bool lucky = strategy == Strategy::both_host && ++erratic_runs % 3 == 0;
     const double erratic_seconds = lucky ? 0.7 : 1.3;
-    experience.record({}, way, way == Way::cpu ? 1 : erratic_seconds);
+    autotuner.record({}, strategy, strategy == Strategy::cpu ? 1 : erratic_seconds);
   }
   EXPECT_LT(erratic_runs, 30);
 }

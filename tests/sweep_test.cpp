@@ -36,7 +36,7 @@ Grid grid_of(const std::vector<std::string>& alphas) {
 }
 
 /// The CPU counts 10 GB/s and the GPU 30. A dynamic run takes `dynamic_seconds`.
-report::SweepResults results_of(const Grid& grid, double dynamic_seconds) {
+SweepResults results_of(const Grid& grid, double dynamic_seconds) {
   std::vector<Point> points = points_of(grid);
   std::ranges::copy(missing_baselines(points), std::back_inserter(points));
   std::vector<sweep::Run> runs;
@@ -97,11 +97,10 @@ TEST(Sweep, EachSweptSettingGetsAPlotInWhichNamesStayText) {
   Grid grid = grid_of({"0", "0.25", "0.5", "1", "dynamic"});
   grid[kernel] = {"block", "tuned"};
   grid[chunk] = {"1024", "32768", "1048576"};
-  const std::vector<report::Picture> pictures = plot_sweep(results_of(grid, 1 / 36.0));
+  const std::vector<Picture> pictures = plot_sweep(results_of(grid, 1 / 36.0));
   const auto picture = [](const char* name, const char* label) {
-    return AllOf(
-        Field(&report::Picture::name, name),
-        Field(&report::Picture::svg, AllOf(HasSubstr(label), HasSubstr("a&#60;b&#62;&#38;.npy"))));
+    return AllOf(Field(&Picture::name, name),
+                 Field(&Picture::svg, AllOf(HasSubstr(label), HasSubstr("a&#60;b&#62;&#38;.npy"))));
   };
   EXPECT_THAT(pictures, ElementsAre(picture("alpha", "ideal, kernel block"),
                                     picture("kernel", "best static"), picture("chunk", "32 KiB")));

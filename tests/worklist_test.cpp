@@ -26,24 +26,24 @@ using support::Range;
 /// Both sides of one list.
 struct Sides {
   Sides(Range items, std::uint64_t chunk_items, LeaseTerms terms)
-      : gpu{{counter, items, chunk_items}, terms, &gpu_status, &cpu_status},
-        cpu{gpu.list, terms, &cpu_status, &gpu_status} {
+      : gpu{{counter, items, chunk_items}, terms, &gpu_progress, &cpu_progress},
+        cpu{gpu.list, terms, &cpu_progress, &gpu_progress} {
     cpu.terms.finishes = true;
   }
 
   /// Makes the counter a moving one.
   void move_over(std::uint32_t page_count) {
     pages.resize(page_count * support::page_words);
-    trail.start(0, page_count);
-    gpu.list = {{pages.data(), trail, true}, gpu.list.all_items(), gpu.list.chunk_items()};
-    cpu.list = {{pages.data(), trail, false}, gpu.list.all_items(), gpu.list.chunk_items()};
+    location.start(0, page_count);
+    gpu.list = {{pages.data(), location, true}, gpu.list.all_items(), gpu.list.chunk_items()};
+    cpu.list = {{pages.data(), location, false}, gpu.list.all_items(), gpu.list.chunk_items()};
   }
 
-  support::CounterTrail trail;
+  support::CounterLocation location;
   std::vector<std::uint64_t> pages;
   std::uint64_t counter = 0;
-  support::Status gpu_status;
-  support::Status cpu_status;
+  support::SideProgress gpu_progress;
+  support::SideProgress cpu_progress;
   support::Side gpu;
   support::Side cpu;
   LeaseBook gpu_book;
@@ -125,14 +125,14 @@ TEST(Worklist, AThreadsClaimMovesTheCounterAndABlocksDoesNot) {
   Sides sides({0, 100}, 1, {});
   sides.move_over(3);
   EXPECT_EQ(sides.gpu.list.claim(5), (Range{0, 5}));
-  EXPECT_EQ(sides.trail.pages_used(), 1);
+  EXPECT_EQ(sides.location.pages_used(), 1);
   EXPECT_EQ(sides.cpu.list.claim(7), (Range{5, 12}));
   EXPECT_EQ(sides.gpu.list.claim(1), (Range{12, 13}));
   EXPECT_EQ(sides.pages[support::page_words], 1);
   EXPECT_EQ(sides.cpu.list.claim(2), (Range{13, 15}));
   EXPECT_EQ(sides.cpu.list.claim(3), (Range{15, 18}));
   EXPECT_EQ(sides.gpu.list.position(), 18);
-  EXPECT_EQ(sides.trail.pages_used(), 3);
+  EXPECT_EQ(sides.location.pages_used(), 3);
 }
 
 TEST(Worklist, TheLastLeaseThatABookCanHoldTakesAllThatIsLeft) {
@@ -155,7 +155,7 @@ TEST(Worklist, GuidedClaimsAreAShareOfWhatIsLeft) {
 }
 
 TEST(Timekeeper, BlendsAMillionShortStretchesButKeepsAStall) {
-  std::vector<support::Stretch> log(8192);
+  std::vector<support::Interval> log(8192);
   std::uint64_t now = 0;
   support::Timekeeper time(now, log.data(), 8192);
   for (int turn = 0; turn < 1'000'000; ++turn) {
@@ -167,17 +167,17 @@ TEST(Timekeeper, BlendsAMillionShortStretchesButKeepsAStall) {
   EXPECT_EQ(time.busy() + time.waiting(), now);
   EXPECT_LT(log.size(), 1200);
   std::uint64_t items = 0;
-  for (const support::Stretch& stretch : log) items += stretch.items;
+  for (const support::Interval& interval : log) items += interval.items;
   EXPECT_EQ(items, 2'000'000);
-  std::erase_if(log, [](const support::Stretch& stretch) {
-    return stretch.activity != Activity::claim || stretch.length() < 1000;
+  std::erase_if(log, [](const support::Interval& interval) {
+    return interval.activity != Activity::claim || interval.length() < 1000;
   });
   ASSERT_EQ(log.size(), 1);
   EXPECT_EQ(log.front().length(), 3'000'000);
 }
 
 TEST(Timekeeper, AFullLogStillReachesTheEnd) {
-  std::vector<support::Stretch> log(2);
+  std::vector<support::Interval> log(2);
   support::Timekeeper time(0, log.data(), 2);
   for (std::uint64_t second = 1; second <= 9; ++second)
     time.note_at(second * 1'000'000'000, Activity::count, 1);
@@ -205,7 +205,7 @@ TEST(Worklist, ABlockOutOfPatienceSaysSo) {
   Sides sides({0, 100}, 1, {});
   sides.move_over(2);
   sides.gpu.patience = 1000;
-  sides.trail.head = 1;  // a thread is taking the page, so whichever block claims is held up
+  sides.location.head = 1;  // a thread is taking the page, so whichever block claims is held up
   std::atomic<int> returned = 0;
   const auto block = [&] {
     LeaseBook::Cursor cursor;
@@ -216,17 +216,17 @@ TEST(Worklist, ABlockOutOfPatienceSaysSo) {
   const std::jthread other(block);
   support::wait_until([&] { return returned > 0; });
   EXPECT_EQ(sides.gpu_book.stalled.load(), 1);
-  support::system_release(sides.trail.head, 0);
+  support::system_release(sides.location.head, 0);
 }
 
 TEST(Worklist, ABlockWhoseInputIsNeverStagedSaysSo) {
   Sides sides({0, 100}, 1, {});
   sides.gpu.patience = 1000;
-  support::BlockTeam team;
-  support::TeamAccount account;
+  support::GridState grid;
+  support::GridAccount account;
   support::StagingRing::Headers headers;
   std::byte buffer{};
-  const support::BlockSetup setup{&team, sides.gpu, {headers.data(), &buffer, 1}, &account};
+  const support::BlockSetup setup{&grid, sides.gpu, {headers.data(), &buffer, 1}, &account};
   support::BlockWorker worker(setup, 0);
   EXPECT_TRUE(worker.next(setup).empty());
   EXPECT_EQ(headers.front().items, (Range{0, 1}));

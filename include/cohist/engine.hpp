@@ -13,7 +13,7 @@
 namespace cohist {
 
 namespace engine {
-class Core;
+class EngineImpl;
 }
 
 /// Owns the threads, streams and buffers, and makes each when it is first needed: keep one Engine
@@ -44,7 +44,7 @@ class Engine {
 
  private:
   struct State;
-  [[nodiscard]] engine::Core& core();
+  [[nodiscard]] engine::EngineImpl& impl();
 
   std::unique_ptr<State> state_;
 };

@@ -31,13 +31,13 @@ constexpr std::size_t gathered_records = 1024;
 
 using Flags = std::array<std::uint8_t, gathered_records>;
 
-void find_unmasked(const Recipe& recipe, support::Range block, Flags& counted) {
+void find_unmasked(const RecordLayout& layout, support::Range block, Flags& counted) {
   std::array<std::byte, gathered_records> buffer{};
   counted.fill(1);
-  for (unsigned mask = 0; mask < recipe.mask_count; ++mask) {
+  for (unsigned mask = 0; mask < layout.mask_count; ++mask) {
     const std::byte* const bytes =
-        side_by_side(recipe.shape, recipe.mask(mask), block, buffer.data());
-    const bool keeps = recipe.mask_keeps[mask];
+        side_by_side(layout.shape, layout.mask(mask), block, buffer.data());
+    const bool keeps = layout.mask_keeps[mask];
     const std::size_t count = block.size();
     for (std::size_t index = 0; index < count; ++index) {
       counted[index] = (bytes[index] != std::byte{0}) == keeps ? counted[index] : 0;
@@ -71,18 +71,18 @@ KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set, const std::byt
       scan);
 }
 
-KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set, const Recipe& recipe,
+KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set, const RecordLayout& layout,
                       unsigned column, support::Range records) {
-  const Operand& operand = recipe.operands[column];
+  const Operand& operand = layout.operands[column];
   alignas(64) std::array<std::byte, gathered_records * 8> buffer{};
   Flags counted{};
   KeyExtent all;
   for (std::uint64_t first = records.begin; first < records.end; first += gathered_records) {
     const support::Range block{first, std::min(first + gathered_records, records.end)};
-    const std::byte* samples = side_by_side(recipe.shape, operand, block, buffer.data());
+    const std::byte* samples = side_by_side(layout.shape, operand, block, buffer.data());
     std::size_t count = block.size();
-    if (recipe.mask_count > 0) {
-      find_unmasked(recipe, block, counted);
+    if (layout.mask_count > 0) {
+      find_unmasked(layout, block, counted);
       count = with_bits_of(operand.bytes, [&]<class Bits>(Bits) {
         return keep_counted<Bits>(samples, count, counted, buffer.data());
       });

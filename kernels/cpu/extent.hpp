@@ -14,6 +14,7 @@ namespace cohist::kernels::cpu {
 
 /// Of a column, among the records that no mask takes out.
 [[nodiscard]] KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set,
-                                    const Recipe& recipe, unsigned column, support::Range records);
+                                    const RecordLayout& layout, unsigned column,
+                                    support::Range records);
 
 }  // namespace cohist::kernels::cpu

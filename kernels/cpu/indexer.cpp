@@ -61,59 +61,59 @@ void to_sums(const std::byte* __restrict weights, std::size_t count, SampleType 
 
 }  // namespace
 
-void Indexer::start(const Recipe& recipe, InstructionSet set) {
-  recipe_ = &recipe;
+void Indexer::start(const RecordLayout& layout, InstructionSet set) {
+  layout_ = &layout;
   set_ = set;
-  for (unsigned axis = 0; axis < recipe.axis_count; ++axis) {
-    loops_[axis] = block_loops(recipe.axes[axis].binner, set);
-    cells_are_bins_[axis] = has_bin_for_each_cell(recipe.axes[axis]);
+  for (unsigned axis = 0; axis < layout.axis_count; ++axis) {
+    loops_[axis] = block_loops(layout.axes[axis].binner, set);
+    cells_are_bins_[axis] = has_bin_for_each_cell(layout.axes[axis]);
   }
-  const std::uint64_t width = recipe.shape.sizes[0].value();
+  const std::uint64_t width = layout.shape.sizes[0].value();
   const bool rows_repeat =
-      recipe.row_strides[0] != 0 && recipe.row_strides[1] == 0 && width <= block_samples;
+      layout.row_strides[0] != 0 && layout.row_strides[1] == 0 && width <= block_samples;
   row_pattern_.resize(rows_repeat ? block_samples + width : 0);
   for (std::size_t index = 0; index < row_pattern_.size(); ++index) {
     row_pattern_[index] =
-        static_cast<Cell>(index % width) * static_cast<Cell>(recipe.row_strides[0]);
+        static_cast<Cell>(index % width) * static_cast<Cell>(layout.row_strides[0]);
   }
 }
 
 Cell* Indexer::cells(support::Range block) {
-  const Recipe& recipe = *recipe_;
+  const RecordLayout& layout = *layout_;
   const std::size_t count = block.size();
-  if (recipe.axis_count == 1) {
+  if (layout.axis_count == 1) {
     find_slots(0, block, cells_.data());
   } else {
     std::fill_n(cells_.data(), count, 0);
-    for (unsigned axis = 0; axis < recipe.axis_count; ++axis) {
+    for (unsigned axis = 0; axis < layout.axis_count; ++axis) {
       find_slots(axis, block, slots_.data());
       Targets<refine_by_axis>::pick(set_)(cells_.data(), slots_.data(), count,
-                                          recipe.axes[axis].bins, recipe.axes[axis].stride);
+                                          layout.axes[axis].bins, layout.axes[axis].stride);
     }
-    Targets<places_to_cells>::pick(set_)(cells_.data(), count, recipe.row_bins);
+    Targets<places_to_cells>::pick(set_)(cells_.data(), count, layout.row_bins);
   }
-  for (unsigned mask = 0; mask < recipe.mask_count; ++mask) {
-    Elements bytes = read(recipe.mask(mask), block);
+  for (unsigned mask = 0; mask < layout.mask_count; ++mask) {
+    Elements bytes = read(layout.mask(mask), block);
     bytes.ahead.pass(count);
-    Targets<apply_mask>::pick(set_)(cells_.data(), bytes.data, count, recipe.mask_keeps[mask],
-                                    cell_of(masked_out, recipe.row_bins));
+    Targets<apply_mask>::pick(set_)(cells_.data(), bytes.data, count, layout.mask_keeps[mask],
+                                    cell_of(masked_out, layout.row_bins));
   }
   return cells_.data();
 }
 
 void Indexer::add_rows(support::Range block, Cell first_cell) {
   Cell* const cells = cells_.data();
-  const Shape& shape = recipe_->shape;
+  const Shape& shape = layout_->shape;
   const std::uint64_t plane = shape.sizes[0].value() * shape.sizes[1].value();
   if (!row_pattern_.empty() && block.begin % plane + block.size() <= plane) {
     const std::uint64_t phase = block.begin % shape.sizes[0].value();
     const auto first_row =
-        static_cast<Cell>(shape.offset_of(block.begin - phase, recipe_->row_strides));
+        static_cast<Cell>(shape.offset_of(block.begin - phase, layout_->row_strides));
     return Targets<add_pattern>::pick(set_)(cells, &row_pattern_[phase], block.size(),
                                             first_row - first_cell);
   }
-  const auto step = static_cast<Cell>(recipe_->row_strides[0]);
-  for_each_run(shape, recipe_->row_strides, block,
+  const auto step = static_cast<Cell>(layout_->row_strides[0]);
+  for_each_run(shape, layout_->row_strides, block,
                [=](std::int64_t offset, std::uint64_t done, std::uint64_t count) {
                  Cell row = static_cast<Cell>(offset) - first_cell;
                  for (std::uint64_t index = 0; index < count; ++index, row += step) {
@@ -123,17 +123,17 @@ void Indexer::add_rows(support::Range block, Cell first_cell) {
 }
 
 const std::uint64_t* Indexer::weights(support::Range block) {
-  const Elements elements = read(recipe_->weights(), block);
-  const auto loop = with_sum_of(recipe_->summing, [&]<class Sum>(Sum) {
-    return with_bits_of(recipe_->weights().bytes,
+  const Elements elements = read(layout_->weights(), block);
+  const auto loop = with_sum_of(layout_->summing, [&]<class Sum>(Sum) {
+    return with_bits_of(layout_->weights().bytes,
                         [&]<class Bits>(Bits) { return Targets<to_sums<Sum, Bits>>::pick(set_); });
   });
-  loop(elements.data, block.size(), recipe_->weight_type, weights_.data(), elements.ahead);
+  loop(elements.data, block.size(), layout_->weight_type, weights_.data(), elements.ahead);
   return weights_.data();
 }
 
 Indexer::Elements Indexer::read(const Operand& operand, support::Range block) {
-  const std::byte* const data = side_by_side(recipe_->shape, operand, block, gathered_.data());
+  const std::byte* const data = side_by_side(layout_->shape, operand, block, gathered_.data());
   const Prefetcher ahead(data, std::max(block_samples * operand.bytes, page_bytes),
                          data == gathered_.data() ? 0 : operand.bytes);
   if (!operand.swap_bytes) return {data, ahead};
@@ -142,8 +142,8 @@ Indexer::Elements Indexer::read(const Operand& operand, support::Range block) {
 }
 
 void Indexer::find_slots(unsigned axis, support::Range block, Cell* slots) {
-  const AxisStage& stage = recipe_->axes[axis];
-  const Elements column = read(recipe_->operands[axis], block);
+  const AxisStage& stage = layout_->axes[axis];
+  const Elements column = read(layout_->operands[axis], block);
   loops_[axis].to_cells(stage.binner, column.data, block.size(), slots, column.ahead);
   if (cells_are_bins_[axis]) {
     for (Cell& cell : std::span(slots, block.size())) ++cell;

@@ -10,11 +10,11 @@
 
 namespace cohist::kernels::cpu {
 
-/// Takes a block of up to block_samples records through a recipe's stages, one stage at a time.
+/// Takes a block of up to block_samples records through a layout's stages, one stage at a time.
 /// What it returns lasts until the next block.
 class Indexer {
  public:
-  void start(const Recipe& recipe, InstructionSet set);
+  void start(const RecordLayout& layout, InstructionSet set);
 
   /// Each record's cell within its row.
   [[nodiscard]] Cell* cells(support::Range block);
@@ -35,7 +35,7 @@ class Indexer {
   [[nodiscard]] Elements read(const Operand& operand, support::Range block);
   void find_slots(unsigned axis, support::Range block, Cell* slots);
 
-  const Recipe* recipe_ = nullptr;
+  const RecordLayout* layout_ = nullptr;
   InstructionSet set_ = InstructionSet::portable;
   std::array<BlockLoops, max_axes> loops_{};
   std::array<bool, max_axes> cells_are_bins_{};

@@ -16,8 +16,8 @@ constexpr Cell max_table_cells = (1U << 21) + 4;
 // Less does not repay clearing and adding up even a small table.
 constexpr std::uint64_t least_table_records = 2048;
 
-// From here a claim holds few whole sheets, and without a table most additions would be atomic.
-constexpr std::uint64_t long_sheet_records = 32768;
+// From here a claim holds few whole segments, and without a table most additions would be atomic.
+constexpr std::uint64_t long_segment_records = 32768;
 
 template <class Visit>
 void for_each_block(Range records, std::uint64_t size, const Visit& visit) {
@@ -28,56 +28,58 @@ void for_each_block(Range records, std::uint64_t size, const Visit& visit) {
 
 }  // namespace
 
-void RecordCounter::start(const Recipe& recipe, const CounterSetup& setup, unsigned thread,
+void RecordCounter::start(const RecordLayout& layout, const CounterSetup& setup, unsigned thread,
                           unsigned threads) {
-  recipe_ = &recipe;
-  const Operand& column = recipe.operands.front();
-  const AxisStage& axis = recipe.axes.front();
+  layout_ = &layout;
+  const Operand& column = layout.operands.front();
+  const AxisStage& axis = layout.axes.front();
   setup_ = setup;
   setup_.counting = {axis.binner, axis.cells, column.bytes, column.swap_bytes};
   setup_.private_table = true;
   thread_ = thread;
   threads_ = threads;
   route_ = choose_route();
-  sheet_.reset();
+  segment_.reset();
   cache_is_used_ = false;
   loops_ = block_loops(axis.binner, setup.instruction_set);
-  indexer_.start(recipe, setup.instruction_set);
+  indexer_.start(layout, setup.instruction_set);
 }
 
 RecordCounter::Route RecordCounter::choose_route() const {
-  const Recipe& recipe = *recipe_;
-  const std::uint64_t records = std::min(recipe.sheet_records.value(), recipe.records() / threads_);
+  const RecordLayout& layout = *layout_;
+  const std::uint64_t records =
+      std::min(layout.segment_records.value(), layout.records() / threads_);
   const auto pays = [&](std::uint64_t cells) {
     if (cells > max_table_cells || records < least_table_records) return false;
-    return threads_ > 1 && records >= long_sheet_records ? cells <= 8 * records
-                                                         : 4 * cells <= records;
+    return threads_ > 1 && records >= long_segment_records ? cells <= 8 * records
+                                                           : 4 * cells <= records;
   };
-  const bool one_column = recipe.operand_count() == 1 && !recipe.mixes_rows;
-  if (one_column && pays(setup_.counting.cells) && pays(recipe.sheet_cells)) return Route::samples;
-  if (!pays(recipe.sheet_cells)) return Route::totals;
-  return recipe.summing == Summing::counts ? Route::counts : Route::sums;
+  const bool one_column = layout.operand_count() == 1 && !layout.mixes_rows;
+  if (one_column && pays(setup_.counting.cells) && pays(layout.segment_cells))
+    return Route::samples;
+  if (!pays(layout.segment_cells)) return Route::totals;
+  return layout.summing == Summing::counts ? Route::counts : Route::sums;
 }
 
 void RecordCounter::count(Range records, Range claimed) {
-  const Divisor& length = recipe_->sheet_records;
-  const auto sheet_start = [&](std::uint64_t record) {
+  const Divisor& length = layout_->segment_records;
+  const auto segment_start = [&](std::uint64_t record) {
     return length.quotient(record) * length.value();
   };
   if (route_ == Route::totals) {
     if (threads_ == 1) return add_to_totals(records, true);
-    // A sheet that lies wholly in the claim is this thread's alone.
+    // A segment that lies wholly in the claim is this thread's alone.
     const std::uint64_t first =
-        std::clamp(sheet_start(claimed.begin + length.value() - 1), records.begin, records.end);
-    const std::uint64_t end = std::clamp(sheet_start(claimed.end), first, records.end);
+        std::clamp(segment_start(claimed.begin + length.value() - 1), records.begin, records.end);
+    const std::uint64_t end = std::clamp(segment_start(claimed.end), first, records.end);
     add_to_totals({records.begin, first}, false);
     add_to_totals({first, end}, true);
     return add_to_totals({end, records.end}, false);
   }
   while (!records.empty()) {
-    const std::uint64_t sheet = length.quotient(records.begin);
-    const Range part{records.begin, std::min(records.end, (sheet + 1) * length.value())};
-    if (sheet != sheet_) open(sheet);
+    const std::uint64_t segment = length.quotient(records.begin);
+    const Range part{records.begin, std::min(records.end, (segment + 1) * length.value())};
+    if (segment != segment_) open(segment);
     if (route_ == Route::samples) {
       add_samples(part);
     } else {
@@ -92,23 +94,23 @@ void RecordCounter::finish() {
   flush_cache();
 }
 
-void RecordCounter::open(std::uint64_t sheet) {
+void RecordCounter::open(std::uint64_t segment) {
   close();
-  sheet_ = sheet;
+  segment_ = segment;
   unflushed_ = 0;
-  setup_.window = {static_cast<Cell>(sheet * recipe_->sheet_cells)};
+  setup_.window = {static_cast<Cell>(segment * layout_->segment_cells)};
   if (route_ == Route::samples) {
-    setup_.window.slot_of_cell = recipe_->axes.front().slot_of_cell;
+    setup_.window.slot_of_cell = layout_->axes.front().slot_of_cell;
     samples_.start(setup_, thread_);
   } else if (route_ == Route::counts) {
-    counts_.reset(recipe_->sheet_cells);
+    counts_.reset(layout_->segment_cells);
   } else {
-    sums_.reset(recipe_->sheet_cells, recipe_->summing);
+    sums_.reset(layout_->segment_cells, layout_->summing);
   }
 }
 
 void RecordCounter::close() {
-  if (!std::exchange(sheet_, std::nullopt)) return;
+  if (!std::exchange(segment_, std::nullopt)) return;
   if (route_ == Route::samples) {
     samples_.finish();
   } else if (route_ == Route::counts) {
@@ -119,18 +121,18 @@ void RecordCounter::close() {
 }
 
 void RecordCounter::add_samples(Range records) {
-  const Operand& column = recipe_->operands.front();
+  const Operand& column = layout_->operands.front();
   for_each_block(
       records, column.dense ? records.size() : gathered_.size() / column.bytes, [&](Range block) {
-        samples_.count(side_by_side(recipe_->shape, column, block, gathered_.data()), block.size());
+        samples_.count(side_by_side(layout_->shape, column, block, gathered_.data()), block.size());
       });
 }
 
 void RecordCounter::add_to_table(Range block) {
-  if (unflushed_ + block.size() > setup_.capacity) open(*sheet_);
+  if (unflushed_ + block.size() > setup_.capacity) open(*segment_);
   unflushed_ += block.size();
   Cell* const cells = indexer_.cells(block);
-  if (recipe_->mixes_rows) indexer_.add_rows(block, setup_.window.first);
+  if (layout_->mixes_rows) indexer_.add_rows(block, setup_.window.first);
   if (route_ == Route::sums) return sums_.add(cells, indexer_.weights(block), block.size());
   counts_.add_cells(cells, block.size(), loops_, Prefetcher(gathered_.data(), 0, 0));
 }
@@ -138,12 +140,12 @@ void RecordCounter::add_to_table(Range block) {
 void RecordCounter::add_to_totals(Range records, bool alone) {
   for_each_block(records, block_samples, [&](Range block) {
     const std::span<const Cell> cells(indexer_.cells(block), block.size());
-    if (recipe_->sheets > 1 || recipe_->mixes_rows) indexer_.add_rows(block, 0);
-    if (recipe_->summing == Summing::counts) {
+    if (layout_->segments > 1 || layout_->mixes_rows) indexer_.add_rows(block, 0);
+    if (layout_->summing == Summing::counts) {
       return add_to_totals(cells, alone, [](std::size_t) { return std::uint32_t{1}; });
     }
     const std::uint64_t* const weights = indexer_.weights(block);
-    with_sum_of(recipe_->summing, [&]<class Sum>(Sum) {
+    with_sum_of(layout_->summing, [&]<class Sum>(Sum) {
       add_to_totals(cells, alone, [weights](std::size_t index) {
         return load_sum<Sum>(weights + index * sum_words);
       });
@@ -180,8 +182,8 @@ void RecordCounter::add_to_totals(std::span<const Cell> cells, bool alone,
 
 void RecordCounter::flush_cache() {
   if (!std::exchange(cache_is_used_, false)) return;
-  if (recipe_->summing == Summing::counts) return std::get<0>(caches_).flush(*setup_.totals);
-  with_sum_of(recipe_->summing,
+  if (layout_->summing == Summing::counts) return std::get<0>(caches_).flush(*setup_.totals);
+  with_sum_of(layout_->summing,
               [&]<class Sum>(Sum) { std::get<CellCache<Sum>>(caches_).flush(*setup_.totals); });
 }
 

@@ -13,12 +13,13 @@ namespace cohist::kernels::cpu {
 
 /// Counts records for one thread. Reused from run to run.
 ///
-/// Long sheets go into a private table, which is added to the totals when the sheet ends. Short
+/// Long segments go into a private table, which is added to the totals when the segment ends. Short
 /// ones, and those too large for a table, go straight into the totals.
 class RecordCounter {
  public:
   /// Of `setup`, it takes the instruction set, the totals and the capacity.
-  void start(const Recipe& recipe, const CounterSetup& setup, unsigned thread, unsigned threads);
+  void start(const RecordLayout& layout, const CounterSetup& setup, unsigned thread,
+             unsigned threads);
 
   /// `claimed` includes the records, and nobody else counts any of it.
   void count(support::Range records, support::Range claimed);
@@ -35,7 +36,7 @@ class RecordCounter {
   };
 
   [[nodiscard]] Route choose_route() const;
-  void open(std::uint64_t sheet);
+  void open(std::uint64_t segment);
   void close();
   void add_samples(support::Range records);
   void add_to_table(support::Range block);
@@ -44,12 +45,12 @@ class RecordCounter {
   void add_to_totals(std::span<const Cell> cells, bool alone, const AmountOf& amount_of);
   void flush_cache();
 
-  const Recipe* recipe_ = nullptr;
+  const RecordLayout* layout_ = nullptr;
   CounterSetup setup_;
   unsigned thread_ = 0;
   unsigned threads_ = 1;
   Route route_ = Route::totals;
-  std::optional<std::uint64_t> sheet_;
+  std::optional<std::uint64_t> segment_;
   std::uint64_t unflushed_ = 0;
   bool cache_is_used_ = false;
   BlockLoops loops_{};

@@ -53,8 +53,8 @@ __device__ inline RecordSource& block_source() {
 // These three are not inlined, to keep them out of the hot loop's registers.
 
 __device__ __noinline__ inline void begin_block(const CountArguments& arguments) {
-  if (blockIdx.x == 0) arguments.stamp->start = support::nanoseconds();
-  if (arguments.claiming.team == nullptr) return;
+  if (blockIdx.x == 0) arguments.times->start = support::nanoseconds();
+  if (arguments.claiming.grid == nullptr) return;
   new (&block_worker()) support::BlockWorker(arguments.claiming, blockIdx.x);
 }
 
@@ -76,8 +76,8 @@ __device__ __noinline__ inline support::Range claim_chunk(const CountArguments& 
 }
 
 __device__ __noinline__ inline void end_block(const CountArguments& arguments) {
-  if (arguments.claiming.team != nullptr) block_worker().finish(arguments.claiming, gridDim.x);
-  arguments.stamp->end = support::nanoseconds();  // the last block's stays
+  if (arguments.claiming.grid != nullptr) block_worker().finish(arguments.claiming, gridDim.x);
+  arguments.times->end = support::nanoseconds();  // the last block's stays
 }
 
 }  // namespace cohist::kernels::gpu

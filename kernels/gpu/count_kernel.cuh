@@ -31,7 +31,7 @@ __device__ __noinline__ inline support::Range claim_samples(const CountArguments
   const support::Range chunk = claim_chunk(arguments);
   if (arguments.claiming.ring.buffers == nullptr) return chunk;
   const auto first =
-      static_cast<std::uint32_t>(block_source().slot - arguments.samples) / sample_bytes;
+      static_cast<std::uint32_t>(block_source().buffer - arguments.samples) / sample_bytes;
   return {first, first + chunk.size()};
 }
 
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(max_block_threads)
   using Bits = typename Binner::Bits;
   Table table{arguments.table};
   BinningReader<Binner, Table> reader{binner, table};
-  const bool claims = arguments.claiming.team != nullptr;
+  const bool claims = arguments.claiming.grid != nullptr;
   // Without a worklist the grid reads slab after slab, each about a table's capacity for a block.
   const std::uint64_t slab = support::lesser(std::uint64_t{Table::capacity} * gridDim.x,
                                              std::uint64_t{max_samples_at_once});
@@ -65,7 +65,8 @@ __global__ void __launch_bounds__(max_block_threads)
     for (std::uint32_t counted = 0; !range.empty() && counted < Table::capacity; range = next()) {
       const auto count = static_cast<std::uint32_t>(range.size());
       read_samples<Bits>(arguments.samples + range.begin * sizeof(Bits), count,
-                         arguments.swap_bytes, claims ? Team::one_block() : Team::grid(), reader);
+                         arguments.swap_bytes, claims ? Readers::one_block() : Readers::grid(),
+                         reader);
       counted += claims ? count : support::divide_up(count, gridDim.x);
     }
     __syncthreads();

@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(max_block_threads)
   for (std::uint64_t first = 0; first < count; first += max_samples_at_once) {
     const std::uint64_t slab = support::lesser(count - first, std::uint64_t{max_samples_at_once});
     read_samples<Bits>(samples + first * sizeof(Bits), static_cast<std::uint32_t>(slab),
-                       scan.swap_bytes, Team::grid(), reader);
+                       scan.swap_bytes, Readers::grid(), reader);
   }
   reader.report(result);
 }
@@ -47,12 +47,12 @@ template <class Bits>
 __global__ void __launch_bounds__(max_block_threads)
     find_column_extent(KeyScan<Bits> scan, RecordSource source, unsigned column,
                        std::uint64_t count, KeyExtent* result) {
-  fetch_recipe(source);
+  fetch_layout(source);
   ExtentReader<Bits> reader{scan};
   for (std::uint64_t first = blockIdx.x * Tile::size(); first < count;
        first += gridDim.x * Tile::size()) {
     const Tile tile(source, {first, count});
-    const Group<Bits> samples = tile.read<Bits>(recipe().operands[column]);
+    const Group<Bits> samples = tile.read<Bits>(layout().operands[column]);
     const unsigned counted = tile.unmasked();
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {

@@ -32,19 +32,19 @@ struct CountArguments {
   const std::byte* samples = nullptr;
   bool swap_bytes = false;
 
-  /// The blocks divide `count` samples among themselves, unless `claiming` has a team.
+  /// The blocks divide `count` samples among themselves, unless `claiming` has a grid.
   std::uint64_t count = 0;
   support::BlockSetup claiming{};
 
-  support::Stamp* stamp = nullptr;  ///< in pinned memory
+  support::KernelTimes* times = nullptr;  ///< in pinned memory
   TableTerms table{};
 };
 
 /// Where a kernel finds its records.
 struct RecordSource {
-  const Recipe* recipe = nullptr;   ///< in device memory
-  std::uint64_t first = 0;          ///< of the launch's records
-  const std::byte* slot = nullptr;  ///< if set, they were staged there
+  const RecordLayout* layout = nullptr;  ///< in device memory
+  std::uint64_t first = 0;               ///< of the launch's records
+  const std::byte* buffer = nullptr;     ///< if set, they were staged there
 };
 
 /// Where a block adds. `totals` is no table at all.
@@ -68,8 +68,8 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 /// Takes (KeyScan, const std::byte* samples, uint64_t count, KeyExtent* result).
 [[nodiscard]] const void* extent_kernel(const AnyKeyScan& scan);
 
-/// Takes (uint64_t* totals, uint64_t* destination, uint32_t words, Stamp*), and leaves the totals
-/// zero. It stores to pinned memory, or adds to the shared histogram with atomicAdd_system.
+/// Takes (uint64_t* totals, uint64_t* destination, uint32_t words, KernelTimes*), and leaves the
+/// totals zero. It stores to pinned memory, or adds to the shared histogram with atomicAdd_system.
 [[nodiscard]] const void* publish_kernel(bool to_shared_histogram, Summing summing);
 
 /// Takes (uint64_t* pages, uint32_t page_count), in one block. It zeroes managed pages, and leaves

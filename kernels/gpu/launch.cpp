@@ -19,7 +19,7 @@ constexpr std::size_t copies_budget_bytes = std::size_t{136} << 10;
 // For the kernels' own shared variables.
 constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 96;
 
-// A shorter sheet leaves most of a block's threads without a record.
+// A shorter segment leaves most of a block's threads without a record.
 constexpr std::uint64_t least_table_records = 4096;
 
 std::uint32_t copies_in(std::size_t room, std::size_t table_bytes) {
@@ -60,21 +60,22 @@ CountKernel::CountKernel(const Counting& counting, const DeviceLimits& limits, K
   load(limits, blocks);
 }
 
-CountKernel::CountKernel(const Recipe& recipe, const Recipe* on_device, const DeviceLimits& limits,
-                         std::optional<unsigned> blocks, std::optional<unsigned> block_threads)
-    : counting_{.binner = {}, .cells = recipe.sheet_cells},
-      recipe_(on_device),
+CountKernel::CountKernel(const RecordLayout& layout, const RecordLayout* on_device,
+                         const DeviceLimits& limits, std::optional<unsigned> blocks,
+                         std::optional<unsigned> block_threads)
+    : counting_{.binner = {}, .cells = layout.segment_cells},
+      layout_(on_device),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
-  const TableKind table = size_record_table(recipe, room_in(limits));
-  kernel_ = recipe.summing == Summing::counts ? record_counts_kernel(table)
-                                              : record_sums_kernel(table, recipe.summing);
+  const TableKind table = size_record_table(layout, room_in(limits));
+  kernel_ = layout.summing == Summing::counts ? record_counts_kernel(table)
+                                              : record_sums_kernel(table, layout.summing);
   load(limits, blocks);
 }
 
 std::size_t CountKernel::room_in(const DeviceLimits& limits) const {
   return limits.block_shared_bytes - reserved_shared_bytes -
-         (recipe_ != nullptr ? sizeof(Recipe) : 0);
+         (layout_ != nullptr ? sizeof(RecordLayout) : 0);
 }
 
 void CountKernel::load(const DeviceLimits& limits, std::optional<unsigned> blocks) {
@@ -103,17 +104,17 @@ TableKind CountKernel::size_tuned_table(std::size_t room, std::size_t copies_roo
   return TableKind::hot_cell;
 }
 
-TableKind CountKernel::size_record_table(const Recipe& recipe, std::size_t room) {
-  const std::uint64_t records = recipe.sheet_records.value();
-  if (recipe.sheets > 1 &&
-      records < std::max<std::uint64_t>(least_table_records, recipe.sheet_cells)) {
+TableKind CountKernel::size_record_table(const RecordLayout& layout, std::size_t room) {
+  const std::uint64_t records = layout.segment_records.value();
+  if (layout.segments > 1 &&
+      records < std::max<std::uint64_t>(least_table_records, layout.segment_cells)) {
     return TableKind::totals;
   }
-  // The copies are cleared and added up for each sheet.
+  // The copies are cleared and added up for each segment.
   const std::size_t copies_room = std::min<std::uint64_t>(copies_budget_bytes, records);
-  if (recipe.summing == Summing::counts) return size_tuned_table(room, copies_room);
+  if (layout.summing == Summing::counts) return size_tuned_table(room, copies_room);
   const std::size_t table_bytes =
-      std::size_t{recipe.sheet_cells} * sum_words * sizeof(std::uint64_t);
+      std::size_t{layout.segment_cells} * sum_words * sizeof(std::uint64_t);
   if (table_bytes > room) return TableKind::totals;
   copies_ = copies_in(std::min(room, copies_room), table_bytes);
   shared_bytes_ = table_bytes * copies_;
@@ -154,17 +155,17 @@ void CountKernel::launch(CountArguments arguments, std::uint64_t first, unsigned
   const auto launch_with = [&](const auto& lead) {
     launch_kernel(kernel_, {blocks, block_threads_, shared_bytes_}, stream, lead, arguments);
   };
-  if (recipe_ != nullptr) return launch_with(RecordSource{recipe_, first, arguments.samples});
+  if (layout_ != nullptr) return launch_with(RecordSource{layout_, first, arguments.samples});
   std::visit(launch_with, counting_.binner);
 }
 
 void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t words,
-                    bool to_shared_histogram, Summing summing, support::Stamp* stamp,
+                    bool to_shared_histogram, Summing summing, support::KernelTimes* times,
                     cudaStream_t stream) {
   constexpr unsigned block_threads = 256;
   launch_kernel(publish_kernel(to_shared_histogram, summing),
                 {support::divide_up(words, block_threads), block_threads}, stream, totals,
-                destination, words, stamp);
+                destination, words, times);
 }
 
 void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream) {
@@ -172,13 +173,13 @@ void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream
   launch_kernel(arm_pages_kernel(), {1, 256}, stream, pages, page_count);
 }
 
-void launch_column_extent(const AnyKeyScan& scan, const Recipe* recipe, unsigned column,
+void launch_column_extent(const AnyKeyScan& scan, const RecordLayout* layout, unsigned column,
                           std::uint64_t count, KeyExtent* result, const DeviceLimits& limits,
                           cudaStream_t stream) {
   std::visit(
       [&](const auto& typed) {
         launch_kernel(column_extent_kernel(scan), {limits.multiprocessors, max_block_threads},
-                      stream, typed, RecordSource{recipe}, column, count, result);
+                      stream, typed, RecordSource{layout}, column, count, result);
       },
       scan);
 }

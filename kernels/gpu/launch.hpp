@@ -25,8 +25,8 @@ class CountKernel {
   CountKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
               std::optional<unsigned> blocks, std::optional<unsigned> block_threads);
 
-  /// For records. `on_device` is a copy of the recipe, with pointers that the GPU can follow.
-  CountKernel(const Recipe& recipe, const Recipe* on_device, const DeviceLimits& limits,
+  /// For records. `on_device` is a copy of the layout, with pointers that the GPU can follow.
+  CountKernel(const RecordLayout& layout, const RecordLayout* on_device, const DeviceLimits& limits,
               std::optional<unsigned> blocks, std::optional<unsigned> block_threads);
 
   /// Unless a number was given, the blocks that `bytes` can keep busy, up to `most` and to what the
@@ -34,7 +34,7 @@ class CountKernel {
   [[nodiscard]] unsigned blocks_for(std::uint64_t bytes, unsigned most) const;
 
   /// Fills in what `arguments` says of the table. Records are counted from `first` on, and their
-  /// `samples` are null or a slot.
+  /// `samples` are null or a buffer.
   void launch(CountArguments arguments, std::uint64_t first, unsigned blocks,
               cudaStream_t stream) const;
 
@@ -42,13 +42,13 @@ class CountKernel {
 
  private:
   [[nodiscard]] TableKind size_tuned_table(std::size_t room, std::size_t copies_room);
-  [[nodiscard]] TableKind size_record_table(const Recipe& recipe, std::size_t room);
+  [[nodiscard]] TableKind size_record_table(const RecordLayout& layout, std::size_t room);
   [[nodiscard]] std::size_t room_in(const DeviceLimits& limits) const;
   void load(const DeviceLimits& limits, std::optional<unsigned> blocks);
   void use_simple_table(Kernel method, std::size_t room, bool exact_block_threads);
 
   Counting counting_;
-  const Recipe* recipe_ = nullptr;
+  const RecordLayout* layout_ = nullptr;
   const void* kernel_ = nullptr;
   std::size_t shared_bytes_ = 0;
   std::uint32_t copies_ = 1;
@@ -58,7 +58,7 @@ class CountKernel {
 };
 
 void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t words,
-                    bool to_shared_histogram, Summing summing, support::Stamp* stamp,
+                    bool to_shared_histogram, Summing summing, support::KernelTimes* times,
                     cudaStream_t stream);
 
 void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream);
@@ -66,8 +66,8 @@ void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream
 void launch_extent(const AnyKeyScan& scan, const std::byte* samples, std::uint64_t count,
                    KeyExtent* result, const DeviceLimits& limits, cudaStream_t stream);
 
-/// The recipe is in device memory.
-void launch_column_extent(const AnyKeyScan& scan, const Recipe* recipe, unsigned column,
+/// The layout is in device memory.
+void launch_column_extent(const AnyKeyScan& scan, const RecordLayout* layout, unsigned column,
                           std::uint64_t count, KeyExtent* result, const DeviceLimits& limits,
                           cudaStream_t stream);
 

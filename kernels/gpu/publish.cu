@@ -7,32 +7,32 @@ namespace {
 
 template <bool to_shared_histogram>
 __global__ void publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t cells,
-                        support::Stamp* stamp) {
+                        support::KernelTimes* times) {
   const std::uint32_t cell = blockIdx.x * blockDim.x + threadIdx.x;
   if (cell >= cells) return;
-  if (cell == 0) stamp->start = support::nanoseconds();
+  if (cell == 0) times->start = support::nanoseconds();
   const std::uint64_t total = totals[cell];
   totals[cell] = 0;
   if constexpr (to_shared_histogram) {
     const bool adds = total != 0 || cell == cells - 1;
     if (adds) support::system_fetch_add(destination[cell], total);
-    if (cell == cells - 1) __threadfence_system();  // so that the stamp includes the page fault
+    if (cell == cells - 1) __threadfence_system();  // so that the times includes the page fault
   } else {
     destination[cell] = total;
   }
-  if (cell == cells - 1) stamp->end = support::nanoseconds();
+  if (cell == cells - 1) times->end = support::nanoseconds();
 }
 
 template <class Sum>
 __global__ void publish_sums(std::uint64_t* totals, std::uint64_t* shared_histogram,
-                             std::uint32_t words, support::Stamp* stamp) {
+                             std::uint32_t words, support::KernelTimes* times) {
   const std::uint32_t word = blockIdx.x * blockDim.x + threadIdx.x;
   if (word >= words || word % sum_words != 0) return;
-  if (word == 0) stamp->start = support::nanoseconds();
+  if (word == 0) times->start = support::nanoseconds();
   const Sum sum = load_sum<Sum>(totals + word);
   totals[word] = totals[word + 1] = 0;
   if (!sum.is_zero()) sum.template add_atomically_to<Scope::system>(shared_histogram + word);
-  if (word + sum_words == words) stamp->end = support::nanoseconds();
+  if (word + sum_words == words) times->end = support::nanoseconds();
 }
 
 /// An atomic operation takes a page for the GPU. The driver serves these faults as one batch.

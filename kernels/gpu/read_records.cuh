@@ -13,16 +13,16 @@ namespace cohist::kernels::gpu {
 inline constexpr unsigned thread_records = 4;
 
 /// Every stage of every tile looks at it, so the block has a copy in shared memory.
-__device__ inline Recipe& recipe() {
-  __shared__ std::uint64_t room[sizeof(Recipe) / sizeof(std::uint64_t)];
-  return *reinterpret_cast<Recipe*>(room);
+__device__ inline RecordLayout& layout() {
+  __shared__ std::uint64_t room[sizeof(RecordLayout) / sizeof(std::uint64_t)];
+  return *reinterpret_cast<RecordLayout*>(room);
 }
 
-__device__ inline void fetch_recipe(const RecordSource& source) {
-  const auto* const words = reinterpret_cast<const std::uint64_t*>(source.recipe);
-  const auto* const end = reinterpret_cast<const std::uint64_t*>(&source.recipe->weights() + 1);
+__device__ inline void fetch_layout(const RecordSource& source) {
+  const auto* const words = reinterpret_cast<const std::uint64_t*>(source.layout);
+  const auto* const end = reinterpret_cast<const std::uint64_t*>(&source.layout->weights() + 1);
   for (unsigned word = threadIdx.x; word < end - words; word += blockDim.x) {
-    reinterpret_cast<std::uint64_t*>(&recipe())[word] = words[word];
+    reinterpret_cast<std::uint64_t*>(&layout())[word] = words[word];
   }
   __syncthreads();
 }
@@ -44,7 +44,7 @@ class Tile {
   __device__ Tile(const RecordSource& source, support::Range records) : source_(source) {
     // A warp's loads begin on a cache line, or in a tiny block, are at least aligned.
     const std::uint64_t alignment = size() >= 128 ? 128 : thread_records;
-    const std::uint64_t origin = source.slot != nullptr ? source.first : 0;
+    const std::uint64_t origin = source.buffer != nullptr ? source.first : 0;
     const std::uint64_t first = records.begin - ((records.begin - origin) & (alignment - 1));
     span_ = {first, static_cast<std::uint32_t>(records.begin - first),
              static_cast<std::uint32_t>(support::lesser(records.end - first, size()))};
@@ -55,9 +55,9 @@ class Tile {
   /// A bit for each of the thread's records that is in the range, and that no mask takes out.
   [[nodiscard]] __device__ unsigned unmasked() const {
     unsigned counted = is_whole() ? (1U << thread_records) - 1 : in_range(span_);
-    for (unsigned mask = 0; mask < recipe().mask_count; ++mask) {
-      const Group<std::uint8_t> bytes = read<std::uint8_t>(recipe().mask(mask));
-      const bool keeps = recipe().mask_keeps[mask];
+    for (unsigned mask = 0; mask < layout().mask_count; ++mask) {
+      const Group<std::uint8_t> bytes = read<std::uint8_t>(layout().mask(mask));
+      const bool keeps = layout().mask_keeps[mask];
 #pragma unroll
       for (unsigned index = 0; index < thread_records; ++index) {
         if ((bytes[index] != 0) != keeps) counted &= ~(1U << index);
@@ -69,10 +69,11 @@ class Tile {
   /// In native byte order.
   template <class Bits>
   [[nodiscard]] __device__ Group<Bits> read(const Operand& operand) const {
-    const bool staged = source_.slot != nullptr;
-    const std::uintptr_t record_0 = staged ? reinterpret_cast<std::uintptr_t>(source_.slot) +
-                                                 operand.slot_offset - source_.first * sizeof(Bits)
-                                           : reinterpret_cast<std::uintptr_t>(operand.data);
+    const bool staged = source_.buffer != nullptr;
+    const std::uintptr_t record_0 = staged
+                                        ? reinterpret_cast<std::uintptr_t>(source_.buffer) +
+                                              operand.buffer_offset - source_.first * sizeof(Bits)
+                                        : reinterpret_cast<std::uintptr_t>(operand.data);
     const std::uintptr_t start = record_0 + span_.first * sizeof(Bits);
     const bool at_once =
         (staged || operand.dense) && start % alignof(Group<Bits>) == 0 && is_whole();
@@ -126,7 +127,7 @@ class Tile {
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
       rows[index] =
-          static_cast<Cell>(recipe().shape.offset_of(span.record(index), recipe().row_strides));
+          static_cast<Cell>(layout().shape.offset_of(span.record(index), layout().row_strides));
     }
     return rows;
   }
@@ -142,7 +143,7 @@ class Tile {
       const std::uint64_t record = span.record(index);
       const auto* const element = reinterpret_cast<const std::byte*>(
           record_0 + (staged || operand.dense ? record * sizeof(Bits)
-                                              : recipe().shape.offset_of(record, operand.strides)));
+                                              : layout().shape.offset_of(record, operand.strides)));
       group[index] = staged || operand.aligned ? *reinterpret_cast<const Bits*>(element)
                                                : load<Bits>(element, 0);
     }

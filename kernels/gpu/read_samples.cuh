@@ -38,22 +38,22 @@ struct Vector {
 };
 
 /// Those who read some samples together: a block, or the whole grid.
-struct Team {
+struct Readers {
   std::uint32_t block;
   std::uint32_t blocks;
 
-  __device__ static Team one_block() { return {0, 1}; }
-  __device__ static Team grid() { return {blockIdx.x, gridDim.x}; }
+  __device__ static Readers one_block() { return {0, 1}; }
+  __device__ static Readers grid() { return {blockIdx.x, gridDim.x}; }
 };
 
 /// The most that read_samples takes, which keeps its indices and any counter within 32 bits.
 inline constexpr std::uint32_t max_samples_at_once = 1U << 31;
 
-/// Has the team call reader.see(Bits) or reader.see(Vector<Bits>), so that each sample is seen
+/// Has the readers call reader.see(Bits) or reader.see(Vector<Bits>), so that each sample is seen
 /// once, in native byte order.
 template <class Bits, class Reader>
 __device__ void read_samples(const std::byte* samples, std::uint32_t count, bool swap_bytes,
-                             Team team, Reader& reader) {
+                             Readers readers, Reader& reader) {
   // Vectors start on a cache line, since a warp that straddles two costs extra packets on the link.
   const auto address = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(samples));
   const std::uint32_t to_line = (0U - address) % line_bytes / sizeof(Bits);
@@ -70,15 +70,15 @@ __device__ void read_samples(const std::byte* samples, std::uint32_t count, bool
     }
   };
   const std::uint32_t tile = loads_in_flight * blockDim.x;
-  std::uint32_t first = team.block * tile + threadIdx.x;
+  std::uint32_t first = readers.block * tile + threadIdx.x;
   load_batch(first);
-  for (; first < vectors; first += team.blocks * tile) {
+  for (; first < vectors; first += readers.blocks * tile) {
     Vector<Bits> batch[loads_in_flight];
 #pragma unroll
     for (unsigned turn = 0; turn < loads_in_flight; ++turn) {
       batch[turn] = {{next[turn].x, next[turn].y, next[turn].z, next[turn].w}};
     }
-    load_batch(first + team.blocks * tile);  // in flight while this batch is binned
+    load_batch(first + readers.blocks * tile);  // in flight while this batch is binned
     if (sizeof(Bits) > 1 && swap_bytes) {
 #pragma unroll
       for (Vector<Bits>& vector : batch) vector = vector.byte_swapped();
@@ -91,8 +91,8 @@ __device__ void read_samples(const std::byte* samples, std::uint32_t count, bool
 
   const std::uint32_t in_body = vectors * Vector<Bits>::size;
 #pragma unroll 1
-  for (std::uint32_t loose = team.block * blockDim.x + threadIdx.x; loose < count - in_body;
-       loose += team.blocks * blockDim.x) {
+  for (std::uint32_t loose = readers.block * blockDim.x + threadIdx.x; loose < count - in_body;
+       loose += readers.blocks * blockDim.x) {
     const Bits bits = load<Bits>(samples, loose < head ? loose : loose + in_body);
     reader.see(swap_bytes ? byte_swapped(bits) : bits);
   }

@@ -16,7 +16,7 @@ struct CountsIn : Table {
   __device__ void add(const Tile&, const TileCells& found) { Table::add(found.cells); }
 };
 
-/// For sheets too short to repay a table. Few records meet in a cell then.
+/// For segments too short to repay a table. Few records meet in a cell then.
 struct DirectCounts {
   static constexpr bool is_direct = true;
   static constexpr unsigned cell_words = 1;

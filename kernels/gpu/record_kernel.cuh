@@ -1,8 +1,8 @@
 // The skeleton of the kernels for records: index a tile, then accumulate. The index stage picks its
 // binners and widths as it runs, so there is one kernel for each way of accumulating.
 //
-// An Accumulator is like a Table, but its add() is given the tile too. It holds one sheet's cells,
-// or if it `is_direct`, adds to the totals of all, and is not told where sheets end.
+// An Accumulator is like a Table, but its add() is given the tile too. It holds one segment's
+// cells, or if it `is_direct`, adds to the totals of all, and is not told where segments end.
 #pragma once
 
 #include <cstdint>
@@ -41,9 +41,9 @@ __device__ void find_cells_by(const AnyBinner& any, const Group<Bits>& samples,
 }
 
 __device__ inline void find_slots(unsigned axis, const Tile& tile, Cell (&slots)[thread_records]) {
-  const AxisStage& stage = recipe().axes[axis];
-  with_bits_of(recipe().operands[axis], [&]<class Bits>(Bits) {
-    find_cells_by(stage.binner, tile.read<Bits>(recipe().operands[axis]), slots);
+  const AxisStage& stage = layout().axes[axis];
+  with_bits_of(layout().operands[axis], [&]<class Bits>(Bits) {
+    find_cells_by(stage.binner, tile.read<Bits>(layout().operands[axis]), slots);
   });
   if (const Cell* const slot_of_cell = stage.slot_of_cell) {
 #pragma unroll
@@ -54,18 +54,18 @@ __device__ inline void find_slots(unsigned axis, const Tile& tile, Cell (&slots)
 /// The cells within each record's row.
 __device__ inline TileCells index_tile(const Tile& tile) {
   TileCells found{{}, tile.unmasked()};
-  const unsigned axes = recipe().axis_count;
+  const unsigned axes = layout().axis_count;
   for (unsigned axis = 0; axis < axes; ++axis) {
     Cell slots[thread_records] = {};
     find_slots(axis, tile, slots);
-    const Cell bins = recipe().axes[axis].bins;
-    const Cell stride = recipe().axes[axis].stride;
+    const Cell bins = layout().axes[axis].bins;
+    const Cell stride = layout().axes[axis].stride;
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
       found.cells[index] = refine(found.cells[index], slots[index], bins, stride);
     }
   }
-  const Cell row_bins = recipe().row_bins;
+  const Cell row_bins = layout().row_bins;
 #pragma unroll
   for (unsigned index = 0; index < thread_records; ++index) {
     const bool counted = (found.counted >> index & 1) != 0;
@@ -81,7 +81,7 @@ __device__ inline void add_rows(const Tile& tile, Cell first_cell, TileCells& fo
     found.cells[index] += rows[index] - first_cell;
 }
 
-/// Without a worklist each block takes a run of whole tiles, and so meets few sheets.
+/// Without a worklist each block takes a run of whole tiles, and so meets few segments.
 __device__ inline support::Range share_of_block(std::uint64_t first, std::uint64_t count) {
   const std::uint64_t each =
       support::divide_up<std::uint64_t>(count, gridDim.x * Tile::size()) * Tile::size();
@@ -101,35 +101,35 @@ __global__ void __launch_bounds__(max_block_threads)
     record_kernel(const __grid_constant__ RecordSource source,
                   const __grid_constant__ CountArguments arguments) {
   if (threadIdx.x == 0) block_source() = source;
-  fetch_recipe(source);
+  fetch_layout(source);
   TableTerms terms = arguments.table;
   Accumulator accumulator{terms};
-  const bool claims = arguments.claiming.team != nullptr;
-  const bool adds_rows = recipe().mixes_rows || (Accumulator::is_direct && recipe().sheets > 1);
+  const bool claims = arguments.claiming.grid != nullptr;
+  const bool adds_rows = layout().mixes_rows || (Accumulator::is_direct && layout().segments > 1);
   constexpr Cell none = ~Cell{0};
-  Cell open_sheet = none;  // by its first cell
+  Cell open_segment = none;  // by its first cell
   std::uint32_t unflushed = 0;
 
   if (threadIdx.x == 0) begin_block(arguments);
   support::Range range =
       claims ? claim_chunk(arguments) : share_of_block(source.first, arguments.count);
   while (!range.empty()) {
-    Cell sheet = 0;
+    Cell segment = 0;
     std::uint64_t end = range.end;
-    if (!Accumulator::is_direct && recipe().sheets > 1) {
-      const std::uint64_t number = recipe().sheet_records.quotient(range.begin);
-      sheet = static_cast<Cell>(number) * terms.cells;
-      end = support::lesser(end, (number + 1) * recipe().sheet_records.value());
+    if (!Accumulator::is_direct && layout().segments > 1) {
+      const std::uint64_t number = layout().segment_records.quotient(range.begin);
+      segment = static_cast<Cell>(number) * terms.cells;
+      end = support::lesser(end, (number + 1) * layout().segment_records.value());
     }
     const Tile tile(block_source(), {range.begin, end});
     TileCells found = index_tile(tile);
-    if (adds_rows) add_rows(tile, sheet, found);
+    if (adds_rows) add_rows(tile, segment, found);
 
-    if (sheet != open_sheet || unflushed >= Accumulator::capacity) {
-      if (open_sheet != none) flush_block(accumulator);
-      open_sheet = sheet;
+    if (segment != open_segment || unflushed >= Accumulator::capacity) {
+      if (open_segment != none) flush_block(accumulator);
+      open_segment = segment;
       unflushed = 0;
-      terms.totals = arguments.table.totals + std::size_t{sheet} * Accumulator::cell_words;
+      terms.totals = arguments.table.totals + std::size_t{segment} * Accumulator::cell_words;
       accumulator.clear([&](std::uint32_t) { return found.cells[0]; });
       __syncthreads();
     }
@@ -139,7 +139,7 @@ __global__ void __launch_bounds__(max_block_threads)
     range.begin = tile.end();
     if (range.empty() && claims) range = claim_chunk(arguments);
   }
-  if (open_sheet != none) flush_block(accumulator);
+  if (open_segment != none) flush_block(accumulator);
   if (threadIdx.x == 0) end_block(arguments);
 }
 

@@ -7,9 +7,9 @@ namespace {
 /// Widens each weight to the first word of its Sum, and returns the type of those words.
 template <class Sum>
 __device__ SampleType read_weights(const Tile& tile, std::uint64_t (&words)[thread_records]) {
-  const SampleType type = recipe().weight_type;
-  with_bits_of(recipe().weights(), [&]<class Bits>(Bits) {
-    const Group<Bits> weights = tile.read<Bits>(recipe().weights());
+  const SampleType type = layout().weight_type;
+  with_bits_of(layout().weights(), [&]<class Bits>(Bits) {
+    const Group<Bits> weights = tile.read<Bits>(layout().weights());
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
       const auto [first, second] = Sum::of(weights[index], type);

@@ -269,9 +269,9 @@ CLI::App* declare_hsti(CLI::App& app, HstiRequest& request) {
 CLI::App* declare_generate(CLI::App& app, GenerateRequest& request) {
   CLI::App* command = app.add_subcommand("generate", "Write seeded test data");
   Flags flags(command);
-  experiment::Recipe& recipe = request.recipe;
+  experiment::GeneratorSpec& spec = request.spec;
   flags.text("DISTRIBUTION", "", "uniform (default), constant, normal, zipf, spike or image",
-             [&](Text given) { recipe.distribution = experiment::parse_distribution(given); });
+             [&](Text given) { spec.distribution = experiment::parse_distribution(given); });
   flags
       .text("-o,--output", "FILE", "FILE.npy, a headerless file, or - for standard output",
             [&](Text given) { request.output = given; })
@@ -286,8 +286,8 @@ CLI::App* declare_generate(CLI::App& app, GenerateRequest& request) {
       .size<unsigned>("--bits", "B", "Values in [0, 2^B) (12 for an image)", request.values.bits, 1,
                       64)
       ->excludes(range);
-  flags.size("--width", "N", "Pixels in an image's row (1536)", recipe.width, 1, 1U << 31);
-  flags.size("--seed", "N", "Another seed gives other samples (1)", recipe.seed, 0,
+  flags.size("--width", "N", "Pixels in an image's row (1536)", spec.width, 1, 1U << 31);
+  flags.size("--seed", "N", "Another seed gives other samples (1)", spec.seed, 0,
              std::numeric_limits<std::uint64_t>::max());
   command->footer(R"(Examples:
   cohist generate uniform -n 2G -o bytes.npy

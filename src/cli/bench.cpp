@@ -13,16 +13,18 @@ int run_bench(const BenchRequest& request) {
   if (machine.gpus.empty()) say("timing the CPU only: " + machine.why_no_gpu);
 
   // The table and the file grow as the rows come in, since the whole takes minutes.
-  std::string heading = report::bench_heading(machine);
+  std::string heading = experiment::bench::bench_heading(machine);
   const experiment::bench::Results results = experiment::bench::run(
       request.settings,
       [&](const experiment::bench::Row& row) {
-        if (table) print(std::exchange(heading, "") + report::bench_line(row));
+        if (table) print(std::exchange(heading, "") + experiment::bench::bench_line(row));
       },
       [&](const experiment::bench::Results& so_far) {
-        if (request.output) io::save(*request.output, report::bench_json(machine, so_far));
+        if (request.output)
+          io::save(*request.output, experiment::bench::bench_json(machine, so_far));
       });
-  print(table ? report::bench_summary(results) : report::bench_json(machine, results));
+  print(table ? experiment::bench::bench_summary(results)
+              : experiment::bench::bench_json(machine, results));
   return 0;
 }
 

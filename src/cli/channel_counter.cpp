@@ -26,8 +26,8 @@ Axis without_ends(const Axis& axis) {
 
 }  // namespace
 
-Tally::Tally(const CountRequest& request, const io::Contents& contents, std::vector<Axis> axes,
-             Engine& engine)
+ChannelCounter::ChannelCounter(const CountRequest& request, const io::Contents& contents,
+                               std::vector<Axis> axes, Engine& engine)
     : request_(request),
       options_(request.options),
       engine_(engine),
@@ -47,7 +47,7 @@ Tally::Tally(const CountRequest& request, const io::Contents& contents, std::vec
   if (request.reading.weights) exact_sums_.emplace(Layout{layout.axes, Weights::signed_integers});
 }
 
-void Tally::add(const io::Block& block) {
+void ChannelCounter::add(const io::Block& block) {
   report::Channel& channel = result.channels[block.channel];
   channel.ignored += block.ignored;
   if (!block.weights) missing_[block.channel] += block.missing;
@@ -60,7 +60,7 @@ void Tally::add(const io::Block& block) {
   }
 }
 
-void Tally::fill(Histogram& histogram, const io::Block& block) {
+void ChannelCounter::fill(Histogram& histogram, const io::Block& block) {
   const int device = experiment::first_device(options_.devices);
   std::vector<experiment::Placed> copies;
   const auto placed = [&](const Samples& samples) {
@@ -75,7 +75,7 @@ void Tally::fill(Histogram& histogram, const io::Block& block) {
   if (exact_sums_) add_exactly(records);
 }
 
-void Tally::add_exactly(const Records& records) {
+void ChannelCounter::add_exactly(const Records& records) {
   if (core::is_floating(records.weights->type)) return exact_sums_.reset();
   try {
     engine_.fill(*exact_sums_, records, request_.options);
@@ -84,7 +84,7 @@ void Tally::add_exactly(const Records& records) {
   }
 }
 
-void Tally::finish() {
+void ChannelCounter::finish() {
   if (exact_sums_ && exact_sums_overflow_) {
     throw Error(
         "a sum of the integer weights does not fit 64 bits; give --dtype f64 to sum them as "
@@ -101,7 +101,7 @@ void Tally::finish() {
   if (request_.verify) say("verified: every bin equals a serial count");
 }
 
-void Tally::verify(std::size_t channel) const {
+void ChannelCounter::verify(std::size_t channel) const {
   const Histogram& histogram = result.channels[channel].histogram;
   const std::optional<std::string> difference = is_plain()
                                                     ? references_[channel].difference(histogram)
@@ -109,7 +109,7 @@ void Tally::verify(std::size_t channel) const {
   if (difference) throw Error("verification failed: " + *difference);
 }
 
-void Tally::clamp(Histogram& histogram) {
+void ChannelCounter::clamp(Histogram& histogram) {
   if (axes_.size() == 1) {
     const report::Values values(histogram);
     result.integers = result.integers && values.underflow() == 0 && values.overflow() == 0;

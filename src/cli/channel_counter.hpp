@@ -13,10 +13,10 @@
 namespace cohist::cli {
 
 /// Fills a histogram for each channel, block by block.
-class Tally {
+class ChannelCounter {
  public:
-  Tally(const CountRequest& request, const io::Contents& contents, std::vector<Axis> axes,
-        Engine& engine);
+  ChannelCounter(const CountRequest& request, const io::Contents& contents, std::vector<Axis> axes,
+                 Engine& engine);
 
   void add(const io::Block& block);
   void finish();

@@ -65,7 +65,7 @@ int run_hsti(const HstiRequest& request);
 int run_info();
 
 struct GenerateRequest {
-  experiment::Recipe recipe;
+  experiment::GeneratorSpec spec;
   std::uint64_t samples = std::uint64_t{1536} * 1024;
   std::optional<io::DataType> data_type;
   experiment::AxisRule values;  ///< its range or bits

@@ -46,8 +46,8 @@ int run_count(const CountRequest& request) {
   check_size(input);
 
   Engine engine;
-  Tally tally(request, input.contents(), find_axes(input, engine), engine);
-  input.for_each_block([&](const io::Block& block) { tally.add(block); });
+  ChannelCounter counter(request, input.contents(), find_axes(input, engine), engine);
+  input.for_each_block([&](const io::Block& block) { counter.add(block); });
   io::Block nothing;
   std::size_t record_bytes = request.reading.weights ? sizeof(double) : 0;
   for (const io::Field& field : input.contents().fields) {
@@ -55,14 +55,14 @@ int run_count(const CountRequest& request) {
     record_bytes += size_of(field.type);
   }
   if (request.reading.weights) nothing.weights = {.type = SampleType::i64};
-  if (tally.run.workers.empty()) tally.add(nothing);  // wrong options are refused all the same
-  tally.finish();
+  if (counter.run.workers.empty()) counter.add(nothing);  // wrong options are refused all the same
+  counter.finish();
 
   if (trace) {
-    trace->write(report::chrome_trace(tally.run.trace));
+    trace->write(report::chrome_trace(counter.run.trace));
     trace->commit();
   }
-  presenter.present(tally.result, &tally.run, record_bytes);
+  presenter.present(counter.result, &counter.run, record_bytes);
   return 0;
 }
 

@@ -86,19 +86,19 @@ void measure(sweep::Runner& runner, const SweepSetup& setup, sweep::RunsFile& fi
   });
 }
 
-void write_files(const fs::path& folder, const report::SweepResults& results,
+void write_files(const fs::path& folder, const sweep::SweepResults& results,
                  const std::vector<Lane>& trace) {
-  io::save(folder / "summary.csv", report::summary_csv(results));
-  io::save(folder / "skipped.csv", report::skipped_csv(results));
-  std::vector<report::Picture> pictures = report::plot_sweep(results);
+  io::save(folder / "summary.csv", sweep::summary_csv(results));
+  io::save(folder / "skipped.csv", sweep::skipped_csv(results));
+  std::vector<sweep::Picture> pictures = sweep::plot_sweep(results);
   if (!trace.empty()) {
     const std::string settings =
-        sweep::describe(point_to_trace(results.outcomes), report::telling_settings(results));
+        sweep::describe(point_to_trace(results.outcomes), sweep::telling_settings(results));
     pictures.push_back({"timeline", report::draw_timeline(trace, results.data + ", " + settings)});
   }
-  for (const report::Picture& picture : pictures)
+  for (const sweep::Picture& picture : pictures)
     io::save(folder / (picture.name + ".svg"), picture.svg);
-  io::save(folder / "report.html", report::sweep_html(results, pictures));
+  io::save(folder / "report.html", sweep::sweep_html(results, pictures));
 }
 
 }  // namespace
@@ -130,13 +130,13 @@ int run_sweep(const SweepRequest& request) {
                     sweep::command_line({"sweep", "--resume", "-o", request.folder})));
   }
 
-  const report::SweepResults results{sweep::command_line(request.arguments),
-                                     machine_text(setup.record.machine),
-                                     setup.data,
-                                     setup.grid,
-                                     sweep::summarise(setup.points, file.runs()),
-                                     runner.skipped(),
-                                     {runner.notes().begin(), runner.notes().end()}};
+  const sweep::SweepResults results{sweep::command_line(request.arguments),
+                                    machine_text(setup.record.machine),
+                                    setup.data,
+                                    setup.grid,
+                                    sweep::summarise(setup.points, file.runs()),
+                                    runner.skipped(),
+                                    {runner.notes().begin(), runner.notes().end()}};
   write_files(folder, results, trace);
   if (interrupted) return interrupted_status;
   if (trace_file && !trace.empty()) {
@@ -144,7 +144,7 @@ int run_sweep(const SweepRequest& request) {
     trace_file->commit();
   }
   if (!results.outcomes.empty()) say("the report is " + (folder / "report.html").string());
-  print(report::sweep_text(results));
+  print(sweep::sweep_text(results));
   if (results.outcomes.empty()) throw Error("every combination was skipped");
   return 0;
 }

@@ -53,21 +53,21 @@ std::uint64_t choose_source(const SweepRequest& request, SweepSetup& setup) {
     bytes = source.file->count * size_of(source.type());
   } else if (request.preset) {
     const experiment::PresetSpec preset = experiment::find_preset(*request.preset);
-    source.recipe = preset.recipe;
+    source.spec = preset.spec;
     source.axis = source.axis.over(preset.axis);
     setup.data = "preset " + *request.preset + ", ";
     bytes = preset.samples * size_of(source.type());
   } else {
-    source.recipe.data_type = request.reading.data_type.value_or(io::DataType{});
+    source.spec.data_type = request.reading.data_type.value_or(io::DataType{});
     experiment::AxisRule values = request.axis;
     if (values.edges) values.range = {values.edges->front(), values.edges->back()};
-    std::tie(source.recipe.lo, source.recipe.hi) =
+    std::tie(source.spec.lo, source.spec.hi) =
         experiment::value_range(values, source.type(), false);
-    experiment::check_recipe(source.recipe);
+    experiment::check_spec(source.spec);
   }
-  source.recipe.seed = request.procedure.seed;
+  source.spec.seed = request.procedure.seed;
   setup.data += source.file ? io::DataType{source.type(), source.file->byte_order}.name()
-                            : source.recipe.data_type.name();
+                            : source.spec.data_type.name();
   // A wrong axis is wrong usage, and not a reason to skip every combination.
   (void)source.axis.axis(source.type(), [&] { return Extent{source.type()}; });
   return bytes;
@@ -101,7 +101,7 @@ SweepSetup::SweepSetup(const SweepRequest& request)
   unless_given(threads, std::to_string(record.machine.cores));
   unless_given(bins, std::to_string(source.axis.bin_count()));
   unless_given(size, std::to_string(bytes));
-  unless_given(distribution, file ? "file" : std::string(name_of(source.recipe.distribution)));
+  unless_given(distribution, file ? "file" : std::string(name_of(source.spec.distribution)));
   unless_given(place, has_gpu ? "pinned" : "pageable");
   unless_given(load, "0");
   if (grid[alpha].empty()) {

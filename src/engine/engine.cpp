@@ -11,24 +11,24 @@
 namespace cohist {
 namespace {
 
-std::unique_ptr<engine::Core> make_core() {
-  return std::make_unique<engine::Core>(engine::system_platform(), support::usable_cores());
+std::unique_ptr<engine::EngineImpl> make_impl() {
+  return std::make_unique<engine::EngineImpl>(engine::system_platform(), support::usable_cores());
 }
 
 }  // namespace
 
-/// A core that came through a fork can be neither used nor destroyed: its threads are gone.
+/// A impl that came through a fork can be neither used nor destroyed: its threads are gone.
 struct Engine::State {
   State() = default;
   State(const State&) = delete;
   State& operator=(const State&) = delete;
-  ~State() { leave_inherited_core(); }
+  ~State() { leave_inherited_impl(); }
 
-  void leave_inherited_core() {
-    if (forks != support::forks()) std::ignore = core.release();
+  void leave_inherited_impl() {
+    if (forks != support::forks()) std::ignore = impl.release();
   }
 
-  std::unique_ptr<engine::Core> core = make_core();
+  std::unique_ptr<engine::EngineImpl> impl = make_impl();
   std::atomic<unsigned> forks = support::forks();
 };
 
@@ -37,30 +37,30 @@ Engine::~Engine() = default;
 Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
 
-engine::Core& Engine::core() {
+engine::EngineImpl& Engine::impl() {
   if (state_->forks != support::forks()) {
     const std::lock_guard lock(support::fork_mutex());
-    state_->leave_inherited_core();
-    if (!state_->core) state_->core = make_core();
+    state_->leave_inherited_impl();
+    if (!state_->impl) state_->impl = make_impl();
     state_->forks = support::forks();
   }
-  return *state_->core;
+  return *state_->impl;
 }
 
 Report Engine::fill(Histogram& histogram, const Samples& samples, const Options& options) {
-  return core().fill(histogram, samples, options);
+  return impl().fill(histogram, samples, options);
 }
 
 Report Engine::fill(Histogram& histogram, const Records& records, const Options& options) {
-  return core().fill(histogram, records, options);
+  return impl().fill(histogram, records, options);
 }
 
 Extent Engine::extent(const Samples& samples, const Options& options) {
-  return core().extent(samples, options);
+  return impl().extent(samples, options);
 }
 
 std::vector<Extent> Engine::extents(const Records& records, const Options& options) {
-  return core().extents(records, options);
+  return impl().extents(records, options);
 }
 
 }  // namespace cohist

@@ -36,14 +36,14 @@ Extent values_of(const kernels::KeyExtent& keys, SampleType type) {
 /// Has threads call scan(Range) for all of `count` samples.
 template <class Scan>
 Extent scan_in_threads(std::uint64_t count, SampleType type, const Options& options, unsigned cores,
-                       Workshop& workshop, const Scan& scan) {
+                       CpuResources& resources, const Scan& scan) {
   std::uint64_t counter = 0;
   const support::ChunkList list(counter, {0, count}, chunk_bytes / size_of(type));
   const unsigned allowed = options.threads.value_or(0) > 0 ? options.threads.value_or(0) : cores;
   std::vector<kernels::KeyExtent> found(std::clamp<std::uint64_t>(list.chunks(), 1, allowed));
-  if (options.threads > 0U) workshop.pool.require(static_cast<unsigned>(found.size()));
-  workshop.pool.run(static_cast<unsigned>(found.size()), [&](unsigned index) {
-    while (!workshop.pool.failed()) {
+  if (options.threads > 0U) resources.pool.require(static_cast<unsigned>(found.size()));
+  resources.pool.run(static_cast<unsigned>(found.size()), [&](unsigned index) {
+    while (!resources.pool.failed()) {
       const support::Range range = list.items(list.claim(1));
       if (range.empty()) return;
       if (index == 0) throw_if_stopped(options);
@@ -70,29 +70,30 @@ kernels::AnyKeyScan scan_for(const Samples& samples) {
 }
 
 kernels::AnyKeyScan scan_for(const Column& column) {
-  return scan_for(column.type, column.recipe.operands[column.index].swap_bytes);
+  return scan_for(column.type, column.record_layout.operands[column.index].swap_bytes);
 }
 
 }  // namespace
 
 Extent extent_on_cpu(const Samples& samples, const Options& options, unsigned cores,
-                     Workshop& workshop) {
+                     CpuResources& resources) {
   const kernels::AnyKeyScan scan = scan_for(samples);
   const auto* const data = static_cast<const std::byte*>(samples.data);
   return scan_in_threads(
-      samples.count, samples.type, options, cores, workshop, [&](support::Range range) {
-        return kernels::cpu::find_extent(scan, workshop.instruction_set,
+      samples.count, samples.type, options, cores, resources, [&](support::Range range) {
+        return kernels::cpu::find_extent(scan, resources.instruction_set,
                                          data + range.begin * size_of(samples.type), range.size());
       });
 }
 
 Extent extent_on_cpu(const Column& column, const Options& options, unsigned cores,
-                     Workshop& workshop) {
+                     CpuResources& resources) {
   const kernels::AnyKeyScan scan = scan_for(column);
-  return scan_in_threads(column.recipe.records(), column.type, options, cores, workshop,
+  return scan_in_threads(column.record_layout.records(), column.type, options, cores, resources,
                          [&](support::Range range) {
-                           return kernels::cpu::find_extent(scan, workshop.instruction_set,
-                                                            column.recipe, column.index, range);
+                           return kernels::cpu::find_extent(scan, resources.instruction_set,
+                                                            column.record_layout, column.index,
+                                                            range);
                          });
 }
 
@@ -105,7 +106,7 @@ Extent extent_on_gpu(const Samples& samples, Gpu& gpu) {
 
 Extent extent_on_gpu(const Column& column, Gpu& gpu) {
   return scan_on(gpu, column.type,
-                 [&] { return gpu.extent(scan_for(column), column.recipe, column.index); });
+                 [&] { return gpu.extent(scan_for(column), column.record_layout, column.index); });
 }
 
 }  // namespace cohist::engine

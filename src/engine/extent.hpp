@@ -5,17 +5,17 @@
 
 namespace cohist::engine {
 
-/// One of a recipe's, less what its masks take out.
+/// One of a record_layout's, less what its masks take out.
 struct Column {
-  const kernels::Recipe& recipe;
+  const kernels::RecordLayout& record_layout;
   unsigned index;
   SampleType type;
 };
 
 [[nodiscard]] Extent extent_on_cpu(const Samples& samples, const Options& options, unsigned cores,
-                                   Workshop& workshop);
+                                   CpuResources& resources);
 [[nodiscard]] Extent extent_on_cpu(const Column& column, const Options& options, unsigned cores,
-                                   Workshop& workshop);
+                                   CpuResources& resources);
 
 [[nodiscard]] Extent extent_on_gpu(const Samples& samples, Gpu& gpu);
 [[nodiscard]] Extent extent_on_gpu(const Column& column, Gpu& gpu);

@@ -15,7 +15,7 @@ namespace {
 
 using kernels::Cell;
 using kernels::Operand;
-using kernels::Recipe;
+using kernels::RecordLayout;
 
 // Far beyond any memory, and leaves room for sums of offsets.
 constexpr double max_bytes = 0x1p62;
@@ -52,7 +52,7 @@ void check_array(const Array& array, const char* name, std::span<const std::uint
   require(elements * 256 < max_bytes && reach < max_bytes, "no memory holds an array of that size");
 }
 
-/// Columns, masks and weights, in a recipe's order.
+/// Columns, masks and weights, in a record_layout's order.
 std::vector<const Array*> checked_arrays(const Records& records) {
   require(!records.columns.empty() && records.columns.size() <= max_axes,
           "there must be 1 to 16 columns");
@@ -98,7 +98,7 @@ void check_fit(const Records& records, const Layout& layout) {
 /// One of the input's, with a stride for each array and then the stride of the cells.
 struct Dimension {
   std::uint64_t size = 1;
-  std::array<std::int64_t, std::tuple_size_v<decltype(Recipe::operands)>> strides{};
+  std::array<std::int64_t, std::tuple_size_v<decltype(RecordLayout::operands)>> strides{};
   std::int64_t cell_stride = 0;
 };
 
@@ -126,12 +126,12 @@ std::vector<Dimension> dimensions_of(std::span<const Array* const> arrays, std::
 }
 
 /// The order within a row is free, so the first column is read forwards and with small steps first.
-void put_in_memory_order(std::vector<Dimension>& dimensions, Recipe& recipe) {
+void put_in_memory_order(std::vector<Dimension>& dimensions, RecordLayout& record_layout) {
   for (Dimension& dimension : dimensions) {
     if (dimension.strides.front() >= 0 || dimension.cell_stride != 0) continue;
-    for (std::size_t index = 0; index < recipe.operand_count(); ++index) {
+    for (std::size_t index = 0; index < record_layout.operand_count(); ++index) {
       std::int64_t& stride = dimension.strides[index];
-      recipe.operands[index].data += stride * static_cast<std::int64_t>(dimension.size - 1);
+      record_layout.operands[index].data += stride * static_cast<std::int64_t>(dimension.size - 1);
       stride = -stride;
     }
   }
@@ -161,14 +161,14 @@ void merge_neighbours(std::vector<Dimension>& dimensions) {
           "the input has more than 32 dimensions that cannot be merged");
 }
 
-void set_strides(std::span<const Dimension> dimensions, Recipe& recipe) {
-  recipe.shape.rank = std::max(static_cast<unsigned>(dimensions.size()), 1U);
+void set_strides(std::span<const Dimension> dimensions, RecordLayout& record_layout) {
+  record_layout.shape.rank = std::max(static_cast<unsigned>(dimensions.size()), 1U);
   for (std::size_t index = 0; index < dimensions.size(); ++index) {
-    recipe.shape.sizes[index] = kernels::Divisor(dimensions[index].size);
-    recipe.row_strides[index] = dimensions[index].cell_stride;
+    record_layout.shape.sizes[index] = kernels::Divisor(dimensions[index].size);
+    record_layout.row_strides[index] = dimensions[index].cell_stride;
   }
-  for (std::size_t which = 0; which < recipe.operand_count(); ++which) {
-    Operand& operand = recipe.operands[which];
+  for (std::size_t which = 0; which < record_layout.operand_count(); ++which) {
+    Operand& operand = record_layout.operands[which];
     std::int64_t inner_bytes = operand.bytes;
     auto address_bits = reinterpret_cast<std::uintptr_t>(operand.data);
     operand.dense = true;
@@ -182,44 +182,46 @@ void set_strides(std::span<const Dimension> dimensions, Recipe& recipe) {
   }
 }
 
-/// Sheets are made by the outer dimensions that are the outer ones of the batch too.
-void find_sheets(std::span<const Dimension> dimensions, std::uint64_t cells, Recipe& recipe) {
+/// Segments are made by the outer dimensions that are the outer ones of the batch too.
+void find_segments(std::span<const Dimension> dimensions, std::uint64_t cells,
+                   RecordLayout& record_layout) {
   while (!dimensions.empty() &&
          static_cast<std::uint64_t>(dimensions.back().cell_stride) * dimensions.back().size ==
              cells) {
-    recipe.sheets *= dimensions.back().size;
+    record_layout.segments *= dimensions.back().size;
     cells /= dimensions.back().size;
     dimensions = dimensions.first(dimensions.size() - 1);
   }
   std::uint64_t records = 1;
   for (const Dimension& dimension : dimensions) {
     records *= dimension.size;
-    recipe.mixes_rows = recipe.mixes_rows || dimension.cell_stride != 0;
+    record_layout.mixes_rows = record_layout.mixes_rows || dimension.cell_stride != 0;
   }
-  recipe.sheet_records = kernels::Divisor(records);
-  recipe.sheet_cells = static_cast<Cell>(cells);
+  record_layout.segment_records = kernels::Divisor(records);
+  record_layout.segment_cells = static_cast<Cell>(cells);
 }
 
-void set_operands(const Records& records, std::span<const Array* const> arrays, Recipe& recipe) {
-  recipe.axis_count = static_cast<unsigned>(records.columns.size());
-  recipe.mask_count = static_cast<unsigned>(records.keep.size() + records.skip.size());
-  std::fill_n(recipe.mask_keeps.begin(), records.keep.size(), true);
-  std::ranges::transform(arrays, recipe.operands.begin(), [](const Array* array) {
+void set_operands(const Records& records, std::span<const Array* const> arrays,
+                  RecordLayout& record_layout) {
+  record_layout.axis_count = static_cast<unsigned>(records.columns.size());
+  record_layout.mask_count = static_cast<unsigned>(records.keep.size() + records.skip.size());
+  std::fill_n(record_layout.mask_keeps.begin(), records.keep.size(), true);
+  std::ranges::transform(arrays, record_layout.operands.begin(), [](const Array* array) {
     const auto bytes = static_cast<std::uint32_t>(size_of(array->type));
     return Operand{static_cast<const std::byte*>(array->data), bytes,
                    array->byte_order != std::endian::native && bytes > 1};
   });
 }
 
-void set_axes(const Records& records, const Layout& layout, Recipe& recipe) {
+void set_axes(const Records& records, const Layout& layout, RecordLayout& record_layout) {
   for (std::size_t index = layout.axes.size(); index-- > 0;) {
-    recipe.axes[index].bins = static_cast<Cell>(layout.axes[index].bins());
-    recipe.axes[index].stride = recipe.row_bins;
-    recipe.row_bins *= recipe.axes[index].bins;
+    record_layout.axes[index].bins = static_cast<Cell>(layout.axes[index].bins());
+    record_layout.axes[index].stride = record_layout.row_bins;
+    record_layout.row_bins *= record_layout.axes[index].bins;
   }
   if (!records.weights) return;
-  recipe.weight_type = records.weights->type;
-  recipe.summing =
+  record_layout.weight_type = records.weights->type;
+  record_layout.summing =
       layout.weights == Weights::reals ? kernels::Summing::reals : kernels::Summing::integers;
 }
 
@@ -245,52 +247,55 @@ void check_samples(const Samples& samples) {
   }
 }
 
-void arrange(const Records& records, const Layout* layout, Recipe& recipe) {
+void arrange(const Records& records, const Layout* layout, RecordLayout& record_layout) {
   const std::vector<const Array*> arrays = checked_arrays(records);
   std::span<const std::uint64_t> batch;
   if (layout != nullptr) {
     check_fit(records, *layout);
-    set_axes(records, *layout, recipe);
+    set_axes(records, *layout, record_layout);
     batch = layout->batch;
   }
-  set_operands(records, arrays, recipe);
+  set_operands(records, arrays, record_layout);
   if (std::ranges::count(arrays.front()->shape, 0) > 0) {
-    recipe.sheets = 0;
+    record_layout.segments = 0;
     return;
   }
-  const Cell row_cells = recipe.row_bins + core::slots_beside_bins;
-  std::vector<Dimension> dimensions =
-      dimensions_of(std::span(arrays).first(recipe.operand_count()), batch.size(), row_cells);
-  put_in_memory_order(dimensions, recipe);
+  const Cell row_cells = record_layout.row_bins + core::slots_beside_bins;
+  std::vector<Dimension> dimensions = dimensions_of(
+      std::span(arrays).first(record_layout.operand_count()), batch.size(), row_cells);
+  put_in_memory_order(dimensions, record_layout);
   merge_neighbours(dimensions);
-  set_strides(dimensions, recipe);
+  set_strides(dimensions, record_layout);
   std::uint64_t cells = row_cells;
   for (const std::uint64_t size : batch) cells *= size;
-  find_sheets(dimensions, cells, recipe);
+  find_segments(dimensions, cells, record_layout);
 }
 
-std::optional<Samples> contiguous_column(const Recipe& recipe, unsigned column,
+std::optional<Samples> contiguous_column(const RecordLayout& record_layout, unsigned column,
                                          const Array& array) {
-  const Operand& operand = recipe.operands[column];
-  if (recipe.records() > 0 && (!operand.dense || recipe.mask_count > 0)) return std::nullopt;
-  return Samples{operand.data, recipe.records(), array.type, array.byte_order};
+  const Operand& operand = record_layout.operands[column];
+  if (record_layout.records() > 0 && (!operand.dense || record_layout.mask_count > 0))
+    return std::nullopt;
+  return Samples{operand.data, record_layout.records(), array.type, array.byte_order};
 }
 
-void lay_out_staging(Recipe& recipe, std::size_t buffer_bytes) {
-  recipe.slot_records = buffer_bytes / recipe.record_bytes() / 128 * 128;  // in whole cache lines
-  for (std::size_t index = 1; index < recipe.operand_count(); ++index) {
-    const Operand& previous = recipe.operands[index - 1];
-    recipe.operands[index].slot_offset =
-        previous.slot_offset + static_cast<std::uint32_t>(previous.bytes * recipe.slot_records);
+void lay_out_staging(RecordLayout& record_layout, std::size_t buffer_bytes) {
+  record_layout.buffer_records =
+      buffer_bytes / record_layout.record_bytes() / 128 * 128;  // in whole cache lines
+  for (std::size_t index = 1; index < record_layout.operand_count(); ++index) {
+    const Operand& previous = record_layout.operands[index - 1];
+    record_layout.operands[index].buffer_offset =
+        previous.buffer_offset +
+        static_cast<std::uint32_t>(previous.bytes * record_layout.buffer_records);
   }
 }
 
-Location locate(const Recipe& recipe, Platform& platform) {
-  if (recipe.records() == 0) return {};
-  std::optional<Location> all;
-  for (const Operand& operand : recipe.used_operands()) {
-    const Bytes memory = memory_of(recipe.shape, operand);
-    const Location own = platform.locate(memory.data(), memory.size());
+InputLocation locate(const RecordLayout& record_layout, Platform& platform) {
+  if (record_layout.records() == 0) return {};
+  std::optional<InputLocation> all;
+  for (const Operand& operand : record_layout.used_operands()) {
+    const Bytes memory = memory_of(record_layout.shape, operand);
+    const InputLocation own = platform.locate(memory.data(), memory.size());
     if (!all) all = own;
     const bool on_device = own.memory == Memory::device || all->memory == Memory::device;
     require(!on_device || (own.memory == all->memory && own.device == all->device),

@@ -17,17 +17,18 @@ namespace cohist::engine {
 
 void check_samples(const Samples& samples);
 
-/// Fills in all of the recipe but its binners. With no layout, it serves to read the columns.
-void arrange(const Records& records, const Layout* layout, kernels::Recipe& recipe);
+/// Fills in all of the record_layout but its binners. With no layout, it serves to read the
+/// columns.
+void arrange(const Records& records, const Layout* layout, kernels::RecordLayout& record_layout);
 
 /// A column's elements, if they lie side by side and none is masked.
-[[nodiscard]] std::optional<Samples> contiguous_column(const kernels::Recipe& recipe,
+[[nodiscard]] std::optional<Samples> contiguous_column(const kernels::RecordLayout& record_layout,
                                                        unsigned column, const Array& array);
 
 /// Decides where each array's elements lie in a staging buffer of this size.
-void lay_out_staging(kernels::Recipe& recipe, std::size_t buffer_bytes);
+void lay_out_staging(kernels::RecordLayout& record_layout, std::size_t buffer_bytes);
 
 /// Pageable if any array is.
-[[nodiscard]] Location locate(const kernels::Recipe& recipe, Platform& platform);
+[[nodiscard]] InputLocation locate(const kernels::RecordLayout& record_layout, Platform& platform);
 
 }  // namespace cohist::engine

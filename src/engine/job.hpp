@@ -17,21 +17,22 @@ inline void throw_if_stopped(const Options& options) {
 }
 
 /// How one side turns samples into cells, and where those lie among the run's totals.
-struct Table {
+struct SideBinning {
   std::span<const std::shared_ptr<const Binning>> binnings;  ///< one for each axis
   kernels::Counting counting;
   kernels::Cell first_cell = 0;
 };
 
-/// What all workers of one run know. With a recipe, a sample is a record and a cell is a word.
+/// What all workers of one run know. With a record_layout, a sample is a record and a cell is a
+/// word.
 struct Job {
   const std::byte* data;
-  const kernels::Recipe* recipe;  ///< null for contiguous samples, which are at `data`
+  const kernels::RecordLayout* record_layout;  ///< null for contiguous samples, which are at `data`
   std::uint64_t samples;
   std::uint32_t sample_bytes;
   Memory memory;
-  Table cpu;
-  Table gpu;  ///< the same, unless the sides divide the bins
+  SideBinning cpu;
+  SideBinning gpu;  ///< the same, unless the sides divide the bins
   const Options& options;
   const Plan& plan;
   std::uint64_t began;  ///< in support::nanoseconds(), and later by any time to start a GPU
@@ -41,7 +42,7 @@ struct Job {
   [[nodiscard]] kernels::Cell cells() const { return gpu.first_cell + gpu.counting.cells; }
 
   [[nodiscard]] kernels::Summing summing() const {
-    return recipe != nullptr ? recipe->summing : kernels::Summing::counts;
+    return record_layout != nullptr ? record_layout->summing : kernels::Summing::counts;
   }
 
   [[nodiscard]] const std::byte* at(std::uint64_t sample) const {
@@ -50,7 +51,8 @@ struct Job {
   [[nodiscard]] std::uint64_t samples_in(std::uint64_t bytes) const { return bytes / sample_bytes; }
 
   [[nodiscard]] std::uint64_t samples_in_buffer() const {
-    return recipe != nullptr ? recipe->slot_records : samples_in(plan.staging_bytes());
+    return record_layout != nullptr ? record_layout->buffer_records
+                                    : samples_in(plan.staging_bytes());
   }
 
   /// At least one.

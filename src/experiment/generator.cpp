@@ -30,26 +30,26 @@ constexpr Place usual_place = place_at(0.4142);
 
 class Generator {
  public:
-  explicit Generator(const Recipe& recipe)
-      : recipe_(recipe),
-        seed_(random_bits(recipe.seed, 0)),
-        floating_(core::is_floating(recipe.data_type.type)),
-        lo_(static_cast<double>(recipe.lo)),
-        hi_(static_cast<double>(recipe.hi)),
-        first_integer_(floating_ ? 0 : static_cast<std::uint64_t>(static_cast<Wide>(recipe.lo))),
-        integers_(floating_ ? 0 : static_cast<UnsignedWide>(recipe.hi - recipe.lo)),
+  explicit Generator(const GeneratorSpec& spec)
+      : spec_(spec),
+        seed_(random_bits(spec.seed, 0)),
+        floating_(core::is_floating(spec.data_type.type)),
+        lo_(static_cast<double>(spec.lo)),
+        hi_(static_cast<double>(spec.hi)),
+        first_integer_(floating_ ? 0 : static_cast<std::uint64_t>(static_cast<Wide>(spec.lo))),
+        integers_(floating_ ? 0 : static_cast<UnsignedWide>(spec.hi - spec.lo)),
         ranks_(floating_ ? 65536 : static_cast<double>(integers_)) {}
 
   [[nodiscard]] std::uint64_t bits(std::uint64_t index) const {
     const Place where = place(index);
     if (!floating_) return first_integer_ + static_cast<std::uint64_t>(where * integers_ >> 64);
-    return core::nearest_bits(recipe_.data_type.type, std::lerp(lo_, hi_, as_fraction(where)));
+    return core::nearest_bits(spec_.data_type.type, std::lerp(lo_, hi_, as_fraction(where)));
   }
 
  private:
   [[nodiscard]] Place place(std::uint64_t index) const {
     const std::uint64_t first = random_bits(seed_, index);
-    switch (recipe_.distribution) {
+    switch (spec_.distribution) {
       case Distribution::uniform:
         return first;
       case Distribution::constant:
@@ -64,12 +64,12 @@ class Generator {
       case Distribution::spike:
         return random_bits(~seed_, index) % 10 == 0 ? first : usual_place;
       case Distribution::image:
-        return place_at(photograph_pixel(seed_, index % recipe_.width, index / recipe_.width));
+        return place_at(photograph_pixel(seed_, index % spec_.width, index / spec_.width));
     }
     return first;
   }
 
-  const Recipe& recipe_;
+  const GeneratorSpec& spec_;
   std::uint64_t seed_;
   bool floating_;
   double lo_;
@@ -111,21 +111,22 @@ NumberPair value_range(const AxisRule& asked, SampleType type, bool image) {
                                        : NumberPair{0, values};
 }
 
-void check_recipe(const Recipe& recipe) {
-  const SampleType type = recipe.data_type.type;
-  const Number last = core::is_floating(type) ? recipe.hi : recipe.hi - 1;
-  if (!holds(type, recipe.lo) || !holds(type, last) || recipe.lo >= recipe.hi) {
-    throw InvalidArgument("[" + core::exact_text(recipe.lo) + ", " + core::exact_text(recipe.hi) +
+void check_spec(const GeneratorSpec& spec) {
+  const SampleType type = spec.data_type.type;
+  const Number last = core::is_floating(type) ? spec.hi : spec.hi - 1;
+  if (!holds(type, spec.lo) || !holds(type, last) || spec.lo >= spec.hi) {
+    throw InvalidArgument("[" + core::exact_text(spec.lo) + ", " + core::exact_text(spec.hi) +
                           ") is not a range of " + std::string(name_of(type)) + " values");
   }
-  if (recipe.width == 0) throw InvalidArgument("an image's width must be at least 1");
+  if (spec.width == 0) throw InvalidArgument("an image's width must be at least 1");
 }
 
-void generate(const Recipe& recipe, std::uint64_t first, std::uint64_t count, std::byte* samples) {
-  check_recipe(recipe);
-  const Generator generator(recipe);
-  const std::size_t size = size_of(recipe.data_type.type);
-  const bool big_endian = recipe.data_type.byte_order == std::endian::big;
+void generate(const GeneratorSpec& spec, std::uint64_t first, std::uint64_t count,
+              std::byte* samples) {
+  check_spec(spec);
+  const Generator generator(spec);
+  const std::size_t size = size_of(spec.data_type.type);
+  const bool big_endian = spec.data_type.byte_order == std::endian::big;
   support::for_each_slice(count, 1 << 16, [=, &generator](support::Range slice) {
     for (std::uint64_t index = slice.begin; index < slice.end; ++index) {
       std::uint64_t bits = generator.bits(first + index);

@@ -1,4 +1,4 @@
-// Seeded test data. Each sample depends only on the recipe and its own index.
+// Seeded test data. Each sample depends only on the spec and its own index.
 #pragma once
 
 #include <array>
@@ -24,7 +24,7 @@ inline constexpr std::array<std::string_view, 6> distribution_names{"uniform", "
 /// Throws InvalidArgument.
 [[nodiscard]] Distribution parse_distribution(std::string_view name);
 
-struct Recipe {
+struct GeneratorSpec {
   Distribution distribution = Distribution::uniform;
   io::DataType data_type{};
   Number lo = 0;  ///< values are from lo up to hi, which only a rounded float can reach
@@ -38,9 +38,10 @@ struct Recipe {
 [[nodiscard]] NumberPair value_range(const AxisRule& asked, SampleType type, bool image);
 
 /// Throws InvalidArgument if the type cannot hold the range.
-void check_recipe(const Recipe& recipe);
+void check_spec(const GeneratorSpec& spec);
 
 /// Writes samples `first` to `first + count - 1`, on all cores.
-void generate(const Recipe& recipe, std::uint64_t first, std::uint64_t count, std::byte* samples);
+void generate(const GeneratorSpec& spec, std::uint64_t first, std::uint64_t count,
+              std::byte* samples);
 
 }  // namespace cohist::experiment

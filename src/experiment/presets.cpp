@@ -36,10 +36,10 @@ struct Preset::Contents {
 
 Preset::Preset(std::string_view name, std::uint64_t seed) {
   experiment::PresetSpec spec = experiment::find_preset(name);
-  spec.recipe.seed = seed;
-  const SampleType type = spec.recipe.data_type.type;
+  spec.spec.seed = seed;
+  const SampleType type = spec.spec.data_type.type;
   const support::Pages pages(spec.samples * size_of(type));
-  experiment::generate(spec.recipe, 0, spec.samples, pages.data());
+  experiment::generate(spec.spec, 0, spec.samples, pages.data());
   const Samples all{pages.data(), spec.samples, type};
   contents_ = std::make_shared<const Contents>(
       Contents{pages, all, spec.axis.axis(type, [&] { return Engine().extent(all); })});

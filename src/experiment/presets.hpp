@@ -10,7 +10,7 @@ namespace cohist::experiment {
 
 struct PresetSpec {
   std::string_view name;
-  Recipe recipe;
+  GeneratorSpec spec;
   std::uint64_t samples = 0;
   AxisRule axis;
 };

@@ -12,22 +12,22 @@
 namespace cohist::support {
 
 /// What the blocks of one launch did, in pinned memory. The last block to finish fills it in.
-struct TeamAccount {
+struct GridAccount {
   std::uint64_t items = 0;
   std::uint64_t claims = 0;
   std::uint64_t waiting_nanoseconds = 0;  ///< of the mean block
   bool stalled = false;                   ///< a block gave up waiting: the counts are incomplete
 };
 
-/// What the blocks of one launch share, in device memory. All zero bytes is a fresh team, and the
+/// What the blocks of one launch share, in device memory. All zero bytes is a fresh grid, and the
 /// last block to finish leaves it fresh, so that a launch needs no copy before or after it.
-struct BlockTeam {
+struct GridState {
   LeaseBook book;
-  DeviceWord staging_requests;
-  DeviceWord finished;  ///< blocks; the next three are sums over those
-  DeviceWord items;
-  DeviceWord claims;
-  DeviceWord waiting_nanoseconds;
+  SideAtomic staging_requests;
+  SideAtomic finished;  ///< blocks; the next three are sums over those
+  SideAtomic items;
+  SideAtomic claims;
+  SideAtomic waiting_nanoseconds;
 };
 
 /// One block's part of a trace, in pinned memory.
@@ -35,15 +35,15 @@ struct BlockLog {
   static constexpr std::uint32_t capacity = 2047;
 
   std::uint32_t length = 0;
-  std::array<Stretch, capacity> stretches;
+  std::array<Interval, capacity> intervals;
 };
 
 /// All that the claiming blocks of one launch are given.
 struct BlockSetup {
-  BlockTeam* team = nullptr;
+  GridState* grid = nullptr;
   Side side{};
   StagingRing ring{};
-  TeamAccount* account = nullptr;
+  GridAccount* account = nullptr;
   BlockLog* logs = nullptr;  ///< for the first `log_count` blocks
   std::uint32_t log_count = 0;
 };
@@ -56,7 +56,7 @@ class BlockWorker {
       : claimer_(true), time_(nanoseconds()) {
     if (block >= setup.log_count) return;
     log_ = setup.logs + block;
-    time_ = Timekeeper(nanoseconds(), log_->stretches.data(), BlockLog::capacity);
+    time_ = Timekeeper(nanoseconds(), log_->intervals.data(), BlockLog::capacity);
   }
 
   /// The next items to count, or none when the block's work is over. If the input is staged, the
@@ -67,8 +67,8 @@ class BlockWorker {
     time_.note(Activity::count, in_hand_);
     if (staged && in_hand_ > 0) ring.advance(request_, StagingRing::counted);
     Range items;
-    if (setup.team->book.cancelled.load() == 0) {
-      items = claimer_.next(setup.side, setup.team->book, staged ? ring.buffer_items : piece_items);
+    if (setup.grid->book.cancelled.load() == 0) {
+      items = claimer_.next(setup.side, setup.grid->book, staged ? ring.buffer_items : piece_items);
     }
     time_.note(claimer_.activity());
     if (staged && !items.empty()) {
@@ -87,20 +87,20 @@ class BlockWorker {
 
   /// Call once the block's counts are merged.
   COHIST_PORTABLE void finish(const BlockSetup& setup, std::uint32_t blocks) {
-    BlockTeam& team = *setup.team;
+    GridState& grid = *setup.grid;
     time_.note(Activity::merge);
-    team.items.fetch_add(items_);
-    team.claims.fetch_add(claimer_.claims());
-    team.waiting_nanoseconds.fetch_add(time_.waiting());
+    grid.items.fetch_add(items_);
+    grid.claims.fetch_add(claimer_.claims());
+    grid.waiting_nanoseconds.fetch_add(time_.waiting());
     if (log_ != nullptr) log_->length = time_.close_log();
-    if (team.finished.arrive() < blocks) return;
+    if (grid.finished.arrive() < blocks) return;
 
-    const std::uint64_t leases = team.book.leases();
-    *setup.account = {team.items.load(), leases > 0 ? leases : team.claims.load(),
-                      team.waiting_nanoseconds.load() / blocks, team.book.stalled.load() != 0};
-    team.book.reset();
-    team.staging_requests = team.finished = team.items = team.claims = {};
-    team.waiting_nanoseconds = {};
+    const std::uint64_t leases = grid.book.leases();
+    *setup.account = {grid.items.load(), leases > 0 ? leases : grid.claims.load(),
+                      grid.waiting_nanoseconds.load() / blocks, grid.book.stalled.load() != 0};
+    grid.book.reset();
+    grid.staging_requests = grid.finished = grid.items = grid.claims = {};
+    grid.waiting_nanoseconds = {};
   }
 
  private:
@@ -109,7 +109,7 @@ class BlockWorker {
 
   /// Has a CPU thread copy the items. Returns false if the run is cancelled or stalls first.
   [[nodiscard]] COHIST_PORTABLE bool stage(const BlockSetup& setup, Range items) {
-    request_ = setup.team->staging_requests.fetch_add(1);
+    request_ = setup.grid->staging_requests.fetch_add(1);
     if (!wait_for(setup, StagingRing::free)) return false;
     setup.ring.header(request_).items = items;
     setup.ring.advance(request_, StagingRing::posted);
@@ -118,7 +118,7 @@ class BlockWorker {
 
   [[nodiscard]] COHIST_PORTABLE bool wait_for(const BlockSetup& setup,
                                               StagingRing::Step step) const {
-    LeaseBook& book = setup.team->book;
+    LeaseBook& book = setup.grid->book;
     for (std::uint64_t naps = 0; naps < setup.side.patience; ++naps, nap()) {
       if (setup.ring.has_reached(request_, step)) return true;
       if (book.cancelled.load() != 0) return false;

@@ -22,7 +22,7 @@ struct Range {
 class ChunkList {
  public:
   ChunkList() = default;
-  ChunkList(ChunkCounter counter, Range items, std::uint64_t chunk_items)
+  ChunkList(ClaimCounter counter, Range items, std::uint64_t chunk_items)
       : counter_(counter),
         items_(items),
         chunk_items_(chunk_items),
@@ -50,7 +50,7 @@ class ChunkList {
   }
 
  private:
-  ChunkCounter counter_;
+  ClaimCounter counter_;
   Range items_;
   std::uint64_t chunk_items_ = 1;
   std::uint64_t chunks_ = 0;

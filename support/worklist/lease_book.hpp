@@ -15,7 +15,7 @@
 namespace cohist::support {
 
 /// How far a side has got. It lies in pinned memory, where the other side reads it.
-struct Status {
+struct SideProgress {
   alignas(128) std::uint64_t chunks_begun = 0;
 };
 
@@ -24,8 +24,8 @@ struct Side {
   ChunkList list{};
   LeaseTerms terms{};
 
-  Status* own = nullptr;
-  Status* other = nullptr;
+  SideProgress* own = nullptr;
+  SideProgress* other = nullptr;
 
   Range first_lease{};  ///< chunks that were set aside for this side before the run, if any
   std::uint64_t patience = usual_patience;
@@ -73,8 +73,8 @@ class LeaseBook {
   /// Read once the workers have finished.
   [[nodiscard]] COHIST_PORTABLE std::uint32_t leases() const { return lease_count_; }
 
-  DeviceWord cancelled;  ///< set to stop the workers
-  DeviceWord stalled;    ///< set by a worker that gave up waiting: the counts are incomplete
+  SideAtomic cancelled;  ///< set to stop the workers
+  SideAtomic stalled;    ///< set by a worker that gave up waiting: the counts are incomplete
 
  private:
   struct Lease {
@@ -140,14 +140,14 @@ class LeaseBook {
     return {chunk, chunk + 1};
   }
 
-  DeviceWord granted_;   // tickets below this have a chunk
-  DeviceWord renew_at_;  // a worker with this ticket or a later one claims the next lease
-  DeviceWord closed_;    // no further lease will come
-  DeviceWord renewing_;  // a lock, which guards the leases
+  SideAtomic granted_;   // tickets below this have a chunk
+  SideAtomic renew_at_;  // a worker with this ticket or a later one claims the next lease
+  SideAtomic closed_;    // no further lease will come
+  SideAtomic renewing_;  // a lock, which guards the leases
   LeasePacer pacer_;
   std::uint32_t lease_count_ = 0;
   std::array<Lease, max_leases> leases_{};
-  DeviceWord next_draw_;  // far from the words above, which are mostly read
+  SideAtomic next_draw_;  // far from the words above, which are mostly read
 };
 
 }  // namespace cohist::support

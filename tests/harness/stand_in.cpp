@@ -28,28 +28,29 @@ bool is_done(const Launch& launch) {
   return launch.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
-/// Goes through a recipe's stages alone.
+/// Goes through a layout's stages alone.
 struct StandInRecord {
   template <class Bits>
   [[nodiscard]] Bits read(const kernels::Operand& operand) const {
-    const Bits bits = slot != nullptr
-                          ? kernels::load<Bits>(slot + operand.slot_offset, number - first_in_slot)
-                          : kernels::load<Bits>(
-                                operand.data + recipe.shape.offset_of(number, operand.strides), 0);
+    const Bits bits =
+        buffer != nullptr
+            ? kernels::load<Bits>(buffer + operand.buffer_offset, number - first_in_buffer)
+            : kernels::load<Bits>(operand.data + layout.shape.offset_of(number, operand.strides),
+                                  0);
     return operand.swap_bytes ? kernels::byte_swapped(bits) : bits;
   }
 
   [[nodiscard]] kernels::Place place() const {
-    for (unsigned mask = 0; mask < recipe.mask_count; ++mask) {
-      if ((read<std::uint8_t>(recipe.mask(mask)) != 0) != recipe.mask_keeps[mask])
+    for (unsigned mask = 0; mask < layout.mask_count; ++mask) {
+      if ((read<std::uint8_t>(layout.mask(mask)) != 0) != layout.mask_keeps[mask])
         return kernels::masked_out;
     }
     kernels::Place place = 0;
-    for (unsigned axis = 0; axis < recipe.axis_count; ++axis) {
-      const kernels::AxisStage& stage = recipe.axes[axis];
+    for (unsigned axis = 0; axis < layout.axis_count; ++axis) {
+      const kernels::AxisStage& stage = layout.axes[axis];
       const kernels::Cell cell = std::visit(
           [&]<class Binner>(const Binner& binner) {
-            return binner.cell(read<typename Binner::Bits>(recipe.operands[axis]));
+            return binner.cell(read<typename Binner::Bits>(layout.operands[axis]));
           },
           stage.binner);
       place =
@@ -60,24 +61,24 @@ struct StandInRecord {
   }
 
   void add_to(std::vector<std::uint64_t>& totals) const {
-    const auto row = static_cast<std::size_t>(recipe.shape.offset_of(number, recipe.row_strides));
+    const auto row = static_cast<std::size_t>(layout.shape.offset_of(number, layout.row_strides));
     std::uint64_t& cell =
-        totals.at((row + kernels::cell_of(place(), recipe.row_bins)) * recipe.cell_words());
-    if (recipe.summing == kernels::Summing::counts) {
+        totals.at((row + kernels::cell_of(place(), layout.row_bins)) * layout.cell_words());
+    if (layout.summing == kernels::Summing::counts) {
       ++cell;
       return;
     }
-    kernels::with_sum_of(recipe.summing, [&]<class Sum>(Sum) {
-      kernels::add_sum(&cell, kernels::with_bits_of(recipe.weights().bytes, [&]<class Bits>(Bits) {
-        return Sum::of(read<Bits>(recipe.weights()), recipe.weight_type);
+    kernels::with_sum_of(layout.summing, [&]<class Sum>(Sum) {
+      kernels::add_sum(&cell, kernels::with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
+        return Sum::of(read<Bits>(layout.weights()), layout.weight_type);
       }));
     });
   }
 
-  const kernels::Recipe& recipe;
+  const kernels::RecordLayout& layout;
   std::uint64_t number;
-  const std::byte* slot;
-  std::uint64_t first_in_slot;
+  const std::byte* buffer;
+  std::uint64_t first_in_buffer;
 };
 
 class StandInGpu final : public engine::Gpu {
@@ -91,19 +92,20 @@ class StandInGpu final : public engine::Gpu {
     platform_.count_call();
     setup_ = setup;
     totals_.assign(setup.counting.cells, 0);
-    lanes_.resize(std::max(setup.staging_lanes, 1U));
-    for (Lane& lane : lanes_) {
-      if (setup.staging_lanes > 0) lane.slots.resize(engine::lane_depth * engine::slot_bytes);
+    queues_.resize(std::max(setup.staging_queues, 1U));
+    for (Queue& queue : queues_) {
+      if (setup.staging_queues > 0)
+        queue.buffers.resize(engine::queue_depth * engine::queue_buffer_bytes);
     }
     claiming_ = false;
     launches_.clear();
   }
 
-  engine::SharedPages& shared_pages() override {
+  engine::SharedHistogram& shared_histogram() override {
     platform_.count_call();
-    if (shared_pages_) return *shared_pages_;
+    if (shared_histogram_) return *shared_histogram_;
     managed_.assign(engine::managed_bytes / sizeof(std::uint64_t), 99);  // CUDA zeroes nothing
-    return shared_pages_.emplace(*this, engine::SharedMemory{managed_.data(), board_.get()});
+    return shared_histogram_.emplace(*this, engine::SharedMemory{managed_.data(), control_.get()});
   }
 
   /// As late as it may be, so that pages that are used too soon are not zero.
@@ -125,21 +127,21 @@ class StandInGpu final : public engine::Gpu {
 
   [[nodiscard]] std::uint64_t max_launch_bytes() const override { return 100'000; }
 
-  unsigned in_flight(unsigned lane) override {
-    std::deque<Launch>& queue = lanes_.at(lane).queue;
-    while (!queue.empty() && is_done(queue.front())) queue.pop_front();
-    return static_cast<unsigned>(queue.size());
+  unsigned in_flight(unsigned queue) override {
+    std::deque<Launch>& launches = queues_.at(queue).launches;
+    while (!launches.empty() && is_done(launches.front())) launches.pop_front();
+    return static_cast<unsigned>(launches.size());
   }
 
-  std::byte* slot(unsigned lane) override {
-    return &lanes_.at(lane).slots.at(lanes_[lane].launched % engine::lane_depth *
-                                     engine::slot_bytes);
+  std::byte* buffer(unsigned queue) override {
+    return &queues_.at(queue).buffers.at(queues_[queue].launched % engine::queue_depth *
+                                         engine::queue_buffer_bytes);
   }
 
-  void launch(unsigned lane, support::Range samples) override {
-    if (in_flight(lane) >= engine::lane_depth) throw std::logic_error("the lane is full");
-    const std::byte* const staged = setup_.staged ? slot(lane) : nullptr;
-    enqueue(lane, Activity::count, samples.size(),
+  void launch(unsigned queue, support::Range samples) override {
+    if (in_flight(queue) >= engine::queue_depth) throw std::logic_error("the lane is full");
+    const std::byte* const staged = setup_.staged ? buffer(queue) : nullptr;
+    enqueue(queue, Activity::count, samples.size(),
             [this, samples, staged] { add(samples, staged); });
   }
 
@@ -150,7 +152,7 @@ class StandInGpu final : public engine::Gpu {
   void launch_claiming(const support::Side& side, const support::StagingRing& ring) override {
     claiming_ = true;
     const support::BlockSetup setup{
-        &team_, side, ring, &account_, block_logs_.data(), setup_.logs_blocks ? blocks : 0};
+        &grid_, side, ring, &account_, block_logs_.data(), setup_.logs_blocks ? blocks : 0};
     enqueue(0, Activity::count, 0, [this, setup] {
       std::vector<std::jthread> threads;
       threads.reserve(blocks);
@@ -163,15 +165,16 @@ class StandInGpu final : public engine::Gpu {
         });
       }
     });
-    if (platform_.launches_block) lanes_.front().queue.back().wait();
+    if (platform_.launches_block) queues_.front().launches.back().wait();
   }
 
   void publish(std::uint64_t* cells) override {
-    for (const Lane& lane : lanes_ | std::views::drop(1)) {
-      for (const Launch& launch : lane.queue) launch.wait();
+    for (const Queue& queue : queues_ | std::views::drop(1)) {
+      for (const Launch& launch : queue.launches) launch.wait();
     }
     enqueue(0, Activity::merge, 0, [this, cells] {
-      if (setup_.recipe != nullptr && setup_.recipe->cell_words() > 1) return publish_sums(cells);
+      if (setup_.record_layout != nullptr && setup_.record_layout->cell_words() > 1)
+        return publish_sums(cells);
       for (std::size_t cell = 0; cell < totals_.size(); ++cell) {
         if (totals_[cell] != 0) support::system_fetch_add(cells[cell], totals_[cell]);
       }
@@ -182,10 +185,10 @@ class StandInGpu final : public engine::Gpu {
 
   void wait(const Poll& poll) override {
     platform_.count_call();
-    for (unsigned lane = 0; lane < lanes_.size(); ++lane) {
+    for (unsigned queue = 0; queue < queues_.size(); ++queue) {
       support::wait_until([&] {
         poll();
-        return in_flight(lane) == 0;
+        return in_flight(queue) == 0;
       });
     }
   }
@@ -203,12 +206,12 @@ class StandInGpu final : public engine::Gpu {
       launch.end += clock_lead;
     }
     if (!claiming_) return log;
-    log.team = account_;
+    log.grid = account_;
     if (!setup_.logs_blocks) return log;
     for (support::BlockLog& block : block_logs_) {
-      for (support::Stretch& stretch : std::span(block.stretches).first(block.length)) {
-        stretch.start += clock_lead;
-        stretch.end += clock_lead;
+      for (support::Interval& interval : std::span(block.intervals).first(block.length)) {
+        interval.start += clock_lead;
+        interval.end += clock_lead;
       }
     }
     log.blocks = block_logs_;
@@ -216,12 +219,12 @@ class StandInGpu final : public engine::Gpu {
   }
 
   void abandon() noexcept override {
-    team_.book.cancelled.store(1);
-    for (Lane& lane : lanes_) {
-      for (const Launch& launch : lane.queue) launch.wait();
-      lane.queue.clear();
+    grid_.book.cancelled.store(1);
+    for (Queue& queue : queues_) {
+      for (const Launch& launch : queue.launches) launch.wait();
+      queue.launches.clear();
     }
-    team_ = {};
+    grid_ = {};
   }
 
   kernels::KeyExtent extent(const kernels::AnyKeyScan& /*scan*/, const std::byte* /*samples*/,
@@ -229,26 +232,26 @@ class StandInGpu final : public engine::Gpu {
     throw DeviceError("the stand-in finds no range");
   }
 
-  kernels::KeyExtent extent(const kernels::AnyKeyScan& scan, const kernels::Recipe& /*recipe*/,
-                            unsigned /*column*/) override {
+  kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
+                            const kernels::RecordLayout& /*layout*/, unsigned /*column*/) override {
     return extent(scan, nullptr, 0);
   }
 
  private:
-  struct Lane {
-    std::deque<Launch> queue;
+  struct Queue {
+    std::deque<Launch> launches;
     std::size_t launched = 0;
-    std::vector<std::byte> slots;
+    std::vector<std::byte> buffers;
   };
 
-  void enqueue(unsigned lane_index, Activity activity, std::uint64_t samples,
+  void enqueue(unsigned queue_index, Activity activity, std::uint64_t samples,
                std::function<void()> kernel) {
     platform_.count_call();
-    Lane& lane = lanes_.at(lane_index);
-    Launch previous = lane.queue.empty() ? Launch() : lane.queue.back();
+    Queue& queue = queues_.at(queue_index);
+    Launch previous = queue.launches.empty() ? Launch() : queue.launches.back();
     ++platform_.running_kernels;
-    ++lane.launched;
-    lane.queue.push_back(
+    ++queue.launched;
+    queue.launches.push_back(
         std::async(std::launch::async, [this, previous,
                                         noted = engine::Launch{activity, samples,
                                                                support::nanoseconds()},
@@ -269,7 +272,7 @@ class StandInGpu final : public engine::Gpu {
   }
 
   void publish_sums(std::uint64_t* words) const {
-    kernels::with_sum_of(setup_.recipe->summing, [&]<class Sum>(Sum) {
+    kernels::with_sum_of(setup_.record_layout->summing, [&]<class Sum>(Sum) {
       for (std::size_t word = 0; word < totals_.size(); word += kernels::sum_words) {
         kernels::load_sum<Sum>(&totals_[word])
             .template add_atomically_to<kernels::Scope::system>(words + word);
@@ -281,9 +284,9 @@ class StandInGpu final : public engine::Gpu {
     std::this_thread::sleep_for(platform_.chunk_delay);
     if (platform_.loses_samples) --range.end;
     const std::lock_guard lock(totals_mutex_);
-    if (setup_.recipe != nullptr) {
+    if (setup_.record_layout != nullptr) {
       for (std::uint64_t record = range.begin; record < range.end; ++record) {
-        StandInRecord{*setup_.recipe, record, staged, range.begin}.add_to(totals_);
+        StandInRecord{*setup_.record_layout, record, staged, range.begin}.add_to(totals_);
       }
       return;
     }
@@ -307,20 +310,20 @@ class StandInGpu final : public engine::Gpu {
   std::vector<std::uint64_t> totals_;
   std::vector<std::uint64_t> managed_;
   std::vector<std::span<std::uint64_t>> to_arm_;
-  std::unique_ptr<engine::Noticeboard> board_ = std::make_unique<engine::Noticeboard>();
-  std::optional<engine::SharedPages> shared_pages_;
+  std::unique_ptr<engine::ControlBlock> control_ = std::make_unique<engine::ControlBlock>();
+  std::optional<engine::SharedHistogram> shared_histogram_;
   std::vector<std::byte> ring_buffers_;
-  support::BlockTeam team_;
-  support::TeamAccount account_;
+  support::GridState grid_;
+  support::GridAccount account_;
   bool claiming_ = false;
   std::vector<support::BlockLog> block_logs_{blocks};
   std::vector<engine::Launch> launches_;  // under the mutex
-  std::deque<Lane> lanes_;
+  std::deque<Queue> queues_;
 };
 
 }  // namespace
 
-engine::Location StandInPlatform::locate(const void* /*data*/, std::size_t /*bytes*/) {
+engine::InputLocation StandInPlatform::locate(const void* /*data*/, std::size_t /*bytes*/) {
   return {memory, 0, managed};
 }
 

@@ -13,7 +13,7 @@ namespace cohist::test {
 
 class StandInPlatform final : public engine::Platform {
  public:
-  engine::Location locate(const void* data, std::size_t bytes) override;
+  engine::InputLocation locate(const void* data, std::size_t bytes) override;
   std::vector<GpuInfo> gpus() override;
   bool is_started(int device) override;
   std::unique_ptr<engine::Gpu> open(int device) override;

@@ -98,8 +98,8 @@ std::vector<std::uint64_t> pick_samples(Dice& dice, SampleType type, const Axis&
     std::ranges::generate(samples, inside);
     return samples;
   }
-  // Stretches that are uniform, mostly one value, constant, and any bits at all.
-  for (std::uint64_t stretches = dice.below(5); stretches-- > 0;) {
+  // Intervals that are uniform, mostly one value, constant, and any bits at all.
+  for (std::uint64_t intervals = dice.below(5); intervals-- > 0;) {
     const std::uint64_t hot = inside();
     const std::uint64_t style = dice.below(4);
     for (std::uint64_t left = dice.below(12'000); left-- > 0;) {

@@ -6,48 +6,53 @@
 namespace cohist::engine {
 namespace {
 
-// Single runs on shared cores differ by about this much, so ways that are closer get more trials.
+// Single runs on shared cores differ by about this much, so strategies that are closer get more
+// trials.
 constexpr double close_slowdown = 0.2;
 constexpr std::uint64_t close_trial_runs = 3;
 
-// A way is run again when this many turns, times how much slower it seemed, have passed. Looking
-// then costs about 2% of the time for each way, however slow it is.
+// A strategy is run again when this many turns, times how much slower it seemed, have passed.
+// Looking then costs about 2% of the time for each strategy, however slow it is.
 constexpr double turns_per_slowdown = 100;
 constexpr double least_turns = 16;
 
-// When two runs in a row are off by this factor, the data or the load has changed for all ways.
+// When two runs in a row are off by this factor, the data or the load has changed for all
+// strategies.
 constexpr double change = 1.3;
 
-// A later way must be this much faster than an earlier one to count as measurably so.
+// A later strategy must be this much faster than an earlier one to count as measurably so.
 constexpr double margin = 1.02;
 
 }  // namespace
 
-Way Experience::choose(const Kind& kind, std::span<const Way> ways) {
+Strategy Autotuner::choose(const Kind& kind, std::span<const Strategy> strategies) {
   History& history = histories_[kind];
   ++history.turn;
-  if (history.repeats && std::ranges::count(ways, history.last_way) > 0) return history.last_way;
-  Way best = ways.front();
-  for (const Way way : ways) {
-    if (history[way].runs == 0) return way;
-    if (history[way].seconds_per_byte * margin < history[best].seconds_per_byte) best = way;
+  if (history.repeats && std::ranges::count(strategies, history.last_strategy) > 0)
+    return history.last_strategy;
+  Strategy best = strategies.front();
+  for (const Strategy strategy : strategies) {
+    if (history[strategy].runs == 0) return strategy;
+    if (history[strategy].seconds_per_byte * margin < history[best].seconds_per_byte)
+      best = strategy;
   }
-  for (const Way way : ways) {
-    const double slowdown = history[way].seconds_per_byte / history[best].seconds_per_byte - 1;
-    if (slowdown < close_slowdown && history[way].runs < close_trial_runs) return way;
-    if (history[way].latest() * margin < history[best].seconds_per_byte && way != best) return way;
-    const auto idle_turns = static_cast<double>(history.turn - history[way].last_turn);
-    if (idle_turns > least_turns + turns_per_slowdown * std::max(slowdown, 0.0)) return way;
+  for (const Strategy strategy : strategies) {
+    const double slowdown = history[strategy].seconds_per_byte / history[best].seconds_per_byte - 1;
+    if (slowdown < close_slowdown && history[strategy].runs < close_trial_runs) return strategy;
+    if (history[strategy].latest() * margin < history[best].seconds_per_byte && strategy != best)
+      return strategy;
+    const auto idle_turns = static_cast<double>(history.turn - history[strategy].last_turn);
+    if (idle_turns > least_turns + turns_per_slowdown * std::max(slowdown, 0.0)) return strategy;
   }
   return best;
 }
 
-void Experience::record(const Kind& kind, Way way, double seconds_per_byte) {
+void Autotuner::record(const Kind& kind, Strategy strategy, double seconds_per_byte) {
   History& history = histories_[kind];
   // A first run pays for waking threads, filling caches and loading a kernel, so it says little.
-  history.repeats = std::exchange(history.last_way, way) != way;
+  history.repeats = std::exchange(history.last_strategy, strategy) != strategy;
   if (history.repeats) return;
-  Trial& trial = history[way];
+  Trial& trial = history[strategy];
   const bool surprising = trial.runs > 0 && (seconds_per_byte > change * trial.seconds_per_byte ||
                                              trial.seconds_per_byte > change * seconds_per_byte);
   history.repeats = surprising && !history.was_surprised;

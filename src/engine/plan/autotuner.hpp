@@ -10,8 +10,9 @@
 
 namespace cohist::engine {
 
-/// What an engine has learnt about which way is fastest on this machine, for jobs of each kind.
-class Experience {
+/// What an engine has learnt about which strategy is fastest on this machine, for jobs of each
+/// kind.
+class Autotuner {
  public:
   /// Jobs that should run at about the same rate.
   struct Kind {
@@ -23,16 +24,16 @@ class Experience {
     unsigned gpus = 0;
     support::PolicyId policy = support::adaptive;
     Kernel kernel = Kernel::tuned;
-    std::array<std::size_t, 5> stages{};  ///< what tells one recipe from another
+    std::array<std::size_t, 5> stages{};  ///< what tells one record_layout from another
 
     auto operator<=>(const Kind&) const = default;
   };
 
-  /// Tries each way twice and close rivals more, then keeps to the fastest, with a rare look at the
-  /// others. A look that beats the fastest is repeated.
-  [[nodiscard]] Way choose(const Kind& kind, std::span<const Way> ways);
+  /// Tries each strategy twice and close rivals more, then keeps to the fastest, with a rare look
+  /// at the others. A look that beats the fastest is repeated.
+  [[nodiscard]] Strategy choose(const Kind& kind, std::span<const Strategy> strategies);
 
-  void record(const Kind& kind, Way way, double seconds_per_byte);
+  void record(const Kind& kind, Strategy strategy, double seconds_per_byte);
 
  private:
   struct Trial {
@@ -44,13 +45,13 @@ class Experience {
     [[nodiscard]] double latest() const { return recent[(runs - 1) % recent.size()]; }
   };
   struct History {
-    std::array<Trial, way_count> trials{};
+    std::array<Trial, strategy_count> trials{};
     std::uint64_t turn = 0;
-    Way last_way = Way::as_asked;
+    Strategy last_strategy = Strategy::as_asked;
     bool repeats = false;  // its last run told nothing for sure
     bool was_surprised = false;
 
-    Trial& operator[](Way way) { return trials[static_cast<std::size_t>(way)]; }
+    Trial& operator[](Strategy strategy) { return trials[static_cast<std::size_t>(strategy)]; }
   };
 
   std::map<Kind, History> histories_;

@@ -13,8 +13,8 @@ namespace {
 constexpr std::uint64_t kibibyte = 1 << 10;
 constexpr std::uint64_t mebibyte = 1 << 20;
 
-// These only bound the ways that are tried, and timings choose among those. Each is well to the
-// safe side of the size at which `cohist bench --suite sizes` shows the winner change.
+// These only bound the strategies that are tried, and timings choose among those. Each is well to
+// the safe side of the size at which `cohist bench --suite sizes` shows the winner change.
 constexpr std::uint64_t few_samples = 4096;
 constexpr std::uint64_t few_samples_in_many_cells = 1 << 18;
 constexpr std::uint64_t gpu_pays_from = 32 * kibibyte;
@@ -45,22 +45,22 @@ constexpr kernels::Cell most_cells_worth_sharing = (1U << 17) + 3;
 constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
 
 /// Why the shared worklist cannot serve, or nothing.
-std::string shared_obstacle(const Situation& situation) {
-  if (situation.gpus > 1) return "the shared one serves a single GPU";
-  if (!situation.concurrent_managed_access) {
+std::string shared_obstacle(const PlanInputs& inputs) {
+  if (inputs.gpus > 1) return "the shared one serves a single GPU";
+  if (!inputs.concurrent_managed_access) {
     return "this GPU cannot use managed memory while the CPU does";
   }
-  if (situation.cells > max_shared_cells) {
+  if (inputs.cells > max_shared_cells) {
     return "the shared histogram holds at most " + std::to_string(max_shared_cells - 3) + " bins";
   }
   return {};
 }
 
-void choose_worklist(Plan& plan, const Situation& situation, const Options& options,
+void choose_worklist(Plan& plan, const PlanInputs& inputs, const Options& options,
                      bool prefers_shared) {
   if (options.worklist ? options.worklist == Worklist::shared : prefers_shared) {
-    std::string obstacle = shared_obstacle(situation);
-    if (obstacle.empty() && !options.worklist && situation.cells > most_cells_worth_sharing) {
+    std::string obstacle = shared_obstacle(inputs);
+    if (obstacle.empty() && !options.worklist && inputs.cells > most_cells_worth_sharing) {
       obstacle = "so many bins are slow to add up in managed memory";
     }
     if (obstacle.empty()) {
@@ -71,109 +71,108 @@ void choose_worklist(Plan& plan, const Situation& situation, const Options& opti
       plan.note = "using the host worklist: " + obstacle;
     }
   }
-  plan.staged = situation.memory == Memory::pageable && situation.samples > 0 &&
+  plan.staged = inputs.memory == Memory::pageable && inputs.samples > 0 &&
                 !(plan.parts && plan.parts->gpu.empty());
 }
 
-unsigned worthwhile_threads(const Situation& situation) {
-  const std::uint64_t by_work = situation.bytes() / least_bytes_per_thread;
-  const std::uint64_t table_cells = std::max<std::uint64_t>(situation.cells / situation.sheets, 1);
+unsigned worthwhile_threads(const PlanInputs& inputs) {
+  const std::uint64_t by_work = inputs.bytes() / least_bytes_per_thread;
+  const std::uint64_t table_cells = std::max<std::uint64_t>(inputs.cells / inputs.segments, 1);
   const std::uint64_t by_table =
-      table_cells > max_private_cells ? by_work : situation.samples / table_cells;
+      table_cells > max_private_cells ? by_work : inputs.samples / table_cells;
   return static_cast<unsigned>(
-      std::clamp<std::uint64_t>(std::min(by_work, by_table), 1, situation.cores));
+      std::clamp<std::uint64_t>(std::min(by_work, by_table), 1, inputs.cores));
 }
 
-unsigned feeders_for(const Situation& situation) {
-  const std::uint64_t slots = support::divide_up<std::uint64_t>(situation.bytes(), slot_bytes);
-  return static_cast<unsigned>(
-      std::clamp<std::uint64_t>(std::min<std::uint64_t>(situation.cores / 2, slots), situation.gpus,
-                                max_lanes * situation.gpus));
+unsigned feeders_for(const PlanInputs& inputs) {
+  const std::uint64_t slots = support::divide_up<std::uint64_t>(inputs.bytes(), queue_buffer_bytes);
+  return static_cast<unsigned>(std::clamp<std::uint64_t>(
+      std::min<std::uint64_t>(inputs.cores / 2, slots), inputs.gpus, max_queues * inputs.gpus));
 }
 
 /// One thread adds the totals of all rows that a GPU sends back, at a fraction of the link's speed.
-bool gpu_repays_its_totals(const Situation& situation) {
-  return situation.sheets == 1 || situation.cells * sizeof(std::uint64_t) <= situation.bytes() / 64;
+bool gpu_repays_its_totals(const PlanInputs& inputs) {
+  return inputs.segments == 1 || inputs.cells * sizeof(std::uint64_t) <= inputs.bytes() / 64;
 }
 
-bool is_promising(Way way, const Situation& situation, const Options& options) {
-  const std::uint64_t bytes = situation.bytes();
+bool is_promising(Strategy strategy, const PlanInputs& inputs, const Options& options) {
+  const std::uint64_t bytes = inputs.bytes();
   const bool small = bytes < both_sides_pay_from;
   const bool huge = bytes >= one_side_loses_from;
-  const bool ready = situation.gpu == GpuState::ready && gpu_repays_its_totals(situation);
-  const bool pinned = situation.memory == Memory::pinned;
-  const bool large_table = situation.cells >= many_cells;
-  switch (way) {
-    case Way::one_thread:
+  const bool ready = inputs.gpu == GpuState::ready && gpu_repays_its_totals(inputs);
+  const bool pinned = inputs.memory == Memory::pinned;
+  const bool large_table = inputs.cells >= many_cells;
+  switch (strategy) {
+    case Strategy::one_thread:
       return small && options.threads.value_or(1) == 1;
-    case Way::cpu:
+    case Strategy::cpu:
       if (small) return options.threads ? options.threads > 1U : bytes >= threads_pay_from;
       return !(ready && pinned && huge);
-    case Way::gpu:
+    case Strategy::gpu:
       return ready && !options.threads && (large_table || !huge) && bytes >= gpu_pays_from;
-    case Way::both_host:
+    case Strategy::both_host:
       return ready && !small;
-    case Way::both_fed:
-      return ready && !small && !pinned && !options.threads &&
-             situation.cores >= 4 * situation.gpus;
-    case Way::both_shared:
+    case Strategy::both_with_feeders:
+      return ready && !small && !pinned && !options.threads && inputs.cores >= 4 * inputs.gpus;
+    case Strategy::both_shared:
       return ready && pinned && bytes >= shared_worklist_pays_from && !options.worklist &&
-             !large_table && shared_obstacle(situation).empty();
+             !large_table && shared_obstacle(inputs).empty();
     default:
       return false;
   }
 }
 
-std::string no_gpu_note(const Situation& situation) {
-  return "no usable GPU, so only CPU threads count: " + situation.why_absent;
+std::string no_gpu_note(const PlanInputs& inputs) {
+  return "no usable GPU, so only CPU threads count: " + inputs.why_absent;
 }
 
-Parts parts_of(const Situation& situation, const Options& options) {
-  const std::uint64_t all = situation.samples;
-  if (const auto bins = cpu_bins(options, situation.bins)) {
-    return {{0, *bins > 0 ? all : 0}, {0, *bins < situation.bins ? all : 0}};
+Parts parts_of(const PlanInputs& inputs, const Options& options) {
+  const std::uint64_t all = inputs.samples;
+  if (const auto bins = cpu_bins(options, inputs.bins)) {
+    return {{0, *bins > 0 ? all : 0}, {0, *bins < inputs.bins ? all : 0}};
   }
   const std::uint64_t border = cpu_part(options, all);
   return {{0, border}, {border, all}};
 }
 
-void plan_automatic(Plan& plan, const Situation& situation, const Options& options, Way way) {
-  plan.few = way == Way::few;
-  plan.gpus = way >= Way::gpu ? situation.gpus : 0;
-  plan.gpu_joins_late = plan.gpus > 0 && situation.gpu == GpuState::cold;
-  if (way != Way::gpu) {
-    plan.counters =
-        options.threads.value_or(way <= Way::one_thread ? 1 : worthwhile_threads(situation));
+void plan_automatic(Plan& plan, const PlanInputs& inputs, const Options& options,
+                    Strategy strategy) {
+  plan.few = strategy == Strategy::few;
+  plan.gpus = strategy >= Strategy::gpu ? inputs.gpus : 0;
+  plan.gpu_joins_late = plan.gpus > 0 && inputs.gpu == GpuState::cold;
+  if (strategy != Strategy::gpu) {
+    plan.cpu_workers =
+        options.threads.value_or(strategy <= Strategy::one_thread ? 1 : worthwhile_threads(inputs));
   }
-  if (plan.gpus > 0) choose_worklist(plan, situation, options, way == Way::both_shared);
-  if (plan.staged && (way == Way::gpu || way == Way::both_fed)) {
-    plan.feeders = feeders_for(situation);
-    plan.counters =
-        std::min(plan.counters, situation.cores - std::min(plan.feeders, situation.cores));
+  if (plan.gpus > 0) choose_worklist(plan, inputs, options, strategy == Strategy::both_shared);
+  if (plan.staged && (strategy == Strategy::gpu || strategy == Strategy::both_with_feeders)) {
+    plan.feeders = feeders_for(inputs);
+    plan.cpu_workers =
+        std::min(plan.cpu_workers, inputs.cores - std::min(plan.feeders, inputs.cores));
   }
   if (options.partition == Partition::output) {
     plan.note = "without a static alpha to divide the bins, one side takes them all";
   }
-  if (options.kernel && !situation.why_absent.empty()) plan.note = no_gpu_note(situation);
+  if (options.kernel && !inputs.why_absent.empty()) plan.note = no_gpu_note(inputs);
 }
 
-void plan_requested(Plan& plan, const Situation& situation, const Options& options) {
-  plan.gpus = situation.gpu == GpuState::ready ? situation.gpus : 0;
+void plan_requested(Plan& plan, const PlanInputs& inputs, const Options& options) {
+  plan.gpus = inputs.gpu == GpuState::ready ? inputs.gpus : 0;
   if (is_fixed(options)) {
-    plan.parts = parts_of(situation, options);
+    plan.parts = parts_of(inputs, options);
   } else if (plan.gpus == 0 && !bars_gpu(options)) {
-    plan.note = no_gpu_note(situation);
+    plan.note = no_gpu_note(inputs);
   }
-  if (plan.gpus > 0) choose_worklist(plan, situation, options, true);
+  if (plan.gpus > 0) choose_worklist(plan, inputs, options, true);
   const bool cpu_counts =
-      situation.memory != Memory::device && (!is_fixed(options) || options.split.alpha() > 0);
+      inputs.memory != Memory::device && (!is_fixed(options) || options.split.alpha() > 0);
   // Threads serve blocks between two pieces of their own, unless their number is part of the
   // request.
   const bool counters_serve = plan.serves_blocks() && cpu_counts && !options.threads;
-  if (plan.staged && !counters_serve) plan.feeders = feeders_for(situation);
+  if (plan.staged && !counters_serve) plan.feeders = feeders_for(inputs);
   if (cpu_counts) {
-    plan.counters =
-        options.threads.value_or(situation.cores - std::min(plan.feeders, situation.cores - 1));
+    plan.cpu_workers =
+        options.threads.value_or(inputs.cores - std::min(plan.feeders, inputs.cores - 1));
   }
 }
 
@@ -181,69 +180,71 @@ void plan_requested(Plan& plan, const Situation& situation, const Options& optio
 
 unsigned Plan::stagers() const {
   if (!staged || blocks_claim()) return 0;
-  return feeders > 0 ? feeders : std::min(counters, max_lanes * gpus);
+  return feeders > 0 ? feeders : std::min(cpu_workers, max_queues * gpus);
 }
 
 std::size_t Plan::staging_bytes() const {
-  return serves_blocks() ? support::StagingRing::buffer_bytes : slot_bytes;
+  return serves_blocks() ? support::StagingRing::buffer_bytes : queue_buffer_bytes;
 }
 
-std::vector<Way> promising_ways(const Situation& situation, const Options& options) {
-  if (options.split.kind() != Split::Kind::automatic) return {Way::as_asked};
-  if (situation.memory == Memory::device || options.threads == 0U) return {Way::gpu};
+std::vector<Strategy> promising_strategies(const PlanInputs& inputs, const Options& options) {
+  if (options.split.kind() != Split::Kind::automatic) return {Strategy::as_asked};
+  if (inputs.memory == Memory::device || options.threads == 0U) return {Strategy::gpu};
   const bool divides_bins = options.partition == Partition::output;
-  if (options.worklist == Worklist::shared) return {divides_bins ? Way::gpu : Way::both_shared};
-  const bool ready = situation.gpu == GpuState::ready;
-  const bool names_gpu_work = ready && (options.kernel || situation.gpus > 1);
-  if (divides_bins) return {names_gpu_work ? Way::gpu : Way::cpu};
+  if (options.worklist == Worklist::shared)
+    return {divides_bins ? Strategy::gpu : Strategy::both_shared};
+  const bool ready = inputs.gpu == GpuState::ready;
+  const bool names_gpu_work = ready && (options.kernel || inputs.gpus > 1);
+  if (divides_bins) return {names_gpu_work ? Strategy::gpu : Strategy::cpu};
   if (names_gpu_work)
-    return options.threads ? std::vector{Way::both_host} : std::vector{Way::gpu, Way::both_host};
-  const bool few = situation.samples <= std::clamp<std::uint64_t>(situation.cells, few_samples,
-                                                                  few_samples_in_many_cells);
+    return options.threads ? std::vector{Strategy::both_host}
+                           : std::vector{Strategy::gpu, Strategy::both_host};
+  const bool few = inputs.samples <=
+                   std::clamp<std::uint64_t>(inputs.cells, few_samples, few_samples_in_many_cells);
   const bool needs_worklist =
-      options.chunk_bytes || options.policy || options.trace || situation.records;
-  if (few && options.threads.value_or(1) == 1 && !needs_worklist) return {Way::few};
-  if (situation.gpu == GpuState::cold && situation.bytes() >= late_gpu_pays_from &&
-      gpu_repays_its_totals(situation)) {
-    return {Way::both_host};
+      options.chunk_bytes || options.policy || options.trace || inputs.records;
+  if (few && options.threads.value_or(1) == 1 && !needs_worklist) return {Strategy::few};
+  if (inputs.gpu == GpuState::cold && inputs.bytes() >= late_gpu_pays_from &&
+      gpu_repays_its_totals(inputs)) {
+    return {Strategy::both_host};
   }
-  std::vector<Way> ways{Way::one_thread, Way::both_shared, Way::both_host,
-                        Way::both_fed,   Way::cpu,         Way::gpu};
-  std::erase_if(ways, [&](Way way) { return !is_promising(way, situation, options); });
-  return ways;
+  std::vector<Strategy> strategies{Strategy::one_thread, Strategy::both_shared,
+                                   Strategy::both_host,  Strategy::both_with_feeders,
+                                   Strategy::cpu,        Strategy::gpu};
+  std::erase_if(strategies,
+                [&](Strategy strategy) { return !is_promising(strategy, inputs, options); });
+  return strategies;
 }
 
-Plan make_plan(const Situation& situation, const Options& options, Way way) {
+Plan make_plan(const PlanInputs& inputs, const Options& options, Strategy strategy) {
   Plan plan;
   plan.policy = policy_of(options);
   plan.stationary_counter = options.policy == "fixed";  // which is Chai's protocol, to compare with
-  if (way == Way::as_asked) {
-    plan_requested(plan, situation, options);
+  if (strategy == Strategy::as_asked) {
+    plan_requested(plan, inputs, options);
   } else {
-    plan_automatic(plan, situation, options, way);
+    plan_automatic(plan, inputs, options, strategy);
   }
   // A profiler or debugger may make a launch wait for its blocks, so another thread must serve
   // them.
-  if (plan.serves_blocks() && plan.threads() == 1 && situation.cores > 1) ++plan.feeders;
+  if (plan.serves_blocks() && plan.threads() == 1 && inputs.cores > 1) ++plan.feeders;
   const bool expects_threads =
       options.threads ? options.threads > 0U : options.split.kind() == Split::Kind::dynamic;
-  if (situation.memory == Memory::device && expects_threads) {
+  if (inputs.memory == Memory::device && expects_threads) {
     plan.note = "the input is in device memory, so only the GPU counts";
   }
   const std::uint64_t chunks = plan.serves_blocks() ? usual_staged_chunks : usual_chunks;
   const std::uint64_t usual_chunk_bytes =
-      std::clamp(std::bit_floor(situation.bytes() / chunks), least_chunk_bytes,
+      std::clamp(std::bit_floor(inputs.bytes() / chunks), least_chunk_bytes,
                  plan.blocks_claim() ? most_shared_chunk_bytes : most_host_chunk_bytes);
-  plan.chunk_samples =
-      options.chunk_bytes
-          ? std::max<std::uint64_t>(*options.chunk_bytes / situation.sample_bytes, 1)
-          : std::bit_floor(usual_chunk_bytes / situation.sample_bytes);
+  plan.chunk_samples = options.chunk_bytes
+                           ? std::max<std::uint64_t>(*options.chunk_bytes / inputs.sample_bytes, 1)
+                           : std::bit_floor(usual_chunk_bytes / inputs.sample_bytes);
   // A table with far more cells than the thread has samples costs more to merge than it saves.
   plan.private_tables =
-      situation.cells <= max_private_cells &&
-      situation.cells <=
-          std::max<std::uint64_t>(8 * (situation.samples / std::max(plan.counters, 1U)),
-                                  few_samples * 2);
+      inputs.cells <= max_private_cells &&
+      inputs.cells <= std::max<std::uint64_t>(8 * (inputs.samples / std::max(plan.cpu_workers, 1U)),
+                                              few_samples * 2);
   return plan;
 }
 

@@ -14,7 +14,7 @@ namespace cohist::engine {
 /// Throws InvalidArgument for options that are wrong for such samples.
 void check_options(const Options& options, std::size_t sample_bytes, Memory memory);
 
-/// What is refused beside that when there is a recipe.
+/// What is refused beside that when there is a record_layout.
 void check_options_for_records(const Options& options);
 
 [[nodiscard]] inline bool is_fixed(const Options& options) {

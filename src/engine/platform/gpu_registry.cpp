@@ -21,14 +21,14 @@ constexpr double worth_opening_seconds = 2e-3;
 }  // namespace
 
 template <class Start>
-auto GpuKeeper::waiting_for(const Start& start) {
+auto GpuRegistry::waiting_for(const Start& start) {
   const std::uint64_t before = support::nanoseconds();
   auto result = start();
   nanoseconds_waited_ += support::nanoseconds() - before;
   return result;
 }
 
-const GpuInfo& GpuKeeper::describe(int device) {
+const GpuInfo& GpuRegistry::describe(int device) {
   if (all_.empty()) all_ = waiting_for([&] { return platform_.gpus(); });
   if (std::cmp_greater_equal(device, all_.size())) {
     throw DeviceError("there is no device " + std::to_string(device) + " among the " +
@@ -37,7 +37,7 @@ const GpuInfo& GpuKeeper::describe(int device) {
   return all_[static_cast<std::size_t>(device)];
 }
 
-Gpu& GpuKeeper::open(int device) {
+Gpu& GpuRegistry::open(int device) {
   Entry& entry = entries_[device];
   if (entry.gpu) return *entry.gpu;
   entry.failed = true;
@@ -49,7 +49,7 @@ Gpu& GpuKeeper::open(int device) {
   return *entry.gpu;
 }
 
-std::vector<Gpu*> GpuKeeper::open_all(std::span<const int> devices) {
+std::vector<Gpu*> GpuRegistry::open_all(std::span<const int> devices) {
   std::vector<Gpu*> gpus;
   for (const int device : devices) {
     const auto earlier =
@@ -62,7 +62,7 @@ std::vector<Gpu*> GpuKeeper::open_all(std::span<const int> devices) {
   return gpus;
 }
 
-Gpu* GpuKeeper::if_ready(int device) {
+Gpu* GpuRegistry::if_ready(int device) {
   Entry& entry = entries_[device];
   if (entry.waking.valid() &&
       entry.waking.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
@@ -76,7 +76,7 @@ Gpu* GpuKeeper::if_ready(int device) {
   return entry.gpu.get();
 }
 
-Gpu* GpuKeeper::if_worthwhile(int device, double seconds_to_come) {
+Gpu* GpuRegistry::if_worthwhile(int device, double seconds_to_come) {
   Entry& entry = entries_[device];
   if (entry.gpu || entry.failed || entry.waking.valid()) return if_ready(device);
   if (support::forks() > 0) return nullptr;  // or each of many workers would make a context
@@ -94,7 +94,7 @@ Gpu* GpuKeeper::if_worthwhile(int device, double seconds_to_come) {
   return nullptr;
 }
 
-void GpuKeeper::give_up(int device, const char* cause) {
+void GpuRegistry::give_up(int device, const char* cause) {
   Entry& entry = entries_[device];
   entry.gpu.reset();
   entry.failed = true;

@@ -13,9 +13,9 @@
 namespace cohist::engine {
 
 /// The GPUs that an engine has opened, or is opening in the background.
-class GpuKeeper {
+class GpuRegistry {
  public:
-  explicit GpuKeeper(Platform& platform) : platform_(platform) {}
+  explicit GpuRegistry(Platform& platform) : platform_(platform) {}
 
   /// Throws DeviceError if there is no such device. Makes no context.
   const GpuInfo& describe(int device);

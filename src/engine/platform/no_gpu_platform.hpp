@@ -9,7 +9,7 @@ class NoGpuPlatform final : public Platform {
  public:
   constexpr explicit NoGpuPlatform(const char* reason) : reason_(reason) {}
 
-  Location locate(const void* /*data*/, std::size_t /*bytes*/) override { return {}; }
+  InputLocation locate(const void* /*data*/, std::size_t /*bytes*/) override { return {}; }
   std::vector<GpuInfo> gpus() override { throw DeviceError(reason_); }
   bool is_started(int /*device*/) override { return false; }
   std::unique_ptr<Gpu> open(int /*device*/) override { throw DeviceError(reason_); }

@@ -23,14 +23,14 @@ namespace cohist::engine {
 /// Called during a wait. It throws to give up.
 using Poll = std::function<void()>;
 
-/// A lane is a queue of this many launches, which one thread at a time may use.
-inline constexpr unsigned lane_depth = 2;
+/// A queue is a queue of this many launches, which one thread at a time may use.
+inline constexpr unsigned queue_depth = 2;
 
 // Eight threads copy faster than a PCIe 5 link carries, and with 16 the whole run was 10% slower.
-inline constexpr unsigned max_lanes = 8;
+inline constexpr unsigned max_queues = 8;
 
-// Big enough that a launch costs 2% of the copy, small enough that all slots pin only 32 MiB.
-inline constexpr std::size_t slot_bytes = std::size_t{2} << 20;
+// Big enough that a launch costs 2% of the copy, small enough that all buffers pin only 32 MiB.
+inline constexpr std::size_t queue_buffer_bytes = std::size_t{2} << 20;
 
 // No more than this is managed, because oversubscribed managed memory can hang a GPU.
 inline constexpr std::size_t managed_bytes = std::size_t{16} << 20;
@@ -39,32 +39,32 @@ struct GpuSetup {
   std::span<const std::shared_ptr<const Binning>> binnings;  ///< one for each axis
   kernels::Counting counting;  ///< of records, it has only their size and the words of the totals
   const std::byte* samples = nullptr;
-  const kernels::Recipe* recipe = nullptr;  ///< null for contiguous samples
+  const kernels::RecordLayout* record_layout = nullptr;  ///< null for contiguous samples
   Kernel kernel = Kernel::tuned;
   std::optional<unsigned> blocks;
   std::optional<unsigned> block_threads;
-  unsigned staging_lanes = 0;  ///< lanes with slots; the first lane is always there
-  bool staged = false;         ///< launches read copies of the input in pinned memory
-  bool over_link = false;      ///< launches read host memory
-  bool pinned = false;         ///< so is the input, which the GPU may see at another address
-  bool logs_blocks = false;    ///< blocks that claim keep a log for a trace
+  unsigned staging_queues = 0;  ///< queues with buffers; the first queue is always there
+  bool staged = false;          ///< launches read copies of the input in pinned memory
+  bool over_link = false;       ///< launches read host memory
+  bool pinned = false;          ///< so is the input, which the GPU may see at another address
+  bool logs_blocks = false;     ///< blocks that claim keep a log for a trace
 };
 
 /// What the two sides tell each other on the shared worklist, in pinned memory.
-struct Noticeboard {
-  support::Status cpu_status;
-  support::Status gpu_status;
-  support::CounterTrail trail;
+struct ControlBlock {
+  support::SideProgress cpu_progress;
+  support::SideProgress gpu_progress;
+  support::CounterLocation location;
   support::StagingRing::Headers staging;
 };
 
 /// What the shared worklist needs of a GPU. It lasts as long as the Gpu.
 struct SharedMemory {
   std::uint64_t* managed = nullptr;  ///< managed_bytes, which stay on the host
-  Noticeboard* board = nullptr;
+  ControlBlock* control = nullptr;
 };
 
-class SharedPages;
+class SharedHistogram;
 
 /// One kernel. It was queued by the host's clock, and started and ended by the GPU's.
 struct Launch {
@@ -78,7 +78,7 @@ struct Launch {
 /// What a GPU did in a run.
 struct GpuLog {
   std::vector<Launch> launches;
-  support::TeamAccount team{};  ///< of blocks that claimed for themselves, in the first launch
+  support::GridAccount grid{};  ///< of blocks that claimed for themselves, in the first launch
   std::span<const support::BlockLog> blocks{};
 };
 
@@ -93,7 +93,7 @@ class Gpu {
   virtual void prepare(const GpuSetup& setup) = 0;
 
   /// Made on first need.
-  [[nodiscard]] virtual SharedPages& shared_pages() = 0;
+  [[nodiscard]] virtual SharedHistogram& shared_histogram() = 0;
 
   /// Starts to zero managed pages and take them for the GPU, beside any run.
   virtual void arm_pages(std::uint64_t* pages, std::uint32_t page_count) = 0;
@@ -105,14 +105,14 @@ class Gpu {
   /// About what it counts in a tenth of a second, at worst.
   [[nodiscard]] virtual std::uint64_t max_launch_bytes() const = 0;
 
-  /// Launches on the lane that have not finished. Another needs fewer than lane_depth.
-  [[nodiscard]] virtual unsigned in_flight(unsigned lane) = 0;
+  /// Launches on the queue that have not finished. Another needs fewer than queue_depth.
+  [[nodiscard]] virtual unsigned in_flight(unsigned queue) = 0;
 
-  /// Pinned memory of slot_bytes for the lane's next launch.
-  [[nodiscard]] virtual std::byte* slot(unsigned lane) = 0;
+  /// Pinned memory of queue_buffer_bytes for the queue's next launch.
+  [[nodiscard]] virtual std::byte* buffer(unsigned queue) = 0;
 
-  /// Counts these of the input, or if it is staged, the copy of them in the slot.
-  virtual void launch(unsigned lane, support::Range samples) = 0;
+  /// Counts these of the input, or if it is staged, the copy of them in the buffer.
+  virtual void launch(unsigned queue, support::Range samples) = 0;
 
   /// How many blocks launch_claiming() starts for so many samples.
   [[nodiscard]] virtual unsigned claiming_blocks(std::uint64_t samples) const = 0;
@@ -123,7 +123,7 @@ class Gpu {
   /// Queues adding its totals to these cells of the shared histogram.
   virtual void publish(std::uint64_t* cells) = 0;
 
-  /// Whether all that was queued on the first lane has finished.
+  /// Whether all that was queued on the first queue has finished.
   [[nodiscard]] virtual bool is_idle() = 0;
   virtual void wait(const Poll& poll) = 0;
 
@@ -141,11 +141,11 @@ class Gpu {
                                                   const std::byte* samples,
                                                   std::uint64_t count) = 0;
   [[nodiscard]] virtual kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
-                                                  const kernels::Recipe& recipe,
+                                                  const kernels::RecordLayout& record_layout,
                                                   unsigned column) = 0;
 };
 
-struct Location {
+struct InputLocation {
   Memory memory = Memory::pageable;
   int device = 0;        ///< whose memory it is, or who pinned it
   bool managed = false;  ///< CPU threads read it, as pageable memory
@@ -161,7 +161,7 @@ class Platform {
   virtual ~Platform() = default;
 
   /// Starts no GPU. Throws InvalidArgument if device memory ends before `bytes`.
-  [[nodiscard]] virtual Location locate(const void* data, std::size_t bytes) = 0;
+  [[nodiscard]] virtual InputLocation locate(const void* data, std::size_t bytes) = 0;
 
   /// Throws a DeviceError that says why, if there are none.
   [[nodiscard]] virtual std::vector<GpuInfo> gpus() = 0;

@@ -55,34 +55,34 @@ WorkerReport worker_report(const Job& job, Processor kind, int index, const Acco
           .finish_seconds = job.seconds_at(time.last())};
 }
 
-Lane lane_of(const Job& job, std::string name, std::span<const support::Stretch> stretches,
+Lane lane_of(const Job& job, std::string name, std::span<const support::Interval> intervals,
              std::uint64_t offset) {
   Lane lane{std::move(name), {}};
-  lane.spans.reserve(stretches.size());
-  for (const support::Stretch& stretch : stretches) {
-    lane.spans.push_back({stretch.activity, job.seconds_at(stretch.start + offset),
-                          job.seconds_at(stretch.end + offset), stretch.items});
+  lane.spans.reserve(intervals.size());
+  for (const support::Interval& interval : intervals) {
+    lane.spans.push_back({interval.activity, job.seconds_at(interval.start + offset),
+                          job.seconds_at(interval.end + offset), interval.items});
   }
   return lane;
 }
 
 void report_gpu(const Job& job, int device, const Account& account, GpuLog log, Report& report) {
-  if (log.team.stalled) {
+  if (log.grid.stalled) {
     throw DeviceError("GPU blocks gave up waiting for the shared worklist; try the host worklist");
   }
-  if (log.team.items > 0) log.launches.front().samples = log.team.items;
+  if (log.grid.items > 0) log.launches.front().samples = log.grid.items;
   std::ranges::sort(log.launches, {}, &Launch::start);
   const std::uint64_t offset = clock_offset(log.launches);
-  std::vector<support::Stretch> stretches(
+  std::vector<support::Interval> intervals(
       job.options.trace ? std::min<std::size_t>(2 * log.launches.size(), lane_capacity) : 0);
   support::Timekeeper time(log.launches.empty() ? job.began : log.launches.front().start + offset,
-                           stretches.data(), static_cast<std::uint32_t>(stretches.size()));
+                           intervals.data(), static_cast<std::uint32_t>(intervals.size()));
   note_launches(log.launches, Activity::count, offset, time);
   WorkerReport& worker = report.workers.emplace_back(
       worker_report(job, Processor::gpu, device,
-                    {account.samples + log.team.items, account.claims + log.team.claims}, time));
+                    {account.samples + log.grid.items, account.claims + log.grid.claims}, time));
   const double blocks_waited =
-      std::min(seconds_of(log.team.waiting_nanoseconds), worker.busy_seconds);
+      std::min(seconds_of(log.grid.waiting_nanoseconds), worker.busy_seconds);
   worker.busy_seconds -= blocks_waited;
   worker.waiting_seconds += blocks_waited;
 
@@ -93,10 +93,10 @@ void report_gpu(const Job& job, int device, const Account& account, GpuLog log, 
 
   if (!job.options.trace) return;
   const std::string name = name_of_gpu(device, report);
-  report.trace.push_back(lane_of(job, name, std::span(stretches).first(time.close_log())));
+  report.trace.push_back(lane_of(job, name, std::span(intervals).first(time.close_log())));
   for (std::size_t block = 0; const support::BlockLog& own : log.blocks) {
     report.trace.push_back(lane_of(job, name + " block " + std::to_string(block++),
-                                   std::span(own.stretches).first(own.length), offset));
+                                   std::span(own.intervals).first(own.length), offset));
   }
 }
 

@@ -12,7 +12,7 @@
 
 namespace cohist::engine {
 
-/// Stretches in a thread's or a GPU's lane. That lasts for days.
+/// Intervals in a thread's or a GPU's lane. That lasts for days.
 inline constexpr std::uint32_t lane_capacity = 8192;
 
 struct Account {
@@ -23,9 +23,9 @@ struct Account {
 [[nodiscard]] WorkerReport worker_report(const Job& job, Processor kind, int index,
                                          const Account& account, const support::Timekeeper& time);
 
-/// `offset` turns the stretches' clock into the host's.
+/// `offset` turns the intervals' clock into the host's.
 [[nodiscard]] Lane lane_of(const Job& job, std::string name,
-                           std::span<const support::Stretch> stretches, std::uint64_t offset = 0);
+                           std::span<const support::Interval> intervals, std::uint64_t offset = 0);
 
 /// Adds a worker, and in a traced run its lanes. `account` is what the host claimed for it.
 void report_gpu(const Job& job, int device, const Account& account, GpuLog log, Report& report);

@@ -41,13 +41,14 @@ class Pace {
   unsigned records_ = 0;
 };
 
-void copy_to_slot(const Job& job, support::Range samples, std::byte* slot) {
-  if (job.recipe == nullptr) {
-    std::memcpy(slot, job.at(samples.begin), samples.size() * job.sample_bytes);
+void copy_to_buffer(const Job& job, support::Range samples, std::byte* buffer) {
+  if (job.record_layout == nullptr) {
+    std::memcpy(buffer, job.at(samples.begin), samples.size() * job.sample_bytes);
     return;
   }
-  for (const kernels::Operand& operand : job.recipe->used_operands()) {
-    kernels::cpu::gather(job.recipe->shape, operand, samples, slot + operand.slot_offset);
+  for (const kernels::Operand& operand : job.record_layout->used_operands()) {
+    kernels::cpu::gather(job.record_layout->shape, operand, samples,
+                         buffer + operand.buffer_offset);
   }
 }
 
@@ -57,15 +58,16 @@ std::uint64_t claim_parts(const Plan& plan) {
 
 }  // namespace
 
-CpuWorker::CpuWorker(Crew& crew, unsigned index, std::function<bool()> go_on, support::Stretch* log)
+CpuWorker::CpuWorker(SharedRunState& state, unsigned index, std::function<bool()> go_on,
+                     support::Interval* log)
     : record{{},
              {},
              support::Timekeeper(support::nanoseconds(), log, log != nullptr ? lane_capacity : 0)},
-      crew_(crew),
-      job_(crew.job),
+      state_(state),
+      job_(state.job),
       index_(index),
       go_on_(std::move(go_on)),
-      claimer_(index >= job_.plan.counters) {}
+      claimer_(index >= job_.plan.cpu_workers) {}
 
 void CpuWorker::count_all(ThreadCounter& counter) {
   while (count_next(counter, claim_bytes) > 0) {
@@ -75,7 +77,7 @@ void CpuWorker::count_all(ThreadCounter& counter) {
 
 void CpuWorker::stage_all(unsigned stager) {
   const Feed feed = feed_of(stager);
-  while (wait_for_slot(feed) && stage_next(feed) > 0) {
+  while (wait_for_buffer(feed) && stage_next(feed) > 0) {
   }
 }
 
@@ -83,7 +85,7 @@ void CpuWorker::count_or_stage_all(ThreadCounter& counter, unsigned stager) {
   Pace counting;
   Pace staging;
   for (unsigned turn = 1;; ++turn) {
-    const bool gpu_is_ready = crew_.staging;
+    const bool gpu_is_ready = state_.staging;
     const bool staging_wins = staging.rate() > staging_margin * counting.rate();
     const bool wants_to_stage =
         counting.known() &&
@@ -103,16 +105,16 @@ void CpuWorker::count_or_stage_all(ThreadCounter& counter, unsigned stager) {
 }
 
 CpuWorker::Feed CpuWorker::feed_of(unsigned stager) const {
-  return {*crew_.gpus[stager % job_.plan.gpus], stager / job_.plan.gpus};
+  return {*state_.gpus[stager % job_.plan.gpus], stager / job_.plan.gpus};
 }
 
 support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
                                 Account& account) {
-  const support::Side& side = index_ < job_.plan.counters ? crew_.cpu : crew_.gpu;
+  const support::Side& side = index_ < job_.plan.cpu_workers ? state_.cpu : state_.gpu;
   const std::uint64_t earlier_claims = claimer_.claims();
   support::Range range;
   if (side.policy != support::adaptive || job_.plan.sides_lease()) {
-    range = claimer_.next(side, crew_.cpu_leases, ~std::uint64_t{0});
+    range = claimer_.next(side, state_.cpu_leases, ~std::uint64_t{0});
   } else {
     range = claimer_.shrinking(side, claim_parts(job_.plan), job_.chunks_in(least_bytes),
                                job_.chunks_in(most_bytes));
@@ -126,7 +128,7 @@ support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_by
 std::uint64_t CpuWorker::count_next(ThreadCounter& counter, std::uint64_t most_bytes) {
   const support::Range range = claim(0, most_bytes, record.counted);
   if (range.empty()) return 0;
-  if (!std::exchange(has_counted_, true)) counter.start(job_, crew_.counter_setup, index_);
+  if (!std::exchange(has_counted_, true)) counter.start(job_, state_.counter_setup, index_);
   const bool serves = job_.plan.serves_blocks() && job_.plan.feeders == 0;
   const std::uint64_t piece_samples = job_.samples_in(piece_bytes);
   for (std::uint64_t first = range.begin; first < range.end; first += piece_samples) {
@@ -139,13 +141,13 @@ std::uint64_t CpuWorker::count_next(ThreadCounter& counter, std::uint64_t most_b
 }
 
 std::uint64_t CpuWorker::stage_next(const Feed& feed) {
-  const support::Range range = claim(least_staged_bytes, slot_bytes, record.staged);
+  const support::Range range = claim(least_staged_bytes, queue_buffer_bytes, record.staged);
   const std::uint64_t piece = job_.samples_in_buffer();
   for (std::uint64_t first = range.begin; first < range.end; first += piece) {
-    if (!wait_for_slot(feed)) return 0;
+    if (!wait_for_buffer(feed)) return 0;
     const support::Range part{first, std::min(first + piece, range.end)};
-    copy_to_slot(job_, part, feed.gpu.slot(feed.lane));
-    feed.gpu.launch(feed.lane, part);
+    copy_to_buffer(job_, part, feed.gpu.buffer(feed.queue));
+    feed.gpu.launch(feed.queue, part);
     record.time.note(Activity::copy, part.size());
   }
   return range.size();
@@ -154,7 +156,7 @@ std::uint64_t CpuWorker::stage_next(const Feed& feed) {
 void CpuWorker::serve_blocks_to_the_end() {
   for (bool over = false; !over;) {
     support::wait_until([&] {
-      over = !go_on_() || crew_.gpu_has_finished;
+      over = !go_on_() || state_.gpu_has_finished;
       return over || serve_a_block(Activity::wait);
     });
   }
@@ -164,17 +166,17 @@ void CpuWorker::count_and_serve(ThreadCounter& counter, support::Range piece,
                                 support::Range claimed) {
   counter.count(piece, claimed);
   record.time.note(Activity::count, piece.size());
-  crew_.handled += piece.size();
-  while (crew_.serving && serve_a_block(Activity::claim) && go_on_()) {
+  state_.handled += piece.size();
+  while (state_.serving && serve_a_block(Activity::claim) && go_on_()) {
   }
 }
 
 bool CpuWorker::serve_a_block(Activity so_far) {
-  return crew_.ring.serve(crew_.next_request, [&](support::Range samples, std::byte* buffer) {
+  return state_.ring.serve(state_.next_request, [&](support::Range samples, std::byte* buffer) {
     record.time.note(so_far);
-    copy_to_slot(job_, samples, buffer);
+    copy_to_buffer(job_, samples, buffer);
     record.time.note(Activity::copy, samples.size());
-    crew_.handled += samples.size();
+    state_.handled += samples.size();
   });
 }
 
@@ -185,7 +187,7 @@ void CpuWorker::merge(ThreadCounter& counter) {
   record.time.note(Activity::merge);
 }
 
-bool CpuWorker::wait_for_slot(const Feed& feed) {
+bool CpuWorker::wait_for_buffer(const Feed& feed) {
   bool going = true;
   unsigned looks = 0;
   support::wait_until([&] {

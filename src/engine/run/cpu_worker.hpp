@@ -13,7 +13,7 @@
 namespace cohist::engine {
 
 /// What the threads of one run share.
-struct Crew {
+struct SharedRunState {
   const Job& job;
   kernels::cpu::CounterSetup counter_setup;
   support::Side cpu{};
@@ -29,7 +29,7 @@ struct Crew {
 };
 
 /// What one thread did.
-struct ThreadRecord {
+struct ThreadAccount {
   Account counted;
   Account staged;
   support::Timekeeper time;
@@ -42,7 +42,8 @@ class CpuWorker {
  public:
   /// `go_on` is called between pieces of work and while waiting. `log` is null, or has room for
   /// lane_capacity.
-  CpuWorker(Crew& crew, unsigned index, std::function<bool()> go_on, support::Stretch* log);
+  CpuWorker(SharedRunState& state, unsigned index, std::function<bool()> go_on,
+            support::Interval* log);
 
   void count_all(ThreadCounter& counter);
   void stage_all(unsigned stager);
@@ -51,14 +52,14 @@ class CpuWorker {
   /// Stages what blocks ask for, until they have finished.
   void serve_blocks_to_the_end();
 
-  ThreadRecord record;
+  ThreadAccount record;
 
  private:
   struct Feed {
     Gpu& gpu;
-    unsigned lane;
+    unsigned queue;
 
-    [[nodiscard]] bool has_room() const { return gpu.in_flight(lane) < lane_depth; }
+    [[nodiscard]] bool has_room() const { return gpu.in_flight(queue) < queue_depth; }
   };
 
   [[nodiscard]] Feed feed_of(unsigned stager) const;
@@ -75,9 +76,9 @@ class CpuWorker {
   bool serve_a_block(Activity so_far);
 
   void merge(ThreadCounter& counter);
-  [[nodiscard]] bool wait_for_slot(const Feed& feed);
+  [[nodiscard]] bool wait_for_buffer(const Feed& feed);
 
-  Crew& crew_;
+  SharedRunState& state_;
   const Job& job_;
   unsigned index_;
   std::function<bool()> go_on_;

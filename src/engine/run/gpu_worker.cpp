@@ -16,9 +16,9 @@ GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const support::Side& side,
 
 void GpuWorker::poll(std::uint64_t others_backlog) {
   // Bounded, because tiny launches end as fast as they are made.
-  for (unsigned turn = 0; turn < lane_depth && !all_launched_; ++turn) {
+  for (unsigned turn = 0; turn < queue_depth && !all_launched_; ++turn) {
     in_flight_ = gpu_.in_flight(0);
-    if (in_flight_ == lane_depth) return;
+    if (in_flight_ == queue_depth) return;
     const support::Range range =
         side_.policy == support::adaptive ? next_lease(others_backlog) : next_by_policy();
     if (range.empty()) return;

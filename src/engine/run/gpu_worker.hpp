@@ -37,7 +37,7 @@ class GpuWorker {
   bool all_launched_;
   support::LeasePacer pacer_;
   support::Claimer claimer_{true};
-  std::array<std::uint64_t, lane_depth> recent_leases_{};  // in chunks, the newest first
+  std::array<std::uint64_t, queue_depth> recent_leases_{};  // in chunks, the newest first
   unsigned in_flight_ = 0;
   Account account_;
 };

@@ -38,14 +38,14 @@ inline constexpr std::uint64_t host_lookahead_bytes = 4 << 20;
 }
 
 [[nodiscard]] inline support::LeaseTerms cpu_lease_terms(const Job& job) {
-  support::LeaseTerms terms =
-      shared_lease_terms(job, shared_first_thread_bytes * job.plan.counters, least_cpu_lease_bytes);
+  support::LeaseTerms terms = shared_lease_terms(
+      job, shared_first_thread_bytes * job.plan.cpu_workers, least_cpu_lease_bytes);
   terms.finishes = true;
   return terms;
 }
 
 [[nodiscard]] inline support::LeaseTerms gpu_lease_terms(const Job& job) {
-  const bool no_threads = job.plan.parts || job.plan.counters == 0;
+  const bool no_threads = job.plan.parts || job.plan.cpu_workers == 0;
   if (job.plan.sides_lease() && !no_threads) {
     support::LeaseTerms terms =
         shared_lease_terms(job, shared_first_gpu_bytes, least_gpu_lease_bytes);

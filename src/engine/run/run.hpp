@@ -15,7 +15,7 @@
 namespace cohist::engine {
 
 /// What an engine keeps from run to run on the CPU's side.
-struct Workshop {
+struct CpuResources {
   kernels::cpu::InstructionSet instruction_set = kernels::cpu::chosen_instruction_set();
   std::vector<std::unique_ptr<ThreadCounter>> counters;
   support::Pages totals;
@@ -28,7 +28,7 @@ using LateGpu = std::function<Gpu*(double seconds_to_come)>;
 
 /// Carries out the job's plan, adds the counts to `slots`, and fills in the report's workers and
 /// trace. If it throws, all workers have stopped and `slots` is unchanged.
-void run(Job& job, Workshop& workshop, std::span<Gpu* const> gpus, const LateGpu& late_gpu,
+void run(Job& job, CpuResources& resources, std::span<Gpu* const> gpus, const LateGpu& late_gpu,
          const core::Slots& slots, Report& report);
 
 }  // namespace cohist::engine

@@ -51,7 +51,7 @@ std::uint64_t* RunTotals::on_host() {
   const std::size_t bytes = job_.cells() * sizeof(std::uint64_t);
   support::Pages& pages = bytes > max_kept_bytes ? passing_ : kept_;
   // A batch's histogram may be as large as its input, so a second copy would double the time.
-  fills_histogram_ = job_.recipe != nullptr && job_.summing() == Summing::counts &&
+  fills_histogram_ = job_.record_layout != nullptr && job_.summing() == Summing::counts &&
                      histogram_.are_zero && job_.plan.worklist == Worklist::host;
   if (fills_histogram_) {
     on_host_ = histogram_.as<std::uint64_t>().data();
@@ -66,7 +66,7 @@ std::uint64_t* RunTotals::on_host() {
   return on_host_;
 }
 
-void RunTotals::add_up_in(SharedPages& pages, const Poll& poll) {
+void RunTotals::add_up_in(SharedHistogram& pages, const Poll& poll) {
   counts_ = pages.add_up({on_host_, on_host_ != nullptr ? job_.cpu.counting.cells : 0}, poll);
 }
 
@@ -85,7 +85,7 @@ void RunTotals::collect(std::span<Gpu* const> gpus, const Poll& poll) {
 }
 
 void RunTotals::check(const Report& report) const {
-  if (job_.recipe != nullptr) return check_records(report);
+  if (job_.record_layout != nullptr) return check_records(report);
   check_samples(std::reduce(counts_, counts_ + job_.cpu.counting.cells));
   if (job_.divides_bins())
     check_samples(std::reduce(counts_ + job_.gpu.first_cell, counts_ + job_.cells()));
@@ -94,7 +94,7 @@ void RunTotals::check(const Report& report) const {
 void RunTotals::check_records(const Report& report) const {
   check_samples(report.samples(Processor::cpu) + report.samples(Processor::gpu));
   if (job_.summing() == Summing::integers) check_sums_fit(histogram_, counts_);
-  const bool counts_all = job_.summing() == Summing::counts && job_.recipe->mask_count == 0;
+  const bool counts_all = job_.summing() == Summing::counts && job_.record_layout->mask_count == 0;
   if (!counts_all || job_.cells() > max_checked_cells) return;
   std::uint64_t counted = 0;
   for_each_slot(histogram_, [&](std::size_t slot) { counted += counts_[slot]; });
@@ -120,13 +120,13 @@ void RunTotals::add_to_histogram() noexcept {
     });
   }
   const std::span slots = histogram_.as<std::uint64_t>();
-  if (job_.recipe == nullptr) {
+  if (job_.record_layout == nullptr) {
     job_.cpu.binnings.front()->fold(counts_, slots);
     if (job_.divides_bins()) job_.gpu.binnings.front()->fold(counts_ + job_.gpu.first_cell, slots);
   } else if (!std::exchange(fills_histogram_, false)) {
-    const std::size_t step = job_.recipe->cell_words();
+    const std::size_t step = job_.record_layout->cell_words();
     for_each_slot(histogram_, [&](std::size_t slot) { slots[slot] += counts_[slot * step]; });
-  } else if (job_.recipe->mask_count > 0 || job_.plan.gpus > 0) {
+  } else if (job_.record_layout->mask_count > 0 || job_.plan.gpus > 0) {
     for (std::size_t row = 1; row <= histogram_.rows; ++row)
       slots[row * histogram_.row_slots - 1] = 0;
   }

@@ -10,7 +10,8 @@
 
 namespace cohist::engine {
 
-/// The counts or sums of one run, by cell, on their way from the workers to the caller's histogram.
+/// The counts or sums of one run, by cell, on their strategy from the workers to the caller's
+/// histogram.
 class RunTotals {
  public:
   /// `kept` is memory that lasts from run to run.
@@ -24,7 +25,7 @@ class RunTotals {
   [[nodiscard]] std::uint64_t* on_host();
 
   /// Waits for the GPU on the shared worklist, where both sides add their totals to one histogram.
-  void add_up_in(SharedPages& pages, const Poll& poll);
+  void add_up_in(SharedHistogram& pages, const Poll& poll);
 
   /// Waits for the GPUs on the host worklist, and takes their counts in.
   void collect(std::span<Gpu* const> gpus, const Poll& poll);

@@ -14,7 +14,7 @@ constexpr std::size_t large_pages = max_shared_cells / page_words;
 // The banks lie at the two ends because the driver locks 2 MiB at a time: arming one bank must not
 // hold up a fault in the other. The page after the first bank has the stationary counter.
 constexpr std::uint32_t bank_pages = (all_pages - large_pages) / 2 - 1;
-static_assert(bank_pages <= support::CounterTrail::max_pages);
+static_assert(bank_pages <= support::CounterLocation::max_pages);
 
 // A run is left at least this many. The threads' leases use up to about 20.
 constexpr std::size_t least_run_pages = 48;
@@ -24,12 +24,12 @@ constexpr std::size_t most_small_pages = 3;
 
 }  // namespace
 
-void SharedPages::start_run(const Request& request, std::uint64_t claimed) {
+void SharedHistogram::start_run(const Request& request, std::uint64_t claimed) {
   const auto pages_left = [this](const std::uint64_t* page) {
     return bank_pages - static_cast<std::size_t>(page - bank(bank_)) / page_words;
   };
   std::uint64_t* page =
-      counter_ == nullptr ? nullptr : counter_ + board().trail.pages_used() * page_words;
+      counter_ == nullptr ? nullptr : counter_ + control().location.pages_used() * page_words;
   if (page == nullptr || pages_left(page) < least_run_pages) {
     turn_to_other_bank();
     page = bank(bank_);
@@ -47,23 +47,23 @@ void SharedPages::start_run(const Request& request, std::uint64_t claimed) {
     next_large_page_ += pages;
   }
   counter_ = page;
-  board().trail.start(claimed, static_cast<std::uint32_t>(pages_left(page)));
-  board().cpu_status = board().gpu_status = {};
+  control().location.start(claimed, static_cast<std::uint32_t>(pages_left(page)));
+  control().cpu_progress = control().gpu_progress = {};
 }
 
-support::ChunkCounter SharedPages::moving_counter(bool for_gpu) const {
-  return {counter_, board().trail, for_gpu};
+support::ClaimCounter SharedHistogram::moving_counter(bool for_gpu) const {
+  return {counter_, control().location, for_gpu};
 }
 
-support::ChunkCounter SharedPages::stationary_counter() const {
+support::ClaimCounter SharedHistogram::stationary_counter() const {
   return bank(0)[bank_pages * page_words] = 0;
 }
 
-void SharedPages::prepare_histogram() {
+void SharedHistogram::prepare_histogram() {
   if (!gpu_adds_first_) std::fill_n(histogram_, request_.words, 0);
 }
 
-bool SharedPages::poll() {
+bool SharedHistogram::poll() {
   if (gpu_adds_first_) add_gpu_totals();
   if (!gpu_.is_idle()) return false;
   // One thread takes the pages now, while the others are still counting.
@@ -74,8 +74,8 @@ bool SharedPages::poll() {
   return true;
 }
 
-const std::uint64_t* SharedPages::add_up(std::span<const std::uint64_t> cpu_totals,
-                                         const Poll& while_waiting) {
+const std::uint64_t* SharedHistogram::add_up(std::span<const std::uint64_t> cpu_totals,
+                                             const Poll& while_waiting) {
   if (!gpu_adds_first_) add_cpu_totals(cpu_totals);
   add_gpu_totals();
   gpu_.wait(while_waiting);
@@ -83,11 +83,11 @@ const std::uint64_t* SharedPages::add_up(std::span<const std::uint64_t> cpu_tota
   return histogram_;
 }
 
-std::uint64_t* SharedPages::bank(unsigned index) const {
+std::uint64_t* SharedHistogram::bank(unsigned index) const {
   return memory_.managed + index * (all_pages - bank_pages) * page_words;
 }
 
-void SharedPages::turn_to_other_bank() {
+void SharedHistogram::turn_to_other_bank() {
   counter_ = nullptr;  // so that after an error the next run turns again
   if (!std::exchange(other_bank_is_armed_, false)) gpu_.arm_pages(bank(1 - bank_), bank_pages);
   gpu_.wait_for_arming();
@@ -96,11 +96,11 @@ void SharedPages::turn_to_other_bank() {
   other_bank_is_armed_ = true;
 }
 
-void SharedPages::add_gpu_totals() {
+void SharedHistogram::add_gpu_totals() {
   if (!std::exchange(gpu_has_added_, true)) gpu_.publish(histogram_ + request_.first_gpu_word);
 }
 
-void SharedPages::add_cpu_totals(std::span<const std::uint64_t> totals) const {
+void SharedHistogram::add_cpu_totals(std::span<const std::uint64_t> totals) const {
   if (request_.summing == kernels::Summing::counts) {
     for (std::size_t word = 0; word < totals.size(); ++word) {
       if (totals[word] != 0) support::system_fetch_add(histogram_[word], totals[word]);

@@ -8,9 +8,9 @@
 //
 // Runs take the counter's pages and small histograms from one bank. Meanwhile the GPU arms the
 // other bank: it zeroes the pages and takes them, all in one batch of faults. Blocks then never
-// wait for a fault, and the CPU pays for one where it adds. A large histogram goes the other way,
-// because the CPU takes pages one by one: the CPU takes and clears it during the run, and the GPU
-// adds last.
+// wait for a fault, and the CPU pays for one where it adds. A large histogram goes the other
+// strategy, because the CPU takes pages one by one: the CPU takes and clears it during the run, and
+// the GPU adds last.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,7 @@ namespace cohist::engine {
 inline constexpr kernels::Cell max_shared_cells = (14U << 20) / sizeof(std::uint64_t);
 
 /// A run calls start_run(), launches, prepare_histogram(), poll() at will, and add_up().
-class SharedPages {
+class SharedHistogram {
  public:
   struct Request {
     std::size_t words = 0;           ///< of the histogram
@@ -33,21 +33,21 @@ class SharedPages {
     bool cpu_adds = false;
   };
 
-  SharedPages(Gpu& gpu, SharedMemory memory) : gpu_(gpu), memory_(memory) {}
+  SharedHistogram(Gpu& gpu, SharedMemory memory) : gpu_(gpu), memory_(memory) {}
 
-  [[nodiscard]] Noticeboard& board() const { return *memory_.board; }
+  [[nodiscard]] ControlBlock& control() const { return *memory_.control; }
 
   /// Chooses the run's pages. `claimed` chunks count as taken from a moving counter already.
   void start_run(const Request& request, std::uint64_t claimed);
 
   /// For one side of a list that both claim from.
-  [[nodiscard]] support::ChunkCounter moving_counter(bool for_gpu) const;
+  [[nodiscard]] support::ClaimCounter moving_counter(bool for_gpu) const;
 
   /// For a list that only blocks claim from.
-  [[nodiscard]] support::ChunkCounter gpu_counter() const { return *counter_; }
+  [[nodiscard]] support::ClaimCounter gpu_counter() const { return *counter_; }
 
   /// Zeroes and gives a counter that is on the same page in every run, as in Chai's HSTI.
-  [[nodiscard]] support::ChunkCounter stationary_counter() const;
+  [[nodiscard]] support::ClaimCounter stationary_counter() const;
 
   /// Call once both sides are at work, since it may take milliseconds.
   void prepare_histogram();

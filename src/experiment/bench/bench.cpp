@@ -52,9 +52,9 @@ Results run(const Settings& settings, const std::function<void(const Row&)>& on_
   const std::vector<Suite> suites = pick(all_suites(), settings.suites, "--suite");
   const std::vector<Case> cases = pick(all_cases(), settings.cases, "--case");
   const std::vector<Distribution> distributions = pick_distributions(settings.distributions);
-  Track track(settings.repetitions.value_or(settings.quick ? 3 : 6), on_row);
+  Harness harness(settings.repetitions.value_or(settings.quick ? 3 : 6), on_row);
   for (const Suite& suite : suites) {
-    if (suite.needs_gpu && !track.has_gpu() && !settings.suites.empty()) {
+    if (suite.needs_gpu && !harness.has_gpu() && !settings.suites.empty()) {
       throw DeviceError("the suite '" + suite.name + "' needs a GPU");
     }
   }
@@ -62,15 +62,15 @@ Results run(const Settings& settings, const std::function<void(const Row&)>& on_
     for (const Distribution data : distributions) {
       std::optional<Workload> workload;
       for (const Suite& suite : suites) {
-        if (!is_wanted(suite, which, data, settings) || (suite.needs_gpu && !track.has_gpu()))
+        if (!is_wanted(suite, which, data, settings) || (suite.needs_gpu && !harness.has_gpu()))
           continue;
         if (!workload) workload.emplace(which, data);
-        suite.run(track, *workload, settings.bytes.value_or(suite.bytes));
-        on_progress(track.results);
+        suite.run(harness, *workload, settings.bytes.value_or(suite.bytes));
+        on_progress(harness.results);
       }
     }
   }
-  return std::move(track.results);
+  return std::move(harness.results);
 }
 
 }  // namespace cohist::experiment::bench

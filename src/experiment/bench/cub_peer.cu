@@ -3,7 +3,7 @@
 #include "src/experiment/bench/cub_peer.hpp"
 #include "support/cuda/owners.hpp"
 
-namespace cohist::kernels::gpu {
+namespace cohist::experiment::bench {
 namespace {
 
 constexpr unsigned read_threads = 1024;
@@ -41,8 +41,8 @@ void launch_read(const std::byte* data, std::uint64_t bytes, unsigned blocks,
   support::check(cudaGetLastError(), "launch a kernel");
 }
 
-cudaError_t cub_histogram(const CubJob& job, void* scratch, std::size_t& scratch_bytes,
-                          cudaStream_t stream) {
+cudaError_t launch_cub(const CubJob& job, void* scratch, std::size_t& scratch_bytes,
+                       cudaStream_t stream) {
   if (job.edges != nullptr) {
     return cub::DeviceHistogram::HistogramRange(
         scratch, scratch_bytes, static_cast<const float*>(job.samples.data), job.counts,
@@ -64,4 +64,4 @@ cudaError_t cub_histogram(const CubJob& job, void* scratch, std::size_t& scratch
   }
 }
 
-}  // namespace cohist::kernels::gpu
+}  // namespace cohist::experiment::bench

@@ -8,7 +8,7 @@
 
 #include "cohist/samples.hpp"
 
-namespace cohist::kernels::gpu {
+namespace cohist::experiment::bench {
 
 /// Reads aligned data and does nothing with it, with `blocks` of 1,024 threads.
 void launch_read(const std::byte* data, std::uint64_t bytes, unsigned blocks,
@@ -24,7 +24,7 @@ struct CubJob {
 };
 
 /// cub::DeviceHistogram. With null `scratch` it only sets `scratch_bytes`.
-[[nodiscard]] cudaError_t cub_histogram(const CubJob& job, void* scratch,
-                                        std::size_t& scratch_bytes, cudaStream_t stream);
+[[nodiscard]] cudaError_t launch_cub(const CubJob& job, void* scratch, std::size_t& scratch_bytes,
+                                     cudaStream_t stream);
 
-}  // namespace cohist::kernels::gpu
+}  // namespace cohist::experiment::bench

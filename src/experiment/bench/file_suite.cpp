@@ -69,20 +69,19 @@ CachedFile::~CachedFile() {
   unlink(path_.c_str());
 }
 
-void files(Track& track, const Workload& workload, std::uint64_t bytes) {
-  const Input input = track.lay_out(workload, Memory::pageable, bytes);
+void files(Harness& harness, const Workload& workload, std::uint64_t bytes) {
+  const Input input = harness.lay_out(workload, Memory::pageable, bytes);
   const CachedFile file(input);
   Engine engine;
-  const Standings standings = track.race(
+  const Timings timings = harness.time_in_turn(
       "files", input,
       {{"pread", [&](const Input&, Row&) { return time_reading(file.path(), input.bytes); }},
        {"mapped read", [&](const Input&, Row&) { return time_mapping(file.path(), input.bytes); }},
        {"CPU only", [&](const Input&, Row&) { return time_counting(file.path(), input, engine); }},
-       track.cohist("from memory", {.devices = std::vector<int>()})});
-  const double reading =
-      std::min(standings.at("pread").seconds, standings.at("mapped read").seconds);
-  track.score({"cached file: over the same threads only reading it", 0.8}, input,
-              reading / standings.at("CPU only").seconds);
+       harness.cohist("from memory", {.devices = std::vector<int>()})});
+  const double reading = std::min(timings.at("pread").seconds, timings.at("mapped read").seconds);
+  harness.score({"cached file: over the same threads only reading it", 0.8}, input,
+                reading / timings.at("CPU only").seconds);
 }
 
 }  // namespace cohist::experiment::bench

@@ -19,6 +19,6 @@ class CachedFile {
 };
 
 /// Counting such a file, beside the same threads only reading it.
-void files(Track& track, const Workload& workload, std::uint64_t bytes);
+void files(Harness& harness, const Workload& workload, std::uint64_t bytes);
 
 }  // namespace cohist::experiment::bench

@@ -8,12 +8,12 @@
 
 #include "src/report/wording.hpp"
 
-namespace cohist::report {
+namespace cohist::experiment::bench {
 namespace {
 
-using experiment::bench::Results;
-using experiment::bench::Row;
-using experiment::bench::Score;
+using namespace report;
+using report::name_of;
+
 using Json = nlohmann::ordered_json;
 
 constexpr const char* columns = "{:8} {:11} {:8} {:8} {:>9} {:16} {:>9} {:>6} {:>7}  {}";
@@ -93,4 +93,4 @@ std::string bench_json(const Machine& machine, const Results& results) {
   return json.dump(1) + "\n";
 }
 
-}  // namespace cohist::report
+}  // namespace cohist::experiment::bench

@@ -32,7 +32,7 @@ class CudaPeers final : public GpuPeers {
   }
 
   void start_reading(const std::byte* data, std::uint64_t bytes) override {
-    kernels::gpu::launch_read(data, bytes, blocks_, counts_.data<std::uint32_t>(), stream_.get());
+    launch_read(data, bytes, blocks_, counts_.data<std::uint32_t>(), stream_.get());
   }
 
   bool is_idle() noexcept override { return cudaStreamQuery(stream_.get()) != cudaErrorNotReady; }
@@ -43,22 +43,21 @@ class CudaPeers final : public GpuPeers {
     const std::size_t counts_bytes = axis.bins() * sizeof(std::uint32_t);
     counts_.reserve(counts_bytes);
     pinned_counts_.reserve(counts_bytes);
-    kernels::gpu::CubJob job{samples,
-                             static_cast<int>(axis.bins()),
-                             static_cast<double>(axis.edge(0)),
-                             static_cast<double>(axis.edge(axis.bins())),
-                             axis.kind() == Axis::Kind::variable ? device_edges(axis) : nullptr,
-                             counts_.data<std::uint32_t>()};
+    CubJob job{samples,
+               static_cast<int>(axis.bins()),
+               static_cast<double>(axis.edge(0)),
+               static_cast<double>(axis.edge(axis.bins())),
+               axis.kind() == Axis::Kind::variable ? device_edges(axis) : nullptr,
+               counts_.data<std::uint32_t>()};
     if (place != Memory::device) {
       input_.reserve(samples.count * size_of(samples.type));
       copy(input_.data(), samples.data, samples.count * size_of(samples.type));
       job.samples.data = input_.data();
     }
     std::size_t scratch_bytes = 0;
-    check(kernels::gpu::cub_histogram(job, nullptr, scratch_bytes, stream_.get()), "size CUB");
+    check(launch_cub(job, nullptr, scratch_bytes, stream_.get()), "size CUB");
     scratch_.reserve(std::max<std::size_t>(scratch_bytes, 1));
-    check(kernels::gpu::cub_histogram(job, scratch_.data(), scratch_bytes, stream_.get()),
-          "run CUB");
+    check(launch_cub(job, scratch_.data(), scratch_bytes, stream_.get()), "run CUB");
     copy(pinned_counts_.data(), job.counts, counts_bytes);
     wait();
     counts.resize(axis.bins());

@@ -16,7 +16,7 @@ namespace cohist::experiment::bench {
 namespace {
 
 constexpr unsigned rounds = 3;
-constexpr unsigned duel_turns = 6;
+constexpr unsigned pair_turns = 6;
 
 // Quick methods go on for this long in each round, warming up and then again timed, which also
 // outlasts the spinning of the last method's threads.
@@ -56,18 +56,18 @@ std::vector<double> run_often(const Method& method, const Input& input, unsigned
   return times;
 }
 
-Standings empty_standings(const std::string& suite, const Input& input,
-                          const std::vector<Method>& methods) {
-  Standings standings;
+Timings empty_timings(const std::string& suite, const Input& input,
+                      const std::vector<Method>& methods) {
+  Timings timings;
   for (const Method& method : methods) {
-    standings[method.name] = {suite,
-                              input.workload.which().name,
-                              std::string(name_of(input.workload.distribution())),
-                              input.place,
-                              input.bytes,
-                              method.name};
+    timings[method.name] = {suite,
+                            input.workload.which().name,
+                            std::string(name_of(input.workload.distribution())),
+                            input.place,
+                            input.bytes,
+                            method.name};
   }
-  return standings;
+  return timings;
 }
 
 double quantile(const std::vector<double>& sorted, double part) {
@@ -79,14 +79,14 @@ double quantile(const std::vector<double>& sorted, double part) {
 
 }  // namespace
 
-Track::Track(unsigned repetitions, std::function<void(const Row&)> on_row)
+Harness::Harness(unsigned repetitions, std::function<void(const Row&)> on_row)
     : repetitions_(repetitions), on_row_(std::move(on_row)) {
   if (!has_gpu()) return;
   Histogram nothing(Axis::integer(1, 0, 1));
   engine_.fill(nothing, Samples{}, {.split = Split::fixed(0)});  // the engine is to be warm
 }
 
-Input Track::lay_out(const Workload& workload, Memory place, std::uint64_t bytes) {
+Input Harness::lay_out(const Workload& workload, Memory place, std::uint64_t bytes) {
   bytes -= bytes % sizeof(std::uint64_t);
   if (place == Memory::device) {
     return {workload, place, gpu_peers_->upload(workload.tile(), bytes), bytes};
@@ -103,7 +103,7 @@ Input Track::lay_out(const Workload& workload, Memory place, std::uint64_t bytes
   return {workload, place, data, bytes};
 }
 
-Method Track::cohist(std::string name, Options options) {
+Method Harness::cohist(std::string name, Options options) {
   const bool automatic = options.split.kind() == Split::Kind::automatic;
   const auto run = [this, options = std::move(options)](const Input& input, Row& row) {
     const Reference& reference = input.workload.reference(input.bytes);
@@ -123,7 +123,7 @@ Method Track::cohist(std::string name, Options options) {
   return {std::move(name), run, automatic ? automatic_warm_ups : 1};
 }
 
-Method Track::cub() {
+Method Harness::cub() {
   return {"CUB", [this](const Input& input, Row& row) {
             return time_peer(input, row, [&](const Axis& axis, std::vector<std::uint32_t>& counts) {
               gpu_peers_->cub_histogram(axis, input.samples(), input.place, counts);
@@ -131,7 +131,7 @@ Method Track::cub() {
           }};
 }
 
-Method Track::plain_loop(std::string name, bool parallel) {
+Method Harness::plain_loop(std::string name, bool parallel) {
   return {std::move(name), [parallel](const Input& input, Row& row) {
             return time_peer(input, row, [&](const Axis& axis, std::vector<std::uint32_t>& counts) {
               plain_histogram(axis, input.samples(), parallel, counts);
@@ -139,7 +139,7 @@ Method Track::plain_loop(std::string name, bool parallel) {
           }};
 }
 
-Method Track::gpu_read(std::string name) {
+Method Harness::gpu_read(std::string name) {
   return {std::move(name), [this](const Input& input, Row&) {
             return seconds_of([&] {
               gpu_peers_->start_reading(input.data, input.bytes);
@@ -148,13 +148,13 @@ Method Track::gpu_read(std::string name) {
           }};
 }
 
-Method Track::host_read() {
+Method Harness::host_read() {
   return {"host read", [](const Input& input, Row&) {
             return seconds_of([&] { read_host(input.data, input.bytes); });
           }};
 }
 
-Method Track::joint_read() {
+Method Harness::joint_read() {
   // The GPU reads one half while the cores go over the other, again and again until it is done.
   return {"joint read", [this](const Input& input, Row&) {
             const std::uint64_t half = input.bytes / 8192 * 4096;
@@ -171,15 +171,15 @@ Method Track::joint_read() {
           }};
 }
 
-Standings Track::race(const std::string& suite, const Input& input,
-                      const std::vector<Method>& methods) {
+Timings Harness::time_in_turn(const std::string& suite, const Input& input,
+                              const std::vector<Method>& methods) {
   const bool large = input.place != Memory::device && input.bytes >= large_bytes;
   const double warm_up_seconds = large ? large_warm_up_seconds : least_round_seconds;
-  Standings standings = empty_standings(suite, input, methods);
+  Timings timings = empty_timings(suite, input, methods);
   Times times;
   for (unsigned round = 0; round < std::min(rounds, repetitions_); ++round) {
     for (const Method& method : methods) {
-      Row& row = standings[method.name];
+      Row& row = timings[method.name];
       std::vector<double>& known = times[method.name];
       const bool warms_itself = round > 0 && known.back() > large_warm_up_seconds;
       if (!warms_itself)
@@ -189,34 +189,34 @@ Standings Track::race(const std::string& suite, const Input& input,
                         std::back_inserter(known));
     }
   }
-  conclude(methods, times, standings);
-  return standings;
+  conclude(methods, times, timings);
+  return timings;
 }
 
-double Track::duel(const std::string& suite, const Input& input, const Method& first,
-                   const Method& second) {
+double Harness::time_in_pairs(const std::string& suite, const Input& input, const Method& first,
+                              const Method& second) {
   const std::vector methods{first, second};
-  Standings standings = empty_standings(suite, input, methods);
+  Timings timings = empty_timings(suite, input, methods);
   Times times;
   for (const Method& method : methods)
-    run_often(method, input, 2, large_warm_up_seconds, standings[method.name]);
+    run_often(method, input, 2, large_warm_up_seconds, timings[method.name]);
   std::vector<double> ratios;
-  for (unsigned turn = 0; turn < duel_turns * repetitions_; ++turn) {
+  for (unsigned turn = 0; turn < pair_turns * repetitions_; ++turn) {
     for (const Method* method : {&methods[turn % 2], &methods[1 - turn % 2]}) {
-      times[method->name].push_back(method->run(input, standings[method->name]));
+      times[method->name].push_back(method->run(input, timings[method->name]));
     }
     ratios.push_back(times[first.name].back() / times[second.name].back());
   }
-  conclude(methods, times, standings);
+  conclude(methods, times, timings);
   std::ranges::sort(ratios);
   return quantile(ratios, 0.5);
 }
 
-void Track::conclude(const std::vector<Method>& methods, Times& times, Standings& standings) {
+void Harness::conclude(const std::vector<Method>& methods, Times& times, Timings& timings) {
   for (const Method& method : methods) {
     std::vector<double>& sorted = times[method.name];
     std::ranges::sort(sorted);
-    Row& row = standings[method.name];
+    Row& row = timings[method.name];
     row.seconds = quantile(sorted, 0.5);
     row.lower_quartile = quantile(sorted, 0.25);
     row.upper_quartile = quantile(sorted, 0.75);
@@ -225,7 +225,7 @@ void Track::conclude(const std::vector<Method>& methods, Times& times, Standings
   }
 }
 
-void Track::score(const Target& target, const Input& input, double value) {
+void Harness::score(const Target& target, const Input& input, double value) {
   results.scores.push_back(
       {target,
        fmt::format("{} {} {} {}", input.workload.which().name,

@@ -33,11 +33,11 @@ struct Method {
   unsigned warm_ups = 1;
 };
 
-using Standings = std::map<std::string, Row>;
+using Timings = std::map<std::string, Row>;
 
-class Track {
+class Harness {
  public:
-  Track(unsigned repetitions, std::function<void(const Row&)> on_row);
+  Harness(unsigned repetitions, std::function<void(const Row&)> on_row);
 
   [[nodiscard]] bool has_gpu() const { return gpu_peers_ != nullptr; }
 
@@ -52,12 +52,13 @@ class Track {
   [[nodiscard]] Method joint_read();
 
   /// Times the methods in turns, so that a drift in the machine's speed meets them all.
-  Standings race(const std::string& suite, const Input& input, const std::vector<Method>& methods);
+  Timings time_in_turn(const std::string& suite, const Input& input,
+                       const std::vector<Method>& methods);
 
   /// For differences smaller than the drift: single runs in turn. Returns the median of the first's
   /// time over the second's.
-  double duel(const std::string& suite, const Input& input, const Method& first,
-              const Method& second);
+  double time_in_pairs(const std::string& suite, const Input& input, const Method& first,
+                       const Method& second);
 
   void score(const Target& target, const Input& input, double value);
 
@@ -66,7 +67,7 @@ class Track {
  private:
   using Times = std::map<std::string, std::vector<double>>;
 
-  void conclude(const std::vector<Method>& methods, Times& times, Standings& standings);
+  void conclude(const std::vector<Method>& methods, Times& times, Timings& timings);
 
   unsigned repetitions_;
   std::function<void(const Row&)> on_row_;

@@ -17,7 +17,7 @@ struct Suite {
   /// Whether the workload is one of the suite's usual ones, or of the fewer for a quick run.
   bool (*usually_runs)(const Case& which, Distribution data, bool quick);
 
-  void (*run)(Track& track, const Workload& workload, std::uint64_t bytes);
+  void (*run)(Harness& harness, const Workload& workload, std::uint64_t bytes);
 };
 
 [[nodiscard]] std::vector<Suite> all_suites();

@@ -8,11 +8,12 @@
 #include "src/report/svg.hpp"
 #include "src/report/wording.hpp"
 
-namespace cohist::report {
+namespace cohist::experiment::sweep {
 namespace {
 
-using sweep::Outcome;
-using sweep::Setting;
+using namespace report;
+using report::name_of;
+
 using Lines = std::vector<std::string>;
 
 // A longer table would scroll the winner's context away.
@@ -30,12 +31,12 @@ std::optional<double> if_known(double rate) {
 std::vector<Lines> table_of(const SweepResults& results) {
   const std::vector<Setting> settings = telling_settings(results);
   std::vector<Lines> table(1);
-  for (const Setting setting : settings) table[0].emplace_back(sweep::name_of(setting));
+  for (const Setting setting : settings) table[0].emplace_back(name_of(setting));
   table[0].insert(table[0].end(), {"median", "GB/s", "interval", "CPU", "efficiency", "gap"});
   for (const Outcome& outcome : results.outcomes) {
     Lines& row = table.emplace_back();
     for (const Setting setting : settings)
-      row.push_back(sweep::value_text(setting, outcome.point[setting]));
+      row.push_back(value_text(setting, outcome.point[setting]));
     const auto efficiency = outcome.efficiency();
     const auto gap = outcome.gap_to_best_static();
     row.insert(row.end(), {duration_text(outcome.seconds.median), rate_text(outcome.rate()),
@@ -64,22 +65,21 @@ std::string aligned(const std::vector<Lines>& table) {
 }
 
 Lines remarks_of(const SweepResults& results) {
-  std::map<std::string, std::vector<const sweep::Skipped*>> by_reason;
-  for (const sweep::Skipped& skipped : results.skipped)
-    by_reason[skipped.reason].push_back(&skipped);
+  std::map<std::string, std::vector<const Skipped*>> by_reason;
+  for (const Skipped& skipped : results.skipped) by_reason[skipped.reason].push_back(&skipped);
   Lines lines;
   for (const std::string& note : results.notes) lines.push_back("Note: " + note);
   for (const auto& [reason, all] : by_reason) {
     const std::string others =
         all.size() > 1 ? fmt::format(" and {} more", grouped(all.size() - 1)) : "";
     lines.push_back(fmt::format("Skipped {}{}: {}",
-                                sweep::describe(all.front()->point, telling_settings(results)),
-                                others, reason));
+                                describe(all.front()->point, telling_settings(results)), others,
+                                reason));
   }
   return lines;
 }
 
-std::string collaboration_text(const sweep::Verdict& verdict) {
+std::string collaboration_text(const Verdict& verdict) {
   if (verdict.best_together == nullptr || verdict.best_alone == nullptr) return "";
   const Outcome& together = *verdict.best_together;
   const Outcome& alone = *verdict.best_alone;
@@ -96,16 +96,16 @@ Lines verdict_lines(const SweepResults& results) {
     (setting >= Setting::bins ? of_workload : of_method).push_back(setting);
   }
   Lines lines;
-  for (const sweep::Verdict& verdict : sweep::verdicts_of(results.outcomes)) {
+  for (const Verdict& verdict : verdicts_of(results.outcomes)) {
     const Outcome& winner = *verdict.winner;
     const std::string rivals =
         verdict.close_rivals > 0
             ? " (" + counted(verdict.close_rivals, "other") + " within the noise)"
             : "";
-    lines.push_back(fmt::format(
-        "Winner{}{}: {}, at {} GB/s{}.{}", of_workload.empty() ? "" : " for ",
-        sweep::describe(winner.point, of_workload), sweep::describe(winner.point, of_method),
-        rate_text(winner.rate()), rivals, collaboration_text(verdict)));
+    lines.push_back(
+        fmt::format("Winner{}{}: {}, at {} GB/s{}.{}", of_workload.empty() ? "" : " for ",
+                    describe(winner.point, of_workload), describe(winner.point, of_method),
+                    rate_text(winner.rate()), rivals, collaboration_text(verdict)));
   }
   return lines;
 }
@@ -137,7 +137,7 @@ only, efficiency is the part of that reached, and gap is the shortfall from the 
 }  // namespace
 
 std::vector<Setting> telling_settings(const SweepResults& results) {
-  std::vector<Setting> settings = sweep::swept_settings(results.grid);
+  std::vector<Setting> settings = swept_settings(results.grid);
   if (settings.empty() || settings.front() != Setting::alpha)
     settings.insert(settings.begin(), Setting::alpha);
   return settings;
@@ -148,11 +148,11 @@ std::string summary_csv(const SweepResults& results) {
       "{},runs,median_seconds,ci_low_seconds,ci_high_seconds,confidence,gb_per_s,cpu_share,sides,"
       "worklist_used,cpu_only_gb_per_s,gpu_only_gb_per_s,efficiency,best_static_alpha,gap_to_best_"
       "static\n",
-      fmt::join(sweep::setting_names, ","));
+      fmt::join(setting_names, ","));
   for (const Outcome& outcome : results.outcomes) {
     csv += fmt::format(
         "{},{},{:.9g},{:.9g},{:.9g},{:.4g},{:.6g},{:.6g},{},{},{},{},{},{},{}\n",
-        sweep::csv_fields(outcome.point), outcome.runs, outcome.seconds.median, outcome.seconds.low,
+        csv_fields(outcome.point), outcome.runs, outcome.seconds.median, outcome.seconds.low,
         outcome.seconds.high, outcome.seconds.confidence, outcome.rate(), outcome.cpu_share,
         outcome.sides, outcome.worklist_used, number_or_blank(if_known(outcome.cpu_only)),
         number_or_blank(if_known(outcome.gpu_only)), number_or_blank(outcome.efficiency()),
@@ -162,11 +162,11 @@ std::string summary_csv(const SweepResults& results) {
 }
 
 std::string skipped_csv(const SweepResults& results) {
-  std::string csv = fmt::format("{},reason\n", fmt::join(sweep::setting_names, ","));
-  for (const sweep::Skipped& skipped : results.skipped) {
+  std::string csv = fmt::format("{},reason\n", fmt::join(setting_names, ","));
+  for (const Skipped& skipped : results.skipped) {
     std::string reason = skipped.reason;
     std::ranges::replace(reason, '"', '\'');
-    csv += fmt::format("{},\"{}\"\n", sweep::csv_fields(skipped.point), reason);
+    csv += fmt::format("{},\"{}\"\n", csv_fields(skipped.point), reason);
   }
   return csv;
 }
@@ -199,4 +199,4 @@ std::string sweep_html(const SweepResults& results, std::span<const Picture> pic
   return html + "</table>\n</body></html>\n";
 }
 
-}  // namespace cohist::report
+}  // namespace cohist::experiment::sweep

@@ -5,7 +5,7 @@
 
 #include "src/experiment/sweep/results.hpp"
 
-namespace cohist::report {
+namespace cohist::experiment::sweep {
 
 [[nodiscard]] std::string summary_csv(const SweepResults& results);
 [[nodiscard]] std::string skipped_csv(const SweepResults& results);
@@ -18,6 +18,6 @@ namespace cohist::report {
                                      std::span<const Picture> pictures);
 
 /// The settings in which the outcomes differ, and always alpha.
-[[nodiscard]] std::vector<sweep::Setting> telling_settings(const SweepResults& results);
+[[nodiscard]] std::vector<Setting> telling_settings(const SweepResults& results);
 
-}  // namespace cohist::report
+}  // namespace cohist::experiment::sweep

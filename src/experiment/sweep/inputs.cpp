@@ -72,12 +72,12 @@ Samples Inputs::pageable(const std::string& distribution) {
     return {source_.file->data, most_samples_, source_.type(), source_.file->byte_order};
   support::Pages& pages = generated_[distribution];
   if (pages.size() == 0) {
-    Recipe recipe = source_.recipe;
-    recipe.distribution = parse_distribution(distribution);
+    GeneratorSpec spec = source_.spec;
+    spec.distribution = parse_distribution(distribution);
     pages = support::Pages(most_samples_ * size_of(source_.type()));
-    generate(recipe, 0, most_samples_, pages.data());
+    generate(spec, 0, most_samples_, pages.data());
   }
-  return {pages.data(), most_samples_, source_.type(), source_.recipe.data_type.byte_order};
+  return {pages.data(), most_samples_, source_.type(), source_.spec.data_type.byte_order};
 }
 
 const Reference& Inputs::reference(const Point& point, const Samples& samples, Engine& engine) {

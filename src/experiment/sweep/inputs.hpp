@@ -17,10 +17,10 @@ namespace cohist::experiment::sweep {
 /// What a sweep counts, apart from what its points say.
 struct Source {
   std::optional<Samples> file;
-  Recipe recipe;  ///< used without a file
+  GeneratorSpec spec;  ///< used without a file
   AxisRule axis;
 
-  [[nodiscard]] SampleType type() const { return file ? file->type : recipe.data_type.type; }
+  [[nodiscard]] SampleType type() const { return file ? file->type : spec.data_type.type; }
 };
 
 /// Keeps the data of all points at hand, so that they can run in any order. A smaller size is the

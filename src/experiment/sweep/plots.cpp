@@ -10,25 +10,23 @@
 
 #include "src/report/plot.hpp"
 
-namespace cohist::report {
+namespace cohist::experiment::sweep {
 namespace {
 
-using sweep::Grid;
-using sweep::Outcome;
-using sweep::Point;
-using sweep::Setting;
+using namespace report;
+
 using enum Series::Style;
 
 // Each group of the alpha plot has a curve, up to two levels and a star.
 constexpr std::size_t most_alpha_groups = 4;
 
 bool is_between_the_sides(const std::string& alpha) {
-  return sweep::is_static(alpha) && alpha != "0" && alpha != "1";
+  return is_static(alpha) && alpha != "0" && alpha != "1";
 }
 
 /// Against another setting, the static alphas between 0 and 1 make one series: the best of them.
 std::string kind_of_split(const Grid& grid, const std::string& alpha) {
-  if (!sweep::is_static(alpha)) return alpha;
+  if (!is_static(alpha)) return alpha;
   if (!is_between_the_sides(alpha)) return alpha == "1" ? "CPU only" : "GPU only";
   return std::ranges::count_if(grid[Setting::alpha], is_between_the_sides) > 1 ? "best static"
                                                                                : "alpha " + alpha;
@@ -56,7 +54,7 @@ class Selection {
     const Grid& grid = results.grid;
     std::vector<Setting> held;
     std::size_t groups = 1;
-    for (const Setting setting : sweep::swept_settings(grid)) {
+    for (const Setting setting : swept_settings(grid)) {
       if (setting == across || setting == Setting::alpha) continue;
       const bool fits = groups * grid[setting].size() <= most_groups;
       (fits ? varied_ : held).push_back(setting);
@@ -66,7 +64,7 @@ class Selection {
       const auto in_grid = [&](Setting setting) {
         return std::ranges::count(grid[setting], outcome.point[setting]) > 0;
       };
-      if (std::ranges::all_of(sweep::all_settings, in_grid)) outcomes.push_back(&outcome);
+      if (std::ranges::all_of(all_settings, in_grid)) outcomes.push_back(&outcome);
     }
     if (outcomes.empty()) return;
     const Point fastest = std::ranges::max(outcomes, {}, &Outcome::rate)->point;
@@ -77,11 +75,11 @@ class Selection {
     for (const Setting setting : {Setting::size, Setting::bins, Setting::place, Setting::threads}) {
       if (grid[setting].size() == 1) held.push_back(setting);
     }
-    subtitle = joined({results.data, sweep::describe(fastest, held)});
+    subtitle = joined({results.data, describe(fastest, held)});
   }
 
   [[nodiscard]] std::string group_of(const Outcome& outcome) const {
-    return sweep::describe(outcome.point, varied_);
+    return describe(outcome.point, varied_);
   }
 
   std::vector<const Outcome*> outcomes;
@@ -118,7 +116,7 @@ Plot alpha_curve(const Selection& selection) {
     const std::string group = selection.group_of(*outcome);
     const std::size_t colour = colours.try_emplace(group, colours.size()).first->second;
     const std::string& alpha = outcome->point[Setting::alpha];
-    if (sweep::is_static(alpha)) {
+    if (is_static(alpha)) {
       add_point(series_named(plot, joined({"static", group}), line, colour),
                 measurement(std::stod(alpha), *outcome));
     } else {
@@ -174,14 +172,14 @@ void add_baseline(Plot& plot, const Selection& selection, Setting across,
 }
 
 Plot plot_against(const Grid& grid, const Selection& selection, Setting across) {
-  const std::string name(sweep::name_of(across));
+  const std::string name(name_of(across));
   Plot plot{"Throughput against " + name, selection.subtitle, name, "GB/s"};
   std::map<std::string, double> positions = numeric_positions(grid[across]);
   const Series::Style style = positions.empty() ? bars : line;
   for (const std::string& value : grid[across]) {
     const double x =
         positions.try_emplace(value, static_cast<double>(plot.ticks.size())).first->second;
-    plot.ticks.push_back({x, sweep::value_text(across, value)});
+    plot.ticks.push_back({x, value_text(across, value)});
   }
   std::ranges::sort(plot.ticks, {}, &Tick::x);
   for (const Outcome* outcome : selection.outcomes) {
@@ -199,20 +197,20 @@ Plot plot_against(const Grid& grid, const Selection& selection, Setting across) 
 
 std::vector<Picture> plot_sweep(const SweepResults& results) {
   const Grid& grid = results.grid;
-  std::vector<Setting> settings = sweep::swept_settings(grid);
+  std::vector<Setting> settings = swept_settings(grid);
   if (settings.empty()) settings = {Setting::alpha};
   std::vector<Picture> pictures;
   for (const Setting across : settings) {
     const bool is_alpha = across == Setting::alpha;
-    const bool is_curve = is_alpha && std::ranges::any_of(grid[across], sweep::is_static);
+    const bool is_curve = is_alpha && std::ranges::any_of(grid[across], is_static);
     const Selection selection(results, across,
                               is_alpha ? most_alpha_groups : plot_colours / kinds_of_split(grid));
     if (selection.outcomes.empty()) continue;
     pictures.push_back(
-        {std::string(sweep::name_of(across)),
+        {std::string(name_of(across)),
          draw_plot(is_curve ? alpha_curve(selection) : plot_against(grid, selection, across))});
   }
   return pictures;
 }
 
-}  // namespace cohist::report
+}  // namespace cohist::experiment::sweep

@@ -6,18 +6,16 @@
 #include "src/experiment/sweep/runner.hpp"
 #include "src/experiment/sweep/summary.hpp"
 
-namespace cohist::report {
-
-namespace sweep = experiment::sweep;
+namespace cohist::experiment::sweep {
 
 /// All that is shown of a sweep.
 struct SweepResults {
   std::string command;
   std::string machine;  ///< for a person, as is the next
   std::string data;
-  sweep::Grid grid;
-  std::vector<sweep::Outcome> outcomes;
-  std::vector<sweep::Skipped> skipped;
+  Grid grid;
+  std::vector<Outcome> outcomes;
+  std::vector<Skipped> skipped;
   std::vector<std::string> notes;
 };
 
@@ -26,4 +24,4 @@ struct Picture {
   std::string svg;
 };
 
-}  // namespace cohist::report
+}  // namespace cohist::experiment::sweep

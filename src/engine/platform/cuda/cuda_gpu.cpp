@@ -26,8 +26,8 @@ constexpr std::size_t max_piece_cells = std::size_t{1} << 21;
 // Totals beyond this size are freed after the run.
 constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;
 
-// These fill a PCIe 5 link. More would keep the lanes from running side by side, and have more
-// chunks under way, which blurs the progress that sizes the leases.
+// These fill a PCIe 5 link. More would keep the queues from running side by side, and have more
+// chunks under strategy, which blurs the progress that sizes the leases.
 constexpr unsigned link_blocks = 16;
 
 // A block that reads staged input spends about half of its time waiting for a copy.
@@ -38,15 +38,15 @@ constexpr unsigned max_logged_blocks = 132;
 
 /// Pinned memory for small messages to and from the device.
 struct Mailbox {
-  support::TeamAccount account;
+  support::GridAccount account;
   kernels::KeyExtent extent;
   std::uint64_t one = 1;
-  Noticeboard board;
-  std::array<std::array<support::Stamp, CudaLane::stamp_count>, max_lanes> stamps;
+  ControlBlock control;
+  std::array<std::array<support::KernelTimes, LaunchQueue::times_count>, max_queues> times;
 };
 
 struct DeviceMailbox {
-  support::BlockTeam team;
+  support::GridState grid;
   kernels::KeyExtent extent;
 };
 
@@ -66,7 +66,7 @@ class CudaGpu final : public Gpu {
     device_mailbox_.reserve(sizeof(DeviceMailbox));
     host_mailbox_.reserve(sizeof(Mailbox));
     new (host_mailbox_.data()) Mailbox;
-    lanes_.emplace_back(mailbox().stamps.front());
+    queues_.emplace_back(mailbox().times.front());
   }
 
   ~CudaGpu() override {
@@ -83,25 +83,25 @@ class CudaGpu final : public Gpu {
     if (totals_.reserve((cells() + 1) * sizeof(std::uint64_t))) totals_are_zero_ = false;
     if (!totals_are_zero_) {
       check(cudaMemsetAsync(totals_.data(), 0, totals_.size(), stream()), "clear the totals");
-      check(cudaMemsetAsync(device_team(), 0, sizeof(support::BlockTeam), stream()),
+      check(cudaMemsetAsync(grid_state(), 0, sizeof(support::GridState), stream()),
             "clear the totals");
       check(cudaStreamSynchronize(stream()), "clear the totals");
     }
     totals_are_zero_ = false;
     claiming_blocks_ = 0;
-    while (lanes_.size() < setup.staging_lanes)
-      lanes_.emplace_back(mailbox().stamps.at(lanes_.size()));
-    for (unsigned lane = 0; lane < lanes_.size(); ++lane)
-      lanes_[lane].prepare(lane < setup.staging_lanes);
+    while (queues_.size() < setup.staging_queues)
+      queues_.emplace_back(mailbox().times.at(queues_.size()));
+    for (unsigned queue = 0; queue < queues_.size(); ++queue)
+      queues_[queue].prepare(queue < setup.staging_queues);
   }
 
-  SharedPages& shared_pages() override {
-    if (shared_pages_) return *shared_pages_;
+  SharedHistogram& shared_histogram() override {
+    if (shared_histogram_) return *shared_histogram_;
     const DeviceScope scope(info_.device);
     managed_.reserve(managed_bytes);
     support::advise_staying_on_host(managed_.data(), managed_.size(), info_.device);
-    return shared_pages_.emplace(*this,
-                                 SharedMemory{managed_.data<std::uint64_t>(), &mailbox().board});
+    return shared_histogram_.emplace(
+        *this, SharedMemory{managed_.data<std::uint64_t>(), &mailbox().control});
   }
 
   void arm_pages(std::uint64_t* pages, std::uint32_t page_count) override {
@@ -124,25 +124,25 @@ class CudaGpu final : public Gpu {
     return std::min(std::uint64_t{counting_.kernel().threads()} << 16, std::uint64_t{4} << 30);
   }
 
-  unsigned in_flight(unsigned lane) override {
-    if (lanes_[lane].is_known_idle()) return 0;
+  unsigned in_flight(unsigned queue) override {
+    if (queues_[queue].is_known_idle()) return 0;
     const DeviceScope scope(info_.device);
-    return lanes_[lane].in_flight();
+    return queues_[queue].in_flight();
   }
 
-  std::byte* slot(unsigned lane) override { return lanes_[lane].slot(); }
+  std::byte* buffer(unsigned queue) override { return queues_[queue].buffer(); }
 
-  void launch(unsigned lane_index, support::Range samples) override {
+  void launch(unsigned queue_index, support::Range samples) override {
     const DeviceScope scope(info_.device);
-    CudaLane& lane = lanes_[lane_index];
+    LaunchQueue& queue = queues_[queue_index];
     counting_.kernel().launch(
-        {.samples = setup_.staged ? lane.slot_view() : counting_.at(samples.begin),
+        {.samples = setup_.staged ? queue.buffer_view() : counting_.at(samples.begin),
          .count = samples.size(),
-         .stamp = lane.next_stamp(Activity::count, samples.size()),
+         .times = queue.next_times(Activity::count, samples.size()),
          .table = {totals_.data<std::uint64_t>()}},
         samples.begin, blocks_for(samples.size(), setup_.staged ? link_blocks : ~0U),
-        lane.stream());
-    lane.mark_queued();
+        queue.stream());
+    queue.mark_queued();
   }
 
   [[nodiscard]] unsigned claiming_blocks(std::uint64_t samples) const override {
@@ -155,22 +155,22 @@ class CudaGpu final : public Gpu {
     claiming_blocks_ = claiming_blocks(side.list.all_items().size());
     block_logs_.reserve(logged_blocks() * sizeof(support::BlockLog));
     support::BlockSetup claiming{
-        device_team(),  side, ring, &mailbox().account, block_logs_.data<support::BlockLog>(),
+        grid_state(),   side, ring, &mailbox().account, block_logs_.data<support::BlockLog>(),
         logged_blocks()};
     if (ring.buffers != nullptr) claiming.ring.buffers = ring_buffers_.device_view();
     counting_.kernel().launch({.samples = setup_.staged ? claiming.ring.buffers : counting_.at(0),
                                .claiming = claiming,
-                               .stamp = lanes_.front().next_stamp(Activity::count, 0),
+                               .times = queues_.front().next_times(Activity::count, 0),
                                .table = {totals_.data<std::uint64_t>()}},
                               0, claiming_blocks_, stream());
   }
 
   void publish(std::uint64_t* cells) override {
     const DeviceScope scope(info_.device);
-    join_lanes();
+    join_queues();
     kernels::gpu::launch_publish(totals_.data<std::uint64_t>(), cells, setup_.counting.cells, true,
-                                 counting_.summing(), lanes_.front().next_stamp(Activity::merge, 0),
-                                 stream());
+                                 counting_.summing(),
+                                 queues_.front().next_times(Activity::merge, 0), stream());
     totals_are_zero_ = true;
   }
 
@@ -185,18 +185,18 @@ class CudaGpu final : public Gpu {
       poll();
       return support::is_complete(cudaStreamQuery(stream()));
     });
-    for (CudaLane& lane : lanes_) lane.mark_idle();
+    for (LaunchQueue& queue : queues_) queue.mark_idle();
   }
 
   std::span<const std::uint64_t> collect(std::size_t first, const Poll& poll) override {
     const DeviceScope scope(info_.device);
-    join_lanes();
+    join_queues();
     const std::size_t piece = std::min(cells() - first, max_piece_cells);
     results_.reserve(piece * sizeof(std::uint64_t));
     kernels::gpu::launch_publish(totals_.data<std::uint64_t>() + first,
                                  results_.data<std::uint64_t>(), static_cast<std::uint32_t>(piece),
                                  false, counting_.summing(),
-                                 lanes_.front().next_stamp(Activity::merge, 0), stream());
+                                 queues_.front().next_times(Activity::merge, 0), stream());
     wait(poll);
     totals_are_zero_ = first + piece == cells();
     if (totals_are_zero_ && totals_.size() > max_kept_bytes) totals_.release();
@@ -205,11 +205,11 @@ class CudaGpu final : public Gpu {
 
   GpuLog log() override {
     GpuLog log;
-    for (CudaLane& lane : lanes_) {
-      const std::vector<Launch>& launches = lane.launches();
+    for (LaunchQueue& queue : queues_) {
+      const std::vector<Launch>& launches = queue.launches();
       log.launches.insert(log.launches.end(), launches.begin(), launches.end());
     }
-    if (claiming_blocks_ > 0) log.team = mailbox().account;
+    if (claiming_blocks_ > 0) log.grid = mailbox().account;
     log.blocks = {block_logs_.data<support::BlockLog>(), logged_blocks()};
     return log;
   }
@@ -219,13 +219,13 @@ class CudaGpu final : public Gpu {
     totals_are_zero_ = false;
     if (claiming_blocks_ > 0) {
       // A copy engine does this, so it need not wait for the blocks that it is to stop.
-      cudaMemcpyAsync(&device_team()->book.cancelled, &mailbox().one, sizeof(std::uint64_t),
+      cudaMemcpyAsync(&grid_state()->book.cancelled, &mailbox().one, sizeof(std::uint64_t),
                       cudaMemcpyHostToDevice, side_stream_.get());
       cudaStreamSynchronize(side_stream_.get());
     }
-    for (CudaLane& lane : lanes_) {
-      cudaStreamSynchronize(lane.stream());
-      lane.mark_idle();
+    for (LaunchQueue& queue : queues_) {
+      cudaStreamSynchronize(queue.stream());
+      queue.mark_idle();
     }
     cudaGetLastError();
   }
@@ -237,18 +237,18 @@ class CudaGpu final : public Gpu {
     });
   }
 
-  kernels::KeyExtent extent(const kernels::AnyKeyScan& scan, const kernels::Recipe& recipe,
-                            unsigned column) override {
+  kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
+                            const kernels::RecordLayout& record_layout, unsigned column) override {
     return find_extent([&](kernels::KeyExtent* result) {
-      kernels::gpu::launch_column_extent(scan, counting_.upload(recipe, stream()), column,
-                                         recipe.records(), result, limits_, stream());
+      kernels::gpu::launch_column_extent(scan, counting_.upload(record_layout, stream()), column,
+                                         record_layout.records(), result, limits_, stream());
     });
   }
 
  private:
-  /// What is queued on the first lane from now on waits for the other lanes.
-  void join_lanes() const {
-    for (const CudaLane& lane : std::span(lanes_).subspan(1)) lanes_.front().follow(lane);
+  /// What is queued on the first queue from now on waits for the other queues.
+  void join_queues() const {
+    for (const LaunchQueue& queue : std::span(queues_).subspan(1)) queues_.front().follow(queue);
   }
 
   template <class Launcher>
@@ -263,7 +263,7 @@ class CudaGpu final : public Gpu {
     return mailbox().extent;
   }
 
-  [[nodiscard]] cudaStream_t stream() const { return lanes_.front().stream(); }
+  [[nodiscard]] cudaStream_t stream() const { return queues_.front().stream(); }
   [[nodiscard]] std::size_t cells() const { return setup_.counting.cells; }
   [[nodiscard]] unsigned blocks_for(std::uint64_t samples, unsigned most) const {
     return counting_.kernel().blocks_for(samples * setup_.counting.sample_bytes, most);
@@ -271,8 +271,8 @@ class CudaGpu final : public Gpu {
   [[nodiscard]] unsigned logged_blocks() const {
     return setup_.logs_blocks ? std::min(claiming_blocks_, max_logged_blocks) : 0;
   }
-  [[nodiscard]] support::BlockTeam* device_team() const {
-    return &device_mailbox_.data<DeviceMailbox>()->team;
+  [[nodiscard]] support::GridState* grid_state() const {
+    return &device_mailbox_.data<DeviceMailbox>()->grid;
   }
   [[nodiscard]] Mailbox& mailbox() const { return *host_mailbox_.data<Mailbox>(); }
 
@@ -285,8 +285,8 @@ class CudaGpu final : public Gpu {
   GpuInfo info_;
   kernels::gpu::DeviceLimits limits_;
   GpuSetup setup_;
-  CudaCounting counting_;
-  std::vector<CudaLane> lanes_;
+  CudaKernels counting_;
+  std::vector<LaunchQueue> queues_;
   support::Stream side_stream_ = support::make_stream(cudaStreamNonBlocking);
   CudaBuffer<Space::device> totals_;
   CudaBuffer<Space::device> device_mailbox_;
@@ -295,8 +295,8 @@ class CudaGpu final : public Gpu {
   CudaBuffer<Space::pinned> block_logs_;
   CudaBuffer<Space::managed> managed_;
   support::PinnedPages ring_buffers_;
-  std::optional<SharedPages> shared_pages_;
-  bool totals_are_zero_ = false;  // and the blocks' team is fresh
+  std::optional<SharedHistogram> shared_histogram_;
+  bool totals_are_zero_ = false;  // and the blocks' grid is fresh
   unsigned claiming_blocks_ = 0;
 };
 

@@ -20,8 +20,8 @@ const T* copy_to(support::CudaBuffer<support::Space::device>& room, Bytes bytes,
 
 }  // namespace
 
-void CudaCounting::DeviceAxis::load(const std::shared_ptr<const Binning>& wanted,
-                                    cudaStream_t stream) {
+void CudaKernels::DeviceAxis::load(const std::shared_ptr<const Binning>& wanted,
+                                   cudaStream_t stream) {
   if (binning == wanted) return;
   binning.reset();
   binner = wanted->binner;
@@ -39,9 +39,9 @@ void CudaCounting::DeviceAxis::load(const std::shared_ptr<const Binning>& wanted
   binning = wanted;
 }
 
-void CudaCounting::prepare(const GpuSetup& setup, const kernels::gpu::DeviceLimits& limits,
-                           cudaStream_t stream) {
-  const bool same_kernel = setup.recipe == nullptr && last_.recipe == nullptr &&
+void CudaKernels::prepare(const GpuSetup& setup, const kernels::gpu::DeviceLimits& limits,
+                          cudaStream_t stream) {
+  const bool same_kernel = setup.record_layout == nullptr && last_.record_layout == nullptr &&
                            setup.binnings.front() == axes_.front().binning &&
                            setup.counting.swap_bytes == last_.counting.swap_bytes &&
                            setup.kernel == last_.kernel && setup.blocks == last_.blocks &&
@@ -51,7 +51,7 @@ void CudaCounting::prepare(const GpuSetup& setup, const kernels::gpu::DeviceLimi
   for (std::size_t axis = 0; axis < setup.binnings.size(); ++axis) {
     axes_[axis].load(setup.binnings[axis], stream);
   }
-  if (setup.recipe != nullptr) return prepare_for_records(setup, limits, stream);
+  if (setup.record_layout != nullptr) return prepare_for_records(setup, limits, stream);
   summing_ = kernels::Summing::counts;
   samples_ = setup.pinned ? support::device_view(setup.samples) : setup.samples;
   if (kernel_) return;
@@ -60,27 +60,30 @@ void CudaCounting::prepare(const GpuSetup& setup, const kernels::gpu::DeviceLimi
   kernel_.emplace(counting, limits, setup.kernel, setup.blocks, setup.block_threads);
 }
 
-void CudaCounting::prepare_for_records(const GpuSetup& setup,
-                                       const kernels::gpu::DeviceLimits& limits,
-                                       cudaStream_t stream) {
-  kernels::Recipe recipe = *setup.recipe;
-  summing_ = recipe.summing;
+void CudaKernels::prepare_for_records(const GpuSetup& setup,
+                                      const kernels::gpu::DeviceLimits& limits,
+                                      cudaStream_t stream) {
+  kernels::RecordLayout record_layout = *setup.record_layout;
+  summing_ = record_layout.summing;
   samples_ = nullptr;
-  for (unsigned axis = 0; axis < recipe.axis_count; ++axis) {
-    kernels::AxisStage& stage = recipe.axes[axis];
+  for (unsigned axis = 0; axis < record_layout.axis_count; ++axis) {
+    kernels::AxisStage& stage = record_layout.axes[axis];
     stage.binner = axes_[axis].binner;
     if (stage.slot_of_cell != nullptr) {
       stage.slot_of_cell = axes_[axis].slot_of_cell.data<kernels::Cell>();
     }
   }
-  for (std::size_t index = 0; setup.pinned && index < recipe.operand_count(); ++index) {
-    recipe.operands[index].data = support::device_view(recipe.operands[index].data);
+  for (std::size_t index = 0; setup.pinned && index < record_layout.operand_count(); ++index) {
+    record_layout.operands[index].data = support::device_view(record_layout.operands[index].data);
   }
-  kernel_.emplace(recipe, upload(recipe, stream), limits, setup.blocks, setup.block_threads);
+  kernel_.emplace(record_layout, upload(record_layout, stream), limits, setup.blocks,
+                  setup.block_threads);
 }
 
-const kernels::Recipe* CudaCounting::upload(const kernels::Recipe& recipe, cudaStream_t stream) {
-  return copy_to<kernels::Recipe>(recipe_, std::as_bytes(std::span(&recipe, 1)), stream);
+const kernels::RecordLayout* CudaKernels::upload(const kernels::RecordLayout& record_layout,
+                                                 cudaStream_t stream) {
+  return copy_to<kernels::RecordLayout>(record_layout_, std::as_bytes(std::span(&record_layout, 1)),
+                                        stream);
 }
 
 }  // namespace cohist::engine

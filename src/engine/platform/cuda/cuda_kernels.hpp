@@ -12,7 +12,7 @@ namespace cohist::engine {
 
 /// The counting kernel of a run, with what it needs in device memory. What the last run used is
 /// kept. The device must be current.
-class CudaCounting {
+class CudaKernels {
  public:
   void prepare(const GpuSetup& setup, const kernels::gpu::DeviceLimits& limits,
                cudaStream_t stream);
@@ -26,7 +26,8 @@ class CudaCounting {
   }
 
   /// Gives a copy in device memory, which lasts until the next.
-  [[nodiscard]] const kernels::Recipe* upload(const kernels::Recipe& recipe, cudaStream_t stream);
+  [[nodiscard]] const kernels::RecordLayout* upload(const kernels::RecordLayout& record_layout,
+                                                    cudaStream_t stream);
 
  private:
   using Buffer = support::CudaBuffer<support::Space::device>;
@@ -50,7 +51,7 @@ class CudaCounting {
   kernels::Summing summing_ = kernels::Summing::counts;
   const std::byte* samples_ = nullptr;
   std::array<DeviceAxis, max_axes> axes_;
-  Buffer recipe_;
+  Buffer record_layout_;
 };
 
 }  // namespace cohist::engine

@@ -57,7 +57,7 @@ GpuInfo describe(int device) {
 
 class CudaPlatform final : public Platform {
  public:
-  Location locate(const void* data, std::size_t bytes) override {
+  InputLocation locate(const void* data, std::size_t bytes) override {
     if (bytes == 0) return {};
     std::unique_lock lock(support::fork_mutex());  // looking for the driver takes the loader's lock
     const Allocation allocation = support::allocation_at(data);

@@ -10,41 +10,42 @@
 
 namespace cohist::engine {
 
-/// A stream, with its staging slots and the times of its launches. The device must be current.
-class CudaLane {
+/// A stream, with its staging buffers and the times of its launches. The device must be current.
+class LaunchQueue {
  public:
-  /// A lane's queue, and the publishing kernel behind it, with one to spare.
-  static constexpr std::size_t stamp_count = lane_depth + 2;
+  /// A queue's queue, and the publishing kernel behind it, with one to spare.
+  static constexpr std::size_t times_count = queue_depth + 2;
 
-  /// The stamps are pinned memory.
-  explicit CudaLane(std::span<support::Stamp, stamp_count> stamps) : stamps_(stamps) {}
+  /// The times are pinned memory.
+  explicit LaunchQueue(std::span<support::KernelTimes, times_count> times) : times_(times) {}
 
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
   void prepare(bool staged) {
     launches_.clear();
-    if (staged) slots_.reserve(lane_depth * slot_bytes);
+    if (staged) buffers_.reserve(queue_depth * queue_buffer_bytes);
   }
 
-  [[nodiscard]] std::byte* slot() const {
-    return slots_.data() + queued_ % lane_depth * slot_bytes;
+  [[nodiscard]] std::byte* buffer() const {
+    return buffers_.data() + queued_ % queue_depth * queue_buffer_bytes;
   }
 
   /// Where the GPU sees it.
-  [[nodiscard]] const std::byte* slot_view() const {
-    return slots_.device_view() + (slot() - slots_.data());
+  [[nodiscard]] const std::byte* buffer_view() const {
+    return buffers_.device_view() + (buffer() - buffers_.data());
   }
 
-  /// Call just before a launch, and hand the stamp to the kernel.
-  [[nodiscard]] support::Stamp* next_stamp(Activity activity, std::uint64_t samples) {
-    if (launches_.size() >= stamp_count) read_stamp(launches_.size() - stamp_count);
+  /// Call just before a launch, and hand the times to the kernel.
+  [[nodiscard]] support::KernelTimes* next_times(Activity activity, std::uint64_t samples) {
+    if (launches_.size() >= times_count) read_times(launches_.size() - times_count);
     launches_.push_back({activity, samples, support::nanoseconds()});
-    return &stamps_[(launches_.size() - 1) % stamp_count];
+    return &times_[(launches_.size() - 1) % times_count];
   }
 
   /// Call after a launch that takes a place in the queue.
   void mark_queued() {
-    support::check(cudaEventRecord(done_[queued_ % lane_depth].get(), stream()), "record an event");
+    support::check(cudaEventRecord(done_[queued_ % queue_depth].get(), stream()),
+                   "record an event");
     ++queued_;
   }
 
@@ -53,42 +54,42 @@ class CudaLane {
 
   [[nodiscard]] unsigned in_flight() {
     while (finished_ < queued_ &&
-           support::is_complete(cudaEventQuery(done_[finished_ % lane_depth].get()))) {
+           support::is_complete(cudaEventQuery(done_[finished_ % queue_depth].get()))) {
       ++finished_;
     }
     return static_cast<unsigned>(queued_ - finished_);
   }
 
   /// What is queued here from now on waits for what `other` has queued.
-  void follow(const CudaLane& other) const {
+  void follow(const LaunchQueue& other) const {
     if (other.is_known_idle()) return;
     support::check(
-        cudaStreamWaitEvent(stream(), other.done_[(other.queued_ - 1) % lane_depth].get()),
+        cudaStreamWaitEvent(stream(), other.done_[(other.queued_ - 1) % queue_depth].get()),
         "order the streams");
   }
 
   /// Since prepare(). All must have finished.
   [[nodiscard]] const std::vector<Launch>& launches() {
     const std::size_t count = launches_.size();
-    for (std::size_t index = count - std::min(count, stamp_count); index < count; ++index) {
-      read_stamp(index);
+    for (std::size_t index = count - std::min(count, times_count); index < count; ++index) {
+      read_times(index);
     }
     return launches_;
   }
 
  private:
-  void read_stamp(std::size_t launch) {
-    launches_[launch].start = stamps_[launch % stamp_count].start;
-    launches_[launch].end = stamps_[launch % stamp_count].end;
+  void read_times(std::size_t launch) {
+    launches_[launch].start = times_[launch % times_count].start;
+    launches_[launch].end = times_[launch % times_count].end;
   }
 
   // A blocking stream, so that launches wait for whatever the caller queued on the default stream.
   support::Stream stream_ = support::make_stream();
-  std::array<support::Event, lane_depth> done_{support::make_event(), support::make_event()};
+  std::array<support::Event, queue_depth> done_{support::make_event(), support::make_event()};
   std::uint64_t queued_ = 0;
   std::uint64_t finished_ = 0;
-  support::PinnedPages slots_;
-  std::span<support::Stamp, stamp_count> stamps_;
+  support::PinnedPages buffers_;
+  std::span<support::KernelTimes, times_count> times_;
   std::vector<Launch> launches_;
 };
 
