@@ -6,7 +6,6 @@
 #include "cohist/error.hpp"
 #include "src/cli/progress.hpp"
 #include "src/core/sample_values.hpp"
-#include "src/engine/binning/thresholds.hpp"
 #include "src/experiment/presets.hpp"
 #include "src/report/wording.hpp"
 #include "support/slices.hpp"
@@ -21,7 +20,7 @@ constexpr double seconds_between_progress = 0.1;
 /// There must be a positive sample.
 template <class Bits>
 Number least_positive(const Samples& samples) {
-  const kernels::Keys<Bits> keys = engine::keys_of<Bits>(samples.type);
+  const kernels::Keys<Bits> keys = core::keys_of<Bits>(samples.type);
   const bool swaps = samples.byte_order != std::endian::native;
   const auto first = static_cast<Bits>(keys.key(0) + 1);
   Bits least =
@@ -68,7 +67,7 @@ std::vector<Extent> CountInput::find_extents(Engine& engine) {
       Extent own = engine.extent(column, request_.options);
       if (rules_[axis].logarithmic && own.max <= 0) continue;
       if (rules_[axis].logarithmic && own.min <= 0) {
-        own.min = engine::with_bits_of(
+        own.min = core::with_bits_of(
             own.type, [&]<class Bits>(Bits) { return least_positive<Bits>(column); });
       }
       extents[axis] = {own.type, std::min(extents[axis].min, own.min),

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "cohist/axis.hpp"
 #include "cohist/samples.hpp"
+#include "kernels/keys.hpp"
 
 namespace cohist::core {
 
@@ -20,5 +22,25 @@ inline constexpr int sample_type_count = 12;
 
 /// Whether `value` is an integer from -2^63 to 2^64.
 [[nodiscard]] bool is_whole(Number value);
+
+/// Calls `function` with a zero of the unsigned type that is as wide as a sample.
+template <class Function>
+auto with_bits_of(SampleType type, const Function& function) {
+  return kernels::with_bits_of(size_of(type), function);
+}
+
+/// How the samples of a type turn into keys, which sort as their values do.
+template <class Bits>
+[[nodiscard]] kernels::Keys<Bits> keys_of(SampleType type) {
+  using Keys = kernels::Keys<Bits>;
+  if (!is_floating(type)) {
+    return {.flip = is_signed_integer(type) ? Keys::sign_bit : Bits{0}};
+  }
+  Keys keys{.flip = Keys::sign_bit, .negative_flip = Keys::sign_bit - 1};
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  keys.lowest = keys.key(static_cast<Bits>(nearest_bits(type, -infinity)));
+  keys.highest = keys.key(static_cast<Bits>(nearest_bits(type, infinity)));
+  return keys;
+}
 
 }  // namespace cohist::core

@@ -13,8 +13,8 @@ namespace {
 constexpr std::uint64_t chunk_bytes = 256 << 10;
 
 kernels::AnyKeyScan scan_for(SampleType type, bool swap_bytes) {
-  return with_bits_of(type, [&]<class Bits>(Bits) -> kernels::AnyKeyScan {
-    kernels::Keys<Bits> finite = keys_of<Bits>(type);
+  return core::with_bits_of(type, [&]<class Bits>(Bits) -> kernels::AnyKeyScan {
+    kernels::Keys<Bits> finite = core::keys_of<Bits>(type);
     if (core::is_floating(type)) {
       ++finite.lowest;
       --finite.highest;
@@ -25,9 +25,9 @@ kernels::AnyKeyScan scan_for(SampleType type, bool swap_bytes) {
 
 Extent values_of(const kernels::KeyExtent& keys, SampleType type) {
   if (keys.min > keys.max) return {type};
-  return with_bits_of(type, [&]<class Bits>(Bits) {
+  return core::with_bits_of(type, [&]<class Bits>(Bits) {
     const auto value = [&](std::uint64_t key) {
-      return core::value_of(type, keys_of<Bits>(type).bits(static_cast<Bits>(key)));
+      return core::value_of(type, core::keys_of<Bits>(type).bits(static_cast<Bits>(key)));
     };
     return Extent{type, value(keys.min), value(keys.max)};
   });

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "kernels/keys.hpp"
-#include "src/engine/binning/thresholds.hpp"
+#include "src/core/sample_values.hpp"
 
 namespace cohist::io {
 
@@ -49,7 +49,7 @@ void Gatherer::add(std::size_t channel, const void* samples, std::size_t count,
   for (const auto* next = static_cast<const std::byte*>(samples); count > 0;) {
     const std::size_t part = std::min(count, capacity - buffer.count);
     buffer.bytes.resize(std::max(buffer.bytes.size(), (buffer.count + part) * size));
-    engine::with_bits_of(type, [&]<class Bits>(Bits) { append<Bits>(buffer, next, part, stride); });
+    core::with_bits_of(type, [&]<class Bits>(Bits) { append<Bits>(buffer, next, part, stride); });
     if (buffer.count >= capacity - capacity / 8) flush(channel);
     count -= part;
     if (count > 0) next += part * stride * size;

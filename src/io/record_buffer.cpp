@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "src/engine/binning/thresholds.hpp"
+#include "src/core/sample_values.hpp"
 
 namespace cohist::io {
 namespace {
@@ -38,13 +38,13 @@ void RecordBuffer::add(const Strands& records) {
   expect(strands, records.columns.size());
   kept_.assign(records.count, 1);
   for (std::size_t index = 0; ignore_ && index < columns_; ++index) {
-    engine::with_bits_of(strands[index].stored.type, [&]<class Bits>(Bits) {
+    core::with_bits_of(strands[index].stored.type, [&]<class Bits>(Bits) {
       drop_ignored<Bits>(strands[index], fields_[index].no_data, kept_);
     });
   }
   std::size_t bytes = 0;
   for (std::size_t index = 0; index < strands.size(); ++index) {
-    engine::with_bits_of(strands[index].stored.type, [&]<class Bits>(Bits) {
+    core::with_bits_of(strands[index].stored.type, [&]<class Bits>(Bits) {
       std::vector<std::byte>& own = fields_[index].bytes;
       own.resize(std::max(own.size(), (count_ + records.count) * sizeof(Bits)));
       copy_kept<Bits>(strands[index], kept_, own.data() + count_ * sizeof(Bits));

@@ -37,7 +37,7 @@ class Chooser {
   explicit Chooser(const BinningRequest& request)
       : binning_{request},
         type_(request.type),
-        keys_(keys_of<Bits>(type_)),
+        keys_(core::keys_of<Bits>(type_)),
         thresholds_(thresholds_of<Bits>(request.axis, type_, request.bins)),
         bins_(static_cast<Cell>(request.bins.size())),
         fraction_bits_(31 - static_cast<std::uint32_t>(std::bit_width(bins_ + 3))) {
@@ -281,8 +281,8 @@ void Binning::fold(const std::uint64_t* by_cell, std::span<std::uint64_t> by_slo
 }
 
 Binning choose_binning(const BinningRequest& request) {
-  return with_bits_of(request.type,
-                      [&]<class Bits>(Bits) { return Chooser<Bits>(request).choose(); });
+  return core::with_bits_of(request.type,
+                            [&]<class Bits>(Bits) { return Chooser<Bits>(request).choose(); });
 }
 
 }  // namespace cohist::engine

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include "src/core/sample_values.hpp"
 
@@ -17,7 +16,7 @@ class KeyFinder {
  public:
   explicit KeyFinder(SampleType type)
       : type_(type),
-        keys_(keys_of<Bits>(type)),
+        keys_(core::keys_of<Bits>(type)),
         least_(value(keys_.lowest)),
         greatest_(value(keys_.highest)) {
     if (sizeof(Bits) == 2 && core::is_floating(type)) return;
@@ -82,19 +81,6 @@ class KeyFinder {
 }  // namespace
 
 template <class Bits>
-kernels::Keys<Bits> keys_of(SampleType type) {
-  using Keys = kernels::Keys<Bits>;
-  if (!core::is_floating(type)) {
-    return {.flip = core::is_signed_integer(type) ? Keys::sign_bit : Bits{0}};
-  }
-  Keys keys{.flip = Keys::sign_bit, .negative_flip = Keys::sign_bit - 1};
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  keys.lowest = keys.key(static_cast<Bits>(core::nearest_bits(type, -infinity)));
-  keys.highest = keys.key(static_cast<Bits>(core::nearest_bits(type, infinity)));
-  return keys;
-}
-
-template <class Bits>
 std::vector<Bits> thresholds_of(const Axis& axis, SampleType type, support::Range bins) {
   const KeyFinder<Bits> finder(type);
   std::vector<Bits> thresholds;
@@ -117,10 +103,6 @@ std::vector<Bits> thresholds_of(const Axis& axis, SampleType type, support::Rang
   return thresholds;
 }
 
-template kernels::Keys<std::uint8_t> keys_of(SampleType);
-template kernels::Keys<std::uint16_t> keys_of(SampleType);
-template kernels::Keys<std::uint32_t> keys_of(SampleType);
-template kernels::Keys<std::uint64_t> keys_of(SampleType);
 template std::vector<std::uint8_t> thresholds_of(const Axis&, SampleType, support::Range);
 template std::vector<std::uint16_t> thresholds_of(const Axis&, SampleType, support::Range);
 template std::vector<std::uint32_t> thresholds_of(const Axis&, SampleType, support::Range);

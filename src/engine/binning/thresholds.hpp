@@ -5,19 +5,9 @@
 #include <vector>
 
 #include "cohist/axis.hpp"
-#include "kernels/keys.hpp"
 #include "support/worklist/chunk_list.hpp"
 
 namespace cohist::engine {
-
-/// Calls `function` with a zero of the unsigned type that is as wide as a sample.
-template <class Function>
-auto with_bits_of(SampleType type, const Function& function) {
-  return kernels::with_bits_of(size_of(type), function);
-}
-
-template <class Bits>
-[[nodiscard]] kernels::Keys<Bits> keys_of(SampleType type);
 
 /// For the edges of some `bins`, the first key that is past the bin below it. Edges that no sample
 /// of the type can reach are left out, so the result may be short.
