@@ -4,9 +4,9 @@
 #include <bit>
 #include <string>
 
-#include "src/engine/extent.hpp"
-#include "src/engine/input.hpp"
+#include "src/engine/arrange.hpp"
 #include "src/engine/plan/settings.hpp"
+#include "src/engine/reductions/find_extent.hpp"
 #include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "cohist/engine.hpp"
 #include "src/engine/plan/autotuner.hpp"
-#include "src/engine/platform/gpu_registry.hpp"
+#include "src/engine/run/gpu_registry.hpp"
 #include "src/engine/run/run.hpp"
 
 namespace cohist::engine {

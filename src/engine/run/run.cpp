@@ -7,9 +7,9 @@
 
 #include "src/engine/run/cpu_worker.hpp"
 #include "src/engine/run/gpu_side.hpp"
-#include "src/engine/run/lease_terms.hpp"
 #include "src/engine/run/run_totals.hpp"
 #include "src/engine/run/serving_switch.hpp"
+#include "src/engine/run/worklists.hpp"
 #include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 

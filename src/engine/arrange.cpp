@@ -1,4 +1,4 @@
-#include "src/engine/input.hpp"
+#include "src/engine/arrange.hpp"
 
 #include <algorithm>
 #include <cmath>

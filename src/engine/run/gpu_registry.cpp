@@ -1,4 +1,4 @@
-#include "src/engine/platform/gpu_registry.hpp"
+#include "src/engine/run/gpu_registry.hpp"
 
 #include <algorithm>
 #include <string>

@@ -1,4 +1,4 @@
-#include "src/engine/extent.hpp"
+#include "src/engine/reductions/find_extent.hpp"
 
 #include <algorithm>
 
