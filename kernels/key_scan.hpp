@@ -1,6 +1,7 @@
 // The search for the least and the greatest finite sample, the same on the CPU and the GPU.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <variant>
 
@@ -13,6 +14,12 @@ namespace cohist::kernels {
 struct KeyExtent {
   std::uint64_t min = ~std::uint64_t{0};
   std::uint64_t max = 0;
+
+  /// As the totals of a run, which start at zero and keep the greater word.
+  [[nodiscard]] std::array<std::uint64_t, 2> words() const { return {~min, max}; }
+  [[nodiscard]] static KeyExtent of_words(const std::uint64_t* words) {
+    return {~words[0], words[1]};
+  }
 
   void include(const KeyExtent& other) {
     min = support::lesser(min, other.min);

@@ -50,7 +50,6 @@ struct RecordLayout {
   unsigned axis_count = 0;
   unsigned mask_count = 0;
   Summing summing = Summing::counts;
-  SampleType weight_type = SampleType::u8;
   Cell row_bins = 1;
 
   /// A segment is a run of records that has a run of cells to itself, such as a video's frame.
@@ -59,8 +58,6 @@ struct RecordLayout {
   Cell segment_cells = 0;
   bool mixes_rows = false;  ///< a segment has several, such as a frame's interleaved channels
   Strides row_strides{};    ///< to the first cell of a record's row
-
-  std::uint64_t buffer_records = 0;  ///< how many can be staged at a time
 
   std::array<AxisStage, max_axes> axes{};
   std::array<bool, max_masks> mask_keeps{};  ///< records whose byte is not 0, or else skips them

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "cohist/samples.hpp"
 #include "support/portable.hpp"
 
 namespace cohist::kernels {
@@ -59,6 +60,7 @@ struct Shape {
 struct Operand {
   const std::byte* data = nullptr;
   std::uint32_t bytes = 1;  ///< of an element
+  SampleType type = SampleType::u8;
   bool swap_bytes = false;
   bool dense = false;               ///< record i is at data + i * bytes
   bool aligned = false;             ///< every element is

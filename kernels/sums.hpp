@@ -9,7 +9,9 @@
 
 namespace cohist::kernels {
 
-enum class Summing : std::uint8_t { counts, integers, reals };
+/// How two workers' totals combine. Only the host worklist carries `maxima`, the greater of two
+/// words.
+enum class Summing : std::uint8_t { counts, integers, reals, maxima };
 
 template <class To, class From>
 COHIST_PORTABLE To same_bits(From from) {

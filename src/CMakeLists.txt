@@ -1,10 +1,11 @@
 target_sources(cohist PRIVATE
   core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/number_text.cpp core/sample_values.cpp
-  engine/run/accounts.cpp engine/binning/binning.cpp engine/engine_impl.cpp engine/run/cpu_worker.cpp engine/engine.cpp
-  engine/plan/autotuner.cpp engine/arrange.cpp
-  engine/reductions/find_extent.cpp engine/run/gpu_registry.cpp engine/run/gpu_side.cpp engine/run/gpu_worker.cpp engine/machine.cpp
-  engine/plan/settings.cpp engine/pinned_buffer.cpp engine/plan/plan.cpp engine/run/run.cpp
-  engine/run/run_totals.cpp engine/run/shared_histogram.cpp engine/binning/thresholds.cpp
+  engine/arrange.cpp engine/engine.cpp engine/engine_impl.cpp engine/input.cpp engine/machine.cpp
+  engine/pinned_buffer.cpp engine/binning/binning.cpp engine/binning/thresholds.cpp
+  engine/plan/autotuner.cpp engine/plan/plan.cpp engine/plan/settings.cpp
+  engine/run/accounts.cpp engine/run/cpu_worker.cpp engine/run/gpu_registry.cpp
+  engine/run/gpu_side.cpp engine/run/gpu_worker.cpp engine/run/run.cpp engine/run/run_totals.cpp
+  engine/run/shared_histogram.cpp engine/run/worklists.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE engine/platform/cuda/cuda_kernels.cpp engine/platform/cuda/cuda_gpu.cpp engine/platform/cuda/cuda_platform.cpp)

@@ -71,6 +71,9 @@ TEST_F(StandIn, EverySplitFollowsTheRuleWithSlowAndLateWorkers) {
     ASSERT_TRUE(same_slots(slots_of(got), count_by_rule(trial.axis, trial.samples()))) << seed;
     ASSERT_TRUE(read_all(report, options, trial.samples().count)) << seed;
     ASSERT_TRUE(is_consistent(report, options.trace)) << seed;
+    const Extent extent = impl.extent(trial.samples(), options);
+    const Extent wanted = extent_by_rule(trial.samples());
+    ASSERT_EQ(std::pair(extent.min, extent.max), std::pair(wanted.min, wanted.max)) << seed;
   }
 }
 
@@ -82,6 +85,7 @@ TEST_F(StandIn, RecordsFollowTheRuleUnderEverySplit) {
     Histogram got(trial.layout);
     const Report report = impl.fill(got, trial.records(), options);
     ASSERT_TRUE(trial.is_in(got)) << seed;
+    ASSERT_TRUE(trial.has(impl.extents(trial.records(), {}))) << seed;
     ASSERT_TRUE(is_consistent(report, options.trace)) << seed;
   }
 }

@@ -17,96 +17,108 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Lt;
 
-PlanInputs server(Memory memory, std::uint64_t bytes = std::uint64_t{2} << 30) {
-  return {.cores = 16,
-          .gpu = GpuState::ready,
-          .concurrent_managed_access = true,
-          .memory = memory,
-          .samples = bytes,
-          .cells = 256};
+/// A job on a machine with 16 cores and a GPU that is running.
+struct Server {
+  explicit Server(Memory memory, std::uint64_t bytes = std::uint64_t{2} << 30)
+      : input{.samples = bytes, .location = {memory}} {}
+
+  [[nodiscard]] Plan plan(const Options& options, Strategy strategy) const {
+    return make_plan({input, Settings(options, input), totals, processors}, strategy);
+  }
+  [[nodiscard]] std::vector<Strategy> strategies(const Options& options = {}) const {
+    return promising_strategies({input, Settings(options, input), totals, processors});
+  }
+
+  Input input;
+  TotalsShape totals{256};
+  Processors processors{.cores = 16, .gpu = GpuState::ready, .concurrent_managed_access = true};
+};
+
+Plan dynamic_plan(const Server& server, std::optional<Worklist> worklist = {}) {
+  return server.plan({.split = Split::dynamic(), .worklist = worklist}, Strategy::as_asked);
 }
 
-Plan dynamic_plan(const PlanInputs& inputs, std::optional<Worklist> worklist = {}) {
-  return make_plan(inputs, {.split = Split::dynamic(), .worklist = worklist}, Strategy::as_asked);
+void check_options(const Options& options, Memory memory) {
+  const Input input{.arrays = Samples{.type = SampleType::u32}, .location = {memory}};
+  const Settings settings(options, input);
 }
 
 TEST(Plan, DynamicMeansTheSharedWorklist) {
-  const Plan pinned = dynamic_plan(server(Memory::pinned));
+  const Plan pinned = dynamic_plan(Server(Memory::pinned));
   EXPECT_EQ(pinned.worklist, Worklist::shared);
   EXPECT_EQ(pinned.cpu_workers, 16);
   EXPECT_FALSE(pinned.staged);
 }
 
 TEST(Plan, CountingThreadsServeBlocksUnlessTheirNumberIsGiven) {
-  const Plan usual = dynamic_plan(server(Memory::pageable));
+  const Plan usual = dynamic_plan(Server(Memory::pageable));
   EXPECT_TRUE(usual.serves_blocks());
   EXPECT_EQ(std::pair(usual.cpu_workers, usual.feeders), std::pair(16U, 0U));
-  const Plan four = make_plan(server(Memory::pageable), {.split = Split::dynamic(), .threads = 4},
-                              Strategy::as_asked);
+  const Plan four =
+      Server(Memory::pageable).plan({.split = Split::dynamic(), .threads = 4}, Strategy::as_asked);
   EXPECT_EQ(std::pair(four.cpu_workers, four.feeders), std::pair(4U, 8U));
 }
 
 TEST(Plan, FeedersTakeCoresFromTheCounters) {
-  const Plan plan = dynamic_plan(server(Memory::pageable), Worklist::host);
+  const Plan plan = dynamic_plan(Server(Memory::pageable), Worklist::host);
   EXPECT_TRUE(plan.staged);
   EXPECT_GT(plan.feeders, 0);
   EXPECT_EQ(plan.cpu_workers + plan.feeders, 16);
 }
 
 TEST(Plan, AutoAlsoTriesThreadsThatOnlyFeed) {
-  const PlanInputs inputs = server(Memory::pageable);
-  EXPECT_THAT(promising_strategies(inputs, {}), Contains(Strategy::both_with_feeders));
-  const Plan plan = make_plan(inputs, {}, Strategy::both_with_feeders);
+  const Server server = Server(Memory::pageable);
+  EXPECT_THAT(server.strategies(), Contains(Strategy::both_with_feeders));
+  const Plan plan = server.plan({}, Strategy::both_with_feeders);
   EXPECT_EQ(plan.feeders, 8);
   EXPECT_EQ(plan.cpu_workers, 8);
 }
 
 TEST(Plan, TheHostWorklistServesWhereTheSharedOneCannot) {
-  PlanInputs jetson = server(Memory::pinned);
-  jetson.concurrent_managed_access = false;
-  PlanInputs many_bins = server(Memory::pinned);
-  many_bins.cells = 1 << 21;
-  for (const PlanInputs& inputs : {jetson, many_bins}) {
-    EXPECT_EQ(dynamic_plan(inputs).worklist, Worklist::host);
-    EXPECT_THAT(dynamic_plan(inputs).note, HasSubstr("host worklist"));
-    EXPECT_THROW((void)dynamic_plan(inputs, Worklist::shared), DeviceError);
-    EXPECT_THAT(promising_strategies(inputs, {}), Each(Lt(Strategy::both_shared)));
+  Server jetson = Server(Memory::pinned);
+  jetson.processors.concurrent_managed_access = false;
+  Server many_bins = Server(Memory::pinned);
+  many_bins.totals = {1 << 21};
+  for (const Server& server : {jetson, many_bins}) {
+    EXPECT_EQ(dynamic_plan(server).worklist, Worklist::host);
+    EXPECT_THAT(dynamic_plan(server).note, HasSubstr("host worklist"));
+    EXPECT_THROW((void)dynamic_plan(server, Worklist::shared), DeviceError);
+    EXPECT_THAT(server.strategies(), Each(Lt(Strategy::both_shared)));
   }
 }
 
 TEST(Plan, AMillionBinsAreSharedOnlyOnRequest) {
-  PlanInputs inputs = server(Memory::pinned);
-  inputs.cells = 1 << 20;
-  EXPECT_THAT(dynamic_plan(inputs).note, HasSubstr("host worklist"));
-  EXPECT_EQ(dynamic_plan(inputs, Worklist::shared).worklist, Worklist::shared);
+  Server server = Server(Memory::pinned);
+  server.totals = {1 << 20};
+  EXPECT_THAT(dynamic_plan(server).note, HasSubstr("host worklist"));
+  EXPECT_EQ(dynamic_plan(server, Worklist::shared).worklist, Worklist::shared);
 }
 
 TEST(Plan, AutomaticStrategiesFollowSizeAndPlace) {
-  EXPECT_THAT(promising_strategies(server(Memory::pinned, 1000), {}), ElementsAre(Strategy::few));
-  EXPECT_THAT(promising_strategies(server(Memory::pageable, 20'000), {}), Each(Lt(Strategy::gpu)));
-  EXPECT_THAT(promising_strategies(server(Memory::device, 1000), {}), ElementsAre(Strategy::gpu));
-  EXPECT_THAT(promising_strategies(server(Memory::pageable), {}), Contains(Strategy::both_host));
-  EXPECT_EQ(promising_strategies(server(Memory::pinned), {}).front(), Strategy::both_shared);
-  EXPECT_EQ(promising_strategies(server(Memory::pinned, 64 << 20), {}).front(),
-            Strategy::both_shared);
+  EXPECT_THAT(Server(Memory::pinned, 1000).strategies(), ElementsAre(Strategy::few));
+  EXPECT_THAT(Server(Memory::pageable, 20'000).strategies(), Each(Lt(Strategy::gpu)));
+  EXPECT_THAT(Server(Memory::device, 1000).strategies(), ElementsAre(Strategy::gpu));
+  EXPECT_THAT(Server(Memory::pageable).strategies(), Contains(Strategy::both_host));
+  EXPECT_EQ(Server(Memory::pinned).strategies().front(), Strategy::both_shared);
+  EXPECT_EQ(Server(Memory::pinned, 64 << 20).strategies().front(), Strategy::both_shared);
 }
 
 TEST(Plan, ExplicitChoicesAreKept) {
   const Options options{.threads = 5, .chunk_bytes = 77};
   for (const std::uint64_t bytes : {10U, 1U << 20, 1U << 30}) {
-    const PlanInputs inputs = server(Memory::pinned, bytes);
-    for (const Strategy strategy : promising_strategies(inputs, options)) {
-      EXPECT_EQ(make_plan(inputs, options, strategy).cpu_workers, 5);
-      EXPECT_EQ(make_plan(inputs, options, strategy).chunk_samples, 77);
+    const Server server = Server(Memory::pinned, bytes);
+    for (const Strategy strategy : server.strategies(options)) {
+      EXPECT_EQ(server.plan(options, strategy).cpu_workers, 5);
+      EXPECT_EQ(server.plan(options, strategy).chunk_samples, 77);
     }
   }
 }
 
 TEST(Plan, SaysSoWhenThreadsCannotReadTheInput) {
-  EXPECT_EQ(make_plan(server(Memory::device), {}, Strategy::gpu).note, "");
-  EXPECT_THAT(make_plan(server(Memory::device), {.threads = 4}, Strategy::gpu).note,
+  EXPECT_EQ(Server(Memory::device).plan({}, Strategy::gpu).note, "");
+  EXPECT_THAT(Server(Memory::device).plan({.threads = 4}, Strategy::gpu).note,
               HasSubstr("only the GPU"));
-  EXPECT_THAT(dynamic_plan(server(Memory::device)).note, HasSubstr("only the GPU"));
+  EXPECT_THAT(dynamic_plan(Server(Memory::device)).note, HasSubstr("only the GPU"));
 }
 
 TEST(Plan, ConflictingOptionsAreRefused) {
@@ -127,9 +139,9 @@ TEST(Plan, ConflictingOptionsAreRefused) {
                                       {.chunk_bytes = 0},
                                       {.chunk_bytes = 6},
                                       {.chunk_bytes = std::uint64_t{1} << 31}}) {
-    EXPECT_THROW(check_options(options, 4, Memory::pinned), InvalidArgument);
+    EXPECT_THROW(check_options(options, Memory::pinned), InvalidArgument);
   }
-  EXPECT_THROW(check_options({.split = Split::fixed(0.1)}, 4, Memory::device), InvalidArgument);
+  EXPECT_THROW(check_options({.split = Split::fixed(0.1)}, Memory::device), InvalidArgument);
   EXPECT_THROW((void)Split::fixed(1.5), InvalidArgument);
 }
 

@@ -128,7 +128,7 @@ const std::uint64_t* Indexer::weights(support::Range block) {
     return with_bits_of(layout_->weights().bytes,
                         [&]<class Bits>(Bits) { return Targets<to_sums<Sum, Bits>>::pick(set_); });
   });
-  loop(elements.data, block.size(), layout_->weight_type, weights_.data(), elements.ahead);
+  loop(elements.data, block.size(), layout_->weights().type, weights_.data(), elements.ahead);
   return weights_.data();
 }
 

@@ -17,6 +17,10 @@ void add_words(Summing summing, std::span<const std::uint64_t> words, std::uint6
     std::transform(words.begin(), words.end(), to, to, std::plus{});
     return;
   }
+  if (summing == Summing::maxima) {
+    std::transform(words.begin(), words.end(), to, to, support::greater<std::uint64_t>);
+    return;
+  }
   with_sum_of(summing, [&]<class Sum>(Sum) {
     for (std::size_t word = 0; word < words.size(); word += sum_words) {
       add_sum(to + word, load_sum<Sum>(&words[word]));

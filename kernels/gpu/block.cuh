@@ -52,14 +52,14 @@ __device__ inline RecordSource& block_source() {
 
 // These three are not inlined, to keep them out of the hot loop's registers.
 
-__device__ __noinline__ inline void begin_block(const CountArguments& arguments) {
+__device__ __noinline__ inline void begin_block(const KernelArguments& arguments) {
   if (blockIdx.x == 0) arguments.times->start = support::nanoseconds();
   if (arguments.claiming.grid == nullptr) return;
   new (&block_worker()) support::BlockWorker(arguments.claiming, blockIdx.x);
 }
 
 /// The block's next samples from the shared worklist.
-__device__ __noinline__ inline support::Range claim_chunk(const CountArguments& arguments) {
+__device__ __noinline__ inline support::Range claim_chunk(const KernelArguments& arguments) {
   __shared__ std::uint64_t begin, end;
   const bool staged = arguments.claiming.ring.buffers != nullptr;
   if (staged) __syncthreads();  // the last buffer is about to be given back
@@ -75,7 +75,7 @@ __device__ __noinline__ inline support::Range claim_chunk(const CountArguments& 
   return chunk;
 }
 
-__device__ __noinline__ inline void end_block(const CountArguments& arguments) {
+__device__ __noinline__ inline void end_block(const KernelArguments& arguments) {
   if (arguments.claiming.grid != nullptr) block_worker().finish(arguments.claiming, gridDim.x);
   arguments.times->end = support::nanoseconds();  // the last block's stays
 }

@@ -26,7 +26,7 @@ struct BinningReader {
 
 /// The block's next samples, counted from `arguments.samples`. If they are staged, that is the
 /// start of the ring.
-__device__ __noinline__ inline support::Range claim_samples(const CountArguments& arguments,
+__device__ __noinline__ inline support::Range claim_samples(const KernelArguments& arguments,
                                                             std::uint32_t sample_bytes) {
   const support::Range chunk = claim_chunk(arguments);
   if (arguments.claiming.ring.buffers == nullptr) return chunk;
@@ -38,7 +38,7 @@ __device__ __noinline__ inline support::Range claim_samples(const CountArguments
 template <class Binner, class Table>
 __global__ void __launch_bounds__(max_block_threads)
     count_kernel(const __grid_constant__ Binner binner,
-                 const __grid_constant__ CountArguments arguments) {
+                 const __grid_constant__ KernelArguments arguments) {
   using Bits = typename Binner::Bits;
   Table table{arguments.table};
   BinningReader<Binner, Table> reader{binner, table};

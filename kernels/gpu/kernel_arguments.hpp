@@ -28,7 +28,7 @@ struct TableTerms {
   std::uint32_t copies = 1;  ///< one a warp, or if replicated, 1, 2, 4 to 32
 };
 
-struct CountArguments {
+struct KernelArguments {
   const std::byte* samples = nullptr;
   bool swap_bytes = false;
 
@@ -47,10 +47,18 @@ struct RecordSource {
   const std::byte* buffer = nullptr;     ///< if set, they were staged there
 };
 
+/// The column whose extent is wanted. Contiguous samples have no `source`.
+template <class Bits>
+struct ColumnScan {
+  KeyScan<Bits> scan;
+  RecordSource source;
+  unsigned index;
+};
+
 /// Where a block adds. `totals` is no table at all.
 enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 
-// Kernels for cudaLaunchKernel. These six take (Binner, CountArguments).
+// Kernels for cudaLaunchKernel. These six take (Binner, KernelArguments).
 [[nodiscard]] const void* replicated_table_kernel(const AnyBinner& binner);
 [[nodiscard]] const void* packed_table_kernel(const AnyBinner& binner);
 [[nodiscard]] const void* hot_cell_table_kernel(const AnyBinner& binner);
@@ -58,15 +66,12 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 [[nodiscard]] const void* block_table_kernel(const AnyBinner& binner);
 [[nodiscard]] const void* warp_tables_kernel(const AnyBinner& binner);
 
-// These two take (RecordSource, CountArguments). Sums are replicated or go to the totals.
+// These two take (RecordSource, KernelArguments). Sums are replicated or go to the totals.
 [[nodiscard]] const void* record_counts_kernel(TableKind table);
 [[nodiscard]] const void* record_sums_kernel(TableKind table, Summing summing);
 
-/// Takes (KeyScan, RecordSource, unsigned column, uint64_t count, KeyExtent* result).
-[[nodiscard]] const void* column_extent_kernel(const AnyKeyScan& scan);
-
-/// Takes (KeyScan, const std::byte* samples, uint64_t count, KeyExtent* result).
-[[nodiscard]] const void* extent_kernel(const AnyKeyScan& scan);
+/// Takes (ColumnScan, KernelArguments), and blocks that do not claim.
+[[nodiscard]] const void* extent_kernel(const AnyKeyScan& scan, bool in_records);
 
 /// Takes (uint64_t* totals, uint64_t* destination, uint32_t words, KernelTimes*), and leaves the
 /// totals zero. It stores to pinned memory, or adds to the shared histogram with atomicAdd_system.

@@ -43,8 +43,8 @@ void launch_kernel(const void* kernel, Grid shape, cudaStream_t stream, Argument
 
 }  // namespace
 
-CountKernel::CountKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
-                         std::optional<unsigned> blocks, std::optional<unsigned> block_threads)
+LoadedKernel::LoadedKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
+                           std::optional<unsigned> blocks, std::optional<unsigned> block_threads)
     : counting_(counting),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
@@ -60,9 +60,9 @@ CountKernel::CountKernel(const Counting& counting, const DeviceLimits& limits, K
   load(limits, blocks);
 }
 
-CountKernel::CountKernel(const RecordLayout& layout, const RecordLayout* on_device,
-                         const DeviceLimits& limits, std::optional<unsigned> blocks,
-                         std::optional<unsigned> block_threads)
+LoadedKernel::LoadedKernel(const RecordLayout& layout, const RecordLayout* on_device,
+                           const DeviceLimits& limits, std::optional<unsigned> blocks,
+                           std::optional<unsigned> block_threads)
     : counting_{.binner = {}, .cells = layout.segment_cells},
       layout_(on_device),
       block_threads_(block_threads.value_or(max_block_threads)),
@@ -73,12 +73,22 @@ CountKernel::CountKernel(const RecordLayout& layout, const RecordLayout* on_devi
   load(limits, blocks);
 }
 
-std::size_t CountKernel::room_in(const DeviceLimits& limits) const {
+LoadedKernel::LoadedKernel(const AnyKeyScan& scan, const RecordLayout* on_device, unsigned column,
+                           const DeviceLimits& limits)
+    : scan_(scan),
+      column_(column),
+      layout_(on_device),
+      kernel_(extent_kernel(scan, on_device != nullptr)),
+      blocks_(limits.multiprocessors),
+      block_threads_(max_block_threads),
+      exact_blocks_(false) {}
+
+std::size_t LoadedKernel::room_in(const DeviceLimits& limits) const {
   return limits.block_shared_bytes - reserved_shared_bytes -
          (layout_ != nullptr ? sizeof(RecordLayout) : 0);
 }
 
-void CountKernel::load(const DeviceLimits& limits, std::optional<unsigned> blocks) {
+void LoadedKernel::load(const DeviceLimits& limits, std::optional<unsigned> blocks) {
   // Always the same value, because other engines in the process share this setting.
   check(cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(room_in(limits))),
@@ -91,7 +101,7 @@ void CountKernel::load(const DeviceLimits& limits, std::optional<unsigned> block
                             static_cast<unsigned>(std::max(per_multiprocessor, 1)));
 }
 
-TableKind CountKernel::size_tuned_table(std::size_t room, std::size_t copies_room) {
+TableKind LoadedKernel::size_tuned_table(std::size_t room, std::size_t copies_room) {
   const std::size_t table_bytes = counting_.cells * sizeof(std::uint32_t);
   if (table_bytes <= room) {
     copies_ = copies_in(std::min(room, copies_room), table_bytes);
@@ -104,7 +114,7 @@ TableKind CountKernel::size_tuned_table(std::size_t room, std::size_t copies_roo
   return TableKind::hot_cell;
 }
 
-TableKind CountKernel::size_record_table(const RecordLayout& layout, std::size_t room) {
+TableKind LoadedKernel::size_record_table(const RecordLayout& layout, std::size_t room) {
   const std::uint64_t records = layout.segment_records.value();
   if (layout.segments > 1 &&
       records < std::max<std::uint64_t>(least_table_records, layout.segment_cells)) {
@@ -121,7 +131,7 @@ TableKind CountKernel::size_record_table(const RecordLayout& layout, std::size_t
   return TableKind::replicated;
 }
 
-void CountKernel::use_simple_table(Kernel method, std::size_t room, bool exact_block_threads) {
+void LoadedKernel::use_simple_table(Kernel method, std::size_t room, bool exact_block_threads) {
   if (method == Kernel::global) {
     kernel_ = no_table_kernel(counting_.binner);
     return;
@@ -141,22 +151,32 @@ void CountKernel::use_simple_table(Kernel method, std::size_t room, bool exact_b
                     std::to_string(room) + (copies_ > 1 ? "; try fewer block threads" : ""));
 }
 
-unsigned CountKernel::blocks_for(std::uint64_t bytes, unsigned most) const {
+unsigned LoadedKernel::blocks_for(std::uint64_t bytes, unsigned most) const {
   if (exact_blocks_) return blocks_;
   const std::uint64_t tiles = bytes / (std::uint64_t{block_threads_} * thread_batch_bytes);
   return static_cast<unsigned>(std::clamp<std::uint64_t>(tiles, 1, std::min(most, blocks_)));
 }
 
-void CountKernel::launch(CountArguments arguments, std::uint64_t first, unsigned blocks,
-                         cudaStream_t stream) const {
+void LoadedKernel::launch(KernelArguments arguments, std::uint64_t first, unsigned blocks,
+                          cudaStream_t stream) const {
   arguments.swap_bytes = counting_.swap_bytes;
   arguments.table.cells = counting_.cells;
   arguments.table.copies = copies_;
   const auto launch_with = [&](const auto& lead) {
     launch_kernel(kernel_, {blocks, block_threads_, shared_bytes_}, stream, lead, arguments);
   };
-  if (layout_ != nullptr) return launch_with(RecordSource{layout_, first, arguments.samples});
-  std::visit(launch_with, counting_.binner);
+  const RecordSource source{layout_, first, arguments.samples};
+  if (scan_) {
+    std::visit(
+        [&]<class Bits>(const KeyScan<Bits>& scan) {
+          launch_with(ColumnScan<Bits>{scan, source, column_});
+        },
+        *scan_);
+  } else if (layout_ != nullptr) {
+    launch_with(source);
+  } else {
+    std::visit(launch_with, counting_.binner);
+  }
 }
 
 void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t words,
@@ -171,27 +191,6 @@ void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint
 void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream) {
   // One block, so that a counting kernel can run beside it while it waits for the driver.
   launch_kernel(arm_pages_kernel(), {1, 256}, stream, pages, page_count);
-}
-
-void launch_column_extent(const AnyKeyScan& scan, const RecordLayout* layout, unsigned column,
-                          std::uint64_t count, KeyExtent* result, const DeviceLimits& limits,
-                          cudaStream_t stream) {
-  std::visit(
-      [&](const auto& typed) {
-        launch_kernel(column_extent_kernel(scan), {limits.multiprocessors, max_block_threads},
-                      stream, typed, RecordSource{layout}, column, count, result);
-      },
-      scan);
-}
-
-void launch_extent(const AnyKeyScan& scan, const std::byte* samples, std::uint64_t count,
-                   KeyExtent* result, const DeviceLimits& limits, cudaStream_t stream) {
-  std::visit(
-      [&](const auto& typed) {
-        launch_kernel(extent_kernel(scan), {limits.multiprocessors, max_block_threads}, stream,
-                      typed, samples, count, result);
-      },
-      scan);
 }
 
 }  // namespace cohist::kernels::gpu

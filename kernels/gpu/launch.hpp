@@ -17,17 +17,22 @@ struct DeviceLimits {
   std::size_t block_shared_bytes = 0;
 };
 
-/// A counting kernel that is ready to launch.
-class CountKernel {
+/// A reduction's kernel, with the shape in which it is launched.
+class LoadedKernel {
  public:
   /// The binner's tables must be in device memory. Throws DeviceError if `method` cannot hold the
   /// cells.
-  CountKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
-              std::optional<unsigned> blocks, std::optional<unsigned> block_threads);
+  LoadedKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
+               std::optional<unsigned> blocks, std::optional<unsigned> block_threads);
 
   /// For records. `on_device` is a copy of the layout, with pointers that the GPU can follow.
-  CountKernel(const RecordLayout& layout, const RecordLayout* on_device, const DeviceLimits& limits,
-              std::optional<unsigned> blocks, std::optional<unsigned> block_threads);
+  LoadedKernel(const RecordLayout& layout, const RecordLayout* on_device,
+               const DeviceLimits& limits, std::optional<unsigned> blocks,
+               std::optional<unsigned> block_threads);
+
+  /// For the extent of a column of `on_device`, or of contiguous samples if that is null.
+  LoadedKernel(const AnyKeyScan& scan, const RecordLayout* on_device, unsigned column,
+               const DeviceLimits& limits);
 
   /// Unless a number was given, the blocks that `bytes` can keep busy, up to `most` and to what the
   /// GPU runs at once.
@@ -35,7 +40,7 @@ class CountKernel {
 
   /// Fills in what `arguments` says of the table. Records are counted from `first` on, and their
   /// `samples` are null or a buffer.
-  void launch(CountArguments arguments, std::uint64_t first, unsigned blocks,
+  void launch(KernelArguments arguments, std::uint64_t first, unsigned blocks,
               cudaStream_t stream) const;
 
   [[nodiscard]] unsigned threads() const { return blocks_ * block_threads_; }
@@ -48,6 +53,8 @@ class CountKernel {
   void use_simple_table(Kernel method, std::size_t room, bool exact_block_threads);
 
   Counting counting_;
+  std::optional<AnyKeyScan> scan_;
+  unsigned column_ = 0;
   const RecordLayout* layout_ = nullptr;
   const void* kernel_ = nullptr;
   std::size_t shared_bytes_ = 0;
@@ -62,13 +69,5 @@ void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint
                     cudaStream_t stream);
 
 void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream);
-
-void launch_extent(const AnyKeyScan& scan, const std::byte* samples, std::uint64_t count,
-                   KeyExtent* result, const DeviceLimits& limits, cudaStream_t stream);
-
-/// The layout is in device memory.
-void launch_column_extent(const AnyKeyScan& scan, const RecordLayout* layout, unsigned column,
-                          std::uint64_t count, KeyExtent* result, const DeviceLimits& limits,
-                          cudaStream_t stream);
 
 }  // namespace cohist::kernels::gpu

@@ -99,7 +99,7 @@ __device__ void flush_block(Accumulator& accumulator) {
 template <class Accumulator>
 __global__ void __launch_bounds__(max_block_threads)
     record_kernel(const __grid_constant__ RecordSource source,
-                  const __grid_constant__ CountArguments arguments) {
+                  const __grid_constant__ KernelArguments arguments) {
   if (threadIdx.x == 0) block_source() = source;
   fetch_layout(source);
   TableTerms terms = arguments.table;

@@ -7,7 +7,7 @@ namespace {
 /// Widens each weight to the first word of its Sum, and returns the type of those words.
 template <class Sum>
 __device__ SampleType read_weights(const Tile& tile, std::uint64_t (&words)[thread_records]) {
-  const SampleType type = layout().weight_type;
+  const SampleType type = layout().weights().type;
   with_bits_of(layout().weights(), [&]<class Bits>(Bits) {
     const Group<Bits> weights = tile.read<Bits>(layout().weights());
 #pragma unroll

@@ -52,7 +52,7 @@ void check_array(const Array& array, const char* name, std::span<const std::uint
   require(elements * 256 < max_bytes && reach < max_bytes, "no memory holds an array of that size");
 }
 
-/// Columns, masks and weights, in a record_layout's order.
+/// Columns, masks and weights, in the order of a RecordLayout's operands.
 std::vector<const Array*> checked_arrays(const Records& records) {
   require(!records.columns.empty() && records.columns.size() <= max_axes,
           "there must be 1 to 16 columns");
@@ -208,7 +208,7 @@ void set_operands(const Records& records, std::span<const Array* const> arrays,
   std::fill_n(record_layout.mask_keeps.begin(), records.keep.size(), true);
   std::ranges::transform(arrays, record_layout.operands.begin(), [](const Array* array) {
     const auto bytes = static_cast<std::uint32_t>(size_of(array->type));
-    return Operand{static_cast<const std::byte*>(array->data), bytes,
+    return Operand{static_cast<const std::byte*>(array->data), bytes, array->type,
                    array->byte_order != std::endian::native && bytes > 1};
   });
 }
@@ -220,20 +220,8 @@ void set_axes(const Records& records, const Layout& layout, RecordLayout& record
     record_layout.row_bins *= record_layout.axes[index].bins;
   }
   if (!records.weights) return;
-  record_layout.weight_type = records.weights->type;
   record_layout.summing =
       layout.weights == Weights::reals ? kernels::Summing::reals : kernels::Summing::integers;
-}
-
-Bytes memory_of(const kernels::Shape& shape, const Operand& operand) {
-  std::int64_t lowest = 0;
-  std::int64_t highest = 0;
-  for (unsigned index = 0; index < shape.rank; ++index) {
-    const std::int64_t reach =
-        operand.strides[index] * static_cast<std::int64_t>(shape.sizes[index].value() - 1);
-    (reach < 0 ? lowest : highest) += reach;
-  }
-  return {operand.data + lowest, static_cast<std::size_t>(highest - lowest) + operand.bytes};
 }
 
 }  // namespace
@@ -269,40 +257,6 @@ void arrange(const Records& records, const Layout* layout, RecordLayout& record_
   std::uint64_t cells = row_cells;
   for (const std::uint64_t size : batch) cells *= size;
   find_segments(dimensions, cells, record_layout);
-}
-
-std::optional<Samples> contiguous_column(const RecordLayout& record_layout, unsigned column,
-                                         const Array& array) {
-  const Operand& operand = record_layout.operands[column];
-  if (record_layout.records() > 0 && (!operand.dense || record_layout.mask_count > 0))
-    return std::nullopt;
-  return Samples{operand.data, record_layout.records(), array.type, array.byte_order};
-}
-
-void lay_out_staging(RecordLayout& record_layout, std::size_t buffer_bytes) {
-  record_layout.buffer_records =
-      buffer_bytes / record_layout.record_bytes() / 128 * 128;  // in whole cache lines
-  for (std::size_t index = 1; index < record_layout.operand_count(); ++index) {
-    const Operand& previous = record_layout.operands[index - 1];
-    record_layout.operands[index].buffer_offset =
-        previous.buffer_offset +
-        static_cast<std::uint32_t>(previous.bytes * record_layout.buffer_records);
-  }
-}
-
-InputLocation locate(const RecordLayout& record_layout, Platform& platform) {
-  if (record_layout.records() == 0) return {};
-  std::optional<InputLocation> all;
-  for (const Operand& operand : record_layout.used_operands()) {
-    const Bytes memory = memory_of(record_layout.shape, operand);
-    const InputLocation own = platform.locate(memory.data(), memory.size());
-    if (!all) all = own;
-    const bool on_device = own.memory == Memory::device || all->memory == Memory::device;
-    require(!on_device || (own.memory == all->memory && own.device == all->device),
-            "columns, weights and masks must all be in host memory, or all on one GPU");
-    if (own.memory == Memory::pageable && !all->managed) all = own;
-  }
-  return *all;
 }
 
 }  // namespace cohist::engine

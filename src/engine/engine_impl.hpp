@@ -1,64 +1,48 @@
 #pragma once
 
-#include <array>
-#include <memory>
 #include <mutex>
-#include <span>
+#include <vector>
 
 #include "cohist/engine.hpp"
-#include "src/engine/plan/autotuner.hpp"
-#include "src/engine/run/gpu_registry.hpp"
+#include "src/engine/reductions/counting_resources.hpp"
 #include "src/engine/run/run.hpp"
 
 namespace cohist::engine {
 
-/// An Engine, on any platform: it finds out the inputs, plans, and runs.
+/// An Engine, on any platform. A call describes its input, resolves its options and picks a
+/// reduction, and execute() plans and runs that.
 class EngineImpl {
  public:
-  EngineImpl(Platform& platform, unsigned cores);
+  EngineImpl(Platform& platform, unsigned cores)
+      : platform_(platform), cores_(cores), gpus_(platform) {}
 
-  Report fill(Histogram& histogram, const Samples& samples, const Options& options);
-  Report fill(Histogram& histogram, const Records& records, const Options& options);
+  /// `Arrays` is Samples or Records.
+  template <class Arrays>
+  Report fill(Histogram& histogram, const Arrays& arrays, const Options& options) {
+    Input input = describe(arrays, &histogram.layout(), platform_);
+    return count(histogram, input, options);
+  }
 
   Extent extent(const Samples& samples, const Options& options);
   std::vector<Extent> extents(const Records& records, const Options& options);
 
-  [[nodiscard]] std::size_t threads_started() const { return resources_.pool.threads(); }
+  [[nodiscard]] std::size_t threads_started() const { return cpu_.pool.threads(); }
 
  private:
-  /// A fill whose input is checked and located, and whose binnings are chosen.
-  struct Task {
-    const std::byte* data;
-    kernels::RecordLayout* record_layout;
-    InputLocation location;
-    PlanInputs inputs;
-    SideBinning cpu;
-    SideBinning gpu;
-    std::uint64_t began;
-  };
+  Report count(Histogram& histogram, Input& input, const Options& options);
+  Extent find_extent(Input& input, unsigned column, const Options& options);
 
-  /// If a GPU that the engine chose to use fails, this starts again without it.
-  Report carry_out(const Task& task, Histogram& histogram, const Options& options);
-  Report attempt(Task task, Histogram& histogram, const Options& options);
-  InputLocation locate(const Samples& samples, const Options& options);
-  std::vector<Gpu*> find_gpus(std::span<const int> devices, const InputLocation& location,
-                              const Options& options, PlanInputs& inputs);
-  Gpu* running_gpu(int device, PlanInputs& inputs);
-
-  /// Returns whether the sides divide the bins.
-  bool choose_binnings(const Axis& axis, SampleType type, const Options& options);
-  void choose_binnings(const Layout& layout, const Records& records,
-                       kernels::RecordLayout& record_layout);
+  /// If a GPU that only the engine wanted fails, this starts again without it.
+  Report execute(Reduction& reduction, Input& input, const Settings& settings, std::uint64_t began);
+  Report attempt(Reduction& reduction, Input& input, const Settings& settings, std::uint64_t began);
 
   Platform& platform_;
   unsigned cores_;
   std::mutex mutex_;
-  CpuResources resources_;
+  CountingResources counting_;
+  CpuResources cpu_;
   GpuRegistry gpus_;
   Autotuner autotuner_;
-  // The last ones, since fills often repeat: for each axis, or for each side if they divide the
-  // bins.
-  std::array<std::shared_ptr<const Binning>, max_axes> binnings_;
 };
 
 }  // namespace cohist::engine

@@ -9,7 +9,8 @@
 #include <utility>
 
 #include "cohist/error.hpp"
-#include "src/engine/run/shared_histogram.hpp"
+#include "kernels/cpu/extent.hpp"
+#include "kernels/cpu/totals.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::test {
@@ -70,7 +71,7 @@ struct StandInRecord {
     }
     kernels::with_sum_of(layout.summing, [&]<class Sum>(Sum) {
       kernels::add_sum(&cell, kernels::with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
-        return Sum::of(read<Bits>(layout.weights()), layout.weight_type);
+        return Sum::of(read<Bits>(layout.weights()), layout.weights().type);
       }));
     });
   }
@@ -88,24 +89,24 @@ class StandInGpu final : public engine::Gpu {
 
   [[nodiscard]] const GpuInfo& info() const override { return info_; }
 
-  void prepare(const engine::GpuSetup& setup) override {
+  void prepare(const engine::Job& job, const engine::GpuKernel& kernel) override {
     platform_.count_call();
-    setup_ = setup;
-    totals_.assign(setup.counting.cells, 0);
-    queues_.resize(std::max(setup.staging_queues, 1U));
+    job_ = &job;
+    kernel_ = kernel;
+    totals_.assign(job.totals.gpu_words, 0);
+    queues_.resize(std::max(job.plan.staging_queues(), 1U));
     for (Queue& queue : queues_) {
-      if (setup.staging_queues > 0)
+      if (job.plan.staging_queues() > 0)
         queue.buffers.resize(engine::queue_depth * engine::queue_buffer_bytes);
     }
     claiming_ = false;
     launches_.clear();
   }
 
-  engine::SharedHistogram& shared_histogram() override {
+  engine::SharedMemory shared_memory() override {
     platform_.count_call();
-    if (shared_histogram_) return *shared_histogram_;
     managed_.assign(engine::managed_bytes / sizeof(std::uint64_t), 99);  // CUDA zeroes nothing
-    return shared_histogram_.emplace(*this, engine::SharedMemory{managed_.data(), control_.get()});
+    return {managed_.data(), control_.get()};
   }
 
   /// As late as it may be, so that pages that are used too soon are not zero.
@@ -140,7 +141,7 @@ class StandInGpu final : public engine::Gpu {
 
   void launch(unsigned queue, support::Range samples) override {
     if (in_flight(queue) >= engine::queue_depth) throw std::logic_error("the lane is full");
-    const std::byte* const staged = setup_.staged ? buffer(queue) : nullptr;
+    const std::byte* const staged = job_->plan.staged ? buffer(queue) : nullptr;
     enqueue(queue, Activity::count, samples.size(),
             [this, samples, staged] { add(samples, staged); });
   }
@@ -152,7 +153,7 @@ class StandInGpu final : public engine::Gpu {
   void launch_claiming(const support::Side& side, const support::StagingRing& ring) override {
     claiming_ = true;
     const support::BlockSetup setup{
-        &grid_, side, ring, &account_, block_logs_.data(), setup_.logs_blocks ? blocks : 0};
+        &grid_, side, ring, &account_, block_logs_.data(), job_->options().trace ? blocks : 0};
     enqueue(0, Activity::count, 0, [this, setup] {
       std::vector<std::jthread> threads;
       threads.reserve(blocks);
@@ -160,7 +161,7 @@ class StandInGpu final : public engine::Gpu {
         threads.emplace_back([&, block] {
           support::BlockWorker worker(setup, block);
           for (support::Range range; !(range = worker.next(setup)).empty();)
-            add(range, setup_.staged ? worker.buffer(setup) : nullptr);
+            add(range, job_->plan.staged ? worker.buffer(setup) : nullptr);
           worker.finish(setup, blocks);
         });
       }
@@ -173,8 +174,7 @@ class StandInGpu final : public engine::Gpu {
       for (const Launch& launch : queue.launches) launch.wait();
     }
     enqueue(0, Activity::merge, 0, [this, cells] {
-      if (setup_.record_layout != nullptr && setup_.record_layout->cell_words() > 1)
-        return publish_sums(cells);
+      if (job_->totals.summing != kernels::Summing::counts) return publish_sums(cells);
       for (std::size_t cell = 0; cell < totals_.size(); ++cell) {
         if (totals_[cell] != 0) support::system_fetch_add(cells[cell], totals_[cell]);
       }
@@ -207,7 +207,7 @@ class StandInGpu final : public engine::Gpu {
     }
     if (!claiming_) return log;
     log.grid = account_;
-    if (!setup_.logs_blocks) return log;
+    if (!job_->options().trace) return log;
     for (support::BlockLog& block : block_logs_) {
       for (support::Interval& interval : std::span(block.intervals).first(block.length)) {
         interval.start += clock_lead;
@@ -225,16 +225,6 @@ class StandInGpu final : public engine::Gpu {
       queue.launches.clear();
     }
     grid_ = {};
-  }
-
-  kernels::KeyExtent extent(const kernels::AnyKeyScan& /*scan*/, const std::byte* /*samples*/,
-                            std::uint64_t /*count*/) override {
-    throw DeviceError("the stand-in finds no range");
-  }
-
-  kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
-                            const kernels::RecordLayout& /*layout*/, unsigned /*column*/) override {
-    return extent(scan, nullptr, 0);
   }
 
  private:
@@ -272,7 +262,7 @@ class StandInGpu final : public engine::Gpu {
   }
 
   void publish_sums(std::uint64_t* words) const {
-    kernels::with_sum_of(setup_.record_layout->summing, [&]<class Sum>(Sum) {
+    kernels::with_sum_of(job_->totals.summing, [&]<class Sum>(Sum) {
       for (std::size_t word = 0; word < totals_.size(); word += kernels::sum_words) {
         kernels::load_sum<Sum>(&totals_[word])
             .template add_atomically_to<kernels::Scope::system>(words + word);
@@ -284,34 +274,54 @@ class StandInGpu final : public engine::Gpu {
     std::this_thread::sleep_for(platform_.chunk_delay);
     if (platform_.loses_samples) --range.end;
     const std::lock_guard lock(totals_mutex_);
-    if (setup_.record_layout != nullptr) {
-      for (std::uint64_t record = range.begin; record < range.end; ++record) {
-        StandInRecord{*setup_.record_layout, record, staged, range.begin}.add_to(totals_);
-      }
-      return;
+    std::visit([&](const auto& kernel) { add(kernel, range, staged); }, kernel_);
+  }
+
+  void add(const engine::CountRecords& /*kernel*/, support::Range range, const std::byte* staged) {
+    const auto& layout = std::get<kernels::RecordLayout>(job_->input.arrays);
+    for (std::uint64_t record = range.begin; record < range.end; ++record) {
+      StandInRecord{layout, record, staged, range.begin}.add_to(totals_);
     }
-    const std::byte* const samples =
-        staged != nullptr ? staged : setup_.samples + range.begin * setup_.counting.sample_bytes;
+  }
+
+  void add(const engine::CountSamples& kernel, support::Range range, const std::byte* staged) {
+    const kernels::Counting counting =
+        kernel.binning->counting_of(std::get<Samples>(job_->input.arrays));
+    const std::byte* const samples = staged != nullptr ? staged : at(range.begin);
     std::visit(
         [&]<class Binner>(const Binner& binner) {
           for (std::uint64_t index = 0; index < range.size(); ++index) {
             const auto bits = kernels::load<typename Binner::Bits>(samples, index);
-            ++totals_.at(
-                binner.cell(setup_.counting.swap_bytes ? kernels::byte_swapped(bits) : bits));
+            ++totals_.at(binner.cell(counting.swap_bytes ? kernels::byte_swapped(bits) : bits));
           }
         },
-        setup_.counting.binner);
+        counting.binner);
+  }
+
+  void add(const engine::FindExtent& kernel, support::Range range, const std::byte* /*staged*/) {
+    constexpr auto set = kernels::cpu::InstructionSet::portable;
+    const auto* const layout = std::get_if<kernels::RecordLayout>(&job_->input.arrays);
+    const kernels::KeyExtent found =
+        layout != nullptr
+            ? kernels::cpu::find_extent(kernel.scan, set, *layout, kernel.column, range)
+            : kernels::cpu::find_extent(kernel.scan, set, at(range.begin), range.size());
+    kernels::cpu::add_words(kernels::Summing::maxima, found.words(), totals_.data());
+  }
+
+  [[nodiscard]] const std::byte* at(std::uint64_t sample) const {
+    const auto& samples = std::get<Samples>(job_->input.arrays);
+    return static_cast<const std::byte*>(samples.data) + sample * size_of(samples.type);
   }
 
   StandInPlatform& platform_;
   GpuInfo info_;
-  engine::GpuSetup setup_;
+  const engine::Job* job_ = nullptr;
+  engine::GpuKernel kernel_;
   std::mutex totals_mutex_;
   std::vector<std::uint64_t> totals_;
   std::vector<std::uint64_t> managed_;
   std::vector<std::span<std::uint64_t>> to_arm_;
   std::unique_ptr<engine::ControlBlock> control_ = std::make_unique<engine::ControlBlock>();
-  std::optional<engine::SharedHistogram> shared_histogram_;
   std::vector<std::byte> ring_buffers_;
   support::GridState grid_;
   support::GridAccount account_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "cohist/axis.hpp"
+#include "cohist/histogram.hpp"
 #include "kernels/binners.hpp"
 #include "support/worklist/chunk_list.hpp"
 
@@ -35,11 +37,36 @@ struct Binning {
   std::span<const std::byte> guide{};
   std::vector<std::shared_ptr<const void>> storage{};  ///< of those two
 
+  /// What a kernel is to do with these samples, which have the request's type.
+  [[nodiscard]] kernels::Counting counting_of(const Samples& samples) const {
+    const auto bytes = static_cast<std::uint32_t>(size_of(samples.type));
+    return {binner, cells, bytes, samples.byte_order != std::endian::native && bytes > 1};
+  }
+
   /// Adds counts by cell to the slots of the whole axis, leaving out the other side's.
   void fold(const std::uint64_t* by_cell, std::span<std::uint64_t> by_slot) const noexcept;
 };
 
 /// Takes time in proportion to the bins.
 [[nodiscard]] Binning choose_binning(const BinningRequest& request);
+
+/// The binnings of the last fill, since fills often repeat. There is one for each axis, or for each
+/// side if they divide the bins.
+class BinningCache {
+ public:
+  const std::shared_ptr<const Binning>& get(std::size_t index, const BinningRequest& request) {
+    std::shared_ptr<const Binning>& kept = kept_[index];
+    if (!kept || kept->request != request)
+      kept = std::make_shared<const Binning>(choose_binning(request));
+    return kept;
+  }
+
+  [[nodiscard]] std::span<const std::shared_ptr<const Binning>> first(std::size_t count) const {
+    return std::span(kept_).first(count);
+  }
+
+ private:
+  std::array<std::shared_ptr<const Binning>, max_axes> kept_;
+};
 
 }  // namespace cohist::engine

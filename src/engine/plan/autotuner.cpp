@@ -1,6 +1,7 @@
 #include "src/engine/plan/autotuner.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace cohist::engine {
@@ -24,6 +25,16 @@ constexpr double change = 1.3;
 constexpr double margin = 1.02;
 
 }  // namespace
+
+Autotuner::Kind::Kind(const PlanInputs& inputs, const Work& of_reduction)
+    : work(of_reduction),
+      words_log2(static_cast<std::uint64_t>(std::bit_width(inputs.totals.words()))),
+      bytes_log2(static_cast<std::uint64_t>(std::bit_width(inputs.input.bytes()))),
+      memory(inputs.input.location.memory),
+      threads(inputs.settings.options.threads.value_or(0)),
+      gpus(inputs.processors.gpus),
+      policy(inputs.settings.policy),
+      kernel(inputs.settings.kernel) {}
 
 Strategy Autotuner::choose(const Kind& kind, std::span<const Strategy> strategies) {
   History& history = histories_[kind];

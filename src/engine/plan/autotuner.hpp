@@ -14,17 +14,22 @@ namespace cohist::engine {
 /// kind.
 class Autotuner {
  public:
+  /// Tells one reduction's kernels from another's. What the numbers mean is up to the reduction.
+  using Work = std::array<std::size_t, 6>;
+
   /// Jobs that should run at about the same rate.
   struct Kind {
-    std::size_t binner = 0;
-    int cells_log2 = 0;
-    int bytes_log2 = 0;
+    Kind() = default;
+    Kind(const PlanInputs& inputs, const Work& of_reduction);
+
+    Work work{};
+    std::uint64_t words_log2 = 0;
+    std::uint64_t bytes_log2 = 0;
     Memory memory = Memory::pageable;
     unsigned threads = 0;
     unsigned gpus = 0;
     support::PolicyId policy = support::adaptive;
     Kernel kernel = Kernel::tuned;
-    std::array<std::size_t, 5> stages{};  ///< what tells one record_layout from another
 
     auto operator<=>(const Kind&) const = default;
   };

@@ -4,8 +4,7 @@
 #include <bit>
 
 #include "cohist/error.hpp"
-#include "src/engine/plan/settings.hpp"
-#include "src/engine/run/shared_histogram.hpp"
+#include "support/worklist/staging_ring.hpp"
 
 namespace cohist::engine {
 namespace {
@@ -46,21 +45,23 @@ constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
 
 /// Why the shared worklist cannot serve, or nothing.
 std::string shared_obstacle(const PlanInputs& inputs) {
-  if (inputs.gpus > 1) return "the shared one serves a single GPU";
-  if (!inputs.concurrent_managed_access) {
+  const auto& [input, settings, totals, processors] = inputs;
+  if (processors.gpus > 1) return "the shared one serves a single GPU";
+  if (!processors.concurrent_managed_access) {
     return "this GPU cannot use managed memory while the CPU does";
   }
-  if (inputs.cells > max_shared_cells) {
-    return "the shared histogram holds at most " + std::to_string(max_shared_cells - 3) + " bins";
+  if (totals.words() > max_shared_words) {
+    return "the shared histogram holds at most " + std::to_string(max_shared_words - 3) + " bins";
   }
   return {};
 }
 
-void choose_worklist(Plan& plan, const PlanInputs& inputs, const Options& options,
-                     bool prefers_shared) {
+void choose_worklist(Plan& plan, const PlanInputs& inputs, bool prefers_shared) {
+  const auto& [input, settings, totals, processors] = inputs;
+  const Options& options = settings.options;
   if (options.worklist ? options.worklist == Worklist::shared : prefers_shared) {
     std::string obstacle = shared_obstacle(inputs);
-    if (obstacle.empty() && !options.worklist && inputs.cells > most_cells_worth_sharing) {
+    if (obstacle.empty() && !options.worklist && totals.words() > most_cells_worth_sharing) {
       obstacle = "so many bins are slow to add up in managed memory";
     }
     if (obstacle.empty()) {
@@ -71,37 +72,44 @@ void choose_worklist(Plan& plan, const PlanInputs& inputs, const Options& option
       plan.note = "using the host worklist: " + obstacle;
     }
   }
-  plan.staged = inputs.memory == Memory::pageable && inputs.samples > 0 &&
+  plan.staged = input.location.memory == Memory::pageable && input.samples > 0 &&
                 !(plan.parts && plan.parts->gpu.empty());
 }
 
 unsigned worthwhile_threads(const PlanInputs& inputs) {
-  const std::uint64_t by_work = inputs.bytes() / least_bytes_per_thread;
-  const std::uint64_t table_cells = std::max<std::uint64_t>(inputs.cells / inputs.segments, 1);
+  const auto& [input, settings, totals, processors] = inputs;
+  const std::uint64_t by_work = input.bytes() / least_bytes_per_thread;
+  const std::uint64_t table_cells = std::max<std::uint64_t>(totals.words() / totals.segments, 1);
   const std::uint64_t by_table =
-      table_cells > max_private_cells ? by_work : inputs.samples / table_cells;
+      table_cells > max_private_cells ? by_work : input.samples / table_cells;
   return static_cast<unsigned>(
-      std::clamp<std::uint64_t>(std::min(by_work, by_table), 1, inputs.cores));
+      std::clamp<std::uint64_t>(std::min(by_work, by_table), 1, processors.cores));
 }
 
 unsigned feeders_for(const PlanInputs& inputs) {
-  const std::uint64_t slots = support::divide_up<std::uint64_t>(inputs.bytes(), queue_buffer_bytes);
-  return static_cast<unsigned>(std::clamp<std::uint64_t>(
-      std::min<std::uint64_t>(inputs.cores / 2, slots), inputs.gpus, max_queues * inputs.gpus));
+  const auto& [input, settings, totals, processors] = inputs;
+  const std::uint64_t buffers =
+      support::divide_up<std::uint64_t>(input.bytes(), queue_buffer_bytes);
+  return static_cast<unsigned>(
+      std::clamp<std::uint64_t>(std::min<std::uint64_t>(processors.cores / 2, buffers),
+                                processors.gpus, max_queues * processors.gpus));
 }
 
 /// One thread adds the totals of all rows that a GPU sends back, at a fraction of the link's speed.
 bool gpu_repays_its_totals(const PlanInputs& inputs) {
-  return inputs.segments == 1 || inputs.cells * sizeof(std::uint64_t) <= inputs.bytes() / 64;
+  const auto& [input, settings, totals, processors] = inputs;
+  return totals.segments == 1 || totals.words() * sizeof(std::uint64_t) <= input.bytes() / 64;
 }
 
-bool is_promising(Strategy strategy, const PlanInputs& inputs, const Options& options) {
-  const std::uint64_t bytes = inputs.bytes();
+bool is_promising(Strategy strategy, const PlanInputs& inputs) {
+  const auto& [input, settings, totals, processors] = inputs;
+  const Options& options = settings.options;
+  const std::uint64_t bytes = input.bytes();
   const bool small = bytes < both_sides_pay_from;
   const bool huge = bytes >= one_side_loses_from;
-  const bool ready = inputs.gpu == GpuState::ready && gpu_repays_its_totals(inputs);
-  const bool pinned = inputs.memory == Memory::pinned;
-  const bool large_table = inputs.cells >= many_cells;
+  const bool ready = processors.gpu == GpuState::ready && gpu_repays_its_totals(inputs);
+  const bool pinned = input.location.memory == Memory::pinned;
+  const bool large_table = totals.words() >= many_cells;
   switch (strategy) {
     case Strategy::one_thread:
       return small && options.threads.value_or(1) == 1;
@@ -113,7 +121,8 @@ bool is_promising(Strategy strategy, const PlanInputs& inputs, const Options& op
     case Strategy::both_host:
       return ready && !small;
     case Strategy::both_with_feeders:
-      return ready && !small && !pinned && !options.threads && inputs.cores >= 4 * inputs.gpus;
+      return ready && !small && !pinned && !options.threads &&
+             processors.cores >= 4 * processors.gpus;
     case Strategy::both_shared:
       return ready && pinned && bytes >= shared_worklist_pays_from && !options.worklist &&
              !large_table && shared_obstacle(inputs).empty();
@@ -123,56 +132,61 @@ bool is_promising(Strategy strategy, const PlanInputs& inputs, const Options& op
 }
 
 std::string no_gpu_note(const PlanInputs& inputs) {
-  return "no usable GPU, so only CPU threads count: " + inputs.why_absent;
+  return "no usable GPU, so only CPU threads count: " + inputs.processors.why_absent;
 }
 
-Parts parts_of(const PlanInputs& inputs, const Options& options) {
-  const std::uint64_t all = inputs.samples;
-  if (const auto bins = cpu_bins(options, inputs.bins)) {
-    return {{0, *bins > 0 ? all : 0}, {0, *bins < inputs.bins ? all : 0}};
+Parts parts_of(const PlanInputs& inputs) {
+  const auto& [input, settings, totals, processors] = inputs;
+  const std::uint64_t all = input.samples;
+  if (settings.divides_bins) {
+    const std::uint64_t bins = settings.cpu_part(totals.bins);
+    return {{0, bins > 0 ? all : 0}, {0, bins < totals.bins ? all : 0}};
   }
-  const std::uint64_t border = cpu_part(options, all);
+  const std::uint64_t border = settings.cpu_part(all);
   return {{0, border}, {border, all}};
 }
 
-void plan_automatic(Plan& plan, const PlanInputs& inputs, const Options& options,
-                    Strategy strategy) {
+void plan_automatic(Plan& plan, const PlanInputs& inputs, Strategy strategy) {
+  const auto& [input, settings, totals, processors] = inputs;
+  const Options& options = settings.options;
   plan.few = strategy == Strategy::few;
-  plan.gpus = strategy >= Strategy::gpu ? inputs.gpus : 0;
-  plan.gpu_joins_late = plan.gpus > 0 && inputs.gpu == GpuState::cold;
+  plan.gpus = strategy >= Strategy::gpu ? processors.gpus : 0;
+  plan.gpu_joins_late = plan.gpus > 0 && processors.gpu == GpuState::cold;
   if (strategy != Strategy::gpu) {
     plan.cpu_workers =
         options.threads.value_or(strategy <= Strategy::one_thread ? 1 : worthwhile_threads(inputs));
   }
-  if (plan.gpus > 0) choose_worklist(plan, inputs, options, strategy == Strategy::both_shared);
+  if (plan.gpus > 0) choose_worklist(plan, inputs, strategy == Strategy::both_shared);
   if (plan.staged && (strategy == Strategy::gpu || strategy == Strategy::both_with_feeders)) {
     plan.feeders = feeders_for(inputs);
     plan.cpu_workers =
-        std::min(plan.cpu_workers, inputs.cores - std::min(plan.feeders, inputs.cores));
+        std::min(plan.cpu_workers, processors.cores - std::min(plan.feeders, processors.cores));
   }
   if (options.partition == Partition::output) {
     plan.note = "without a static alpha to divide the bins, one side takes them all";
   }
-  if (options.kernel && !inputs.why_absent.empty()) plan.note = no_gpu_note(inputs);
+  if (options.kernel && !processors.why_absent.empty()) plan.note = no_gpu_note(inputs);
 }
 
-void plan_requested(Plan& plan, const PlanInputs& inputs, const Options& options) {
-  plan.gpus = inputs.gpu == GpuState::ready ? inputs.gpus : 0;
-  if (is_fixed(options)) {
-    plan.parts = parts_of(inputs, options);
-  } else if (plan.gpus == 0 && !bars_gpu(options)) {
+void plan_requested(Plan& plan, const PlanInputs& inputs) {
+  const auto& [input, settings, totals, processors] = inputs;
+  const Options& options = settings.options;
+  plan.gpus = processors.gpu == GpuState::ready ? processors.gpus : 0;
+  if (settings.is_static) {
+    plan.parts = parts_of(inputs);
+  } else if (plan.gpus == 0 && settings.gpu_need != GpuNeed::none) {
     plan.note = no_gpu_note(inputs);
   }
-  if (plan.gpus > 0) choose_worklist(plan, inputs, options, true);
+  if (plan.gpus > 0) choose_worklist(plan, inputs, true);
   const bool cpu_counts =
-      inputs.memory != Memory::device && (!is_fixed(options) || options.split.alpha() > 0);
+      input.location.memory != Memory::device && (!settings.is_static || options.split.alpha() > 0);
   // Threads serve blocks between two pieces of their own, unless their number is part of the
   // request.
-  const bool counters_serve = plan.serves_blocks() && cpu_counts && !options.threads;
-  if (plan.staged && !counters_serve) plan.feeders = feeders_for(inputs);
+  const bool workers_serve = plan.serves_blocks() && cpu_counts && !options.threads;
+  if (plan.staged && !workers_serve) plan.feeders = feeders_for(inputs);
   if (cpu_counts) {
     plan.cpu_workers =
-        options.threads.value_or(inputs.cores - std::min(plan.feeders, inputs.cores - 1));
+        options.threads.value_or(processors.cores - std::min(plan.feeders, processors.cores - 1));
   }
 }
 
@@ -187,64 +201,67 @@ std::size_t Plan::staging_bytes() const {
   return serves_blocks() ? support::StagingRing::buffer_bytes : queue_buffer_bytes;
 }
 
-std::vector<Strategy> promising_strategies(const PlanInputs& inputs, const Options& options) {
-  if (options.split.kind() != Split::Kind::automatic) return {Strategy::as_asked};
-  if (inputs.memory == Memory::device || options.threads == 0U) return {Strategy::gpu};
+std::vector<Strategy> promising_strategies(const PlanInputs& inputs) {
+  const auto& [input, settings, totals, processors] = inputs;
+  const Options& options = settings.options;
+  if (!settings.is_automatic) return {Strategy::as_asked};
+  if (input.location.memory == Memory::device || options.threads == 0U) return {Strategy::gpu};
   const bool divides_bins = options.partition == Partition::output;
   if (options.worklist == Worklist::shared)
     return {divides_bins ? Strategy::gpu : Strategy::both_shared};
-  const bool ready = inputs.gpu == GpuState::ready;
-  const bool names_gpu_work = ready && (options.kernel || inputs.gpus > 1);
+  const bool ready = processors.gpu == GpuState::ready;
+  const bool names_gpu_work = ready && (options.kernel || processors.gpus > 1);
   if (divides_bins) return {names_gpu_work ? Strategy::gpu : Strategy::cpu};
   if (names_gpu_work)
     return options.threads ? std::vector{Strategy::both_host}
                            : std::vector{Strategy::gpu, Strategy::both_host};
-  const bool few = inputs.samples <=
-                   std::clamp<std::uint64_t>(inputs.cells, few_samples, few_samples_in_many_cells);
+  const bool few = input.samples <= std::clamp<std::uint64_t>(totals.words(), few_samples,
+                                                              few_samples_in_many_cells);
   const bool needs_worklist =
-      options.chunk_bytes || options.policy || options.trace || inputs.records;
+      options.chunk_bytes || options.policy || options.trace || !input.is_contiguous();
   if (few && options.threads.value_or(1) == 1 && !needs_worklist) return {Strategy::few};
-  if (inputs.gpu == GpuState::cold && inputs.bytes() >= late_gpu_pays_from &&
+  if (processors.gpu == GpuState::cold && input.bytes() >= late_gpu_pays_from &&
       gpu_repays_its_totals(inputs)) {
     return {Strategy::both_host};
   }
   std::vector<Strategy> strategies{Strategy::one_thread, Strategy::both_shared,
                                    Strategy::both_host,  Strategy::both_with_feeders,
                                    Strategy::cpu,        Strategy::gpu};
-  std::erase_if(strategies,
-                [&](Strategy strategy) { return !is_promising(strategy, inputs, options); });
+  std::erase_if(strategies, [&](Strategy strategy) { return !is_promising(strategy, inputs); });
   return strategies;
 }
 
-Plan make_plan(const PlanInputs& inputs, const Options& options, Strategy strategy) {
+Plan make_plan(const PlanInputs& inputs, Strategy strategy) {
+  const auto& [input, settings, totals, processors] = inputs;
+  const Options& options = settings.options;
   Plan plan;
-  plan.policy = policy_of(options);
+  plan.adaptive = settings.policy == support::adaptive;
   plan.stationary_counter = options.policy == "fixed";  // which is Chai's protocol, to compare with
   if (strategy == Strategy::as_asked) {
-    plan_requested(plan, inputs, options);
+    plan_requested(plan, inputs);
   } else {
-    plan_automatic(plan, inputs, options, strategy);
+    plan_automatic(plan, inputs, strategy);
   }
   // A profiler or debugger may make a launch wait for its blocks, so another thread must serve
   // them.
-  if (plan.serves_blocks() && plan.threads() == 1 && inputs.cores > 1) ++plan.feeders;
+  if (plan.serves_blocks() && plan.threads() == 1 && processors.cores > 1) ++plan.feeders;
   const bool expects_threads =
       options.threads ? options.threads > 0U : options.split.kind() == Split::Kind::dynamic;
-  if (inputs.memory == Memory::device && expects_threads) {
+  if (input.location.memory == Memory::device && expects_threads) {
     plan.note = "the input is in device memory, so only the GPU counts";
   }
   const std::uint64_t chunks = plan.serves_blocks() ? usual_staged_chunks : usual_chunks;
   const std::uint64_t usual_chunk_bytes =
-      std::clamp(std::bit_floor(inputs.bytes() / chunks), least_chunk_bytes,
+      std::clamp(std::bit_floor(input.bytes() / chunks), least_chunk_bytes,
                  plan.blocks_claim() ? most_shared_chunk_bytes : most_host_chunk_bytes);
   plan.chunk_samples = options.chunk_bytes
-                           ? std::max<std::uint64_t>(*options.chunk_bytes / inputs.sample_bytes, 1)
-                           : std::bit_floor(usual_chunk_bytes / inputs.sample_bytes);
+                           ? std::max<std::uint64_t>(*options.chunk_bytes / input.sample_bytes, 1)
+                           : std::bit_floor(usual_chunk_bytes / input.sample_bytes);
   // A table with far more cells than the thread has samples costs more to merge than it saves.
   plan.private_tables =
-      inputs.cells <= max_private_cells &&
-      inputs.cells <= std::max<std::uint64_t>(8 * (inputs.samples / std::max(plan.cpu_workers, 1U)),
-                                              few_samples * 2);
+      totals.words() <= max_private_cells &&
+      totals.words() <= std::max<std::uint64_t>(
+                            8 * (input.samples / std::max(plan.cpu_workers, 1U)), few_samples * 2);
   return plan;
 }
 

@@ -6,30 +6,49 @@
 #include <string>
 #include <vector>
 
-#include "cohist/options.hpp"
-#include "cohist/report.hpp"
-#include "kernels/binners.hpp"
-#include "support/policy.hpp"
+#include "src/engine/input.hpp"
+#include "src/engine/plan/settings.hpp"
 
 namespace cohist::engine {
 
+// Eight threads copy faster than a PCIe 5 link carries, and with 16 the whole run was 10% slower.
+inline constexpr unsigned max_queues = 8;
+
+// Big enough that a launch costs 2% of the copy, and small enough that a GPU's queues pin only 32
+// MiB.
+inline constexpr std::size_t queue_buffer_bytes = std::size_t{2} << 20;
+
+// With the counter's pages this makes the 16 MiB that may be managed.
+inline constexpr kernels::Cell max_shared_words = (14U << 20) / sizeof(std::uint64_t);
+
+/// `cold` is a GPU that has not been started, and may not be there at all.
 enum class GpuState : std::uint8_t { absent, cold, ready };
 
-struct PlanInputs {
+struct Processors {
   unsigned cores = 1;
   GpuState gpu = GpuState::absent;
   unsigned gpus = 1;  ///< unless absent
-  std::string why_absent{};
   bool concurrent_managed_access = false;
-  Memory memory = Memory::pageable;
-  std::uint64_t samples = 0;
-  std::uint32_t sample_bytes = 1;
-  std::uint64_t bins = 1;
-  kernels::Cell cells = 0;
-  bool records = false;        ///< they are not contiguous samples for one axis
-  std::uint64_t segments = 1;  ///< a thread's table has the cells of one
+  std::string why_absent{};
+};
 
-  [[nodiscard]] std::uint64_t bytes() const { return samples * sample_bytes; }
+/// The 64-bit words in which a run gathers its result. A count takes one, and a sum of weights two.
+struct TotalsShape {
+  kernels::Cell cpu_words = 0;       ///< the CPU adds to the first words
+  kernels::Cell first_gpu_word = 0;  ///< not 0 only if the sides divide the bins
+  kernels::Cell gpu_words = cpu_words;
+  kernels::Summing summing = kernels::Summing::counts;
+  std::uint64_t bins = 1;      ///< for a static alpha to divide
+  std::uint64_t segments = 1;  ///< a thread's table holds the words of one
+
+  [[nodiscard]] kernels::Cell words() const { return first_gpu_word + gpu_words; }
+};
+
+struct PlanInputs {
+  const Input& input;
+  const Settings& settings;
+  TotalsShape totals;
+  Processors processors;
 };
 
 /// What an automatic split chooses from. Those from `gpu` on use the GPU.
@@ -46,8 +65,7 @@ enum class Strategy : std::uint8_t {
 inline constexpr std::size_t strategy_count = 8;
 
 /// The strategies that could be the fastest, the likeliest first.
-[[nodiscard]] std::vector<Strategy> promising_strategies(const PlanInputs& inputs,
-                                                         const Options& options);
+[[nodiscard]] std::vector<Strategy> promising_strategies(const PlanInputs& inputs);
 
 /// The samples that each side reads in a static split.
 struct Parts {
@@ -56,20 +74,20 @@ struct Parts {
 };
 
 struct Plan {
-  bool few = false;  ///< so few samples that the calling thread adds them straight to the histogram
+  bool few = false;  ///< so few samples that the calling thread takes them with no worklist
   Worklist worklist = Worklist::host;
   std::uint64_t chunk_samples = 1;
-  support::PolicyId policy = support::adaptive;
+  bool adaptive = true;             ///< the policy
   bool stationary_counter = false;  ///< the managed counter stays on one page
   std::optional<Parts> parts{};
 
-  unsigned cpu_workers = 0;  ///< CPU workers
+  unsigned cpu_workers = 0;
   bool private_tables = true;
 
   unsigned gpus = 0;
   bool gpu_joins_late = false;
   bool staged = false;   ///< threads copy the GPU's input into pinned memory
-  unsigned feeders = 0;  ///< further threads, which only stage; with none, the cpu_workers do it
+  unsigned feeders = 0;  ///< further threads, which only stage; with none, the CPU workers do it
 
   std::string note{};
 
@@ -77,23 +95,24 @@ struct Plan {
 
   /// Whether GPU blocks claim from the managed counter. A part of their own needs no adapting.
   [[nodiscard]] bool blocks_claim() const {
-    return worklist == Worklist::shared && (!parts || policy != support::adaptive);
+    return worklist == Worklist::shared && (!parts || !adaptive);
   }
 
   /// Whether CPU threads and GPU blocks both lease from it.
-  [[nodiscard]] bool sides_lease() const { return blocks_claim() && policy == support::adaptive; }
+  [[nodiscard]] bool sides_lease() const { return blocks_claim() && adaptive; }
 
   /// Whether threads stage what blocks claim, and not what they claim for the GPU themselves.
   [[nodiscard]] bool serves_blocks() const { return staged && blocks_claim(); }
 
   /// The threads that may claim, stage and launch for a GPU, each on a queue of its own.
   [[nodiscard]] unsigned stagers() const;
+  [[nodiscard]] unsigned staging_queues() const { return support::divide_up(stagers(), gpus); }
 
   /// The size of a staging buffer.
   [[nodiscard]] std::size_t staging_bytes() const;
 };
 
 /// Throws if the options cannot be honoured.
-[[nodiscard]] Plan make_plan(const PlanInputs& inputs, const Options& options, Strategy strategy);
+[[nodiscard]] Plan make_plan(const PlanInputs& inputs, Strategy strategy);
 
 }  // namespace cohist::engine

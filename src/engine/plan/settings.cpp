@@ -47,8 +47,26 @@ void check_limits(const Options& options, std::size_t sample_bytes) {
   for (const int device : *options.devices) require(device >= 0, "a device is a number from 0 up");
 }
 
+bool bars_gpu(const Options& options) {
+  return options.blocks == 0U || (options.devices && options.devices->empty());
+}
+
+bool names_several_gpus(const Options& options) {
+  return options.devices && options.devices->size() > 1;
+}
+
+support::PolicyId policy_named(const std::optional<std::string>& name) {
+  if (!name || name == "adaptive") return support::adaptive;
+  const auto* const found = std::ranges::find(support::policy_names, *name);
+  if (found != support::policy_names.end()) {
+    return static_cast<support::PolicyId>(found - support::policy_names.begin());
+  }
+  std::string known;
+  for (const std::string& other : policies()) known += (known.empty() ? "" : ", ") + other;
+  throw InvalidArgument("the policy '" + *name + "' is not one of " + known);
+}
+
 void check_methods(const Options& options) {
-  (void)policy_of(options);
   require(options.kernel.value_or(Kernel::tuned) <= Kernel::warp, "the kernel is not a Kernel");
   require(options.partition != Partition::output || options.split.kind() != Split::Kind::dynamic,
           "an output partition divides the bins by a static alpha, so it cannot be dynamic");
@@ -56,13 +74,9 @@ void check_methods(const Options& options) {
           "the shared worklist serves one GPU; several need the host worklist");
 }
 
-}  // namespace
-
-void check_options(const Options& options, std::size_t sample_bytes, Memory memory) {
-  check_limits(options, sample_bytes);
-  check_methods(options);
-  const bool cpu_has_share = is_fixed(options) && options.split.alpha() > 0;
-  const bool gpu_has_share = is_fixed(options) && options.split.alpha() < 1;
+void check_sides(const Options& options, bool is_static, Memory memory) {
+  const bool cpu_has_share = is_static && options.split.alpha() > 0;
+  const bool gpu_has_share = is_static && options.split.alpha() < 1;
   require(!cpu_has_share || options.threads != 0U,
           "an alpha above 0 gives the CPU a share, but threads is 0");
   require(!cpu_has_share || memory != Memory::device,
@@ -75,6 +89,67 @@ void check_options(const Options& options, std::size_t sample_bytes, Memory memo
           "the shared worklist needs a GPU, but the GPU is switched off");
 }
 
+std::span<const int> devices_for(const Options& options, const InputLocation& location) {
+  if (!options.devices || options.devices->empty()) return {&location.device, 1};
+  for (const int device : *options.devices) {
+    if (location.memory == Memory::device && device != location.device) {
+      throw InvalidArgument("the input is in the memory of device " +
+                            std::to_string(location.device) + ", not " + std::to_string(device));
+    }
+  }
+  return *options.devices;
+}
+
+GpuNeed need_for(const Options& options, support::PolicyId policy, Memory memory) {
+  if (bars_gpu(options)) return GpuNeed::none;
+  if (memory == Memory::device || options.threads == 0U || options.worklist == Worklist::shared) {
+    return GpuNeed::required;
+  }
+  if (options.split.kind() == Split::Kind::fixed)
+    return options.split.alpha() < 1 ? GpuNeed::required : GpuNeed::none;
+  // Whoever names a method wants to see it at work, whatever it costs to start the GPU.
+  const bool names_method =
+      options.kernel || policy != support::adaptive || names_several_gpus(options);
+  if (options.split.kind() == Split::Kind::automatic && !names_method)
+    return GpuNeed::if_worthwhile;
+  return options.devices ? GpuNeed::required : GpuNeed::if_usable;
+}
+
+}  // namespace
+
+Settings::Settings(const Options& asked, const Input& input)
+    : options(asked),
+      is_automatic(asked.split.kind() == Split::Kind::automatic),
+      is_static(asked.split.kind() == Split::Kind::fixed),
+      divides_bins(is_static && asked.partition == Partition::output),
+      kernel(asked.kernel.value_or(Kernel::tuned)),
+      policy(policy_named(asked.policy)),
+      gpu_need(need_for(asked, policy, input.location.memory)),
+      gpu_is_optional(is_automatic && !asked.devices && !asked.kernel &&
+                      gpu_need != GpuNeed::required) {
+  check_limits(asked, input.first_column_bytes());
+  check_methods(asked);
+  check_sides(asked, is_static, input.location.memory);
+  devices = devices_for(asked, input.location);
+}
+
+std::uint64_t Settings::cpu_part(std::uint64_t whole) const {
+  return static_cast<std::uint64_t>(std::round(options.split.alpha() * static_cast<Number>(whole)));
+}
+
+Options options_for_extent(const Settings& asked, const Input& input) {
+  Options options{.should_stop = asked.options.should_stop};
+  if (input.location.memory == Memory::device) return options;
+  options.blocks = 0;
+  if (asked.options.threads > 0U) {
+    // A thread reads this much in some 20 us, and less would not repay waking it.
+    const std::uint64_t worthwhile = std::max<std::uint64_t>(input.bytes() / (256 << 10), 1);
+    options.threads =
+        static_cast<unsigned>(std::min<std::uint64_t>(*asked.options.threads, worthwhile));
+  }
+  return options;
+}
+
 void check_options_for_records(const Options& options) {
   require(options.kernel.value_or(Kernel::tuned) == Kernel::tuned,
           "the simple kernels count only contiguous samples, on one axis and with no weights, mask "
@@ -82,45 +157,6 @@ void check_options_for_records(const Options& options) {
   require(options.partition == Partition::input,
           "an output partition counts only contiguous samples, on one axis and with no weights, "
           "mask or batch");
-}
-
-GpuNeed gpu_need(const Options& options, Memory memory) {
-  if (bars_gpu(options)) return GpuNeed::none;
-  if (memory == Memory::device || options.threads == 0U || options.worklist == Worklist::shared) {
-    return GpuNeed::required;
-  }
-  if (is_fixed(options)) return options.split.alpha() < 1 ? GpuNeed::required : GpuNeed::none;
-  // Whoever names a method wants to see it at work, whatever it costs to start the GPU.
-  const bool names_method =
-      options.kernel || policy_of(options) != support::adaptive || names_several_gpus(options);
-  if (options.split.kind() == Split::Kind::automatic && !names_method)
-    return GpuNeed::if_worthwhile;
-  return options.devices ? GpuNeed::required : GpuNeed::if_usable;
-}
-
-bool gpu_is_optional(const Options& options, Memory memory) {
-  return options.split.kind() == Split::Kind::automatic && !options.devices && !options.kernel &&
-         gpu_need(options, memory) != GpuNeed::required;
-}
-
-support::PolicyId policy_of(const Options& options) {
-  if (!options.policy || options.policy == "adaptive") return support::adaptive;
-  const auto* const found = std::ranges::find(support::policy_names, *options.policy);
-  if (found != support::policy_names.end()) {
-    return static_cast<support::PolicyId>(found - support::policy_names.begin());
-  }
-  std::string known;
-  for (const std::string& name : policies()) known += (known.empty() ? "" : ", ") + name;
-  throw InvalidArgument("the policy '" + *options.policy + "' is not one of " + known);
-}
-
-std::uint64_t cpu_part(const Options& options, std::uint64_t whole) {
-  return static_cast<std::uint64_t>(std::round(options.split.alpha() * static_cast<Number>(whole)));
-}
-
-std::optional<std::uint64_t> cpu_bins(const Options& options, std::uint64_t bins) {
-  if (options.partition != Partition::output || !is_fixed(options)) return std::nullopt;
-  return cpu_part(options, bins);
 }
 
 }  // namespace engine

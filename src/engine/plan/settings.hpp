@@ -1,42 +1,14 @@
-// What options mean on any machine.
+// The caller's options, checked against the input and resolved. This happens once for each call.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <span>
 
 #include "cohist/options.hpp"
-#include "cohist/report.hpp"
+#include "src/engine/input.hpp"
 #include "support/policy.hpp"
 
 namespace cohist::engine {
-
-/// Throws InvalidArgument for options that are wrong for such samples.
-void check_options(const Options& options, std::size_t sample_bytes, Memory memory);
-
-/// What is refused beside that when there is a record_layout.
-void check_options_for_records(const Options& options);
-
-[[nodiscard]] inline bool is_fixed(const Options& options) {
-  return options.split.kind() == Split::Kind::fixed;
-}
-
-[[nodiscard]] inline bool bars_gpu(const Options& options) {
-  return options.blocks == 0U || (options.devices && options.devices->empty());
-}
-
-[[nodiscard]] inline bool names_several_gpus(const Options& options) {
-  return options.devices && options.devices->size() > 1;
-}
-
-/// Throws InvalidArgument for an unknown name.
-[[nodiscard]] support::PolicyId policy_of(const Options& options);
-
-/// The CPU's part of so many samples or bins under a static alpha. The GPU gets all the rest.
-[[nodiscard]] std::uint64_t cpu_part(const Options& options, std::uint64_t whole);
-
-/// Set if a static alpha divides the bins.
-[[nodiscard]] std::optional<std::uint64_t> cpu_bins(const Options& options, std::uint64_t bins);
 
 enum class GpuNeed : std::uint8_t {
   none,
@@ -45,9 +17,30 @@ enum class GpuNeed : std::uint8_t {
   required,
 };
 
-[[nodiscard]] GpuNeed gpu_need(const Options& options, Memory memory);
+/// It refers to the options and the input, which must outlive it.
+struct Settings {
+  /// Throws InvalidArgument for options that are wrong on any machine.
+  Settings(const Options& asked, const Input& input);
 
-/// Whether the engine alone chose to use the GPU, so that the CPU may take over if it fails.
-[[nodiscard]] bool gpu_is_optional(const Options& options, Memory memory);
+  /// The CPU's part of so many samples or bins under a static alpha. The GPU gets all the rest.
+  [[nodiscard]] std::uint64_t cpu_part(std::uint64_t whole) const;
+
+  const Options& options;
+  bool is_automatic;
+  bool is_static;
+  bool divides_bins;  ///< a static alpha divides the bins, and each side reads all samples
+  Kernel kernel;
+  support::PolicyId policy;
+  std::span<const int> devices;  ///< never empty
+  GpuNeed gpu_need;
+  bool gpu_is_optional;  ///< only the engine wants the GPU, so the CPU takes over if it fails
+};
+
+/// Who finds an extent: CPU threads in host memory and the GPU in device memory, whatever the
+/// split.
+[[nodiscard]] Options options_for_extent(const Settings& asked, const Input& input);
+
+/// Throws InvalidArgument for the options that only contiguous samples can be counted with.
+void check_options_for_records(const Options& options);
 
 }  // namespace cohist::engine

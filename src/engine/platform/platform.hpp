@@ -6,16 +6,16 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "cohist/error.hpp"
 #include "cohist/machine.hpp"
 #include "cohist/report.hpp"
 #include "kernels/key_scan.hpp"
-#include "kernels/record_layout.hpp"
 #include "src/engine/binning/binning.hpp"
+#include "src/engine/job.hpp"
 #include "support/worklist/block_worker.hpp"
 
 namespace cohist::engine {
@@ -23,32 +23,29 @@ namespace cohist::engine {
 /// Called during a wait. It throws to give up.
 using Poll = std::function<void()>;
 
-/// A queue is a queue of this many launches, which one thread at a time may use.
+/// A GPU has one or more launch queues. Each holds this many launches, and one thread at a time may
+/// use it.
 inline constexpr unsigned queue_depth = 2;
-
-// Eight threads copy faster than a PCIe 5 link carries, and with 16 the whole run was 10% slower.
-inline constexpr unsigned max_queues = 8;
-
-// Big enough that a launch costs 2% of the copy, small enough that all buffers pin only 32 MiB.
-inline constexpr std::size_t queue_buffer_bytes = std::size_t{2} << 20;
 
 // No more than this is managed, because oversubscribed managed memory can hang a GPU.
 inline constexpr std::size_t managed_bytes = std::size_t{16} << 20;
 
-struct GpuSetup {
-  std::span<const std::shared_ptr<const Binning>> binnings;  ///< one for each axis
-  kernels::Counting counting;  ///< of records, it has only their size and the words of the totals
-  const std::byte* samples = nullptr;
-  const kernels::RecordLayout* record_layout = nullptr;  ///< null for contiguous samples
-  Kernel kernel = Kernel::tuned;
-  std::optional<unsigned> blocks;
-  std::optional<unsigned> block_threads;
-  unsigned staging_queues = 0;  ///< queues with buffers; the first queue is always there
-  bool staged = false;          ///< launches read copies of the input in pinned memory
-  bool over_link = false;       ///< launches read host memory
-  bool pinned = false;          ///< so is the input, which the GPU may see at another address
-  bool logs_blocks = false;     ///< blocks that claim keep a log for a trace
+// The GPU's kernel of each reduction, with what it needs beside the input.
+
+struct CountSamples {
+  std::shared_ptr<const Binning> binning;
 };
+
+struct CountRecords {
+  std::span<const std::shared_ptr<const Binning>> binnings;  ///< one for each axis
+};
+
+struct FindExtent {
+  kernels::AnyKeyScan scan;
+  unsigned column = 0;
+};
+
+using GpuKernel = std::variant<CountSamples, CountRecords, FindExtent>;
 
 /// What the two sides tell each other on the shared worklist, in pinned memory.
 struct ControlBlock {
@@ -63,8 +60,6 @@ struct SharedMemory {
   std::uint64_t* managed = nullptr;  ///< managed_bytes, which stay on the host
   ControlBlock* control = nullptr;
 };
-
-class SharedHistogram;
 
 /// One kernel. It was queued by the host's clock, and started and ended by the GPU's.
 struct Launch {
@@ -90,10 +85,11 @@ class Gpu {
 
   [[nodiscard]] virtual const GpuInfo& info() const = 0;
 
-  virtual void prepare(const GpuSetup& setup) = 0;
+  /// The job must last until the run has ended.
+  virtual void prepare(const Job& job, const GpuKernel& kernel) = 0;
 
-  /// Made on first need.
-  [[nodiscard]] virtual SharedHistogram& shared_histogram() = 0;
+  /// Allocates it. Call this once.
+  [[nodiscard]] virtual SharedMemory shared_memory() = 0;
 
   /// Starts to zero managed pages and take them for the GPU, beside any run.
   virtual void arm_pages(std::uint64_t* pages, std::uint32_t page_count) = 0;
@@ -136,19 +132,6 @@ class Gpu {
 
   /// Stops the blocks and returns when nothing runs any more.
   virtual void abandon() noexcept = 0;
-
-  [[nodiscard]] virtual kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
-                                                  const std::byte* samples,
-                                                  std::uint64_t count) = 0;
-  [[nodiscard]] virtual kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
-                                                  const kernels::RecordLayout& record_layout,
-                                                  unsigned column) = 0;
-};
-
-struct InputLocation {
-  Memory memory = Memory::pageable;
-  int device = 0;        ///< whose memory it is, or who pinned it
-  bool managed = false;  ///< CPU threads read it, as pageable memory
 };
 
 using Bytes = std::span<const std::byte>;

@@ -49,7 +49,7 @@ WorkerReport worker_report(const Job& job, Processor kind, int index, const Acco
           .samples = account.samples,
           .claims = account.claims,
           .chunks = support::divide_up(account.samples, job.plan.chunk_samples),
-          .bytes = account.samples * job.sample_bytes,
+          .bytes = account.samples * job.input.sample_bytes,
           .busy_seconds = seconds_of(time.busy()),
           .waiting_seconds = seconds_of(time.waiting()),
           .finish_seconds = job.seconds_at(time.last())};
@@ -74,7 +74,7 @@ void report_gpu(const Job& job, int device, const Account& account, GpuLog log, 
   std::ranges::sort(log.launches, {}, &Launch::start);
   const std::uint64_t offset = clock_offset(log.launches);
   std::vector<support::Interval> intervals(
-      job.options.trace ? std::min<std::size_t>(2 * log.launches.size(), lane_capacity) : 0);
+      job.options().trace ? std::min<std::size_t>(2 * log.launches.size(), lane_capacity) : 0);
   support::Timekeeper time(log.launches.empty() ? job.began : log.launches.front().start + offset,
                            intervals.data(), static_cast<std::uint32_t>(intervals.size()));
   note_launches(log.launches, Activity::count, offset, time);
@@ -91,7 +91,7 @@ void report_gpu(const Job& job, int device, const Account& account, GpuLog log, 
   note_launches(log.launches, Activity::merge, offset, time);
   worker.busy_seconds += seconds_of(time.busy() - counting);
 
-  if (!job.options.trace) return;
+  if (!job.options().trace) return;
   const std::string name = name_of_gpu(device, report);
   report.trace.push_back(lane_of(job, name, std::span(intervals).first(time.close_log())));
   for (std::size_t block = 0; const support::BlockLog& own : log.blocks) {

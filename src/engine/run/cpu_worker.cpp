@@ -1,10 +1,8 @@
 #include "src/engine/run/cpu_worker.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
-#include "kernels/cpu/gather.hpp"
 #include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 
@@ -41,17 +39,7 @@ class Pace {
   unsigned records_ = 0;
 };
 
-void copy_to_buffer(const Job& job, support::Range samples, std::byte* buffer) {
-  if (job.record_layout == nullptr) {
-    std::memcpy(buffer, job.at(samples.begin), samples.size() * job.sample_bytes);
-    return;
-  }
-  for (const kernels::Operand& operand : job.record_layout->used_operands()) {
-    kernels::cpu::gather(job.record_layout->shape, operand, samples,
-                         buffer + operand.buffer_offset);
-  }
-}
-
+/// On the host worklist a thread claims this part of what is left, and less beside a GPU's leases.
 std::uint64_t claim_parts(const Plan& plan) {
   return std::uint64_t{plan.threads()} * (plan.gpus > 0 && !plan.staged ? 6 : 3);
 }
@@ -60,19 +48,36 @@ std::uint64_t claim_parts(const Plan& plan) {
 
 CpuWorker::CpuWorker(SharedRunState& state, unsigned index, std::function<bool()> go_on,
                      support::Interval* log)
-    : record{{},
-             {},
-             support::Timekeeper(support::nanoseconds(), log, log != nullptr ? lane_capacity : 0)},
-      state_(state),
+    : state_(state),
       job_(state.job),
       index_(index),
       go_on_(std::move(go_on)),
-      claimer_(index >= job_.plan.cpu_workers) {}
+      claimer_(index >= job_.plan.cpu_workers),
+      account_{
+          {},
+          {},
+          support::Timekeeper(support::nanoseconds(), log, log != nullptr ? lane_capacity : 0)} {}
 
-void CpuWorker::count_all(ThreadCounter& counter) {
-  while (count_next(counter, claim_bytes) > 0) {
+ThreadAccount CpuWorker::work() {
+  const Plan& plan = job_.plan;
+  const bool is_feeder = index_ >= plan.cpu_workers;
+  if (plan.serves_blocks()) {
+    if (!is_feeder) count_all();
+    if (is_feeder || plan.feeders == 0) serve_blocks_to_the_end();
+  } else if (is_feeder) {
+    stage_all(index_ - plan.cpu_workers);
+  } else if (plan.feeders == 0 && index_ < plan.stagers()) {
+    count_or_stage_all();
+  } else {
+    count_all();
   }
-  merge(counter);
+  return account_;
+}
+
+void CpuWorker::count_all() {
+  while (count_next(claim_bytes) > 0) {
+  }
+  merge();
 }
 
 void CpuWorker::stage_all(unsigned stager) {
@@ -81,7 +86,8 @@ void CpuWorker::stage_all(unsigned stager) {
   }
 }
 
-void CpuWorker::count_or_stage_all(ThreadCounter& counter, unsigned stager) {
+/// At each turn it does whichever of the two it does faster.
+void CpuWorker::count_or_stage_all() {
   Pace counting;
   Pace staging;
   for (unsigned turn = 1;; ++turn) {
@@ -90,18 +96,17 @@ void CpuWorker::count_or_stage_all(ThreadCounter& counter, unsigned stager) {
     const bool wants_to_stage =
         counting.known() &&
         (!staging.known() || staging_wins != (turn % turns_between_trials == 0));
-    const bool stages = gpu_is_ready && wants_to_stage && feed_of(stager).has_room();
+    const bool stages = gpu_is_ready && wants_to_stage && feed_of(index_).has_room();
     // A thread that would rather stage, or is only timing itself, counts little before it looks
     // again.
     const std::uint64_t count_bytes =
         gpu_is_ready && (staging_wins || !staging.known()) ? 2 * piece_bytes : claim_bytes;
     const support::Stopwatch clock;
-    const std::uint64_t samples =
-        stages ? stage_next(feed_of(stager)) : count_next(counter, count_bytes);
+    const std::uint64_t samples = stages ? stage_next(feed_of(index_)) : count_next(count_bytes);
     if (samples == 0) break;
     (stages ? staging : counting).record(samples, clock.seconds());
   }
-  merge(counter);
+  merge();
 }
 
 CpuWorker::Feed CpuWorker::feed_of(unsigned stager) const {
@@ -110,45 +115,45 @@ CpuWorker::Feed CpuWorker::feed_of(unsigned stager) const {
 
 support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
                                 Account& account) {
-  const support::Side& side = index_ < job_.plan.cpu_workers ? state_.cpu : state_.gpu;
+  const support::Side& side = index_ < job_.plan.cpu_workers ? state_.lists.cpu : state_.lists.gpu;
   const std::uint64_t earlier_claims = claimer_.claims();
   support::Range range;
   if (side.policy != support::adaptive || job_.plan.sides_lease()) {
-    range = claimer_.next(side, state_.cpu_leases, ~std::uint64_t{0});
+    range = claimer_.next(side, state_.lists.cpu_leases, ~std::uint64_t{0});
   } else {
     range = claimer_.shrinking(side, claim_parts(job_.plan), job_.chunks_in(least_bytes),
                                job_.chunks_in(most_bytes));
   }
-  record.time.note(claimer_.activity());
+  account_.time.note(claimer_.activity());
   account.samples += range.size();
   account.claims += claimer_.claims() - earlier_claims;
   return range;
 }
 
-std::uint64_t CpuWorker::count_next(ThreadCounter& counter, std::uint64_t most_bytes) {
-  const support::Range range = claim(0, most_bytes, record.counted);
+std::uint64_t CpuWorker::count_next(std::uint64_t most_bytes) {
+  const support::Range range = claim(0, most_bytes, account_.counted);
   if (range.empty()) return 0;
-  if (!std::exchange(has_counted_, true)) counter.start(job_, state_.counter_setup, index_);
+  if (!std::exchange(has_counted_, true)) state_.reduction.start(index_);
   const bool serves = job_.plan.serves_blocks() && job_.plan.feeders == 0;
   const std::uint64_t piece_samples = job_.samples_in(piece_bytes);
   for (std::uint64_t first = range.begin; first < range.end; first += piece_samples) {
     if (!go_on_()) return 0;
     const support::Range piece{first, std::min(first + piece_samples, range.end)};
-    serves ? count_and_serve(counter, piece, range) : counter.count(piece, range);
+    serves ? count_and_serve(piece, range) : state_.reduction.reduce(index_, piece, range);
   }
-  if (!serves) record.time.note(Activity::count, range.size());
+  if (!serves) account_.time.note(Activity::count, range.size());
   return range.size();
 }
 
 std::uint64_t CpuWorker::stage_next(const Feed& feed) {
-  const support::Range range = claim(least_staged_bytes, queue_buffer_bytes, record.staged);
-  const std::uint64_t piece = job_.samples_in_buffer();
+  const support::Range range = claim(least_staged_bytes, queue_buffer_bytes, account_.staged);
+  const std::uint64_t piece = job_.buffer_samples;
   for (std::uint64_t first = range.begin; first < range.end; first += piece) {
     if (!wait_for_buffer(feed)) return 0;
     const support::Range part{first, std::min(first + piece, range.end)};
-    copy_to_buffer(job_, part, feed.gpu.buffer(feed.queue));
+    job_.input.stage(part, feed.gpu.buffer(feed.queue));
     feed.gpu.launch(feed.queue, part);
-    record.time.note(Activity::copy, part.size());
+    account_.time.note(Activity::copy, part.size());
   }
   return range.size();
 }
@@ -162,29 +167,29 @@ void CpuWorker::serve_blocks_to_the_end() {
   }
 }
 
-void CpuWorker::count_and_serve(ThreadCounter& counter, support::Range piece,
-                                support::Range claimed) {
-  counter.count(piece, claimed);
-  record.time.note(Activity::count, piece.size());
+void CpuWorker::count_and_serve(support::Range piece, support::Range claimed) {
+  state_.reduction.reduce(index_, piece, claimed);
+  account_.time.note(Activity::count, piece.size());
   state_.handled += piece.size();
   while (state_.serving && serve_a_block(Activity::claim) && go_on_()) {
   }
 }
 
 bool CpuWorker::serve_a_block(Activity so_far) {
-  return state_.ring.serve(state_.next_request, [&](support::Range samples, std::byte* buffer) {
-    record.time.note(so_far);
-    copy_to_buffer(job_, samples, buffer);
-    record.time.note(Activity::copy, samples.size());
-    state_.handled += samples.size();
-  });
+  return state_.lists.ring.serve(state_.next_request,
+                                 [&](support::Range samples, std::byte* buffer) {
+                                   account_.time.note(so_far);
+                                   job_.input.stage(samples, buffer);
+                                   account_.time.note(Activity::copy, samples.size());
+                                   state_.handled += samples.size();
+                                 });
 }
 
-void CpuWorker::merge(ThreadCounter& counter) {
+void CpuWorker::merge() {
   if (!has_counted_) return;
   const support::ProfilerRange range("merge");
-  counter.finish();
-  record.time.note(Activity::merge);
+  state_.reduction.finish(index_);
+  account_.time.note(Activity::merge);
 }
 
 bool CpuWorker::wait_for_buffer(const Feed& feed) {
@@ -195,7 +200,7 @@ bool CpuWorker::wait_for_buffer(const Feed& feed) {
     going = go_on_();
     return !going || feed.has_room();
   });
-  if (looks > 1) record.time.note(Activity::wait);
+  if (looks > 1) account_.time.note(Activity::wait);
   return going;
 }
 

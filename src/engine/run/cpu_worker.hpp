@@ -4,10 +4,9 @@
 #include <functional>
 #include <span>
 
-#include "src/engine/job.hpp"
-#include "src/engine/platform/platform.hpp"
 #include "src/engine/run/accounts.hpp"
-#include "src/engine/run/thread_counter.hpp"
+#include "src/engine/run/reduction.hpp"
+#include "src/engine/run/worklists.hpp"
 #include "support/worklist/claimer.hpp"
 
 namespace cohist::engine {
@@ -15,13 +14,10 @@ namespace cohist::engine {
 /// What the threads of one run share.
 struct SharedRunState {
   const Job& job;
-  kernels::cpu::CounterSetup counter_setup;
-  support::Side cpu{};
-  support::Side gpu{};  ///< with the same list, unless the split is static
+  Reduction& reduction;
+  Worklists lists{};
   std::span<Gpu* const> gpus{};
   std::atomic<bool> staging = false;  ///< set once `gpus` are prepared for staged input
-  support::LeaseBook cpu_leases{};    ///< used on the shared worklist
-  support::StagingRing ring{};        ///< has buffers if threads serve blocks
   alignas(64) std::atomic<std::uint64_t> next_request = 0;
   std::atomic<std::uint64_t> handled = 0;  ///< samples counted or copied, for the ServingSwitch
   std::atomic<bool> serving = true;
@@ -35,9 +31,8 @@ struct ThreadAccount {
   support::Timekeeper time;
 };
 
-/// One thread's part in a run: counting, copying pageable input into pinned slots for a GPU, or
-/// at each turn whichever of the two this thread does faster. Stagers are dealt to the GPUs in
-/// turn.
+/// One thread's part in a run: counting, staging pageable input for a GPU, or both. "Counting" here
+/// is the CPU's kernel of any reduction.
 class CpuWorker {
  public:
   /// `go_on` is called between pieces of work and while waiting. `log` is null, or has room for
@@ -45,16 +40,11 @@ class CpuWorker {
   CpuWorker(SharedRunState& state, unsigned index, std::function<bool()> go_on,
             support::Interval* log);
 
-  void count_all(ThreadCounter& counter);
-  void stage_all(unsigned stager);
-  void count_or_stage_all(ThreadCounter& counter, unsigned stager);
-
-  /// Stages what blocks ask for, until they have finished.
-  void serve_blocks_to_the_end();
-
-  ThreadAccount record;
+  /// Does whatever the plan gives this thread to do.
+  ThreadAccount work();
 
  private:
+  /// The launch queue that a thread stages for. Threads are dealt to the GPUs in turn.
   struct Feed {
     Gpu& gpu;
     unsigned queue;
@@ -62,20 +52,25 @@ class CpuWorker {
     [[nodiscard]] bool has_room() const { return gpu.in_flight(queue) < queue_depth; }
   };
 
+  void count_all();
+  void stage_all(unsigned stager);
+  void count_or_stage_all();
+  void serve_blocks_to_the_end();
+
   [[nodiscard]] Feed feed_of(unsigned stager) const;
   [[nodiscard]] support::Range claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
                                      Account& account);
 
   // These return the samples that they claimed: 0 when there is no more to do.
-  std::uint64_t count_next(ThreadCounter& counter, std::uint64_t most_bytes);
+  std::uint64_t count_next(std::uint64_t most_bytes);
   std::uint64_t stage_next(const Feed& feed);
 
-  void count_and_serve(ThreadCounter& counter, support::Range piece, support::Range claimed);
+  void count_and_serve(support::Range piece, support::Range claimed);
 
   /// Stages what one block has asked for, if any has. The time until now went on `so_far`.
   bool serve_a_block(Activity so_far);
 
-  void merge(ThreadCounter& counter);
+  void merge();
   [[nodiscard]] bool wait_for_buffer(const Feed& feed);
 
   SharedRunState& state_;
@@ -83,6 +78,7 @@ class CpuWorker {
   unsigned index_;
   std::function<bool()> go_on_;
   support::Claimer claimer_;
+  ThreadAccount account_;
   bool has_counted_ = false;
 };
 

@@ -28,13 +28,59 @@ auto GpuRegistry::waiting_for(const Start& start) {
   return result;
 }
 
-const GpuInfo& GpuRegistry::describe(int device) {
-  if (all_.empty()) all_ = waiting_for([&] { return platform_.gpus(); });
-  if (std::cmp_greater_equal(device, all_.size())) {
-    throw DeviceError("there is no device " + std::to_string(device) + " among the " +
-                      std::to_string(all_.size()) + " here, which are numbered from 0");
+std::vector<Gpu*> GpuRegistry::find(const Settings& settings, const InputLocation& location,
+                                    Processors& processors) {
+  const GpuNeed need = settings.gpu_need;
+  const int first = settings.devices.front();
+  if (need == GpuNeed::none || (settings.gpu_is_optional && entries_[first].failed)) return {};
+  std::vector<Gpu*> gpus;
+  try {
+    if (const char* const obstacle = check(settings, location)) {
+      if (need == GpuNeed::required) throw DeviceError(obstacle);
+      processors.why_absent = obstacle;
+    } else if (need != GpuNeed::if_worthwhile) {
+      gpus = open_all(settings.devices);
+    } else {
+      // Pinned input means that there is a context, so even short runs may wake the GPU.
+      Gpu* const gpu =
+          location.memory == Memory::pinned ? if_worthwhile(first, 0) : if_ready(first);
+      if (gpu != nullptr) gpus = {gpu};
+      if (!entries_[first].failed) processors.gpu = GpuState::cold;
+    }
+  } catch (const DeviceError& error) {
+    if (need != GpuNeed::if_usable) {
+      throw DeviceError(std::string("these options need a GPU, but ") + error.what());
+    }
+    if (settings.gpu_is_optional && has_gpu(platform_)) throw;  // it is there, and has failed
+    processors.why_absent = error.what();
   }
-  return all_[static_cast<std::size_t>(device)];
+  if (gpus.empty()) return gpus;
+  processors.gpu = GpuState::ready;
+  processors.gpus = static_cast<unsigned>(gpus.size());
+  processors.concurrent_managed_access = gpus.front()->info().concurrent_managed_access;
+  return gpus;
+}
+
+const char* GpuRegistry::check(const Settings& settings, const InputLocation& location) {
+  if (!settings.options.devices && !location.managed) return nullptr;
+  if (all_.empty()) all_ = waiting_for([&] { return platform_.gpus(); });
+  for (const int device : settings.devices) {
+    if (std::cmp_greater_equal(device, all_.size())) {
+      throw DeviceError("there is no device " + std::to_string(device) + " among the " +
+                        std::to_string(all_.size()) + " here, which are numbered from 0");
+    }
+    // Threads would have to stage it, and their first read during a kernel would be a crash.
+    if (location.managed && !all_[static_cast<std::size_t>(device)].concurrent_managed_access) {
+      return "the input is managed memory, which the CPU cannot read while this GPU works";
+    }
+  }
+  return nullptr;
+}
+
+SharedHistogram& GpuRegistry::shared_histogram(int device) {
+  Entry& entry = entries_[device];
+  if (!entry.shared_histogram) entry.shared_histogram.emplace(*entry.gpu);
+  return *entry.shared_histogram;
 }
 
 Gpu& GpuRegistry::open(int device) {
@@ -96,6 +142,7 @@ Gpu* GpuRegistry::if_worthwhile(int device, double seconds_to_come) {
 
 void GpuRegistry::give_up(int device, const char* cause) {
   Entry& entry = entries_[device];
+  entry.shared_histogram.reset();
   entry.gpu.reset();
   entry.failed = true;
   note_ = std::string("the GPU failed, so CPU threads count from now on: ") + cause;

@@ -3,12 +3,13 @@
 #include <future>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "src/engine/platform/platform.hpp"
+#include "src/engine/run/shared_histogram.hpp"
 
 namespace cohist::engine {
 
@@ -17,43 +18,45 @@ class GpuRegistry {
  public:
   explicit GpuRegistry(Platform& platform) : platform_(platform) {}
 
-  /// Throws DeviceError if there is no such device. Makes no context.
-  const GpuInfo& describe(int device);
+  /// The GPUs that a job may use now, which it also describes in `processors`. Waits for those that
+  /// the settings need, and throws DeviceError if they cannot be had.
+  [[nodiscard]] std::vector<Gpu*> find(const Settings& settings, const InputLocation& location,
+                                       Processors& processors);
 
-  /// Waits for the GPU. Throws DeviceError.
-  [[nodiscard]] Gpu& open(int device);
+  /// The GPU if it is running. Otherwise this starts it in the background once the CPU time that it
+  /// would have shortened, spent and still to come, outweighs the start. It never waits.
+  [[nodiscard]] Gpu* if_worthwhile(int device, double seconds_to_come);
+  void add_time_spent_without(double seconds) { seconds_without_ += seconds; }
 
-  /// As open(). A device that is named again gets another Gpu, with streams and totals of its own.
-  [[nodiscard]] std::vector<Gpu*> open_all(std::span<const int> devices);
+  /// Of a GPU that is open. It is made on first need.
+  [[nodiscard]] SharedHistogram& shared_histogram(int device);
 
-  /// Never waits.
-  [[nodiscard]] Gpu* if_ready(int device);
-
-  /// Whether it was given up, or the last try to open it failed. Only open() tries again.
-  [[nodiscard]] bool has_failed(int device) { return entries_[device].failed; }
+  /// Leaves a GPU that failed alone, until some job's settings need it.
   void give_up(int device, const char* cause);
 
   /// Says once that a GPU was given up. Empty otherwise.
   [[nodiscard]] std::string take_note() noexcept { return std::exchange(note_, {}); }
 
-  /// As if_ready(), and starts the GPU in the background once the CPU time that it would have
-  /// shortened, spent and still to come, outweighs the start.
-  [[nodiscard]] Gpu* if_worthwhile(int device, double seconds_to_come);
-  void add_time_spent_without(double seconds) { seconds_without_ += seconds; }
-
   /// How long callers have waited for GPUs to start.
   [[nodiscard]] std::uint64_t nanoseconds_waited() const { return nanoseconds_waited_; }
 
  private:
-  template <class Start>
-  auto waiting_for(const Start& start);
-
   struct Entry {
     std::unique_ptr<Gpu> gpu;
-    std::vector<std::unique_ptr<Gpu>> twins;
+    std::optional<SharedHistogram> shared_histogram;
+    std::vector<std::unique_ptr<Gpu>> twins;  // for a device that is named again
     std::future<std::unique_ptr<Gpu>> waking;
     bool failed = false;
   };
+
+  template <class Start>
+  auto waiting_for(const Start& start);
+
+  /// Returns why the input rules these devices out, or null. It makes no context.
+  [[nodiscard]] const char* check(const Settings& settings, const InputLocation& location);
+  [[nodiscard]] Gpu& open(int device);
+  [[nodiscard]] std::vector<Gpu*> open_all(std::span<const int> devices);
+  [[nodiscard]] Gpu* if_ready(int device);
 
   Platform& platform_;
   std::vector<GpuInfo> all_;

@@ -11,23 +11,9 @@ GpuSide::~GpuSide() {
   for (Gpu* const gpu : gpus_) gpu->abandon();
 }
 
-void GpuSide::prepare(std::span<Gpu* const> gpus) {
+void GpuSide::prepare(std::span<Gpu* const> gpus, const GpuKernel& kernel) {
   gpus_.assign(gpus.begin(), gpus.end());
-  const Options& options = job_.options;
-  for (Gpu* const gpu : gpus_) {
-    gpu->prepare({.binnings = job_.gpu.binnings,
-                  .counting = job_.gpu.counting,
-                  .samples = job_.data,
-                  .record_layout = job_.record_layout,
-                  .kernel = options.kernel.value_or(Kernel::tuned),
-                  .blocks = options.blocks,
-                  .block_threads = options.block_threads,
-                  .staging_queues = support::divide_up(job_.plan.stagers(), job_.plan.gpus),
-                  .staged = job_.plan.staged,
-                  .over_link = job_.memory != Memory::device,
-                  .pinned = job_.memory == Memory::pinned,
-                  .logs_blocks = options.trace});
-  }
+  for (Gpu* const gpu : gpus_) gpu->prepare(job_, kernel);
 }
 
 void GpuSide::start(const support::Side& side, const support::StagingRing& ring) {

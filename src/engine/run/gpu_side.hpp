@@ -15,7 +15,7 @@ class GpuSide {
   GpuSide(const GpuSide&) = delete;
   GpuSide& operator=(const GpuSide&) = delete;
 
-  void prepare(std::span<Gpu* const> gpus);
+  void prepare(std::span<Gpu* const> gpus, const GpuKernel& kernel);
 
   /// Empty until prepare().
   [[nodiscard]] std::span<Gpu* const> gpus() const { return gpus_; }

@@ -3,20 +3,18 @@
 #include <cstdint>
 #include <span>
 
-#include "src/core/slots.hpp"
-#include "src/engine/job.hpp"
+#include "src/engine/run/reduction.hpp"
 #include "src/engine/run/shared_histogram.hpp"
 #include "support/pages.hpp"
 
 namespace cohist::engine {
 
-/// The counts or sums of one run, by cell, on their strategy from the workers to the caller's
-/// histogram.
+/// The totals of one run, on their way from the workers to the reduction's result.
 class RunTotals {
  public:
   /// `kept` is memory that lasts from run to run.
-  RunTotals(const Job& job, const core::Slots& histogram, support::Pages& kept)
-      : job_(job), histogram_(histogram), kept_(kept) {}
+  RunTotals(const Job& job, Reduction& reduction, support::Pages& kept)
+      : job_(job), reduction_(reduction), kept_(kept) {}
   ~RunTotals();
   RunTotals(const RunTotals&) = delete;
   RunTotals& operator=(const RunTotals&) = delete;
@@ -25,28 +23,21 @@ class RunTotals {
   [[nodiscard]] std::uint64_t* on_host();
 
   /// Waits for the GPU on the shared worklist, where both sides add their totals to one histogram.
-  void add_up_in(SharedHistogram& pages, const Poll& poll);
+  void add_up_in(SharedHistogram& shared, const Poll& poll);
 
-  /// Waits for the GPUs on the host worklist, and takes their counts in.
+  /// Waits for the GPUs on the host worklist, and takes their totals in.
   void collect(std::span<Gpu* const> gpus, const Poll& poll);
 
-  /// Cheap, and it turns a lost or doubled chunk into an error in place of a wrong count. Also
-  /// throws Overflow.
-  void check(const Report& report) const;
-
-  void add_to_histogram() noexcept;
+  void deliver(const Report& report);
 
  private:
-  void check_samples(std::uint64_t counted) const;
-  void check_records(const Report& report) const;
-
   const Job& job_;
-  const core::Slots& histogram_;
+  Reduction& reduction_;
   support::Pages& kept_;
   support::Pages passing_;
-  bool fills_histogram_ = false;  // threads count straight into it
+  std::uint64_t* in_place_ = nullptr;  // the result's own memory, until it is delivered
   std::uint64_t* on_host_ = nullptr;
-  const std::uint64_t* counts_ = nullptr;
+  const std::uint64_t* complete_ = nullptr;
 };
 
 }  // namespace cohist::engine

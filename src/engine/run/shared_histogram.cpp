@@ -9,7 +9,7 @@ namespace {
 using support::page_words;
 
 constexpr std::size_t all_pages = managed_bytes / sizeof(std::uint64_t) / page_words;
-constexpr std::size_t large_pages = max_shared_cells / page_words;
+constexpr std::size_t large_pages = max_shared_words / page_words;
 
 // The banks lie at the two ends because the driver locks 2 MiB at a time: arming one bank must not
 // hold up a fault in the other. The page after the first bank has the stationary counter.
@@ -24,7 +24,7 @@ constexpr std::size_t most_small_pages = 3;
 
 }  // namespace
 
-void SharedHistogram::start_run(const Request& request, std::uint64_t claimed) {
+void SharedHistogram::start_run(const Job& job, std::uint64_t claimed) {
   const auto pages_left = [this](const std::uint64_t* page) {
     return bank_pages - static_cast<std::size_t>(page - bank(bank_)) / page_words;
   };
@@ -35,8 +35,8 @@ void SharedHistogram::start_run(const Request& request, std::uint64_t claimed) {
     page = bank(bank_);
   }
 
-  request_ = request;
-  const std::size_t pages = support::divide_up(request.words, page_words);
+  job_ = &job;
+  const std::size_t pages = support::divide_up<std::size_t>(job_->totals.words(), page_words);
   gpu_adds_first_ = pages <= most_small_pages;
   gpu_has_added_ = false;
   if (gpu_adds_first_) {
@@ -60,14 +60,15 @@ support::ClaimCounter SharedHistogram::stationary_counter() const {
 }
 
 void SharedHistogram::prepare_histogram() {
-  if (!gpu_adds_first_) std::fill_n(histogram_, request_.words, 0);
+  if (!gpu_adds_first_) std::fill_n(histogram_, job_->totals.words(), 0);
 }
 
 bool SharedHistogram::poll() {
   if (gpu_adds_first_) add_gpu_totals();
   if (!gpu_.is_idle()) return false;
   // One thread takes the pages now, while the others are still counting.
-  for (std::size_t word = 0; gpu_adds_first_ && request_.cpu_adds && word < request_.words;
+  for (std::size_t word = 0;
+       gpu_adds_first_ && job_->plan.cpu_workers > 0 && word < job_->totals.words();
        word += page_words) {
     support::system_fetch_add(histogram_[word], 0);
   }
@@ -97,17 +98,17 @@ void SharedHistogram::turn_to_other_bank() {
 }
 
 void SharedHistogram::add_gpu_totals() {
-  if (!std::exchange(gpu_has_added_, true)) gpu_.publish(histogram_ + request_.first_gpu_word);
+  if (!std::exchange(gpu_has_added_, true)) gpu_.publish(histogram_ + job_->totals.first_gpu_word);
 }
 
 void SharedHistogram::add_cpu_totals(std::span<const std::uint64_t> totals) const {
-  if (request_.summing == kernels::Summing::counts) {
+  if (job_->totals.summing == kernels::Summing::counts) {
     for (std::size_t word = 0; word < totals.size(); ++word) {
       if (totals[word] != 0) support::system_fetch_add(histogram_[word], totals[word]);
     }
     return;
   }
-  kernels::with_sum_of(request_.summing, [&]<class Sum>(Sum) {
+  kernels::with_sum_of(job_->totals.summing, [&]<class Sum>(Sum) {
     for (std::size_t word = 0; word < totals.size(); word += kernels::sum_words) {
       const Sum sum = kernels::load_sum<Sum>(&totals[word]);
       if (!sum.is_zero()) sum.template add_atomically_to<kernels::Scope::system>(histogram_ + word);

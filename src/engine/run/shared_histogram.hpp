@@ -1,4 +1,5 @@
-// The managed pages of the shared worklist: the counter, and the histogram that both sides add to.
+// The histogram that both sides add to on the shared worklist. It lies in managed memory together
+// with the claim counter, and this class owns the pages of both.
 //
 // A side takes a page from the other with a page fault, which costs a CPU thread about 25 us and
 // the GPU about 80. The driver adds a penalty of 500 us to a page that keeps changing hands. So in
@@ -8,37 +9,27 @@
 //
 // Runs take the counter's pages and small histograms from one bank. Meanwhile the GPU arms the
 // other bank: it zeroes the pages and takes them, all in one batch of faults. Blocks then never
-// wait for a fault, and the CPU pays for one where it adds. A large histogram goes the other
-// strategy, because the CPU takes pages one by one: the CPU takes and clears it during the run, and
+// wait for a fault, and the CPU pays for one where it adds. With a large histogram the order is
+// reversed, because the CPU takes pages one by one: the CPU takes and clears it during the run, and
 // the GPU adds last.
 #pragma once
 
 #include <cstdint>
 #include <span>
 
-#include "kernels/sums.hpp"
 #include "src/engine/platform/platform.hpp"
 
 namespace cohist::engine {
 
-inline constexpr kernels::Cell max_shared_cells = (14U << 20) / sizeof(std::uint64_t);
-
 /// A run calls start_run(), launches, prepare_histogram(), poll() at will, and add_up().
 class SharedHistogram {
  public:
-  struct Request {
-    std::size_t words = 0;           ///< of the histogram
-    std::size_t first_gpu_word = 0;  ///< where the GPU's totals go
-    kernels::Summing summing = kernels::Summing::counts;
-    bool cpu_adds = false;
-  };
-
-  SharedHistogram(Gpu& gpu, SharedMemory memory) : gpu_(gpu), memory_(memory) {}
+  explicit SharedHistogram(Gpu& gpu) : gpu_(gpu), memory_(gpu.shared_memory()) {}
 
   [[nodiscard]] ControlBlock& control() const { return *memory_.control; }
 
   /// Chooses the run's pages. `claimed` chunks count as taken from a moving counter already.
-  void start_run(const Request& request, std::uint64_t claimed);
+  void start_run(const Job& job, std::uint64_t claimed);
 
   /// For one side of a list that both claim from.
   [[nodiscard]] support::ClaimCounter moving_counter(bool for_gpu) const;
@@ -73,7 +64,7 @@ class SharedHistogram {
   std::size_t next_large_page_ = 0;
 
   // Of the current run.
-  Request request_;
+  const Job* job_ = nullptr;
   std::uint64_t* counter_ = nullptr;  // its first page
   std::uint64_t* histogram_ = nullptr;
   bool gpu_adds_first_ = false;

@@ -7,7 +7,6 @@
 #include "kernels/gpu/launch.hpp"
 #include "src/engine/platform/cuda/cuda_kernels.hpp"
 #include "src/engine/platform/cuda/launch_queue.hpp"
-#include "src/engine/run/shared_histogram.hpp"
 #include "support/cuda/driver.hpp"
 #include "support/cuda/owners.hpp"
 #include "support/waiting.hpp"
@@ -20,14 +19,14 @@ using support::CudaBuffer;
 using support::DeviceScope;
 using support::Space;
 
-// Totals come back through a pinned buffer of at most this many cells (16 MiB).
-constexpr std::size_t max_piece_cells = std::size_t{1} << 21;
+// Totals come back through a pinned buffer of at most this many words (16 MiB).
+constexpr std::size_t max_piece_words = std::size_t{1} << 21;
 
 // Totals beyond this size are freed after the run.
 constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;
 
 // These fill a PCIe 5 link. More would keep the queues from running side by side, and have more
-// chunks under strategy, which blurs the progress that sizes the leases.
+// chunks in progress, which blurs the progress that sizes the leases.
 constexpr unsigned link_blocks = 16;
 
 // A block that reads staged input spends about half of its time waiting for a copy.
@@ -39,15 +38,9 @@ constexpr unsigned max_logged_blocks = 132;
 /// Pinned memory for small messages to and from the device.
 struct Mailbox {
   support::GridAccount account;
-  kernels::KeyExtent extent;
   std::uint64_t one = 1;
   ControlBlock control;
   std::array<std::array<support::KernelTimes, LaunchQueue::times_count>, max_queues> times;
-};
-
-struct DeviceMailbox {
-  support::GridState grid;
-  kernels::KeyExtent extent;
 };
 
 class CudaGpu final : public Gpu {
@@ -61,12 +54,13 @@ class CudaGpu final : public Gpu {
     check(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
                                  info_.device),
           "describe the GPU");
-    limits_ = {static_cast<unsigned>(info_.multiprocessors),
-               static_cast<std::size_t>(shared_bytes)};
-    device_mailbox_.reserve(sizeof(DeviceMailbox));
+    grid_state_.reserve(sizeof(support::GridState));
     host_mailbox_.reserve(sizeof(Mailbox));
     new (host_mailbox_.data()) Mailbox;
     queues_.emplace_back(mailbox().times.front());
+    kernels_.emplace(kernels::gpu::DeviceLimits{static_cast<unsigned>(info_.multiprocessors),
+                                                static_cast<std::size_t>(shared_bytes)},
+                     stream());
   }
 
   ~CudaGpu() override {
@@ -76,11 +70,11 @@ class CudaGpu final : public Gpu {
 
   [[nodiscard]] const GpuInfo& info() const override { return info_; }
 
-  void prepare(const GpuSetup& setup) override {
+  void prepare(const Job& job, const GpuKernel& kernel) override {
     const DeviceScope scope(info_.device);
-    setup_ = setup;
-    counting_.prepare(setup, limits_, stream());
-    if (totals_.reserve((cells() + 1) * sizeof(std::uint64_t))) totals_are_zero_ = false;
+    job_ = &job;
+    kernels_->prepare(job, kernel);
+    if (totals_.reserve((words() + 1) * sizeof(std::uint64_t))) totals_are_zero_ = false;
     if (!totals_are_zero_) {
       check(cudaMemsetAsync(totals_.data(), 0, totals_.size(), stream()), "clear the totals");
       check(cudaMemsetAsync(grid_state(), 0, sizeof(support::GridState), stream()),
@@ -89,19 +83,18 @@ class CudaGpu final : public Gpu {
     }
     totals_are_zero_ = false;
     claiming_blocks_ = 0;
-    while (queues_.size() < setup.staging_queues)
+    const unsigned staging_queues = job.plan.staging_queues();
+    while (queues_.size() < staging_queues)
       queues_.emplace_back(mailbox().times.at(queues_.size()));
     for (unsigned queue = 0; queue < queues_.size(); ++queue)
-      queues_[queue].prepare(queue < setup.staging_queues);
+      queues_[queue].prepare(queue < staging_queues);
   }
 
-  SharedHistogram& shared_histogram() override {
-    if (shared_histogram_) return *shared_histogram_;
+  SharedMemory shared_memory() override {
     const DeviceScope scope(info_.device);
     managed_.reserve(managed_bytes);
     support::advise_staying_on_host(managed_.data(), managed_.size(), info_.device);
-    return shared_histogram_.emplace(
-        *this, SharedMemory{managed_.data<std::uint64_t>(), &mailbox().control});
+    return {managed_.data<std::uint64_t>(), &mailbox().control};
   }
 
   void arm_pages(std::uint64_t* pages, std::uint32_t page_count) override {
@@ -121,7 +114,7 @@ class CudaGpu final : public Gpu {
   }
 
   [[nodiscard]] std::uint64_t max_launch_bytes() const override {
-    return std::min(std::uint64_t{counting_.kernel().threads()} << 16, std::uint64_t{4} << 30);
+    return std::min(std::uint64_t{kernels_->kernel().threads()} << 16, std::uint64_t{4} << 30);
   }
 
   unsigned in_flight(unsigned queue) override {
@@ -135,19 +128,19 @@ class CudaGpu final : public Gpu {
   void launch(unsigned queue_index, support::Range samples) override {
     const DeviceScope scope(info_.device);
     LaunchQueue& queue = queues_[queue_index];
-    counting_.kernel().launch(
-        {.samples = setup_.staged ? queue.buffer_view() : counting_.at(samples.begin),
+    kernels_->kernel().launch(
+        {.samples = job_->plan.staged ? queue.buffer_view() : kernels_->at(samples.begin),
          .count = samples.size(),
          .times = queue.next_times(Activity::count, samples.size()),
          .table = {totals_.data<std::uint64_t>()}},
-        samples.begin, blocks_for(samples.size(), setup_.staged ? link_blocks : ~0U),
+        samples.begin, blocks_for(samples.size(), job_->plan.staged ? link_blocks : ~0U),
         queue.stream());
     queue.mark_queued();
   }
 
   [[nodiscard]] unsigned claiming_blocks(std::uint64_t samples) const override {
-    if (!setup_.over_link) return blocks_for(samples, ~0U);
-    return blocks_for(samples, setup_.staged ? staged_blocks : link_blocks);
+    if (job_->input.location.memory == Memory::device) return blocks_for(samples, ~0U);
+    return blocks_for(samples, job_->plan.staged ? staged_blocks : link_blocks);
   }
 
   void launch_claiming(const support::Side& side, const support::StagingRing& ring) override {
@@ -158,18 +151,19 @@ class CudaGpu final : public Gpu {
         grid_state(),   side, ring, &mailbox().account, block_logs_.data<support::BlockLog>(),
         logged_blocks()};
     if (ring.buffers != nullptr) claiming.ring.buffers = ring_buffers_.device_view();
-    counting_.kernel().launch({.samples = setup_.staged ? claiming.ring.buffers : counting_.at(0),
-                               .claiming = claiming,
-                               .times = queues_.front().next_times(Activity::count, 0),
-                               .table = {totals_.data<std::uint64_t>()}},
-                              0, claiming_blocks_, stream());
+    kernels_->kernel().launch(
+        {.samples = job_->plan.staged ? claiming.ring.buffers : kernels_->at(0),
+         .claiming = claiming,
+         .times = queues_.front().next_times(Activity::count, 0),
+         .table = {totals_.data<std::uint64_t>()}},
+        0, claiming_blocks_, stream());
   }
 
   void publish(std::uint64_t* cells) override {
     const DeviceScope scope(info_.device);
     join_queues();
-    kernels::gpu::launch_publish(totals_.data<std::uint64_t>(), cells, setup_.counting.cells, true,
-                                 counting_.summing(),
+    kernels::gpu::launch_publish(totals_.data<std::uint64_t>(), cells, job_->totals.gpu_words, true,
+                                 job_->totals.summing,
                                  queues_.front().next_times(Activity::merge, 0), stream());
     totals_are_zero_ = true;
   }
@@ -191,14 +185,14 @@ class CudaGpu final : public Gpu {
   std::span<const std::uint64_t> collect(std::size_t first, const Poll& poll) override {
     const DeviceScope scope(info_.device);
     join_queues();
-    const std::size_t piece = std::min(cells() - first, max_piece_cells);
+    const std::size_t piece = std::min(words() - first, max_piece_words);
     results_.reserve(piece * sizeof(std::uint64_t));
     kernels::gpu::launch_publish(totals_.data<std::uint64_t>() + first,
                                  results_.data<std::uint64_t>(), static_cast<std::uint32_t>(piece),
-                                 false, counting_.summing(),
+                                 false, job_->totals.summing,
                                  queues_.front().next_times(Activity::merge, 0), stream());
     wait(poll);
-    totals_are_zero_ = first + piece == cells();
+    totals_are_zero_ = first + piece == words();
     if (totals_are_zero_ && totals_.size() > max_kept_bytes) totals_.release();
     return {results_.data<std::uint64_t>(), piece};
   }
@@ -230,73 +224,39 @@ class CudaGpu final : public Gpu {
     cudaGetLastError();
   }
 
-  kernels::KeyExtent extent(const kernels::AnyKeyScan& scan, const std::byte* samples,
-                            std::uint64_t count) override {
-    return find_extent([&](kernels::KeyExtent* result) {
-      kernels::gpu::launch_extent(scan, samples, count, result, limits_, stream());
-    });
-  }
-
-  kernels::KeyExtent extent(const kernels::AnyKeyScan& scan,
-                            const kernels::RecordLayout& record_layout, unsigned column) override {
-    return find_extent([&](kernels::KeyExtent* result) {
-      kernels::gpu::launch_column_extent(scan, counting_.upload(record_layout, stream()), column,
-                                         record_layout.records(), result, limits_, stream());
-    });
-  }
-
  private:
   /// What is queued on the first queue from now on waits for the other queues.
   void join_queues() const {
     for (const LaunchQueue& queue : std::span(queues_).subspan(1)) queues_.front().follow(queue);
   }
 
-  template <class Launcher>
-  kernels::KeyExtent find_extent(const Launcher& launcher) {
-    const DeviceScope scope(info_.device);
-    kernels::KeyExtent* const result = &device_mailbox_.data<DeviceMailbox>()->extent;
-    mailbox().extent = {};
-    copy(result, &mailbox().extent, 1, stream());
-    launcher(result);
-    copy(&mailbox().extent, result, 1, stream());
-    check(cudaStreamSynchronize(stream()), "find the range");
-    return mailbox().extent;
-  }
-
   [[nodiscard]] cudaStream_t stream() const { return queues_.front().stream(); }
-  [[nodiscard]] std::size_t cells() const { return setup_.counting.cells; }
+  [[nodiscard]] std::size_t words() const { return job_->totals.gpu_words; }
   [[nodiscard]] unsigned blocks_for(std::uint64_t samples, unsigned most) const {
-    return counting_.kernel().blocks_for(samples * setup_.counting.sample_bytes, most);
+    return kernels_->kernel().blocks_for(samples * job_->input.sample_bytes, most);
   }
   [[nodiscard]] unsigned logged_blocks() const {
-    return setup_.logs_blocks ? std::min(claiming_blocks_, max_logged_blocks) : 0;
+    return job_->options().trace ? std::min(claiming_blocks_, max_logged_blocks) : 0;
   }
   [[nodiscard]] support::GridState* grid_state() const {
-    return &device_mailbox_.data<DeviceMailbox>()->grid;
+    return grid_state_.data<support::GridState>();
   }
   [[nodiscard]] Mailbox& mailbox() const { return *host_mailbox_.data<Mailbox>(); }
 
-  template <class T>
-  static void copy(T* to, const T* from, std::size_t count, cudaStream_t stream) {
-    check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream), "copy memory");
-  }
-
   std::optional<DeviceScope> teardown_scope_;  // first, so that it outlives the rest
   GpuInfo info_;
-  kernels::gpu::DeviceLimits limits_;
-  GpuSetup setup_;
-  CudaKernels counting_;
+  const Job* job_ = nullptr;
+  std::optional<CudaKernels> kernels_;
   std::vector<LaunchQueue> queues_;
   support::Stream side_stream_ = support::make_stream(cudaStreamNonBlocking);
   CudaBuffer<Space::device> totals_;
-  CudaBuffer<Space::device> device_mailbox_;
+  CudaBuffer<Space::device> grid_state_;
   CudaBuffer<Space::pinned> host_mailbox_;
   CudaBuffer<Space::pinned> results_;
   CudaBuffer<Space::pinned> block_logs_;
   CudaBuffer<Space::managed> managed_;
   support::PinnedPages ring_buffers_;
-  std::optional<SharedHistogram> shared_histogram_;
-  bool totals_are_zero_ = false;  // and the blocks' grid is fresh
+  bool totals_are_zero_ = false;  // and the GridState is fresh
   unsigned claiming_blocks_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "src/engine/platform/cuda/cuda_kernels.hpp"
 
 #include <span>
+#include <utility>
 
 namespace cohist::engine {
 namespace {
@@ -20,70 +21,82 @@ const T* copy_to(support::CudaBuffer<support::Space::device>& room, Bytes bytes,
 
 }  // namespace
 
-void CudaKernels::DeviceAxis::load(const std::shared_ptr<const Binning>& wanted,
-                                   cudaStream_t stream) {
-  if (binning == wanted) return;
-  binning.reset();
-  binner = wanted->binner;
-  std::visit(
-      [&]<class Binner>(Binner& typed) {
-        if constexpr (requires { typed.thresholds; }) {
-          typed.thresholds = copy_to<typename Binner::Bits>(thresholds, wanted->thresholds, stream);
-        }
-        if constexpr (requires { typed.guide; }) {
-          typed.guide = copy_to<kernels::Cell>(guide, wanted->guide, stream);
-        }
-      },
-      binner);
-  copy_to<kernels::Cell>(slot_of_cell, std::as_bytes(std::span(wanted->slot_of_cell)), stream);
-  binning = wanted;
-}
-
-void CudaKernels::prepare(const GpuSetup& setup, const kernels::gpu::DeviceLimits& limits,
-                          cudaStream_t stream) {
-  const bool same_kernel = setup.record_layout == nullptr && last_.record_layout == nullptr &&
-                           setup.binnings.front() == axes_.front().binning &&
-                           setup.counting.swap_bytes == last_.counting.swap_bytes &&
-                           setup.kernel == last_.kernel && setup.blocks == last_.blocks &&
-                           setup.block_threads == last_.block_threads;
-  if (!same_kernel) kernel_.reset();
-  last_ = setup;
-  for (std::size_t axis = 0; axis < setup.binnings.size(); ++axis) {
-    axes_[axis].load(setup.binnings[axis], stream);
-  }
-  if (setup.record_layout != nullptr) return prepare_for_records(setup, limits, stream);
-  summing_ = kernels::Summing::counts;
-  samples_ = setup.pinned ? support::device_view(setup.samples) : setup.samples;
-  if (kernel_) return;
-  kernels::Counting counting = setup.counting;
-  counting.binner = axes_.front().binner;
-  kernel_.emplace(counting, limits, setup.kernel, setup.blocks, setup.block_threads);
-}
-
-void CudaKernels::prepare_for_records(const GpuSetup& setup,
-                                      const kernels::gpu::DeviceLimits& limits,
-                                      cudaStream_t stream) {
-  kernels::RecordLayout record_layout = *setup.record_layout;
-  summing_ = record_layout.summing;
+void CudaKernels::prepare(const Job& job, const GpuKernel& kernel) {
   samples_ = nullptr;
-  for (unsigned axis = 0; axis < record_layout.axis_count; ++axis) {
-    kernels::AxisStage& stage = record_layout.axes[axis];
+  if (const auto* const samples = std::get_if<Samples>(&job.input.arrays)) {
+    samples_ = static_cast<const std::byte*>(samples->data);
+    if (job.input.location.memory == Memory::pinned) samples_ = support::device_view(samples_);
+    sample_bytes_ = size_of(samples->type);
+  }
+  std::visit([&](const auto& task) { load(job, task); }, kernel);
+}
+
+void CudaKernels::load(const Job& job, const CountSamples& task) {
+  const Options& options = job.options();
+  kernels::Counting counting = task.binning->counting_of(std::get<Samples>(job.input.arrays));
+  const Choices choices{counting.swap_bytes, job.settings.kernel, options.blocks,
+                        options.block_threads};
+  if (std::exchange(choices_, choices) != choices) for_samples_.reset();
+  load_axis(0, task.binning);
+  counting.binner = axes_.front().binner;
+  if (!for_samples_) {
+    for_samples_.emplace(counting, limits_, job.settings.kernel, options.blocks,
+                         options.block_threads);
+  }
+  current_ = for_samples_;
+}
+
+void CudaKernels::load(const Job& job, const CountRecords& task) {
+  auto records = std::get<kernels::RecordLayout>(job.input.arrays);
+  for (unsigned axis = 0; axis < records.axis_count; ++axis) {
+    load_axis(axis, task.binnings[axis]);
+    kernels::AxisStage& stage = records.axes[axis];
     stage.binner = axes_[axis].binner;
     if (stage.slot_of_cell != nullptr) {
       stage.slot_of_cell = axes_[axis].slot_of_cell.data<kernels::Cell>();
     }
   }
-  for (std::size_t index = 0; setup.pinned && index < record_layout.operand_count(); ++index) {
-    record_layout.operands[index].data = support::device_view(record_layout.operands[index].data);
-  }
-  kernel_.emplace(record_layout, upload(record_layout, stream), limits, setup.blocks,
-                  setup.block_threads);
+  current_.emplace(records, upload(records, job.input.location.memory), limits_,
+                   job.options().blocks, job.options().block_threads);
 }
 
-const kernels::RecordLayout* CudaKernels::upload(const kernels::RecordLayout& record_layout,
-                                                 cudaStream_t stream) {
-  return copy_to<kernels::RecordLayout>(record_layout_, std::as_bytes(std::span(&record_layout, 1)),
-                                        stream);
+void CudaKernels::load(const Job& job, const FindExtent& task) {
+  const kernels::RecordLayout* on_device = nullptr;
+  if (!job.input.is_contiguous()) {
+    auto records = std::get<kernels::RecordLayout>(job.input.arrays);
+    on_device = upload(records, job.input.location.memory);
+  }
+  current_.emplace(task.scan, on_device, task.column, limits_);
+}
+
+void CudaKernels::load_axis(std::size_t index, const std::shared_ptr<const Binning>& binning) {
+  DeviceAxis& axis = axes_[index];
+  if (axis.binning == binning) return;
+  if (index == 0) for_samples_.reset();
+  axis.binning.reset();
+  axis.binner = binning->binner;
+  std::visit(
+      [&]<class Binner>(Binner& typed) {
+        if constexpr (requires { typed.thresholds; }) {
+          typed.thresholds =
+              copy_to<typename Binner::Bits>(axis.thresholds, binning->thresholds, stream_);
+        }
+        if constexpr (requires { typed.guide; }) {
+          typed.guide = copy_to<kernels::Cell>(axis.guide, binning->guide, stream_);
+        }
+      },
+      axis.binner);
+  copy_to<kernels::Cell>(axis.slot_of_cell, std::as_bytes(std::span(binning->slot_of_cell)),
+                         stream_);
+  axis.binning = binning;
+}
+
+const kernels::RecordLayout* CudaKernels::upload(kernels::RecordLayout& records, Memory memory) {
+  for (std::size_t index = 0; memory == Memory::pinned && index < records.operand_count();
+       ++index) {
+    records.operands[index].data = support::device_view(records.operands[index].data);
+  }
+  return copy_to<kernels::RecordLayout>(records_, std::as_bytes(std::span(&records, 1)), stream_);
 }
 
 }  // namespace cohist::engine

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <tuple>
 
 #include "kernels/gpu/launch.hpp"
 #include "src/engine/platform/platform.hpp"
@@ -10,32 +11,27 @@
 
 namespace cohist::engine {
 
-/// The counting kernel of a run, with what it needs in device memory. What the last run used is
-/// kept. The device must be current.
+/// The kernel of a run, with what it needs in device memory. What the last run used is kept. The
+/// device must be current.
 class CudaKernels {
  public:
-  void prepare(const GpuSetup& setup, const kernels::gpu::DeviceLimits& limits,
-               cudaStream_t stream);
+  CudaKernels(const kernels::gpu::DeviceLimits& limits, cudaStream_t stream)
+      : limits_(limits), stream_(stream) {}
 
-  [[nodiscard]] const kernels::gpu::CountKernel& kernel() const { return *kernel_; }
-  [[nodiscard]] kernels::Summing summing() const { return summing_; }
+  void prepare(const Job& job, const GpuKernel& kernel);
 
-  /// Where the GPU sees a sample that is not staged. Null for records.
+  [[nodiscard]] const kernels::gpu::LoadedKernel& kernel() const { return *current_; }
+
+  /// Where the GPU sees a contiguous sample that is not staged. Null for records.
   [[nodiscard]] const std::byte* at(std::uint64_t sample) const {
-    return samples_ == nullptr ? nullptr : samples_ + sample * last_.counting.sample_bytes;
+    return samples_ == nullptr ? nullptr : samples_ + sample * sample_bytes_;
   }
-
-  /// Gives a copy in device memory, which lasts until the next.
-  [[nodiscard]] const kernels::RecordLayout* upload(const kernels::RecordLayout& record_layout,
-                                                    cudaStream_t stream);
 
  private:
   using Buffer = support::CudaBuffer<support::Space::device>;
 
   /// A binning's tables.
   struct DeviceAxis {
-    void load(const std::shared_ptr<const Binning>& wanted, cudaStream_t stream);
-
     std::shared_ptr<const Binning> binning;
     kernels::AnyBinner binner;
     Buffer thresholds;
@@ -43,15 +39,24 @@ class CudaKernels {
     Buffer slot_of_cell;
   };
 
-  void prepare_for_records(const GpuSetup& setup, const kernels::gpu::DeviceLimits& limits,
-                           cudaStream_t stream);
+  /// All that a kernel for contiguous samples depends on, beside the first axis.
+  using Choices = std::tuple<bool, Kernel, std::optional<unsigned>, std::optional<unsigned>>;
 
-  GpuSetup last_;
-  std::optional<kernels::gpu::CountKernel> kernel_;
-  kernels::Summing summing_ = kernels::Summing::counts;
+  void load(const Job& job, const CountSamples& task);
+  void load(const Job& job, const CountRecords& task);
+  void load(const Job& job, const FindExtent& task);
+  void load_axis(std::size_t index, const std::shared_ptr<const Binning>& binning);
+  [[nodiscard]] const kernels::RecordLayout* upload(kernels::RecordLayout& records, Memory memory);
+
+  kernels::gpu::DeviceLimits limits_;
+  cudaStream_t stream_;
+  std::optional<kernels::gpu::LoadedKernel> for_samples_;  // kept, since loading takes microseconds
+  Choices choices_;
+  std::optional<kernels::gpu::LoadedKernel> current_;
   const std::byte* samples_ = nullptr;
+  std::size_t sample_bytes_ = 1;
   std::array<DeviceAxis, max_axes> axes_;
-  Buffer record_layout_;
+  Buffer records_;
 };
 
 }  // namespace cohist::engine

@@ -13,7 +13,7 @@ namespace cohist::engine {
 /// A stream, with its staging buffers and the times of its launches. The device must be current.
 class LaunchQueue {
  public:
-  /// A queue's queue, and the publishing kernel behind it, with one to spare.
+  /// For the launches in the queue and the publishing kernel behind them, with one to spare.
   static constexpr std::size_t times_count = queue_depth + 2;
 
   /// The times are pinned memory.

@@ -1,0 +1,128 @@
+// Counting or summing records: several axes, weights, masks, strides and batches.
+#pragma once
+
+#include <bit>
+#include <optional>
+
+#include "src/core/slots.hpp"
+#include "src/engine/reductions/counting_resources.hpp"
+#include "src/engine/run/reduction.hpp"
+
+namespace cohist::engine {
+
+/// The totals have a cell for each slot of the histogram.
+class RecordCounting final : public Reduction {
+ public:
+  /// Gives `records` their binners.
+  RecordCounting(Histogram& histogram, kernels::RecordLayout& records, CountingResources& resources)
+      : records_(records),
+        resources_(resources),
+        slots_(core::Slots::for_adding(histogram, records.records())) {
+    for (unsigned axis = 0; axis < records.axis_count; ++axis) {
+      const Binning& binning = *resources.binnings.get(
+          axis, {histogram.layout().axes[axis], records.operands[axis].type});
+      kernels::AxisStage& stage = records.axes[axis];
+      stage.binner = binning.binner;
+      stage.cells = binning.cells;
+      stage.slot_of_cell = binning.slot_of_cell.empty() ? nullptr : binning.slot_of_cell.data();
+    }
+  }
+
+  [[nodiscard]] TotalsShape totals_shape() const override {
+    return {
+        .cpu_words = records_.words(), .summing = records_.summing, .segments = records_.segments};
+  }
+  [[nodiscard]] Autotuner::Work work() const override {
+    return {records_.axes.front().binner.index(),
+            records_.operand_count(),
+            static_cast<std::size_t>(records_.summing),
+            static_cast<std::size_t>(std::bit_width(records_.segments)),
+            records_.mixes_rows ? 1U : 0U,
+            records_.operands.front().dense ? 1U : 0U};
+  }
+  [[nodiscard]] GpuKernel gpu_kernel() const override {
+    return CountRecords{resources_.binnings.first(records_.axis_count)};
+  }
+
+  void prepare_threads(const Plan& plan, std::uint64_t* totals) override {
+    resources_.record_counters.reserve(threads_ = plan.cpu_workers);
+    setup_ = {{}, resources_.instruction_set, plan.private_tables, &totals_.emplace(totals)};
+  }
+  void start(unsigned thread) override {
+    resources_.record_counters[thread].start(records_, setup_, thread, threads_);
+  }
+  void reduce(unsigned thread, support::Range piece, support::Range claim) override {
+    resources_.record_counters[thread].count(piece, claim);
+  }
+  void finish(unsigned thread) override { resources_.record_counters[thread].finish(); }
+
+  /// A batch's histogram may be as large as its input, so a second copy would double the time.
+  [[nodiscard]] std::uint64_t* totals_in_place(const Plan& plan) override {
+    const bool can = counts() && slots_.are_zero && plan.worklist == Worklist::host;
+    return can ? slots_.as<std::uint64_t>().data() : nullptr;
+  }
+
+  void deliver(const Job& job, const std::uint64_t* totals, const Report& report) override {
+    check_all_counted(job, report.samples(Processor::cpu) + report.samples(Processor::gpu));
+    if (counts() && records_.mask_count == 0 && records_.words() <= max_checked_words) {
+      std::uint64_t counted = 0;
+      for_each_slot([&](std::size_t slot) { counted += totals[slot]; });
+      check_all_counted(job, counted);
+    }
+    if (records_.summing == kernels::Summing::reals) return add_reals(totals);
+    if (!counts()) check_sums_fit(totals);
+
+    const std::span slots = slots_.as<std::uint64_t>();
+    if (totals != slots.data()) {
+      const std::size_t step = records_.cell_words();
+      for_each_slot([&](std::size_t slot) { slots[slot] += totals[slot * step]; });
+    } else if (records_.mask_count > 0 || job.plan.gpus > 0) {
+      for (std::size_t row = 1; row <= slots_.rows; ++row) slots[row * slots_.row_slots - 1] = 0;
+    }
+  }
+
+ private:
+  // One thread's pass over more words would slow a batch down.
+  static constexpr kernels::Cell max_checked_words = 1 << 19;
+
+  [[nodiscard]] bool counts() const { return records_.summing == kernels::Summing::counts; }
+
+  /// Calls visit(slot) for all but each row's last slot, where masked records go.
+  template <class Visit>
+  void for_each_slot(const Visit& visit) const {
+    const std::size_t row_slots = slots_.row_slots;
+    for (std::size_t first = 0, end = slots_.count(); first < end; first += row_slots) {
+      for (std::size_t slot = first; slot < first + row_slots - 1; ++slot) visit(slot);
+    }
+  }
+
+  void check_sums_fit(const std::uint64_t* totals) const {
+    using kernels::IntegerSum;
+    const SampleType type =
+        slots_.weights == Weights::signed_integers ? SampleType::i64 : SampleType::u64;
+    const std::span earlier = slots_.as<const std::uint64_t>();
+    for_each_slot([&](std::size_t slot) {
+      auto sum = kernels::load_sum<IntegerSum>(totals + slot * kernels::sum_words);
+      sum += IntegerSum::of(earlier[slot], type);
+      if (IntegerSum::of(sum.low, type).high != sum.high) core::refuse_overflow(slots_.weights);
+    });
+  }
+
+  void add_reals(const std::uint64_t* totals) const {
+    const std::span sums = slots_.as<double>();
+    for_each_slot([&](std::size_t slot) {
+      const auto added = kernels::load_sum<kernels::RealSum>(totals + slot * kernels::sum_words);
+      sums[slot] += added.sum;
+      sums[slots_.count() + slot] += added.squares;
+    });
+  }
+
+  const kernels::RecordLayout& records_;
+  CountingResources& resources_;
+  core::Slots slots_;
+  std::optional<kernels::cpu::Totals> totals_;
+  kernels::cpu::CounterSetup setup_;
+  unsigned threads_ = 0;
+};
+
+}  // namespace cohist::engine
