@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from cohist import _uhi
+from cohist import _uhi_read, _uhi_write
 from cohist._axis import Axis, Traits
 from cohist._binning import request_1d, requests_dd
 from cohist._engine import Engine, default_engine
@@ -195,12 +195,12 @@ class Histogram:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes UHI's JSON format, which the command line reads. The file appears whole."""
-        _uhi.save(self._saved, path)
+        _uhi_write.save(self._saved, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Reads what `save`, the command line or another UHI writer wrote."""
-        return cls._of(_uhi.load(path))
+        return cls._of(_uhi_read.load(path))
 
     def __getstate__(self) -> dict[str, Any]:
         saved = self._saved

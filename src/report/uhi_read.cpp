@@ -23,8 +23,8 @@ constexpr std::size_t most_channels = std::size_t{1} << 22;
 Axis own_axis(const Json& own, const std::string& suffix) {
   std::vector<Number> edges = numbers_in(own.at("edges" + suffix));
   const std::string rule = own.at("rule" + suffix);
-  if (rule == "listed") return Axis::sorted(std::move(edges));
   const std::uint64_t bins = as_count(number_in(own.at("bins" + suffix)));
+  if (rule == "listed") return Axis::sorted(std::move(edges));
   require_of_file(edges.size() == 2, "it is damaged: its range needs two ends");
   if (rule == "integer") return Axis::integer(bins, edges[0], edges[1]);
   require_of_file(rule == "regular" || rule == "regular_integers",
@@ -38,10 +38,8 @@ Axis common_axis(const Json& axis) {
     return Axis::regular(as_count(number_in(axis.at("bins"))), number_in(axis.at("lower")),
                          number_in(axis.at("upper")));
   }
-  require_of_file(axis.at("type") == "variable",
-                  "after any categories, its axes must be regular or variable");
   std::vector<Number> edges;
-  for (const Json& edge : axis.at("edges")) edges.push_back(number_in(edge));
+  for (const Json& edge : list_in(axis.at("edges"))) edges.push_back(number_in(edge));
   return Axis::variable(std::move(edges));
 }
 
@@ -85,22 +83,25 @@ std::vector<std::string> channel_names(const std::vector<const Json*>& categorie
 }
 
 Result result_of(const Json& saved) {
-  require_of_file(saved.at("uhi_schema") == 1, "its UHI schema is later than 1");
-  const Json own = saved.value(Json::json_pointer("/writer_info/cohist"), Json::object());
-  require_of_file(own.value("format", saved_format) <= saved_format,
+  require_of_file(number_in(saved.at("uhi_schema")) == 1, "its UHI schema is later than 1");
+  const Json own = saved.value("writer_info", Json::object()).value("cohist", Json::object());
+  require_of_file(number_in(own.value("format", Json(saved_format))) <= saved_format,
                   "a later cohist wrote it; use that one");
   Result result{{}, {}, own.value("integers", false)};
   Layout layout{{}, weights_in(saved.at("storage"), own)};
   std::vector<const Json*> categories;
-  for (const Json& axis : saved.at("axes")) {
-    if (layout.axes.empty() && axis.contains("categories")) {
-      categories.push_back(&axis.at("categories"));
+  for (const Json& axis : list_in(saved.at("axes"))) {
+    const std::string type = axis.at("type");
+    if (layout.axes.empty() && type.starts_with("category")) {
+      categories.push_back(&list_in(axis.at("categories")));
       continue;
     }
+    require_of_file(type == "regular" || type == "variable",
+                    "after any categories, its axes must be regular or variable");
     const std::string suffix = axis_suffix(layout.axes.size());
     layout.axes.push_back(own.contains("rule" + suffix) ? own_axis(own, suffix)
                                                         : common_axis(axis));
-    const std::string label = axis.value(Json::json_pointer("/metadata/label"), "");
+    const std::string label = axis.value("metadata", Json::object()).value("label", "");
     result.labels.push_back(label.empty() ? "value" : io::valid_text(label));
   }
   const std::vector<std::string> names = channel_names(categories, own, result);

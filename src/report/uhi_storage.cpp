@@ -76,6 +76,9 @@ class PlaneReader {
 
   void read_sparse(const Json& index, const Json& values) {
     indices_.resize(dimensions_.size());
+    require_of_file(list_in(index).size() == dimensions_.size(), mismatch);
+    for (const Json& along : index)
+      require_of_file(list_in(along).size() == list_in(values).size(), mismatch);
     for (std::size_t entry = 0; entry < values.size(); ++entry) {
       for (std::size_t which = 0; which < dimensions_.size(); ++which) {
         indices_[which] = as_count(number_in(index.at(which).at(entry)));
@@ -152,6 +155,11 @@ Number number_in(const Json& json) {
   return json.is_string() ? number_named(json) : json.get<double>();
 }
 
+const Json& list_in(const Json& json) {
+  require_of_file(json.is_array(), "it is damaged: something else stands in place of a list");
+  return json;
+}
+
 std::uint64_t as_count(Number number) {
   require_of_file(
       core::is_whole(number) && number >= 0 && number < 0x1p64L,
@@ -174,7 +182,7 @@ void read_storage(const Json& saved, const Json& own, Result& result) {
     const std::string key(plane_keys[plane]);
     if (storage.contains("index")) {
       reader.read_sparse(storage.at("index"), storage.at(key));
-    } else if (storage.contains("values")) {
+    } else if (storage.contains("values") || storage.contains("variances")) {
       reader.read_dense(storage.at(key));
     }
     read_tallies(own, plane, result);

@@ -52,11 +52,11 @@ def command(tmp_path):
     if not program.exists():
         pytest.skip("the command is not built")
 
-    def run(*arguments):
+    def run(*arguments, may_refuse=False):
         result = subprocess.run(
             [program, *map(str, arguments)], capture_output=True, encoding="utf-8", cwd=tmp_path
         )
-        assert result.returncode == 0, result.stderr
+        assert result.returncode in ((0, 1) if may_refuse else (0,)), result.stderr
         return result.stdout
 
     return run
