@@ -125,6 +125,22 @@ TEST_F(StandIn, AnEmptyInputIsCountedInEveryArrangement) {
   });
 }
 
+TEST_F(StandIn, FewSixteenBitSamplesCountAlikeOnANewAxisAndAKnownOne) {
+  using enum SampleType;
+  for (const SampleType type : {u16, i16, f16, bf16}) {
+    for (const std::endian order : {std::endian::little, std::endian::big}) {
+      const Samples few{bytes.data(), 3001, type, order};
+      const Axis uneven =
+          Axis::variable({-3e4L, -0.25L, 0.0L, order == std::endian::big ? 1.5L : 9.0L, 5e4L});
+      for (int fills = 0; fills < 2; ++fills) {
+        Histogram got(uneven);
+        EXPECT_EQ(impl.fill(got, few, {}).workers.front().bytes, 6002);
+        EXPECT_TRUE(same_slots(slots_of(got), count_by_rule(uneven, few)));
+      }
+    }
+  }
+}
+
 TEST_F(StandIn, AStaticAlphaIsTheCpusShare) {
   const Report report = fill({.split = Split::fixed(0.3), .threads = 3});
   EXPECT_EQ(report.samples(Processor::cpu), 90'000);

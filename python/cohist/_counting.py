@@ -15,9 +15,6 @@ from cohist._runner import Runner
 from cohist._sums import Sums, Weights, check_size
 from cohist._views import ForNumPy, to_numpy, view_of
 
-# A plan for 16-bit samples may look at all 65,536 values, which takes longer than widening so few.
-_MOST_WIDENED = 1 << 14
-
 # From here a count of each value, which needs no range, costs less than a pass to find the range.
 _LEAST_COUNTED_BY_VALUE = {1: 1 << 20, 2: 1 << 25}
 
@@ -32,7 +29,6 @@ def histogram(
     if request.binning is None and _pays_by_value(runner, records):
         binning, sums = _regroup(runner, request, *_count_by_value(runner, records))
     else:
-        records = _widened(runner, records)
         [binning] = grant([request], lambda: runner.extents(records))
         sums = runner.fill([binning.axis], records)
     counts, edges = counts_of(sums), binning.edges
@@ -103,16 +99,6 @@ def _estimate_bins(records: Records, name: str, limits: Any) -> int:
     if limits is None and values.size and not np.isfinite([values.min(), values.max()]).all():
         values = values[np.isfinite(values)]
     return len(np.histogram_bin_edges(values, name, limits)) - 1
-
-
-def _widened(runner: Runner, records: Records) -> Records:
-    [column] = records.columns
-    if column.itemsize != 2 or column.on_device or records.size > _MOST_WIDENED:
-        return records
-    if runner.options.names_method:
-        return records
-    wide = column.in_numpy().astype("f4" if column.dtype.kind == "f" else "i4")
-    return Records([view_of(wide)], *records[1:])
 
 
 def _pays_by_value(runner: Runner, records: Records) -> bool:

@@ -7,6 +7,7 @@
 #include "src/engine/reductions/count_records.hpp"
 #include "src/engine/reductions/count_samples.hpp"
 #include "src/engine/reductions/find_extent.hpp"
+#include "src/engine/widen.hpp"
 #include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 
@@ -20,6 +21,14 @@ Report EngineImpl::count(Histogram& histogram, Input& input, const Options& opti
   const std::lock_guard lock(mutex_);
   const support::ProfilerRange range("cohist fill");
   const std::uint64_t began = support::nanoseconds();
+  std::vector<std::vector<std::uint32_t>> wide_copies;
+  for (unsigned column = 0; const Axis& axis : histogram.layout().axes) {
+    // An axis that comes again repays a plan for its own type.
+    if (pays_to_widen(input, column, options) && !counting_.binnings.knows(column, axis)) {
+      wide_copies.push_back(widen(input, column));
+    }
+    ++column;
+  }
   if (auto* const records = std::get_if<kernels::RecordLayout>(&input.arrays)) {
     RecordCounting counting(histogram, *records, counting_);
     return execute(counting, input, settings, began);

@@ -59,13 +59,13 @@ void set_records(Input& input, const Records& records, const Layout* layout, Pla
 
 }  // namespace
 
-std::size_t Input::first_column_bytes() const {
-  return is_contiguous() ? size_of(std::get<Samples>(arrays).type)
-                         : std::get<RecordLayout>(arrays).operands.front().bytes;
+SampleType Input::type_of(unsigned column) const {
+  return is_contiguous() ? std::get<Samples>(arrays).type
+                         : std::get<RecordLayout>(arrays).operands[column].type;
 }
 
 std::uint64_t Input::lay_out_buffer(std::size_t buffer_bytes) {
-  if (is_contiguous()) return buffer_bytes / first_column_bytes();
+  if (is_contiguous()) return buffer_bytes / size_of(type_of(0));
   // The buffer holds a run of elements of each array in turn, each in whole cache lines.
   auto& records = std::get<RecordLayout>(arrays);
   const std::uint64_t count = buffer_bytes / records.record_bytes() / 128 * 128;
@@ -80,7 +80,7 @@ std::uint64_t Input::lay_out_buffer(std::size_t buffer_bytes) {
 void Input::stage(support::Range range, std::byte* buffer) const {
   if (is_contiguous()) {
     const auto* const data = static_cast<const std::byte*>(std::get<Samples>(arrays).data);
-    const std::size_t size = first_column_bytes();
+    const std::size_t size = size_of(type_of(0));
     std::memcpy(buffer, data + range.begin * size, range.size() * size);
     return;
   }

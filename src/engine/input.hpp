@@ -34,7 +34,7 @@ struct Input {
 
   [[nodiscard]] std::uint64_t bytes() const { return samples * sample_bytes; }
   [[nodiscard]] bool is_contiguous() const { return std::holds_alternative<Samples>(arrays); }
-  [[nodiscard]] std::size_t first_column_bytes() const;
+  [[nodiscard]] SampleType type_of(unsigned column) const;
 
   /// Call before stage(). Returns how many samples fit in a staging buffer of this size.
   std::uint64_t lay_out_buffer(std::size_t buffer_bytes);

@@ -61,6 +61,10 @@ class BinningCache {
     return kept;
   }
 
+  [[nodiscard]] bool knows(std::size_t index, const Axis& axis) const {
+    return kept_[index] && kept_[index]->request.axis == axis;
+  }
+
   [[nodiscard]] std::span<const std::shared_ptr<const Binning>> first(std::size_t count) const {
     return std::span(kept_).first(count);
   }

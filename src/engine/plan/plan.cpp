@@ -43,6 +43,14 @@ constexpr kernels::Cell most_cells_worth_sharing = (1U << 17) + 3;
 // 8 MiB for each thread.
 constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
 
+// Copying these into 32 bits takes a fraction of the time to plan for all 16-bit values.
+constexpr std::uint64_t most_widened_samples = 1 << 14;
+
+/// Whether the samples must reach the kernels in their own type, and on their own axis.
+bool names_method(const Options& options) {
+  return options.chunk_bytes || options.kernel || options.partition != Partition::input;
+}
+
 /// Why the shared worklist cannot serve, or nothing.
 std::string shared_obstacle(const PlanInputs& inputs) {
   const auto& [input, settings, totals, processors] = inputs;
@@ -229,6 +237,12 @@ std::vector<Strategy> promising_strategies(const PlanInputs& inputs) {
                                    Strategy::cpu,        Strategy::gpu};
   std::erase_if(strategies, [&](Strategy strategy) { return !is_promising(strategy, inputs); });
   return strategies;
+}
+
+bool pays_to_widen(const Input& input, unsigned column, const Options& options) {
+  return size_of(input.type_of(column)) == 2 && input.samples > 0 &&
+         input.samples <= most_widened_samples && input.location.memory == Memory::pageable &&
+         !names_method(options);
 }
 
 Plan make_plan(const PlanInputs& inputs, Strategy strategy) {

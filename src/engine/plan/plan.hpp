@@ -112,6 +112,9 @@ struct Plan {
   [[nodiscard]] std::size_t staging_bytes() const;
 };
 
+/// Whether a column is counted sooner as a copy in 32 bits, if its axis is yet to be planned.
+[[nodiscard]] bool pays_to_widen(const Input& input, unsigned column, const Options& options);
+
 /// Throws if the options cannot be honoured.
 [[nodiscard]] Plan make_plan(const PlanInputs& inputs, Strategy strategy);
 

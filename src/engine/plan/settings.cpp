@@ -108,9 +108,9 @@ GpuNeed need_for(const Options& options, support::PolicyId policy, Memory memory
   if (options.split.kind() == Split::Kind::fixed)
     return options.split.alpha() < 1 ? GpuNeed::required : GpuNeed::none;
   // Whoever names a method wants to see it at work, whatever it costs to start the GPU.
-  const bool names_method =
+  const bool is_experiment =
       options.kernel || policy != support::adaptive || names_several_gpus(options);
-  if (options.split.kind() == Split::Kind::automatic && !names_method)
+  if (options.split.kind() == Split::Kind::automatic && !is_experiment)
     return GpuNeed::if_worthwhile;
   return options.devices ? GpuNeed::required : GpuNeed::if_usable;
 }
@@ -127,7 +127,7 @@ Settings::Settings(const Options& asked, const Input& input)
       gpu_need(need_for(asked, policy, input.location.memory)),
       gpu_is_optional(is_automatic && !asked.devices && !asked.kernel &&
                       gpu_need != GpuNeed::required) {
-  check_limits(asked, input.first_column_bytes());
+  check_limits(asked, size_of(input.type_of(0)));
   check_methods(asked);
   check_sides(asked, is_static, input.location.memory);
   devices = devices_for(asked, input.location);

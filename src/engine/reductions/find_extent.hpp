@@ -17,7 +17,7 @@ class ExtentFinding final : public Reduction {
   ExtentFinding(const Input& input, unsigned column, kernels::cpu::InstructionSet instruction_set)
       : input_(input), column_(column), instruction_set_(instruction_set) {
     const auto* const samples = std::get_if<Samples>(&input.arrays);
-    result.type = samples != nullptr ? samples->type : records().operands[column].type;
+    result.type = input.type_of(column);
     const bool swap_bytes = samples != nullptr ? samples->byte_order != std::endian::native
                                                : records().operands[column].swap_bytes;
     scan_ = core::with_bits_of(result.type, [&]<class Bits>(Bits) -> kernels::AnyKeyScan {
