@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "src/engine/engine_impl.hpp"
+#include "src/engine/value_counts.hpp"
 #include "support/waiting.hpp"
 #include "tests/harness/oracle.hpp"
 #include "tests/harness/record_trial.hpp"
@@ -408,6 +409,27 @@ TEST_F(StandIn, AColdGpuIsLeftAloneForAShortJob) {
   bytes = random_bytes(9 << 20);
   EXPECT_EQ(fill({}).samples(Processor::gpu), 0);
   EXPECT_EQ(platform.opened, 0);
+}
+
+TEST(Engine, WithoutARangeCountingByValueGivesWhatTwoPassesGive) {
+  std::vector<std::uint8_t> bytes = random_bytes(3 << 20);
+  for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(byte / 2 + 70);
+  Engine engine;
+  using enum SampleType;
+  for (const SampleType type : {u8, i8, u16, i16, f32}) {
+    const Samples all{bytes.data(), bytes.size() / size_of(type), type, std::endian::big};
+    const Extent extent = engine.extent(all);
+    for (const std::uint64_t bins : {1U, 10U, 70'000U}) {
+      Histogram wanted(Axis::regular(bins, extent));
+      engine.fill(wanted, all);
+      EXPECT_TRUE(engine.histogram(all, bins) == wanted) << name_of(type) << " " << bins;
+      if (type == f32) continue;
+      Histogram by_value(engine::axis_of_values(type));
+      engine.fill(by_value, all);
+      const Axis found = Axis::regular(bins, engine::extent_of_values(by_value, type));
+      EXPECT_TRUE(engine::regroup(by_value, type, found) == wanted) << name_of(type) << " " << bins;
+    }
+  }
 }
 
 TEST(LateGpu, JoinsARunThatTheCpuHasBegun) {

@@ -35,6 +35,11 @@ class Engine {
   /// integer sum would not fit.
   Report fill(Histogram& histogram, const Records& records, const Options& options = {});
 
+  /// What numpy.histogram gives for a number of bins and no range. That is extent() and fill(), but
+  /// large arrays of 8- and 16-bit integers are read only once.
+  [[nodiscard]] Histogram histogram(const Samples& samples, std::uint64_t bins,
+                                    const Options& options = {});
+
   /// Finds the range of the finite samples, for Axis::regular. CPU threads read host memory and
   /// the GPU reads device memory, whatever the split.
   [[nodiscard]] Extent extent(const Samples& samples, const Options& options = {});

@@ -9,6 +9,7 @@
 #include "src/cli/console.hpp"
 #include "src/core/sample_values.hpp"
 #include "src/core/slots.hpp"
+#include "src/engine/value_counts.hpp"
 #include "src/experiment/placed.hpp"
 #include "src/report/joined_report.hpp"
 #include "src/report/values.hpp"
@@ -81,6 +82,15 @@ void ChannelCounter::add_exactly(const Records& records) {
     engine_.fill(*exact_sums_, records, request_.options);
   } catch (const Overflow&) {
     exact_sums_overflow_ = true;
+  }
+}
+
+void ChannelCounter::regroup(SampleType type, std::uint64_t bins) {
+  Histogram all(axes_.front());
+  for (const report::Channel& channel : result.channels) all += channel.histogram;
+  axes_ = {Axis::regular(bins, engine::extent_of_values(all, type))};
+  for (report::Channel& channel : result.channels) {
+    channel.histogram = engine::regroup(channel.histogram, type, axes_.front());
   }
 }
 

@@ -4,6 +4,7 @@
 #include "src/cli/channel_counter.hpp"
 #include "src/cli/count_input.hpp"
 #include "src/cli/presenter.hpp"
+#include "src/engine/value_counts.hpp"
 #include "src/report/trace_formats.hpp"
 
 namespace cohist::cli {
@@ -35,6 +36,19 @@ std::vector<Axis> find_axes(CountInput& input, Engine& engine) {
   return axes;
 }
 
+/// Whether to read the files only once, and make the bins from a count of each value afterwards. A
+/// chosen split, a trace and --verify are about the count on the axis that was asked for.
+bool counts_by_value(const CountRequest& request, const CountInput& input) {
+  const SampleType type = input.contents().fields.front().type;
+  const std::size_t channels = input.contents().channels.size();
+  return input.axis_rules().size() == 1 && input.axis_rules().front().spans_extent(type) &&
+         !request.reading.weights && !request.verify && !request.trace &&
+         request.place == Memory::pageable &&
+         request.options.split.kind() == Split::Kind::automatic &&
+         engine::pays_by_value(type, input.file_bytes() / size_of(type) / channels,
+                               request.options);
+}
+
 }  // namespace
 
 int run_count(const CountRequest& request) {
@@ -46,7 +60,11 @@ int run_count(const CountRequest& request) {
   check_size(input);
 
   Engine engine;
-  ChannelCounter counter(request, input.contents(), find_axes(input, engine), engine);
+  const bool by_value = counts_by_value(request, input);
+  const SampleType type = input.contents().fields.front().type;
+  ChannelCounter counter(
+      request, input.contents(),
+      by_value ? std::vector{engine::axis_of_values(type)} : find_axes(input, engine), engine);
   input.for_each_block([&](const io::Block& block) { counter.add(block); });
   io::Block nothing;
   std::size_t record_bytes = request.reading.weights ? sizeof(double) : 0;
@@ -56,6 +74,7 @@ int run_count(const CountRequest& request) {
   }
   if (request.reading.weights) nothing.weights = {.type = SampleType::i64};
   if (counter.run.workers.empty()) counter.add(nothing);  // wrong options are refused all the same
+  if (by_value) counter.regroup(type, input.axis_rules().front().bin_count());
   counter.finish();
 
   if (trace) {

@@ -19,6 +19,11 @@ class CountInput {
   [[nodiscard]] const io::Contents& contents() const { return contents_; }
   [[nodiscard]] const std::vector<experiment::AxisRule>& axis_rules() const { return rules_; }
 
+  /// The size of the files, or 0 if it is unknown.
+  [[nodiscard]] std::uint64_t file_bytes() const {
+    return reader_ ? reader_->bytes().value_or(0) : 0;
+  }
+
   /// For each axis, of all channels; for a logarithmic axis, of the positive samples. Throws if
   /// that takes more of a pipe than the buffer holds.
   [[nodiscard]] std::vector<Extent> find_extents(Engine& engine);

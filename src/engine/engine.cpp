@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "src/engine/engine_impl.hpp"
+#include "src/engine/value_counts.hpp"
 #include "support/fork.hpp"
 #include "support/host.hpp"
 
@@ -53,6 +54,16 @@ Report Engine::fill(Histogram& histogram, const Samples& samples, const Options&
 
 Report Engine::fill(Histogram& histogram, const Records& records, const Options& options) {
   return impl().fill(histogram, records, options);
+}
+
+Histogram Engine::histogram(const Samples& samples, std::uint64_t bins, const Options& options) {
+  const bool by_value = engine::pays_by_value(array(samples), options);
+  Histogram counts(by_value ? engine::axis_of_values(samples.type)
+                            : Axis::regular(bins, extent(samples, options)));
+  fill(counts, samples, options);
+  if (!by_value) return counts;
+  return engine::regroup(counts, samples.type,
+                         Axis::regular(bins, engine::extent_of_values(counts, samples.type)));
 }
 
 Extent Engine::extent(const Samples& samples, const Options& options) {

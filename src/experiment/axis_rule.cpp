@@ -57,9 +57,8 @@ Axis AxisRule::axis(SampleType type, const std::function<Extent()>& find_extent)
   }
   if (bits) return Axis::integer(bin_count(), 0, std::ldexp(1.0L, static_cast<int>(*bits)));
   if (range) return Axis::regular(bin_count(), range->first, range->second, type);
-  if (!bins && type == SampleType::u8) return Axis::integer(256, 0, 256);
-  if (!bins && type == SampleType::i8) return Axis::integer(256, -128, 128);
-  return Axis::regular(bin_count(), find_extent());
+  if (spans_extent(type)) return Axis::regular(bin_count(), find_extent());
+  return type == SampleType::u8 ? Axis::integer(256, 0, 256) : Axis::integer(256, -128, 128);
 }
 
 }  // namespace cohist::experiment

@@ -25,6 +25,11 @@ struct AxisRule {
 
   [[nodiscard]] std::uint64_t bin_count() const;
 
+  /// Whether axis() is a regular one over the extent of the samples.
+  [[nodiscard]] bool spans_extent(SampleType type) const {
+    return !edges && !logarithmic && !bits && !range && (bins || size_of(type) > 1);
+  }
+
   /// Calls `find_extent` only if it has to. For a logarithmic axis that is of the positive samples.
   [[nodiscard]] Axis axis(SampleType type, const std::function<Extent()>& find_extent) const;
 };

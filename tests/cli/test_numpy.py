@@ -69,3 +69,12 @@ def test_saved_csv_and_npy_read_back(cohist, image):
     assert table.T.tolist() == [edges[:-1].tolist(), edges[1:].tolist(), counts.tolist()]
     assert printed == (cohist.folder / "out.CSV").read_text()
     assert np.load("out.npy").tolist() == counts.tolist()
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("i1", 1 << 20), (">u2", 1 << 25)])
+def test_large_files_of_small_integers_get_numpys_automatic_range(cohist, dtype, size):
+    values = np.resize(np.random.default_rng(1).integers(3, 120, 9973), size).astype(dtype)
+    np.save("in.npy", values)
+    counts, edges = np.histogram(values[values != 119], 7)
+    result = cohist.count("in.npy", "--bins", 7, "--ignore", 119)
+    assert (result["counts"], result["edges"]) == (counts.tolist(), edges.tolist())

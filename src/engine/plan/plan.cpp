@@ -46,6 +46,10 @@ constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
 // Copying these into 32 bits takes a fraction of the time to plan for all 16-bit values.
 constexpr std::uint64_t most_widened_samples = 1 << 14;
 
+// From so many samples on, a count of each value costs less than the pass to find the extent.
+constexpr std::uint64_t least_bytes_by_value = 1 << 20;
+constexpr std::uint64_t least_shorts_by_value = 1 << 25;
+
 /// Whether the samples must reach the kernels in their own type, and on their own axis.
 bool names_method(const Options& options) {
   return options.chunk_bytes || options.kernel || options.partition != Partition::input;
@@ -243,6 +247,13 @@ bool pays_to_widen(const Input& input, unsigned column, const Options& options) 
   return size_of(input.type_of(column)) == 2 && input.samples > 0 &&
          input.samples <= most_widened_samples && input.location.memory == Memory::pageable &&
          !names_method(options);
+}
+
+bool pays_by_value(SampleType type, std::uint64_t samples, const Options& options) {
+  using enum SampleType;
+  if (names_method(options)) return false;
+  if (type == u8 || type == i8) return samples >= least_bytes_by_value;
+  return (type == u16 || type == i16) && samples >= least_shorts_by_value;
 }
 
 Plan make_plan(const PlanInputs& inputs, Strategy strategy) {

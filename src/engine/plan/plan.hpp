@@ -115,6 +115,9 @@ struct Plan {
 /// Whether a column is counted sooner as a copy in 32 bits, if its axis is yet to be planned.
 [[nodiscard]] bool pays_to_widen(const Input& input, unsigned column, const Options& options);
 
+/// Whether to count so many samples of unknown range in host memory by value: see value_counts.hpp.
+[[nodiscard]] bool pays_by_value(SampleType type, std::uint64_t samples, const Options& options);
+
 /// Throws if the options cannot be honoured.
 [[nodiscard]] Plan make_plan(const PlanInputs& inputs, Strategy strategy);
 
