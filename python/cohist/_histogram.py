@@ -1,19 +1,20 @@
 import operator
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from cohist import _uhi_read, _uhi_write
+from cohist import _core, _uhi_read, _uhi_write
 from cohist._axis import Axis, Traits
 from cohist._binning import request_1d, requests_dd
 from cohist._engine import Engine, default_engine
 from cohist._locks import Lock
-from cohist._records import AxisLike, gather, mask_of
+from cohist._records import AxisLike, Records, gather, mask_of
+from cohist._runner import Runner
 from cohist._saved import Saved
-from cohist._sums import Sums, Weights
+from cohist._sums import Sums, Weights, check_size
 from cohist._views import type_of, view_of
 
 _PICKLE_FORMAT = 1
@@ -40,6 +41,31 @@ class RowAxis(Sequence[int | str]):
         return isinstance(other, RowAxis) and list(self) == list(other)
 
 
+class _State(NamedTuple):
+    """The compiled histogram, which holds the counts, and what Saved keeps beside those."""
+
+    compiled: _core.Histogram
+    axes: tuple[Axis, ...]
+    weights: Weights
+    batch: tuple[int, ...]
+    names: tuple[str, ...] = ()
+    ignored: NDArray[Any] | None = None
+    are_integers: bool = True
+
+    @staticmethod
+    def of(saved: Saved) -> "_State":
+        weights, batch = saved.sums.weights, saved.sums.batch
+        compiled = _core.Histogram([axis._compiled for axis in saved.axes], weights, batch)
+        compiled.assign(saved.sums.slots.ravel().view(np.uint64))
+        return _State(compiled, saved.axes, weights, batch, *saved[2:])
+
+    def snapshot(self) -> Saved:
+        """Later fills leave it as it is. It copies nothing."""
+        bins = tuple([axis._compiled.bins for axis in self.axes])
+        sums = Sums.of_words(self.compiled.words(), self.weights, self.batch, bins)
+        return Saved(self.axes, sums, self.names, self.ignored, self.are_integers)
+
+
 class Histogram:
     """Counts or sums that grow with each `fill`. It can be added, pickled, saved and plotted.
 
@@ -63,17 +89,21 @@ class Histogram:
     ) -> None:
         axes = _axes_of(bins, range, type_of(np.dtype(dtype)))
         shape = tuple(map(operator.index, batch if isinstance(batch, Sequence) else [batch]))
-        self._become(Saved(axes, Sums.zeros(Weights.NONE, shape, tuple(map(len, axes)))))
+        check_size(shape, tuple(map(len, axes)))
+        compiled = _core.Histogram([axis._compiled for axis in axes], Weights.NONE, shape)
+        self._state = _State(compiled, axes, Weights.NONE, shape)
+        self._lock = Lock()
 
     @classmethod
     def _of(cls, saved: Saved) -> Self:
         histogram = object.__new__(cls)
-        histogram._become(saved)
+        histogram._state, histogram._lock = _State.of(saved), Lock()
         return histogram
 
-    def _become(self, saved: Saved) -> None:
-        self._saved = saved  # replaced and never changed, so that readers need no lock
-        self._lock = Lock()
+    @property
+    def _saved(self) -> Saved:
+        with self._lock.inner:
+            return self._state.snapshot()
 
     def fill(
         self,
@@ -88,9 +118,9 @@ class Histogram:
         `weights`, `mask` and `axis` are those of `cohist.histogram`. Without `axis`, the shape of
         the samples begins with that of the batch.
         """
-        saved = self._saved
-        if len(columns) != len(saved.axes):
-            raise ValueError(f"there are {len(saved.axes)} axes, but {len(columns)} arrays")
+        axes = self._state.axes
+        if len(columns) != len(axes):
+            raise ValueError(f"there are {len(axes)} axes, but {len(columns)} arrays")
         views = [view_of(column) for column in columns]
         masks = [own for column in columns for own in mask_of(column)]
         records = gather(views, masks, weights, mask, axis)
@@ -98,20 +128,33 @@ class Histogram:
             records = records._replace(batch=views[0].shape[: len(self.batch)])
         if records.batch != self.batch:
             raise ValueError(f"the samples make a batch of {records.batch}, not {self.batch}")
-        sums = (engine or default_engine)._runner().fill(saved.axes, records)
+        runner = (engine or default_engine)._runner()
         are_integers = views[0].dtype.kind != "f"
-        return self._add(saved._replace(sums=sums, ignored=None, are_integers=are_integers))
+        with self._lock.inner:
+            state = self._state
+            if records.weights_kind is state.weights:
+                _fill_or_restore(runner, state.compiled, records)
+                if state.are_integers and not are_integers:
+                    self._state = state._replace(are_integers=False)
+                return self
+        # Another kind of weights changes the type of the sums.
+        return self._add(
+            Saved(axes, runner.fill_new(axes, records), state.names, None, are_integers)
+        )
 
     def _add(self, other: Saved) -> Self:
         with self._lock.inner:
-            self._saved = self._saved.plus(other)
+            self._state.compiled.check_is_idle()
+            self._state = _State.of(self._state.snapshot().plus(other))
         return self
 
     def __iadd__(self, other: "Histogram") -> Self:
         return self._add(other._saved) if isinstance(other, Histogram) else NotImplemented
 
     def __add__(self, other: "Histogram") -> Self:
-        return self._of(self._saved).__iadd__(other)
+        if not isinstance(other, Histogram):
+            return NotImplemented
+        return self._of(self._saved.plus(other._saved))
 
     def __radd__(self, other: int) -> Self:
         """For `sum`, which starts at 0."""
@@ -136,7 +179,7 @@ class Histogram:
 
     @property
     def batch(self) -> tuple[int, ...]:
-        return self._saved.sums.batch
+        return self._state.batch
 
     @property
     def axes(self) -> tuple[Any, ...]:
@@ -213,7 +256,21 @@ class Histogram:
             raise ValueError("a later cohist pickled this histogram; use that one")
         plain, bins = fields["sums"], tuple(map(len, fields["axes"]))
         fields["sums"] = Sums(plain["slots"], Weights[plain["weights"]], bins)
-        self._become(Saved(**fields))
+        self._state, self._lock = _State.of(Saved(**fields)), Lock()
+
+
+def _fill_or_restore(runner: Runner, compiled: _core.Histogram, records: Records) -> None:
+    """The engine changes nothing if it fails. But Ctrl-C at the last moment, or a warning that is
+    an error, raises after it has added. So the counts are saved first, unless there are so many
+    that this would take longer than the fill."""
+    is_cheap = compiled.size <= max(records.size // 8, 4096)
+    before = compiled.words().copy() if is_cheap else None
+    try:
+        runner.fill(compiled, records)
+    except BaseException:
+        if before is not None:
+            compiled.assign(before)
+        raise
 
 
 def _axes_of(bins: Any, limits: Any, sample_type: int) -> tuple[Axis, ...]:

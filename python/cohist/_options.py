@@ -30,11 +30,6 @@ class Options(NamedTuple):
     partition: Partition = "input"
     trace: bool = False
 
-    @property
-    def names_method(self) -> bool:
-        """Whether the samples must reach the engine in their own type, and on their own axis."""
-        return bool(self.chunk_bytes or self.kernel) or self.partition != "input"
-
 
 USUAL_OPTIONS = Options()
 

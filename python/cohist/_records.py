@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from cohist._sums import Weights, weights_for
 from cohist._views import View, view_of
 
 AxisLike = int | Sequence[int] | None
@@ -24,6 +25,10 @@ class Records(NamedTuple):
     @property
     def size(self) -> int:
         return math.prod(self.columns[0].shape)
+
+    @property
+    def weights_kind(self) -> Weights:
+        return Weights.NONE if self.weights is None else weights_for(self.weights.dtype)
 
 
 def mask_of(values: Any) -> list[View]:

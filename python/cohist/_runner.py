@@ -4,17 +4,17 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from cohist import _core
 from cohist._axis import Axis
 from cohist._locks import Lock
 from cohist._options import USUAL_OPTIONS, Options, compiled
 from cohist._records import Records
-from cohist._sums import Sums, Weights, weights_for
+from cohist._sums import Sums, Weights
 
 Result = TypeVar("Result")
-Job = Callable[[_core.Engine, _core.Options, bool], Result]
+Method = Callable[..., Result]
 
 # One thread counts this many in about the time that it takes to hand an engine over.
 _FEW_SAMPLES = 1 << 18
@@ -31,29 +31,40 @@ class Engines:
         self._spares: list[_core.Engine] = []
         self.latest = threading.local()
 
-    def run(self, job: Job[Result], records: Records, options: Options) -> Result:
+    def run(
+        self, method: Method[Result], arguments: tuple[Any, ...], records: Records, options: Options
+    ) -> Result:
+        """Calls a compiled engine's method, with the options after its own arguments."""
         is_main_thread = threading.get_ident() == threading.main_thread().ident
         turn = self._turn.inner
         if self._holder is not None:
             is_few = records.size <= _FEW_SAMPLES and options == USUAL_OPTIONS
             if options.threads == 1 or (is_few and not records.columns[0].on_device):
-                return self._run_aside(job, options._replace(threads=1), is_main_thread)
+                return self._run_aside(
+                    method, arguments, options._replace(threads=1), is_main_thread
+                )
         with turn:
             if self._holder is turn:  # a signal handler has called, in the middle of a job
-                return self._run_aside(job, options, is_main_thread)
+                return self._run_aside(method, arguments, options, is_main_thread)
             try:
                 self._holder = turn
-                return job(self._main, compiled(options), is_main_thread)
+                return method(self._main, *arguments, compiled(options), is_main_thread)
             finally:
                 self._holder = None
 
-    def _run_aside(self, job: Job[Result], options: Options, is_main_thread: bool) -> Result:
+    def _run_aside(
+        self,
+        method: Method[Result],
+        arguments: tuple[Any, ...],
+        options: Options,
+        is_main_thread: bool,
+    ) -> Result:
         try:
             spare = self._spares.pop()
         except IndexError:
             spare = _core.Engine()
         try:
-            return job(spare, compiled(options), is_main_thread)
+            return method(spare, *arguments, compiled(options), is_main_thread)
         finally:
             self._spares.append(spare)
 
@@ -69,28 +80,32 @@ class Runner(NamedTuple):
     engines: Engines
     options: Options
 
-    def fill(self, axes: Sequence[Axis], records: Records, *, is_reported: bool = True) -> Sums:
-        weights = Weights.NONE if records.weights is None else weights_for(records.weights.dtype)
-        edges = [axis._compiled for axis in axes]
-        words, report = self.engines.run(
-            lambda engine, options, is_main_thread: engine.fill(
-                edges, weights, records.batch, records, options, is_main_thread
-            ),
-            records,
-            self.options,
-        )
-        if is_reported:
-            self.engines.latest.report = report
+    def fill(self, histogram: _core.Histogram, records: Records) -> None:
+        report = self.engines.run(_core.Engine.fill, (histogram, records), records, self.options)
+        self.engines.latest.report = report
         if report.note:
             _warn_caller(report.note)
-        return Sums.of_words(words, weights, records.batch, tuple([one.bins for one in edges]))
+
+    def fill_new(self, axes: Sequence[Axis], records: Records) -> Sums:
+        weights = records.weights_kind
+        edges = [axis._compiled for axis in axes]
+        histogram = _core.Histogram(edges, weights, records.batch)
+        self.fill(histogram, records)
+        bins = tuple([one.bins for one in edges])
+        return Sums.of_words(histogram.words(), weights, records.batch, bins)
+
+    def count_by_value(self, records: Records) -> _core.Histogram | None:
+        """How often each value occurs, if that is quicker than a pass for the range."""
+        column = records.columns[0]
+        if column.itemsize > 2 or column.on_device or records.weights or records.batch:
+            return None
+        axis = _core.axis_by_value(column.type, records.size, compiled(self.options))
+        if axis is None:
+            return None
+        histogram = _core.Histogram([axis], Weights.NONE, ())
+        self.fill(histogram, records)
+        return histogram
 
     def extents(self, records: Records) -> list[tuple[float, float]]:
         """For each column. With no finite sample, the first exceeds the second."""
-        return self.engines.run(
-            lambda engine, options, is_main_thread: engine.extents(
-                records, options, is_main_thread
-            ),
-            records,
-            self.options,
-        )
+        return self.engines.run(_core.Engine.extents, (records,), records, self.options)

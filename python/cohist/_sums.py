@@ -28,9 +28,10 @@ class Weights(enum.IntEnum):
     @property
     def planes(self) -> int:
         """Real weights have a second, for their squares."""
-        return 2 if self is Weights.REAL else 1
+        return _PLANES[self]
 
 
+_PLANES = (1, 1, 1, 2)
 _SLOT_TYPES = tuple(map(np.dtype, ("u8", "i8", "u8", "f8")))
 
 
@@ -67,8 +68,8 @@ class Sums(NamedTuple):
     def of_words(
         words: NDArray[np.uint64], weights: Weights, batch: tuple[int, ...], bins: tuple[int, ...]
     ) -> "Sums":
-        shape = (weights.planes, *batch, math.prod(bins) + SLOTS_BESIDE_BINS)
-        return Sums(words.view(weights.dtype).reshape(shape), weights, bins)
+        shape = (_PLANES[weights], *batch, math.prod(bins) + SLOTS_BESIDE_BINS)
+        return Sums(np.ndarray(shape, _SLOT_TYPES[weights], words), weights, bins)
 
     @staticmethod
     def zeros(weights: Weights, batch: tuple[int, ...], bins: tuple[int, ...]) -> "Sums":

@@ -1,5 +1,5 @@
-"""Reads UHI's JSON format. The command has a reader of its own, and tests/python/test_uhi_readers.py
-holds the two to the same answers."""
+"""Reads UHI's JSON format. The command has a reader of its own, and
+tests/python/test_uhi_readers.py holds the two to the same answers."""
 
 import json
 import os
@@ -33,7 +33,7 @@ def load(path: str | os.PathLike[str]) -> Saved:
 
 
 def _field(parent: Any, key: str, kind: type[Kind], default: Kind | None = None) -> Kind:
-    """Of exactly that JSON type, so that `true` is no number. Without a default it must be there."""
+    """Of exactly that JSON type, so that `true` is no number. With no default it must be there."""
     if type(parent) is not dict:
         raise TypeError(f"what should hold {key} is no object")
     value = parent[key] if default is None else parent.get(key, default)
@@ -151,7 +151,7 @@ def _values_in(storage: Json, plane: int, sums: Sums, flows: Flows) -> NDArray[A
     bins, places = np.unique(
         np.ravel_multi_index(index.astype(np.intp), shape), return_inverse=True
     )
-    exact = np.zeros(len(bins), _exact_type(values))
+    exact: NDArray[Any] = np.zeros(len(bins), _exact_type(values))
     np.add.at(exact, places, values.astype(exact.dtype))
     dense = np.zeros(shape, values.dtype)
     dense.flat[bins] = exact.astype(values.dtype)
@@ -175,7 +175,7 @@ def _read_plane(values: NDArray[Any], plane: int, sums: Sums, flows: Flows) -> N
 
 
 def _exact_type(values: NDArray[Any]) -> type:
-    """Python's integers do not wrap, and raise OverflowError where they do not fit on the way back."""
+    """Python's integers do not wrap, and raise OverflowError if they do not fit back."""
     return float if values.dtype.kind == "f" else object
 
 

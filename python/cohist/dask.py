@@ -138,7 +138,7 @@ class _Form(NamedTuple):
 
     def fill(self, axes: _Axes, *arrays: Any) -> NDArray[Any]:
         runner, records = self.records(arrays)
-        slots = np.moveaxis(runner.fill(axes.axes, records).slots, 0, -2)
+        slots = np.moveaxis(runner.fill_new(axes.axes, records).slots, 0, -2)
         return np.expand_dims(slots, self.counted)
 
     def extents(self, *arrays: Any) -> list[Extent]:

@@ -15,6 +15,7 @@ namespace nb = nanobind;
 
 void bind_axis(nb::module_& module);
 void bind_engine(nb::module_& module);
+void bind_histogram(nb::module_& module);
 void bind_memory(nb::module_& module);
 
 /// An int or a float, exactly.
@@ -22,6 +23,10 @@ void bind_memory(nb::module_& module);
 
 /// A float if one holds it, or else an int.
 [[nodiscard]] nb::object object_of(Number value);
+
+[[nodiscard]] inline nb::tuple tuple_of(const Extent& extent) {
+  return nb::make_tuple(object_of(extent.min), object_of(extent.max));
+}
 
 template <class T>
 using Vector = nb::ndarray<nb::numpy, T, nb::ndim<1>>;

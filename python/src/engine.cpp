@@ -6,8 +6,9 @@
 
 #include "cohist/error.hpp"
 #include "python/src/bindings.hpp"
+#include "python/src/histogram.hpp"
 #include "python/src/without_gil.hpp"
-#include "src/core/slots.hpp"
+#include "src/engine/value_counts.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::python {
@@ -62,18 +63,15 @@ void run_released(Options options, bool is_main_thread, const Work& work) {
   }
 }
 
-nb::tuple fill(Engine& engine, std::vector<Axis> axes, int weights,
-               std::vector<std::uint64_t> batch, nb::handle arrays, const Options& options,
-               bool is_main_thread) {
-  auto histogram = std::make_unique<Histogram>(
-      Layout{std::move(axes), static_cast<Weights>(weights), std::move(batch)});
+Report fill(Engine& engine, CopyOnWriteHistogram& target, nb::handle arrays, const Options& options,
+            bool is_main_thread) {
   const Records records = records_of(arrays);
-  Report report;
-  run_released(options, is_main_thread,
-               [&](const Options& all) { report = engine.fill(*histogram, records, all); });
-  const std::span slots = core::Slots::for_writing(*histogram).as<std::uint64_t>();
-  return nb::make_tuple(vector_in(std::move(histogram), slots.data(), slots.size()),
-                        std::move(report));
+  return target.change([&](Histogram& histogram) {
+    Report report;
+    run_released(options, is_main_thread,
+                 [&](const Options& all) { report = engine.fill(histogram, records, all); });
+    return report;
+  });
 }
 
 nb::list extents(Engine& engine, nb::handle arrays, const Options& options, bool is_main_thread) {
@@ -82,10 +80,15 @@ nb::list extents(Engine& engine, nb::handle arrays, const Options& options, bool
   run_released(options, is_main_thread,
                [&](const Options& all) { found = engine.extents(records, all); });
   nb::list ranges;
-  for (const Extent& extent : found) {
-    ranges.append(nb::make_tuple(object_of(extent.min), object_of(extent.max)));
-  }
+  for (const Extent& extent : found) ranges.append(tuple_of(extent));
   return ranges;
+}
+
+/// The axis with a bin for each value, if so many samples in host memory are best counted on that.
+std::optional<Axis> axis_by_value(int type_number, std::uint64_t samples, const Options& options) {
+  const auto type = static_cast<SampleType>(type_number);
+  if (!engine::pays_by_value(type, samples, options)) return std::nullopt;
+  return engine::axis_of_values(type);
 }
 
 /// No alpha is the automatic split. The enumerations are given by their numbers.
@@ -140,6 +143,7 @@ void bind_engine(nb::module_& module) {
            "policy"_a.none(), "kernel"_a.none(), "partition"_a, "trace"_a);
   nb::class_<Report>(module, "Report").def_ro("note", &Report::note).def("describe", describe);
   nb::class_<Engine>(module, "Engine").def(nb::init()).def("fill", fill).def("extents", extents);
+  module.def("axis_by_value", axis_by_value);
 }
 
 }  // namespace cohist::python

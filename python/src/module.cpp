@@ -32,5 +32,6 @@ NB_MODULE(_core, module) {
   module.def("why_no_gpu", [] { return cohist::describe_machine().why_no_gpu; });
   cohist::python::bind_axis(module);
   cohist::python::bind_engine(module);
+  cohist::python::bind_histogram(module);
   cohist::python::bind_memory(module);
 }

@@ -75,6 +75,10 @@ T checked_sum(T one, T other, Weights weights) {
   }
 }
 
+std::uint64_t saturating_sum(std::uint64_t one, std::uint64_t other) {
+  return __builtin_add_overflow(one, other, &one) ? ~std::uint64_t{0} : one;
+}
+
 /// Calls `function` with the slots in their own type.
 template <class Function>
 void with_values(const Slots& slots, const Function& function) {
@@ -87,11 +91,20 @@ void with_values(const Slots& slots, const Function& function) {
 
 Slots Slots::for_adding(Histogram& histogram, std::uint64_t samples) {
   const Slots slots(histogram);
-  if (!__builtin_add_overflow(histogram.most_samples_, samples, &histogram.most_samples_))
-    return slots;
-  histogram.most_samples_ = ~std::uint64_t{0};
-  if (slots.weights == Weights::none) checked_sum(histogram.samples(), samples, Weights::none);
+  histogram.most_samples_ = saturating_sum(histogram.most_samples_, samples);
+  if (histogram.most_samples_ == ~std::uint64_t{0} && slots.weights == Weights::none) {
+    checked_sum(histogram.samples(), samples, Weights::none);
+  }
   return slots;
+}
+
+void Slots::assign(Histogram& histogram, std::span<const std::uint64_t> words) {
+  const Slots slots(histogram);
+  if (words.size() != slots.words()) throw InvalidArgument("the counts do not match the bins");
+  std::ranges::copy(words, slots.as<std::uint64_t>().begin());
+  histogram.most_samples_ = 0;
+  for (const std::uint64_t word : words)
+    histogram.most_samples_ = saturating_sum(histogram.most_samples_, word);
 }
 
 void Histogram::Free::operator()(void* memory) const noexcept {
@@ -197,9 +210,7 @@ Histogram& Histogram::operator+=(const Histogram& other) {
   require(layout_.batch == other.layout_.batch, "batch shapes");
   require(layout_.weights == other.layout_.weights, "kinds of weights");
   if (layout_.weights == Weights::none) checked_sum(samples(), other.samples(), Weights::none);
-  if (__builtin_add_overflow(most_samples_, other.most_samples_, &most_samples_)) {
-    most_samples_ = ~std::uint64_t{0};
-  }
+  most_samples_ = saturating_sum(most_samples_, other.most_samples_);
   with_values(Slots(*this), [&]<class T>(std::span<T> own) {
     const std::span added = Slots(other).as<const T>();
     for (std::size_t slot = 0; slot < own.size(); ++slot) {

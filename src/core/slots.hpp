@@ -32,6 +32,9 @@ struct Slots {
   /// add up to 2^64 or more.
   [[nodiscard]] static Slots for_adding(Histogram& histogram, std::uint64_t samples);
 
+  /// Overwrites all slots. Throws InvalidArgument unless there is a word for each.
+  static void assign(Histogram& histogram, std::span<const std::uint64_t> words);
+
   [[nodiscard]] std::size_t count() const { return rows * row_slots; }
   [[nodiscard]] std::size_t words() const { return count() * (weights == Weights::reals ? 2 : 1); }
 

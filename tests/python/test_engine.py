@@ -177,3 +177,22 @@ def test_short_of_address_space_a_call_counts_or_raises_memory_error(run_python)
         print(outcome(1 << 20, None), outcome(1 << 20, 40))
     """
     assert run_python(program, OPENBLAS_NUM_THREADS="1") == "{0}\n0 3"
+
+
+def test_a_signal_handler_sees_a_histogram_as_it_was_before_the_fill(run_python):
+    program = f"""
+        import signal, numpy as np, pytest, cohist
+        def handle(*_):
+            print(kept.values())
+            with pytest.raises(RuntimeError, match="another fill"):
+                kept.fill([1])
+            raise KeyboardInterrupt
+        signal.signal(signal.SIGALRM, handle)
+        kept = cohist.Histogram(2, (0, 1000))
+        for turn in range(2):
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            with pytest.raises(KeyboardInterrupt):
+                kept.fill({ENDLESS})
+            kept.fill([999])
+    """
+    assert run_python(program) == "[0 0]\n[0 1]"

@@ -196,3 +196,22 @@ def test_mplhep_draws_it(kind):
 def test_an_axis_serves_as_bins():
     counts, edges = cohist.histogram([0, 4095, 4096], Axis.integer(2, 0, 4096))
     assert (counts.tolist(), edges.tolist()) == ([1, 1], [0, 2048, 4096])
+
+
+def test_a_fill_is_in_place_unless_an_earlier_result_is_still_held():
+    histogram = cohist.Histogram(3, (0, 3)).fill([0])
+    address = histogram.values().ctypes.data
+    held = histogram.fill([1]).values()
+    assert held.ctypes.data == address
+    copied = histogram + cohist.Histogram(3, (0, 3))
+    histogram.fill([2])
+    assert (held.tolist(), copied.values().tolist()) == ([1, 1, 0], [1, 1, 0])
+    assert histogram.values().tolist() == [1, 1, 1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_warning_that_is_an_error_adds_nothing():
+    histogram = cohist.Histogram(3, (0, 3)).fill([0])
+    with pytest.raises(RuntimeWarning, match="one side takes them all"):
+        histogram.fill([1], engine=cohist.Engine(partition="output"))
+    assert histogram.values().tolist() == [1, 0, 0]

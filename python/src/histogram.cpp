@@ -1,0 +1,52 @@
+#include "python/src/histogram.hpp"
+
+#include <nanobind/stl/vector.h>
+
+#include "python/src/bindings.hpp"
+#include "src/engine/value_counts.hpp"
+
+namespace cohist::python {
+namespace {
+
+void make(CopyOnWriteHistogram* self, std::vector<Axis> axes, int weights,
+          std::vector<std::uint64_t> batch) {
+  new (self) CopyOnWriteHistogram(
+      Histogram(Layout{std::move(axes), static_cast<Weights>(weights), std::move(batch)}));
+}
+
+Vector<std::uint64_t> words(const CopyOnWriteHistogram& self) {
+  auto owner = std::make_unique<std::shared_ptr<Histogram>>(self.snapshot());
+  const std::span all = core::Slots(**owner).as<std::uint64_t>();
+  return vector_in(std::move(owner), all.data(), all.size());
+}
+
+void assign(CopyOnWriteHistogram& self,
+            const nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig>& words) {
+  self.change([&](Histogram& histogram) {
+    core::Slots::assign(histogram, {words.data(), words.size()});
+  });
+}
+
+nb::tuple extent_of_values(const CopyOnWriteHistogram& self, int type) {
+  return tuple_of(engine::extent_of_values(*self.snapshot(), static_cast<SampleType>(type)));
+}
+
+CopyOnWriteHistogram regroup(const CopyOnWriteHistogram& self, int type, const Axis& axis) {
+  return CopyOnWriteHistogram(
+      engine::regroup(*self.snapshot(), static_cast<SampleType>(type), axis));
+}
+
+}  // namespace
+
+void bind_histogram(nb::module_& module) {
+  nb::class_<CopyOnWriteHistogram>(module, "Histogram")
+      .def("__init__", make)
+      .def_prop_ro("size", &CopyOnWriteHistogram::size)
+      .def("words", words)
+      .def("assign", assign)
+      .def("check_is_idle", &CopyOnWriteHistogram::check_is_idle)
+      .def("extent_of_values", extent_of_values)
+      .def("regroup", regroup);
+}
+
+}  // namespace cohist::python
