@@ -178,9 +178,8 @@ std::uint64_t Histogram::samples() const {
     throw InvalidArgument("a weighted histogram does not know how many samples it has");
   }
   std::uint64_t sum = 0;
-  for (const std::uint64_t count : Slots(*this).as<const std::uint64_t>()) {
-    sum = checked_sum(sum, count, Weights::none);
-  }
+  const std::span counts = Slots(*this).as<const std::uint64_t>();
+  for (const std::uint64_t count : counts) sum = checked_sum(sum, count, Weights::none);
   return sum;
 }
 
