@@ -1,4 +1,4 @@
-# Adds to cohist_tools each file format whose library is found.
+# Adds to cohist_io each file format whose library is found.
 find_package(PNG QUIET)
 find_package(JPEG QUIET)
 find_package(TIFF 4.5 QUIET)
@@ -16,8 +16,8 @@ function(cohist_format name)
     message(STATUS "cohist: building without ${name}")
     return()
   endif()
-  target_sources(cohist_tools PRIVATE ${ARGN})
-  target_link_libraries(cohist_tools PRIVATE ${name}::${name})
+  target_sources(cohist_io PRIVATE ${ARGN})
+  target_link_libraries(cohist_io PRIVATE ${name}::${name})
   set_property(SOURCE io/source.cpp APPEND PROPERTY COMPILE_DEFINITIONS COHIST_${name})
 endfunction()
 

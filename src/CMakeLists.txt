@@ -9,7 +9,8 @@ target_sources(cohist PRIVATE
   engine/run/shared_histogram.cpp engine/run/worklists.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)
-  target_sources(cohist PRIVATE engine/platform/cuda/cuda_kernels.cpp engine/platform/cuda/cuda_gpu.cpp engine/platform/cuda/cuda_platform.cpp)
+  target_sources(cohist PRIVATE engine/platform/cuda/cuda_kernels.cpp engine/platform/cuda/cuda_gpu.cpp
+                                engine/platform/cuda/cuda_platform.cpp)
 else()
   target_sources(cohist PRIVATE engine/platform/no_cuda_platform.cpp)
 endif()
@@ -23,26 +24,32 @@ find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-# All of the command but its command line, so that tests can link it.
+# The file readers.
+add_library(cohist_io STATIC
+  io/data_type.cpp io/gatherer.cpp io/input_file.cpp io/mapping.cpp io/no_data.cpp io/npy.cpp
+  io/output.cpp io/reader.cpp io/record_buffer.cpp io/source.cpp io/text.cpp
+  io/formats/array.cpp io/formats/pnm.cpp io/table/cell.cpp)
+cohist_target_defaults(cohist_io)
+cohist_precompile(cohist_io filesystem fmt/format.h)
+target_link_libraries(cohist_io PUBLIC cohist fmt::fmt)
+include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)
+
+# The rest of the command but its command line, so that tests can link it.
 add_library(cohist_tools STATIC
-  experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
-  experiment/bench/file_suite.cpp
-  experiment/bench/suites.cpp experiment/bench/harness.cpp experiment/bench/workload.cpp
+  report/chart.cpp report/figure.cpp report/formats.cpp report/heat_chart.cpp report/heat_figure.cpp
+  report/heat_map.cpp report/joined_report.cpp report/plot.cpp report/result.cpp report/scale.cpp
+  report/statistics.cpp report/svg.cpp report/trace_formats.cpp report/uhi_read.cpp
+  report/uhi_storage.cpp report/uhi_write.cpp report/values.cpp report/wording.cpp
   experiment/joint_reference.cpp experiment/placed.cpp experiment/reference.cpp
-  experiment/sweep/inputs.cpp experiment/sweep/load.cpp experiment/sweep/point.cpp
-  experiment/sweep/record.cpp experiment/sweep/runner.cpp experiment/sweep/runs_file.cpp
-  experiment/sweep/summary.cpp
-  io/data_type.cpp io/gatherer.cpp io/input_file.cpp io/mapping.cpp io/npy.cpp io/output.cpp
-  io/no_data.cpp io/record_buffer.cpp
-  io/reader.cpp io/source.cpp io/text.cpp io/formats/array.cpp io/formats/pnm.cpp io/table/cell.cpp
-  experiment/bench/formats.cpp report/chart.cpp report/figure.cpp report/formats.cpp
-  report/heat_chart.cpp report/heat_figure.cpp report/heat_map.cpp
-  report/joined_report.cpp report/plot.cpp report/result.cpp report/scale.cpp report/statistics.cpp
-  report/svg.cpp experiment/sweep/formats.cpp experiment/sweep/plots.cpp report/trace_formats.cpp
-  report/uhi_read.cpp report/uhi_storage.cpp report/uhi_write.cpp report/values.cpp report/wording.cpp)
+  experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
+  experiment/bench/file_suite.cpp experiment/bench/formats.cpp experiment/bench/harness.cpp
+  experiment/bench/suites.cpp experiment/bench/workload.cpp
+  experiment/sweep/formats.cpp experiment/sweep/inputs.cpp experiment/sweep/load.cpp
+  experiment/sweep/plots.cpp experiment/sweep/point.cpp experiment/sweep/record.cpp
+  experiment/sweep/runner.cpp experiment/sweep/runs_file.cpp experiment/sweep/summary.cpp)
 cohist_target_defaults(cohist_tools)
 cohist_precompile(cohist_tools filesystem fmt/format.h)
-target_link_libraries(cohist_tools PUBLIC cohist fmt::fmt
+target_link_libraries(cohist_tools PUBLIC cohist_io
                                    PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 if(COHIST_HAS_CUDA)
   target_sources(cohist_tools PRIVATE experiment/bench/gpu_peers.cpp experiment/device_copy.cpp
@@ -52,12 +59,10 @@ else()
   target_sources(cohist_tools PRIVATE experiment/no_cuda.cpp)
 endif()
 
-include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)
-
 add_executable(cohist_cli
-  cli/arguments.cpp cli/axis_flags.cpp cli/bench.cpp cli/count.cpp cli/count_input.cpp cli/generate.cpp cli/hsti.cpp
-  cli/info.cpp cli/main.cpp cli/presenter.cpp cli/saved.cpp cli/sweep.cpp cli/sweep_setup.cpp
-  cli/sweep_values.cpp cli/channel_counter.cpp cli/values.cpp)
+  cli/arguments.cpp cli/axis_flags.cpp cli/bench.cpp cli/channel_counter.cpp cli/count.cpp
+  cli/count_input.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp cli/main.cpp cli/presenter.cpp
+  cli/saved.cpp cli/sweep.cpp cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)
 cohist_precompile(cohist_cli fmt/format.h)
 set_target_properties(cohist_cli PROPERTIES OUTPUT_NAME cohist

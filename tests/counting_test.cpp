@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdlib>
 #include <numeric>
-#include <thread>
 
 #include "kernels/cpu/counter.hpp"
 #include "src/engine/binning/binning.hpp"
@@ -136,20 +135,6 @@ TEST(Counting, CommonAxesGetTheQuickBinners) {
       binner(Axis::regular(65536, -1.3, 2.9, f32), f32)));
   EXPECT_TRUE(holds_alternative<ScaleBinner<FloatRuler<double>>>(
       binner(Axis::regular(1 << 20, -1.3, 2.9), f64)));
-}
-
-TEST(Counting, CallsFromSeveralThreadsTakeTurns) {
-  Engine engine;
-  const auto fill_some = [&](std::uint64_t first_seed) {
-    for (std::uint64_t seed = first_seed; seed < first_seed + 10; ++seed) {
-      Trial trial(seed);
-      Histogram histogram(trial.axis);
-      engine.fill(histogram, trial.samples(), trial.options(false));
-      EXPECT_TRUE(same_slots(slots_of(histogram), count_by_rule(trial.axis, trial.samples())));
-    }
-  };
-  const std::jthread other(fill_some, 100);
-  fill_some(200);
 }
 
 TEST(Counting, ImpossibleSamplesAreRefused) {

@@ -91,6 +91,20 @@ TEST_F(StandIn, RecordsFollowTheRuleUnderEverySplit) {
   }
 }
 
+TEST_F(StandIn, CallsFromSeveralThreadsTakeTurns) {
+  const auto fill_some = [&](std::uint64_t first_seed) {
+    for (std::uint64_t seed = first_seed; seed < first_seed + 10; ++seed) {
+      Trial trial(seed);
+      Histogram got(trial.axis);
+      impl.fill(got, trial.samples(), trial.options(seed % 2 == 0, platform.memory));
+      EXPECT_TRUE(same_slots(slots_of(got), count_by_rule(trial.axis, trial.samples())));
+      EXPECT_EQ(impl.extent(trial.samples(), {}).max, extent_by_rule(trial.samples()).max);
+    }
+  };
+  const std::jthread other(fill_some, 100);
+  fill_some(200);
+}
+
 TEST_F(StandIn, AFailedRunLeavesNothingInAHistogramThatThreadsCountedInto) {
   platform.loses_samples = true;
   const Records rows{{{bytes.data(), SampleType::u8, {1000, 100}}}};
