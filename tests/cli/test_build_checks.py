@@ -65,3 +65,23 @@ def test_cards_that_nvcc_cannot_target_do_not_stop_the_build(tmp_path, cards, wa
     )
     assert (result.returncode, result.stdout) == (0, f"-- {wanted}\n")
     assert ("Warning" in result.stderr) == ("7.0" in cards)
+
+
+# Each may include those before it. The command also shares the engine's counts by value.
+LAYERS = ["support", "kernels"]
+LAYERS += [f"src/{name}" for name in ("core", "engine", "io", "report", "experiment", "cli")]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_includes_run_one_way(layer):
+    barred = LAYERS[LAYERS.index(layer) + 1 :]
+    if layer in ("src/io", "src/report", "src/experiment"):
+        barred.append("src/engine")
+    files = [path for path in (ROOT / layer).rglob("*") if path.is_file()]
+    assert files
+    assert [
+        (path.name, other)
+        for path in files
+        for other in barred
+        if f'#include "{other}/' in path.read_text()
+    ] == []
