@@ -52,7 +52,8 @@ TEST_F(ThreadedReader, CountsEachPixelOfManyImagesOnce) {
 }
 
 TEST_F(ThreadedReader, CountsEachRowOfALongTableOnceAndNamesTheFirstFault) {
-  if (std::ranges::count(readable_formats(), "CSV") == 0) GTEST_SKIP() << "this build reads no CSV";
+  if (std::ranges::count(readable_formats(), "text") == 0)
+    GTEST_SKIP() << "this build reads no tables";
   write("name,value\n", 300'000,
         [](int row) { return "\"a, b\"," + std::to_string(row % 100) + "\n"; });
   EXPECT_THAT(counts({.columns = {"value"}}), Each(3000));
