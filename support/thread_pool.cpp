@@ -86,7 +86,7 @@ void ThreadPool::run(unsigned tasks, const Task& task, const std::function<void(
   while (run_one_task()) {
   }
   wait_until([&] {
-    if (unfinished_ == 0) return true;
+    if (spin_briefly([this] { return unfinished_ == 0; })) return true;
     try {
       if (while_waiting && !failed()) while_waiting();
     } catch (...) {
@@ -100,7 +100,7 @@ void ThreadPool::run(unsigned tasks, const Task& task, const std::function<void(
 void ThreadPool::serve() {
   do {
     for (Stopwatch idle; !closing_ && idle.seconds() < linger_seconds; std::this_thread::yield()) {
-      if (run_one_task()) idle = {};
+      while (spin_briefly([this] { return run_one_task(); })) idle = {};
     }
   } while (sleep_until_wanted());
 }

@@ -16,11 +16,27 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// Whether `ready()` came true within a few microseconds. Yielding is a system call, which takes
+/// about one, so a short wait ends sooner this way.
+template <class Predicate>
+[[nodiscard]] bool spin_briefly(const Predicate& ready) {
+  for (int turn = 0; turn < 64; ++turn) {
+    if (ready()) return true;
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+  }
+  return false;
+}
+
 /// For waits far shorter than it takes to wake a sleeping thread.
 class SpinLock {
  public:
   void lock() {
-    while (held_.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
+    while (held_.test_and_set(std::memory_order_acquire)) {
+      if (!spin_briefly([this] { return !held_.test(std::memory_order_relaxed); }))
+        std::this_thread::yield();
+    }
   }
   void unlock() { held_.clear(std::memory_order_release); }
 

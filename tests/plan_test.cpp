@@ -20,7 +20,9 @@ using testing::Lt;
 /// A job on a machine with 16 cores and a GPU that is running.
 struct Server {
   explicit Server(Memory memory, std::uint64_t bytes = std::uint64_t{2} << 30)
-      : input{.samples = bytes, .location = {memory}} {}
+      : input({.count = bytes}) {
+    input.location.memory = memory;
+  }
 
   [[nodiscard]] Plan plan(const Options& options, Strategy strategy) const {
     return make_plan({input, Settings(options, input), totals, processors}, strategy);
@@ -39,7 +41,8 @@ Plan dynamic_plan(const Server& server, std::optional<Worklist> worklist = {}) {
 }
 
 void check_options(const Options& options, Memory memory) {
-  const Input input{.arrays = Samples{.type = SampleType::u32}, .location = {memory}};
+  Input input({.type = SampleType::u32});
+  input.location.memory = memory;
   const Settings settings(options, input);
 }
 

@@ -54,7 +54,7 @@ class Totals {
   support::SpinLock& lock_of(Cell first_cell, std::size_t stripe);
 
   std::uint64_t* words_;
-  std::array<support::SpinLock, 64> stripe_locks_{};
+  alignas(64) std::array<support::SpinLock, 64> stripe_locks_{};
 };
 
 }  // namespace cohist::kernels::cpu

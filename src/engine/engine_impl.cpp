@@ -9,7 +9,6 @@
 #include "src/engine/reductions/find_extent.hpp"
 #include "src/engine/widen.hpp"
 #include "support/profiler_range.hpp"
-#include "support/waiting.hpp"
 
 namespace cohist::engine {
 
@@ -92,7 +91,8 @@ Report EngineImpl::attempt(Reduction& reduction, Input& input, const Settings& s
 
   const std::vector<Strategy> strategies = promising_strategies(job);
   const bool is_tuned = strategies.size() > 1;
-  const Autotuner::Kind kind(job, reduction.work());
+  const Autotuner::Kind kind =
+      is_tuned ? Autotuner::Kind(job, reduction.work()) : Autotuner::Kind();
   const Strategy strategy = is_tuned ? autotuner_.choose(kind, strategies) : strategies.front();
   job.plan = make_plan(job, strategy);
   if (settings.options.threads > 0U) {
@@ -105,19 +105,19 @@ Report EngineImpl::attempt(Reduction& reduction, Input& input, const Settings& s
   if (job.plan.staged) job.buffer_samples = input.lay_out_buffer(job.plan.staging_bytes());
 
   Report report{0, job.plan.worklist, input.location.memory, {}, job.plan.note, {}};
-  const support::Stopwatch running;
+  const double planning = job.plan.few ? 0 : job.seconds_at(support::nanoseconds());
   run(job, reduction, cpu_, gpus_, gpus, report);
 
   // The result is delivered, so nothing may throw from here on.
-  if (is_tuned)
-    autotuner_.record(kind, strategy, running.seconds() / static_cast<double>(input.bytes()));
-  const bool gpu_is_cold = job.processors.gpu == GpuState::cold;
-  if (job.plan.gpu_joins_late || (gpu_is_cold && input.location.memory == Memory::pinned)) {
-    gpus_.add_time_spent_without(running.seconds());
-  }
-  if (std::string note = gpus_.take_note(); !note.empty()) report.note = std::move(note);
   report.seconds = job.seconds_at(support::nanoseconds());
   report.gpu_start_seconds = static_cast<double>(job.began - began) * 1e-9;
+  if (std::string note = gpus_.take_note(); !note.empty()) report.note = std::move(note);
+  const double running = report.seconds - planning;
+  if (is_tuned) autotuner_.record(kind, strategy, running / static_cast<double>(input.bytes()));
+  const bool gpu_is_cold = job.processors.gpu == GpuState::cold;
+  if (job.plan.gpu_joins_late || (gpu_is_cold && input.location.memory == Memory::pinned)) {
+    gpus_.add_time_spent_without(running);
+  }
   return report;
 }
 

@@ -39,7 +39,7 @@ class EngineImpl {
   Platform& platform_;
   unsigned cores_;
   std::mutex mutex_;
-  CountingResources counting_;
+  alignas(64) CountingResources counting_;  // which all threads read
   CpuResources cpu_;
   GpuRegistry gpus_;
   Autotuner autotuner_;

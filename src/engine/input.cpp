@@ -59,6 +59,11 @@ void set_records(Input& input, const Records& records, const Layout* layout, Pla
 
 }  // namespace
 
+Input::Input(const Samples& contiguous)
+    : arrays(contiguous),
+      samples(contiguous.count),
+      sample_bytes(static_cast<std::uint32_t>(size_of(contiguous.type))) {}
+
 SampleType Input::type_of(unsigned column) const {
   return is_contiguous() ? std::get<Samples>(arrays).type
                          : std::get<RecordLayout>(arrays).operands[column].type;
@@ -92,9 +97,9 @@ void Input::stage(support::Range range, std::byte* buffer) const {
 
 Input describe(const Samples& samples, const Layout* layout, Platform& platform) {
   check_samples(samples);
-  Input input;
+  Input input(samples);
   if (layout == nullptr || is_plain(*layout)) {
-    set_samples(input, samples, platform);
+    input.location = platform.locate(samples.data, input.bytes());
   } else {
     set_records(input, Records{{array(samples)}}, layout, platform);
   }
@@ -102,7 +107,7 @@ Input describe(const Samples& samples, const Layout* layout, Platform& platform)
 }
 
 Input describe(const Records& records, const Layout* layout, Platform& platform) {
-  Input input;
+  Input input(Samples{});
   set_records(input, records, layout, platform);
   return input;
 }

@@ -25,9 +25,12 @@ struct InputLocation {
 /// The caller's arrays, checked and located. The worklist hands out its samples by number, and in
 /// records a sample is one element of each array.
 struct Input {
+  /// The location is pageable until it is set.
+  explicit Input(const Samples& contiguous);
+
   /// Each has a family of kernels. Contiguous samples are one dense array with no mask, weights or
   /// batch, and an empty input counts as that.
-  std::variant<Samples, kernels::RecordLayout> arrays{};
+  std::variant<Samples, kernels::RecordLayout> arrays;
   std::uint64_t samples = 0;
   std::uint32_t sample_bytes = 1;  ///< in all the arrays together
   InputLocation location{};

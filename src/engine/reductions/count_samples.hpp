@@ -22,11 +22,12 @@ class SampleCounting final : public Reduction {
     const std::uint64_t border = settings.divides_bins ? settings.cpu_part(axis.bins()) : 0;
     BinningCache& cache = resources.binnings;
     if (border > 0 && border < axis.bins()) {
-      cpu_ = cache.get(0, {axis, samples.type, {0, border}, true});
-      gpu_ = cache.get(1, {axis, samples.type, {border, axis.bins()}, true});
+      cpu_ = cache.get(0, {axis, samples.type, {0, border}, true}).get();
+      gpu_ = cache.get(1, {axis, samples.type, {border, axis.bins()}, true}).get();
     } else {
       cpu_ = gpu_ =
-          cache.get(0, {axis, samples.type, {0, axis.bins()}, settings.kernel != Kernel::tuned});
+          cache.get(0, {axis, samples.type, {0, axis.bins()}, settings.kernel != Kernel::tuned})
+              .get();
     }
   }
 
@@ -37,7 +38,9 @@ class SampleCounting final : public Reduction {
             .bins = cpu_->request.axis.bins()};
   }
   [[nodiscard]] Autotuner::Work work() const override { return {cpu_->binner.index()}; }
-  [[nodiscard]] GpuKernel gpu_kernel() const override { return CountSamples{gpu_}; }
+  [[nodiscard]] GpuKernel gpu_kernel() const override {
+    return CountSamples{resources_.binnings.first(gpu_ != cpu_ ? 2 : 1).back()};
+  }
 
   void prepare_threads(const Plan& plan, std::uint64_t* totals) override {
     resources_.sample_counters.reserve(plan.cpu_workers);
@@ -73,8 +76,8 @@ class SampleCounting final : public Reduction {
   const Samples& samples_;
   CountingResources& resources_;
   core::Slots slots_;
-  std::shared_ptr<const Binning> cpu_;
-  std::shared_ptr<const Binning> gpu_;  // the same, unless the sides divide the bins
+  const Binning* cpu_ = nullptr;
+  const Binning* gpu_ = nullptr;  // the same, unless the sides divide the bins
   std::optional<kernels::cpu::Totals> totals_;
   kernels::cpu::CounterSetup setup_;
 };

@@ -32,7 +32,9 @@ std::vector<Gpu*> GpuRegistry::find(const Settings& settings, const InputLocatio
                                     Processors& processors) {
   const GpuNeed need = settings.gpu_need;
   const int first = settings.devices.front();
-  if (need == GpuNeed::none || (settings.gpu_is_optional && entries_[first].failed)) return {};
+  if (need == GpuNeed::none) return {};
+  const Entry& entry = entries_[first];
+  if (settings.gpu_is_optional && entry.failed) return {};
   std::vector<Gpu*> gpus;
   try {
     if (const char* const obstacle = check(settings, location)) {
@@ -45,7 +47,7 @@ std::vector<Gpu*> GpuRegistry::find(const Settings& settings, const InputLocatio
       Gpu* const gpu =
           location.memory == Memory::pinned ? if_worthwhile(first, 0) : if_ready(first);
       if (gpu != nullptr) gpus = {gpu};
-      if (!entries_[first].failed) processors.gpu = GpuState::cold;
+      if (!entry.failed) processors.gpu = GpuState::cold;
     }
   } catch (const DeviceError& error) {
     if (need != GpuNeed::if_usable) {

@@ -179,7 +179,7 @@ void run(Job& job, Reduction& reduction, CpuResources& resources, GpuRegistry& r
          std::span<Gpu* const> gpus, Report& report) {
   if (job.plan.few) {
     report.workers.reserve(1);
-    support::Timekeeper time(support::nanoseconds());
+    support::Timekeeper time(job.began);
     if (reduction.reduce_directly()) {
       time.note(Activity::count);
       report.workers.push_back(worker_report(job, Processor::cpu, 0, {job.input.samples, 1}, time));
