@@ -20,7 +20,8 @@ namespace cohist::kernels {
 
 using Cell = std::uint32_t;
 
-/// Many guesses are all sure unless the greatest of their risks is_doubtful().
+/// A guessed cell, and how near the sample is to a boundary. A group of guesses is right unless
+/// is_doubtful() holds for the greatest of their risks.
 template <class Risk>
 struct Guess {
   Cell cell;
@@ -120,8 +121,9 @@ struct IntegerRuler {
   }
 };
 
-/// Evenly spaced edges. A ruler is monotonic, so the host can measure the band around the slot
-/// boundaries outside which it is never wrong. Only samples in that band look at a threshold.
+/// Evenly spaced edges. A ruler, one of the two types above, maps a sample to its position. It is
+/// monotonic, so the host can measure the band around the slot boundaries outside which it is never
+/// wrong. Only samples in that band look at a threshold.
 template <class Ruler>
 struct ScaleBinner {
   using Bits = typename Ruler::Bits;
@@ -188,7 +190,7 @@ struct SearchBinner {
     return keys.is_number(key) ? slot : nan_cell;
   }
 
-  /// In arithmetic, since a branch here would be a coin toss.
+  /// Written without a branch, because a branch here could not be predicted.
   [[nodiscard]] COHIST_PORTABLE Cell advance(Cell slot, Cell step, Bits key) const {
     const Cell probe = support::lesser(slot + step, threshold_count);
     return slot + ((probe - slot) & (0U - Cell{thresholds[probe - 1] <= key}));

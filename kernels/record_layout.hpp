@@ -13,10 +13,11 @@
 
 namespace cohist::kernels {
 
-/// One for each column, one for the weights, and one of the caller's own.
+/// A mask for each column, one for the weights, and one of the caller's own.
 inline constexpr unsigned max_masks = max_axes + 2;
 
-/// A bin of the row, or in the top bits why there is none. The greater reason wins.
+/// A record's bin within its row, or in the top bits the reason why it has none. Of two reasons,
+/// the one with the greater value holds.
 using Place = std::uint32_t;
 inline constexpr Place above_axis = 1U << 28;
 inline constexpr Place below_axis = 2U << 28;
@@ -37,7 +38,8 @@ COHIST_PORTABLE Place refine(Place place, Cell slot, Cell bins, Cell stride) {
   return slot - 1 < bins ? place + (slot - 1) * stride : outside;
 }
 
-/// In a row of underflow, the bins, overflow, NaN, and a cell for whatever is not to be counted.
+/// The cell for a place. A row's cells are underflow, the bins, overflow, NaN, and one for masked
+/// records.
 COHIST_PORTABLE Cell cell_of(Place place, Cell row_bins) {
   const Cell after_bins = row_bins + (place < below_axis ? 1 : (place >> 28) - 1);
   const Cell outside = place >> 28 == below_axis >> 28 ? 0 : after_bins;
@@ -56,11 +58,11 @@ struct RecordLayout {
   std::uint64_t segments = 1;
   Divisor segment_records;
   Cell segment_cells = 0;
-  bool mixes_rows = false;  ///< a segment has several, such as a frame's interleaved channels
+  bool mixes_rows = false;  ///< a segment has several rows, such as a frame's interleaved channels
   Strides row_strides{};    ///< to the first cell of a record's row
 
   std::array<AxisStage, max_axes> axes{};
-  std::array<bool, max_masks> mask_keeps{};  ///< records whose byte is not 0, or else skips them
+  std::array<bool, max_masks> mask_keeps{};  ///< a nonzero byte keeps a record, or else skips it
   std::array<Operand, max_axes + max_masks + 1> operands{};  ///< columns, masks, weights
 
   [[nodiscard]] COHIST_PORTABLE const Operand& mask(unsigned index) const {

@@ -10,7 +10,7 @@
 
 namespace cohist::kernels {
 
-/// Once dimensions that lie one after another are merged.
+/// The most dimensions, after those that follow each other in memory are merged.
 inline constexpr unsigned max_rank = 32;
 
 /// Divides numbers below 2^63 by multiplying, since a GPU has no divider.
@@ -59,11 +59,11 @@ struct Shape {
 /// A column, a mask or the weights.
 struct Operand {
   const std::byte* data = nullptr;
-  std::uint32_t bytes = 1;  ///< of an element
+  std::uint32_t bytes = 1;  ///< in one element
   SampleType type = SampleType::u8;
   bool swap_bytes = false;
   bool dense = false;               ///< record i is at data + i * bytes
-  bool aligned = false;             ///< every element is
+  bool aligned = false;             ///< every element is aligned to its size
   std::uint32_t buffer_offset = 0;  ///< where its elements begin when records are staged
   Strides strides{};
 };

@@ -33,7 +33,7 @@ class StandIn : public testing::Test {
     return same_slots(slots_of(histogram), count_by_rule(axis, samples(bytes)));
   }
 
-  /// Calls `check` with each strategy in which the GPU can take part.
+  /// Calls `check` with each way in which the GPU can take part.
   template <class Check>
   void for_each_arrangement(const Check& check) {
     for (const Memory memory : {Memory::pinned, Memory::pageable}) {

@@ -10,7 +10,7 @@
 namespace cohist::kernels::cpu {
 namespace {
 
-// Between requests to the prefetcher.
+// The records to handle between two requests to the prefetcher.
 constexpr std::size_t group_samples = 128;
 
 void refine_by_axis(Place* __restrict places, const Cell* __restrict slots, std::size_t count,
@@ -38,7 +38,7 @@ void add_pattern(Cell* __restrict cells, const Cell* __restrict pattern, std::si
   for (std::size_t index = 0; index < count; ++index) cells[index] += first + pattern[index];
 }
 
-/// As when bytes have a bin each, which then need no lookup.
+/// Whether cells map to slots in order, as when each byte value has a bin. Those need no lookup.
 bool has_bin_for_each_cell(const AxisStage& stage) {
   const std::span slots(stage.slot_of_cell, stage.slot_of_cell != nullptr ? stage.cells : 0);
   return std::ranges::equal(slots, std::views::iota(Cell{1}, stage.cells + 1));

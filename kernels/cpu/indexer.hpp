@@ -19,7 +19,7 @@ class Indexer {
   /// Each record's cell within its row.
   [[nodiscard]] Cell* cells(support::Range block);
 
-  /// Makes those cells of the whole histogram, less `first_cell`.
+  /// Adds the start of each record's row to its cell, and subtracts `first_cell`.
   void add_rows(support::Range block, Cell first_cell);
 
   /// Each record's weight, as the words of an IntegerSum or a RealSum.

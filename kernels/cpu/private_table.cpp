@@ -35,7 +35,7 @@ void increment(std::uint32_t* counters, std::size_t stride, const Cell* cells, s
   for (; cells != end; ++cells) ++counters[*cells];
 }
 
-/// A cell that seems to hold half of the block or more.
+/// The hot cell, if a few probes suggest that one cell holds half of the block or more.
 std::optional<Cell> hot_cell(const Cell* cells, std::size_t count) {
   constexpr std::size_t probes = 8;
   if (count < block_samples) return std::nullopt;

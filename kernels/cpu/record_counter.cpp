@@ -13,10 +13,11 @@ using support::Range;
 // Just over 1024 x 2048 bins: 8 MiB of counts or 32 MiB of sums for each thread.
 constexpr Cell max_table_cells = (1U << 21) + 4;
 
-// Less does not repay clearing and adding up even a small table.
+// A shorter segment does not repay clearing and adding up even a small table.
 constexpr std::uint64_t least_table_records = 2048;
 
-// From here a claim holds few whole segments, and without a table most additions would be atomic.
+// With longer segments a claim holds few whole segments, and without a table most additions would
+// be atomic.
 constexpr std::uint64_t long_segment_records = 32768;
 
 template <class Visit>

@@ -20,7 +20,7 @@ __device__ inline void add_to_total(std::uint64_t* totals, Cell cell, std::uint6
   atomicAdd(reinterpret_cast<unsigned long long*>(totals + cell), amount);
 }
 
-/// Guesses all of them, and works them out only if one guess is in doubt.
+/// Guesses the cells of some samples, and works them out exactly only if a guess is in doubt.
 template <class Binner, class Samples, unsigned count>
 __device__ void find_cells(const Binner& binner, const Samples& samples, Cell (&cells)[count]) {
   if constexpr (Guessing<Binner>) {
@@ -37,7 +37,7 @@ __device__ void find_cells(const Binner& binner, const Samples& samples, Cell (&
   for (unsigned index = 0; index < count; ++index) cells[index] = binner.cell(samples[index]);
 }
 
-/// Thread 0's, in a block that claims for itself.
+/// The state of a block that claims for itself. Only thread 0 uses it.
 __device__ inline support::BlockWorker& block_worker() {
   __shared__ std::uint64_t room[sizeof(support::BlockWorker) / sizeof(std::uint64_t)];
   return *reinterpret_cast<support::BlockWorker*>(room);
@@ -77,7 +77,7 @@ __device__ __noinline__ inline support::Range claim_chunk(const KernelArguments&
 
 __device__ __noinline__ inline void end_block(const KernelArguments& arguments) {
   if (arguments.claiming.grid != nullptr) block_worker().finish(arguments.claiming, gridDim.x);
-  arguments.times->end = support::nanoseconds();  // the last block's stays
+  arguments.times->end = support::nanoseconds();  // the last block to end writes last
 }
 
 }  // namespace cohist::kernels::gpu

@@ -32,7 +32,7 @@ struct KernelArguments {
   const std::byte* samples = nullptr;
   bool swap_bytes = false;
 
-  /// The blocks divide `count` samples among themselves, unless `claiming` has a grid.
+  /// The blocks divide `count` samples among themselves, unless `claiming.grid` is set.
   std::uint64_t count = 0;
   support::BlockSetup claiming{};
 
@@ -43,7 +43,7 @@ struct KernelArguments {
 /// Where a kernel finds its records.
 struct RecordSource {
   const RecordLayout* layout = nullptr;  ///< in device memory
-  std::uint64_t first = 0;               ///< of the launch's records
+  std::uint64_t first = 0;               ///< the number of the first record
   const std::byte* buffer = nullptr;     ///< if set, they were staged there
 };
 

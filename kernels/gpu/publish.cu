@@ -16,7 +16,7 @@ __global__ void publish(std::uint64_t* totals, std::uint64_t* destination, std::
   if constexpr (to_shared_histogram) {
     const bool adds = total != 0 || cell == cells - 1;
     if (adds) support::system_fetch_add(destination[cell], total);
-    if (cell == cells - 1) __threadfence_system();  // so that the times includes the page fault
+    if (cell == cells - 1) __threadfence_system();  // so that the time includes any page fault
   } else {
     destination[cell] = total;
   }

@@ -9,10 +9,11 @@
 
 namespace cohist::kernels::gpu {
 
-// Eight spill registers, and were up to 50% slower with weights.
+// The records that a thread takes at a time. With eight, registers spilled, and weighted fills were
+// up to 50% slower.
 inline constexpr unsigned thread_records = 4;
 
-/// Every stage of every tile looks at it, so the block has a copy in shared memory.
+/// Every stage of every tile reads the layout, so the block has a copy in shared memory.
 __device__ inline RecordLayout& layout() {
   __shared__ std::uint64_t room[sizeof(RecordLayout) / sizeof(std::uint64_t)];
   return *reinterpret_cast<RecordLayout*>(room);

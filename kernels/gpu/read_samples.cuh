@@ -49,7 +49,7 @@ struct Readers {
 /// The most that read_samples takes, which keeps its indices and any counter within 32 bits.
 inline constexpr std::uint32_t max_samples_at_once = 1U << 31;
 
-/// Has the readers call reader.see(Bits) or reader.see(Vector<Bits>), so that each sample is seen
+/// Has those threads call reader.see(Bits) or reader.see(Vector<Bits>), so that each sample is seen
 /// once, in native byte order.
 template <class Bits, class Reader>
 __device__ void read_samples(const std::byte* samples, std::uint32_t count, bool swap_bytes,

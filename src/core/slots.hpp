@@ -21,7 +21,7 @@ struct Slots {
         row_slots(histogram.row_bins_ + slots_beside_bins),
         are_zero(histogram.most_samples_ == 0) {}
 
-  /// `are_zero` says how they were until now.
+  /// For changing the slots at will. `are_zero` tells whether they were all zero until now.
   [[nodiscard]] static Slots for_writing(Histogram& histogram) {
     const Slots slots(histogram);
     histogram.most_samples_ = ~std::uint64_t{0};

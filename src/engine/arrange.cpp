@@ -95,7 +95,7 @@ void check_fit(const Records& records, const Layout& layout) {
           "the histogram sums integers, but the weights are floats");
 }
 
-/// One of the input's, with a stride for each array and then the stride of the cells.
+/// A dimension of the input, with its stride in each array and among the histogram's cells.
 struct Dimension {
   std::uint64_t size = 1;
   std::array<std::int64_t, std::tuple_size_v<decltype(RecordLayout::operands)>> strides{};
@@ -136,7 +136,7 @@ void put_in_memory_order(std::vector<Dimension>& dimensions, RecordLayout& recor
     }
   }
   std::ranges::sort(dimensions, {}, [](const Dimension& dimension) {
-    // One that only repeats the first column goes outside.
+    // A stride of 0, which only repeats the first column, wraps round and so sorts last.
     return std::pair(static_cast<std::uint64_t>(std::abs(dimension.strides.front())) - 1,
                      dimension.cell_stride);
   });
@@ -182,7 +182,8 @@ void set_strides(std::span<const Dimension> dimensions, RecordLayout& record_lay
   }
 }
 
-/// Segments are made by the outer dimensions that are the outer ones of the batch too.
+/// A segment is a run of records that has a run of cells to itself. The dimensions that are
+/// outermost both in memory and in the batch cut the input into segments.
 void find_segments(std::span<const Dimension> dimensions, std::uint64_t cells,
                    RecordLayout& record_layout) {
   while (!dimensions.empty() &&

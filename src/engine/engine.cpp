@@ -18,7 +18,8 @@ std::unique_ptr<engine::EngineImpl> make_impl() {
 
 }  // namespace
 
-/// A impl that came through a fork can be neither used nor destroyed: its threads are gone.
+/// An EngineImpl that was inherited through a fork can be neither used nor destroyed: its threads
+/// are gone.
 struct Engine::State {
   State() = default;
   State(const State&) = delete;

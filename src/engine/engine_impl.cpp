@@ -22,7 +22,7 @@ Report EngineImpl::count(Histogram& histogram, Input& input, const Options& opti
   const std::uint64_t began = support::nanoseconds();
   std::vector<std::vector<std::uint32_t>> wide_copies;
   for (unsigned column = 0; const Axis& axis : histogram.layout().axes) {
-    // An axis that comes again repays a plan for its own type.
+    // Once an axis is used a second time, planning a 16-bit binner for it is likely to pay.
     if (pays_to_widen(input, column, options) && !counting_.binnings.knows(column, axis)) {
       wide_copies.push_back(widen(input, column));
     }
@@ -32,7 +32,7 @@ Report EngineImpl::count(Histogram& histogram, Input& input, const Options& opti
     RecordCounting counting(histogram, *records, counting_);
     return execute(counting, input, settings, began);
   }
-  // No records at all leave the histogram alone, but get a report and any refusal all the same.
+  // Empty records add nothing, but the caller still gets a report, and wrong options are refused.
   std::optional<Histogram> unused;
   if (!is_simple) unused.emplace(Axis::integer(1, 0, 1));
   SampleCounting counting(unused ? *unused : histogram, std::get<Samples>(input.arrays), settings,
@@ -55,7 +55,7 @@ std::vector<Extent> EngineImpl::extents(const Records& records, const Options& o
     } else {
       found.push_back(find_extent(input, column, options));
     }
-    found.back().type = records.columns[column].type;  // an empty input has only the first's
+    found.back().type = records.columns[column].type;  // an empty input keeps no column's type
   }
   return found;
 }

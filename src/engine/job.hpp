@@ -10,8 +10,8 @@ namespace cohist::engine {
 /// What all workers of one run know: what was asked, and what was planned.
 struct Job : PlanInputs {
   Plan plan;
-  std::uint64_t buffer_samples = 0;  ///< in a staging buffer
-  std::uint64_t began = 0;  ///< in support::nanoseconds(), and later by any time to start a GPU
+  std::uint64_t buffer_samples = 0;  ///< how many fit in a staging buffer
+  std::uint64_t began = 0;  ///< in support::nanoseconds(), moved on by the time to start a GPU
   bool starts_gpu = false;  ///< a GPU was opened for this job, and has yet to load and allocate
 
   [[nodiscard]] const Options& options() const { return settings.options; }
@@ -20,7 +20,7 @@ struct Job : PlanInputs {
     return bytes / input.sample_bytes;
   }
 
-  /// At least one.
+  /// The whole chunks in so many bytes, and at least one.
   [[nodiscard]] std::uint64_t chunks_in(std::uint64_t bytes) const {
     return support::greater(samples_in(bytes) / plan.chunk_samples, std::uint64_t{1});
   }

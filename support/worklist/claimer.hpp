@@ -41,11 +41,11 @@ class Claimer {
   /// `least` to `most` chunks. Large claims seldom touch the counter, and small ones end together.
   [[nodiscard]] Range shrinking(const Side& side, std::uint64_t parts, std::uint64_t least,
                                 std::uint64_t most) {
-    // Where the last claim ended stands in for the counter, which is dear to read.
+    // Reading the counter would cost a cache miss, so the end of the last claim stands in for it.
     return claim(side, greater(lesser((side.list.chunks() - seen_) / parts, most), least));
   }
 
-  /// Those that got something.
+  /// The claims that got something.
   [[nodiscard]] COHIST_PORTABLE std::uint64_t claims() const { return claims_; }
 
   /// What the time of the last call went on.

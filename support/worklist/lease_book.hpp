@@ -31,13 +31,14 @@ struct Side {
   std::uint64_t patience = usual_patience;
 
   PolicyId policy = adaptive;
-  std::uint64_t workers = 1;  ///< who claim from the list, on either side
+  std::uint64_t workers = 1;  ///< all who claim from the list, on both sides
 };
 
-/// All zero bytes is a fresh book. Ticket t stands for the t-th chunk that the side was granted.
+/// The leases of one side. A worker draws a ticket, and ticket t stands for the t-th chunk in those
+/// leases. A book of all zero bytes is fresh.
 class LeaseBook {
  public:
-  /// Each worker has its own.
+  /// A worker's own place in the book.
   struct Cursor {
     std::uint32_t lease = 0;
     bool napped = false;  ///< the last take() had to wait for another worker's claim

@@ -18,7 +18,7 @@ struct LeaseTerms {
   bool alone = false;     ///< there is no other side
 };
 
-/// In chunks.
+/// The chunks that each side has done.
 struct Progress {
   std::uint64_t own = 0;
   std::uint64_t other = 0;
@@ -69,10 +69,12 @@ class LeasePacer {
     const std::uint64_t fair = lesser(due - lesser(backlog, due), left);
     if (fair < terms.least && left > 2 * fair)
       return terms.finishes && backlog == 0 ? terms.least : 0;
-    // Near the end take it all; before that, leave some for a later, better estimate.
+    // Near the end, take this side's whole share. Before that take half, and leave the rest for a
+    // later and better estimate.
     const std::uint64_t last = left - fair < terms.least ? left : fair;
     const std::uint64_t wanted = fair <= 2 * part_of(terms.lookahead) ? last : fair - fair / 2;
-    // A short record is trusted only so far: the other side may just be slow to start.
+    // A pace that was measured on little work may mislead, as when the other side was slow to
+    // start. So a lease is at most three times what this side has done.
     return lesser(wanted, greater(blind, 3 * done.own));
   }
 

@@ -18,7 +18,8 @@ struct BinningRequest {
   Axis axis;
   SampleType type;
 
-  /// The other bins belong to the other side, and look like underflow and overflow from here.
+  /// The bins to count. When the sides divide the bins, the other side's are counted as underflow
+  /// and overflow, and then dropped.
   support::Range bins{0, axis.bins()};
 
   /// Keeps a table as small as the bins allow. Bytes still get a cell for each value.
@@ -35,7 +36,7 @@ struct Binning {
   std::vector<kernels::Cell> slot_of_cell{};  ///< empty if cells are slots
   std::span<const std::byte> thresholds{};
   std::span<const std::byte> guide{};
-  std::vector<std::shared_ptr<const void>> storage{};  ///< of those two
+  std::vector<std::shared_ptr<const void>> storage{};  ///< owns the thresholds and the guide
 
   /// What a kernel is to do with these samples, which have the request's type.
   [[nodiscard]] kernels::Counting counting_of(const Samples& samples) const {

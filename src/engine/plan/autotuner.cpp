@@ -12,8 +12,8 @@ namespace {
 constexpr double close_slowdown = 0.2;
 constexpr std::uint64_t close_trial_runs = 3;
 
-// A strategy is run again when this many turns, times how much slower it seemed, have passed.
-// Looking then costs about 2% of the time for each strategy, however slow it is.
+// A strategy that seemed 50% slower is run again after half this many jobs, and so on. Trying it
+// again then costs about 2% of the time, however slow it is.
 constexpr double turns_per_slowdown = 100;
 constexpr double least_turns = 16;
 

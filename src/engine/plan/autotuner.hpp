@@ -34,8 +34,8 @@ class Autotuner {
     auto operator<=>(const Kind&) const = default;
   };
 
-  /// Tries each strategy twice and close rivals more, then keeps to the fastest, with a rare look
-  /// at the others. A look that beats the fastest is repeated.
+  /// Tries each strategy twice and close rivals more, then keeps to the fastest, and now and then
+  /// runs one of the others again. One that then beats the fastest is tried further.
   [[nodiscard]] Strategy choose(const Kind& kind, std::span<const Strategy> strategies);
 
   void record(const Kind& kind, Strategy strategy, double seconds_per_byte);
@@ -43,7 +43,7 @@ class Autotuner {
  private:
   struct Trial {
     std::array<double, 5> recent{};
-    double seconds_per_byte = 0;  // the median of those
+    double seconds_per_byte = 0;  // the median of the recent runs
     std::uint64_t runs = 0;
     std::uint64_t last_turn = 0;
 
@@ -53,7 +53,7 @@ class Autotuner {
     std::array<Trial, strategy_count> trials{};
     std::uint64_t turn = 0;
     Strategy last_strategy = Strategy::as_asked;
-    bool repeats = false;  // its last run told nothing for sure
+    bool repeats = false;  // the last run must be made again before it is believed
     bool was_surprised = false;
 
     Trial& operator[](Strategy strategy) { return trials[static_cast<std::size_t>(strategy)]; }

@@ -34,7 +34,8 @@ constexpr std::uint64_t least_chunk_bytes = 16 * kibibyte;
 constexpr std::uint64_t most_host_chunk_bytes = 128 * kibibyte;
 constexpr std::uint64_t most_shared_chunk_bytes = mebibyte;
 
-// From here a table leaves the L1 and L2 caches, and the GPU alone may be the fastest.
+// From this many cells on a table leaves the L1 and L2 caches, and the GPU alone may be the
+// fastest.
 constexpr kernels::Cell many_cells = 65536;
 
 // The CPU takes a managed page of 512 cells in 20 to 40 us, so 2^20 cells take 40 ms or more.
@@ -107,7 +108,8 @@ unsigned feeders_for(const PlanInputs& inputs) {
                                 processors.gpus, max_queues * processors.gpus));
 }
 
-/// One thread adds the totals of all rows that a GPU sends back, at a fraction of the link's speed.
+/// Whether the GPU is worth using on a batch. One thread adds up the totals of all the rows that it
+/// sends back, which is slower than the link, so those must be small beside the input.
 bool gpu_repays_its_totals(const PlanInputs& inputs) {
   const auto& [input, settings, totals, processors] = inputs;
   return totals.segments == 1 || totals.words() * sizeof(std::uint64_t) <= input.bytes() / 64;
@@ -261,7 +263,7 @@ Plan make_plan(const PlanInputs& inputs, Strategy strategy) {
   const Options& options = settings.options;
   Plan plan;
   plan.adaptive = settings.policy == support::adaptive;
-  plan.stationary_counter = options.policy == "fixed";  // which is Chai's protocol, to compare with
+  plan.stationary_counter = options.policy == "fixed";  // as in Chai, as a baseline
   if (strategy == Strategy::as_asked) {
     plan_requested(plan, inputs);
   } else {

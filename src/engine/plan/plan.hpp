@@ -27,7 +27,7 @@ enum class GpuState : std::uint8_t { absent, cold, ready };
 struct Processors {
   unsigned cores = 1;
   GpuState gpu = GpuState::absent;
-  unsigned gpus = 1;  ///< unless absent
+  unsigned gpus = 1;  ///< that take part, unless `gpu` is absent
   bool concurrent_managed_access = false;
   std::string why_absent{};
 };
@@ -77,7 +77,7 @@ struct Plan {
   bool few = false;  ///< so few samples that the calling thread takes them with no worklist
   Worklist worklist = Worklist::host;
   std::uint64_t chunk_samples = 1;
-  bool adaptive = true;             ///< the policy
+  bool adaptive = true;             ///< whether the policy is the adaptive one
   bool stationary_counter = false;  ///< the managed counter stays on one page
   std::optional<Parts> parts{};
 
@@ -93,15 +93,17 @@ struct Plan {
 
   [[nodiscard]] unsigned threads() const { return cpu_workers + feeders; }
 
-  /// Whether GPU blocks claim from the managed counter. A part of their own needs no adapting.
+  /// Whether GPU blocks claim from the managed counter. Under a static alpha the adaptive policy
+  /// has nothing to adapt, so the host then launches the GPU's part whole.
   [[nodiscard]] bool blocks_claim() const {
     return worklist == Worklist::shared && (!parts || !adaptive);
   }
 
-  /// Whether CPU threads and GPU blocks both lease from it.
+  /// Whether the sides claim from that counter in leases.
   [[nodiscard]] bool sides_lease() const { return blocks_claim() && adaptive; }
 
-  /// Whether threads stage what blocks claim, and not what they claim for the GPU themselves.
+  /// Whether threads stage what blocks have claimed, through the StagingRing. Otherwise a thread
+  /// that stages makes the claim and the launch too.
   [[nodiscard]] bool serves_blocks() const { return staged && blocks_claim(); }
 
   /// The threads that may claim, stage and launch for a GPU, each on a queue of its own.

@@ -107,7 +107,8 @@ GpuNeed need_for(const Options& options, support::PolicyId policy, Memory memory
   }
   if (options.split.kind() == Split::Kind::fixed)
     return options.split.alpha() < 1 ? GpuNeed::required : GpuNeed::none;
-  // Whoever names a method wants to see it at work, whatever it costs to start the GPU.
+  // A caller who names a kernel, a policy or several GPUs wants to see the GPU use them, whatever
+  // it costs to start it.
   const bool is_experiment =
       options.kernel || policy != support::adaptive || names_several_gpus(options);
   if (options.split.kind() == Split::Kind::automatic && !is_experiment)

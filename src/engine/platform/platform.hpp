@@ -61,7 +61,7 @@ struct SharedMemory {
   ControlBlock* control = nullptr;
 };
 
-/// One kernel. It was queued by the host's clock, and started and ended by the GPU's.
+/// One launch of a kernel. `queued` is on the host's clock, and `start` and `end` on the GPU's.
 struct Launch {
   Activity activity = Activity::count;
   std::uint64_t samples = 0;
@@ -88,7 +88,7 @@ class Gpu {
   /// The job must last until the run has ended.
   virtual void prepare(const Job& job, const GpuKernel& kernel) = 0;
 
-  /// Allocates it. Call this once.
+  /// Allocates the memory. Call this once.
   [[nodiscard]] virtual SharedMemory shared_memory() = 0;
 
   /// Starts to zero managed pages and take them for the GPU, beside any run.
@@ -98,7 +98,7 @@ class Gpu {
   /// Pinned memory for all the buffers of a StagingRing.
   [[nodiscard]] virtual std::byte* ring_buffers() = 0;
 
-  /// About what it counts in a tenth of a second, at worst.
+  /// The most to give one launch, so that it ends within about a tenth of a second.
   [[nodiscard]] virtual std::uint64_t max_launch_bytes() const = 0;
 
   /// Launches on the queue that have not finished. Another needs fewer than queue_depth.
@@ -107,7 +107,8 @@ class Gpu {
   /// Pinned memory of queue_buffer_bytes for the queue's next launch.
   [[nodiscard]] virtual std::byte* buffer(unsigned queue) = 0;
 
-  /// Counts these of the input, or if it is staged, the copy of them in the buffer.
+  /// Launches the kernel on these samples of the input, or if it is staged, on their copy in the
+  /// queue's buffer.
   virtual void launch(unsigned queue, support::Range samples) = 0;
 
   /// How many blocks launch_claiming() starts for so many samples.
@@ -123,11 +124,12 @@ class Gpu {
   [[nodiscard]] virtual bool is_idle() = 0;
   virtual void wait(const Poll& poll) = 0;
 
-  /// Waits, and gives the next of its totals, from cell `first`. They last until the next call.
+  /// Waits for the launches, and returns as many totals as it can from word `first` on. They last
+  /// until the next call.
   [[nodiscard]] virtual std::span<const std::uint64_t> collect(std::size_t first,
                                                                const Poll& poll) = 0;
 
-  /// After the run. The blocks' logs last until the next.
+  /// Call after the run. The blocks' logs last until the next.
   [[nodiscard]] virtual GpuLog log() = 0;
 
   /// Stops the blocks and returns when nothing runs any more.

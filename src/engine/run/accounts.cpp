@@ -22,7 +22,7 @@ std::uint64_t clock_offset(std::span<const Launch> launches) {
   return static_cast<std::uint64_t>(offset);
 }
 
-/// Launches on several streams overlap, and then count once.
+/// Where launches on several streams overlap, that time is counted once.
 void note_launches(std::span<const Launch> launches, Activity activity, std::uint64_t offset,
                    support::Timekeeper& time) {
   for (const Launch& launch : launches) {
@@ -86,7 +86,8 @@ void report_gpu(const Job& job, int device, const Account& account, GpuLog log, 
   worker.busy_seconds -= blocks_waited;
   worker.waiting_seconds += blocks_waited;
 
-  // Its merge may have to wait for the CPU, so that is work but not part of finishing.
+  // The GPU's merge may have to wait for the CPU, so it counts as busy time but does not move the
+  // GPU's finish time.
   const std::uint64_t counting = time.busy();
   note_launches(log.launches, Activity::merge, offset, time);
   worker.busy_seconds += seconds_of(time.busy() - counting);

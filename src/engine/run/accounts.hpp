@@ -12,7 +12,8 @@
 
 namespace cohist::engine {
 
-/// Intervals in a thread's or a GPU's lane. That lasts for days.
+/// The intervals that a lane of a trace can hold. Short ones are blended, so this is enough for a
+/// run of days.
 inline constexpr std::uint32_t lane_capacity = 8192;
 
 struct Account {

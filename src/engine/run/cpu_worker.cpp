@@ -9,13 +9,13 @@
 namespace cohist::engine {
 namespace {
 
-// Enough that the threads seldom meet at the counter.
+// The most that a thread claims at once. It is enough that threads seldom meet at the counter.
 constexpr std::uint64_t claim_bytes = 1 << 20;
 
-// How often a thread looks up from its work: every 10 to 100 us.
+// A claim is counted in pieces of this size, so that a thread can poll every 10 to 100 us.
 constexpr std::uint64_t piece_bytes = 128 << 10;
 
-// Less does not repay a launch.
+// Staging less than this would not repay its launch.
 constexpr std::uint64_t least_staged_bytes = 256 << 10;
 
 // Staging also loads the memory bus with a write and the GPU's read, so it must win by this much.
@@ -39,7 +39,8 @@ class Pace {
   unsigned records_ = 0;
 };
 
-/// On the host worklist a thread claims this part of what is left, and less beside a GPU's leases.
+/// On the host worklist a thread's claim is what is left, divided by this. Claims are smaller
+/// beside a GPU's leases, because those are sized by how far the threads have claimed.
 std::uint64_t claim_parts(const Plan& plan) {
   return std::uint64_t{plan.threads()} * (plan.gpus > 0 && !plan.staged ? 6 : 3);
 }
@@ -97,8 +98,8 @@ void CpuWorker::count_or_stage_all() {
         counting.known() &&
         (!staging.known() || staging_wins != (turn % turns_between_trials == 0));
     const bool stages = gpu_is_ready && wants_to_stage && feed_of(index_).has_room();
-    // A thread that would rather stage, or is only timing itself, counts little before it looks
-    // again.
+    // A thread that would rather stage, or is only timing itself, counts only a little before it
+    // decides again.
     const std::uint64_t count_bytes =
         gpu_is_ready && (staging_wins || !staging.known()) ? 2 * piece_bytes : claim_bytes;
     const support::Stopwatch clock;

@@ -127,7 +127,7 @@ Gpu* GpuRegistry::if_ready(int device) {
 Gpu* GpuRegistry::if_worthwhile(int device, double seconds_to_come) {
   Entry& entry = entries_[device];
   if (entry.gpu || entry.failed || entry.waking.valid()) return if_ready(device);
-  if (support::forks() > 0) return nullptr;  // or each of many workers would make a context
+  if (support::forks() > 0) return nullptr;  // or each forked worker would make a context
   const double at_stake = seconds_without_ + seconds_to_come;
   if (at_stake > worth_a_context_seconds ||
       (at_stake > worth_opening_seconds && platform_.is_started(device))) {

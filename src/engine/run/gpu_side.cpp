@@ -33,7 +33,7 @@ void GpuSide::poll() {
 
 void GpuSide::launch_the_rest(const Poll& while_waiting) {
   if (workers_.empty()) return;
-  // Each launch begins a new wait, since a long one sleeps between looks.
+  // wait_until() begins to sleep once it has waited long, so each launch starts a new wait.
   do {
     const std::uint64_t before = samples_launched();
     support::wait_until([&] {

@@ -20,7 +20,8 @@ class GpuSide {
   /// Empty until prepare().
   [[nodiscard]] std::span<Gpu* const> gpus() const { return gpus_; }
 
-  /// Not for GPUs whose launches are made by the threads that stage their input.
+  /// Makes the first launches. Do not call it if the threads that stage the input launch for the
+  /// GPUs.
   void start(const support::Side& side, const support::StagingRing& ring);
   void poll();
 
@@ -30,7 +31,7 @@ class GpuSide {
   /// Call when the CPU has finished.
   void launch_the_rest(const Poll& while_waiting);
 
-  /// Once the counts are in. `staged` is what threads claimed for each GPU.
+  /// Call once the totals are in. `staged` is what threads claimed for each GPU.
   void report(std::span<const Account> staged, Report& report);
 
  private:

@@ -13,7 +13,7 @@
 namespace cohist::engine {
 namespace {
 
-// Threads are still waking before this, so the pace says nothing.
+// Until this long into a run, threads are still waking, and their pace predicts nothing.
 constexpr double settled_seconds = 200e-6;
 
 class Run {

@@ -44,7 +44,8 @@ support::LeaseTerms gpu_lease_terms(const Job& job) {
   if (job.plan.sides_lease() && !no_threads) {
     support::LeaseTerms terms =
         shared_lease_terms(job, shared_first_gpu_bytes, least_gpu_lease_bytes);
-    // Threads may stop serving, and whatever the blocks hold by then is left to the end.
+    // Threads may stop serving blocks at any time. What the blocks have leased then waits until the
+    // end of the run, so their leases are kept small.
     if (job.plan.staged) {
       terms.most = std::max(terms.most / 7, terms.first);
       terms.lookahead = terms.first;
@@ -86,7 +87,7 @@ void Worklists::lay_out(const Job& job, Gpu* first_gpu, SharedHistogram* shared)
   cpu.workers = plan.parts ? plan.cpu_workers : gpu.workers;
 }
 
-/// Puts in managed counters for those that blocks claim from.
+/// Replaces the counters that blocks claim from with managed ones.
 void Worklists::share(const Job& job, SharedHistogram& shared, Counters& counters) {
   const Plan& plan = job.plan;
   const bool both_claim = !plan.parts && plan.cpu_workers > 0;
@@ -103,7 +104,8 @@ void Worklists::share(const Job& job, SharedHistogram& shared, Counters& counter
   }
 }
 
-/// So that neither side begins by waiting for a claim.
+/// Gives each side its first lease before the launch, so that neither begins by waiting for a
+/// claim.
 void Worklists::set_first_leases_aside(const Job& job) {
   const std::uint64_t chunks = support::divide_up(job.input.samples, job.plan.chunk_samples);
   const std::uint64_t border = std::min(cpu.terms.first, chunks / 2);

@@ -25,14 +25,14 @@ constexpr std::size_t max_piece_words = std::size_t{1} << 21;
 // Totals beyond this size are freed after the run.
 constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;
 
-// These fill a PCIe 5 link. More would keep the queues from running side by side, and have more
-// chunks in progress, which blurs the progress that sizes the leases.
+// This many blocks fill a PCIe 5 link. More would keep the queues from running side by side, and
+// have more chunks in progress, which blurs the progress that sizes the leases.
 constexpr unsigned link_blocks = 16;
 
 // A block that reads staged input spends about half of its time waiting for a copy.
 constexpr unsigned staged_blocks = 2 * link_blocks;
 
-// Each has 64 KiB of pinned memory for its log.
+// Each logged block has 64 KiB of pinned memory for its log.
 constexpr unsigned max_logged_blocks = 132;
 
 /// Pinned memory for small messages to and from the device.

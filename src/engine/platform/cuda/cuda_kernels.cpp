@@ -6,7 +6,7 @@
 namespace cohist::engine {
 namespace {
 
-/// Waits, because launches on other streams read it too.
+/// Waits for the copy, because launches on other streams will read it too.
 template <class T>
 const T* copy_to(support::CudaBuffer<support::Space::device>& room, Bytes bytes,
                  cudaStream_t stream) {

@@ -30,7 +30,7 @@ class LaunchQueue {
     return buffers_.data() + queued_ % queue_depth * queue_buffer_bytes;
   }
 
-  /// Where the GPU sees it.
+  /// The address at which the GPU sees that buffer.
   [[nodiscard]] const std::byte* buffer_view() const {
     return buffers_.device_view() + (buffer() - buffers_.data());
   }
@@ -68,7 +68,7 @@ class LaunchQueue {
         "order the streams");
   }
 
-  /// Since prepare(). All must have finished.
+  /// The launches since prepare(), which must all have finished.
   [[nodiscard]] const std::vector<Launch>& launches() {
     const std::size_t count = launches_.size();
     for (std::size_t index = count - std::min(count, times_count); index < count; ++index) {
