@@ -258,8 +258,9 @@ TEST(Worklist, FewLeasesLetBothSidesFinishTogetherAtAnyPace) {
 }
 
 /// When a GPU whose host keeps two leases queued ends, beside 16 threads that claim in step. Time
-/// is in chunks of the GPU's, and together the threads count at `cpu_pace`.
-double end_of_hosted_run(std::uint64_t chunks, double cpu_pace, double cpu_start) {
+/// is in chunks of the GPU's, and together the threads count at `cpu_pace`, and then `merge`.
+double end_of_hosted_run(std::uint64_t chunks, double cpu_pace, double cpu_start,
+                         std::uint64_t merge = 0) {
   constexpr std::uint64_t claims_of_threads = 16 * 32;
   std::uint64_t counter = 0;
   const ChunkList list(counter, {0, chunks}, 1);
@@ -274,7 +275,8 @@ double end_of_hosted_run(std::uint64_t chunks, double cpu_pace, double cpu_start
     if (queue.size() < 2) {
       const std::uint64_t size =
           pacer
-              .claim(list, list.position(), {.first = 128, .lookahead = 128, .least = 8},
+              .claim(list, list.position(),
+                     {.first = 128, .lookahead = 128, .least = 8, .overrun = merge},
                      {gpu_done, list.position() - pacer.granted()})
               .size();
       if (size > 0)
@@ -285,7 +287,7 @@ double end_of_hosted_run(std::uint64_t chunks, double cpu_pace, double cpu_start
         std::clamp<std::uint64_t>((chunks - list.position()) / 6, 16, claims_of_threads);
     cpu_free = now + static_cast<double>(list.claim(wanted).size()) / cpu_pace;
   }
-  return std::max(cpu_free, gpu_free);
+  return std::max(cpu_free + static_cast<double>(merge), gpu_free);
 }
 
 TEST(Worklist, ThreadsThatClaimInStepOrWakeLateDoNotMisleadTheHost) {
@@ -297,6 +299,13 @@ TEST(Worklist, ThreadsThatClaimInStepOrWakeLateDoNotMisleadTheHost) {
             << chunks << " " << cpu_pace << " " << cpu_start;
       }
     }
+  }
+}
+
+TEST(Worklist, TheGpuCountsWhileThreadsMergeTheirTables) {
+  for (const double cpu_pace : {0.3, 1.3}) {
+    const double ideal = (16'000 + 3000 * cpu_pace) / (1 + cpu_pace);
+    EXPECT_LT(end_of_hosted_run(16'000, cpu_pace, 0, 3000), 1.03 * ideal) << cpu_pace;
   }
 }
 

@@ -14,6 +14,7 @@ struct LeaseTerms {
   std::uint64_t lookahead = 1;  ///< what both sides together count in the time of a slow claim
   std::uint64_t least = 1;      ///< less is not worth a claim
   std::uint64_t most = ~std::uint64_t{0};
+  std::uint64_t overrun = 0;  ///< what this side counts while the other merges its tables
   bool finishes = false;  ///< this side goes on until the list is empty; the other may stop early
   bool alone = false;     ///< there is no other side
 };
@@ -65,14 +66,16 @@ class LeasePacer {
     const std::uint64_t blind = greater(lesser(terms.first, chunks / 4), std::uint64_t{1});
     if (done.own == 0) return blind;
     const std::uint64_t backlog = granted_ - done.own;
-    const std::uint64_t due = part_of(chunks - lesser(done.own + done.other, chunks));
+    const std::uint64_t due = part_of(chunks - lesser(done.own + done.other, chunks)) +
+                              (terms.overrun - lesser(part_of(terms.overrun), terms.overrun));
     const std::uint64_t fair = lesser(due - lesser(backlog, due), left);
     if (fair < terms.least && left > 2 * fair)
       return terms.finishes && backlog == 0 ? terms.least : 0;
     // Near the end, take this side's whole share. Before that take half, and leave the rest for a
     // later and better estimate.
     const std::uint64_t last = left - fair < terms.least ? left : fair;
-    const std::uint64_t wanted = fair <= 2 * part_of(terms.lookahead) ? last : fair - fair / 2;
+    const std::uint64_t wanted =
+        fair <= terms.overrun + 2 * part_of(terms.lookahead) ? last : fair - fair / 2;
     // A pace that was measured on little work may mislead, as when the other side was slow to
     // start. So a lease is at most three times what this side has done.
     return lesser(wanted, greater(blind, 3 * done.own));

@@ -22,6 +22,9 @@ constexpr std::uint64_t least_gpu_lease_bytes = 256 << 10;
 // On the host worklist a claim takes a poll and a launch, some 50 us.
 constexpr std::uint64_t host_lookahead_bytes = 4 << 20;
 
+// While threads merge large tables, the link carries about this much for each of their cells.
+constexpr std::uint64_t link_bytes_per_merged_cell = 12;
+
 /// Paces vary, so a side commits itself to a 16th of a large input, and the other can take the
 /// rest.
 support::LeaseTerms shared_lease_terms(const Job& job, std::uint64_t first_bytes,
@@ -52,9 +55,12 @@ support::LeaseTerms gpu_lease_terms(const Job& job) {
     }
     return terms;
   }
+  const std::uint64_t merged_cells =
+      job.plan.private_tables ? job.totals.words() / job.totals.segments * job.plan.cpu_workers : 0;
   return {.first = job.chunks_in(host_lookahead_bytes),
           .lookahead = job.chunks_in(host_lookahead_bytes),
           .least = job.chunks_in(least_gpu_lease_bytes),
+          .overrun = job.chunks_in(merged_cells * link_bytes_per_merged_cell) - 1,
           .finishes = no_threads,
           .alone = no_threads && job.plan.gpus == 1};
 }
