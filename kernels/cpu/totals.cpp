@@ -18,7 +18,7 @@ void add_words(Summing summing, std::span<const std::uint64_t> words, std::uint6
     return;
   }
   if (summing == Summing::maxima) {
-    std::transform(words.begin(), words.end(), to, to, support::greater<std::uint64_t>);
+    std::transform(words.begin(), words.end(), to, to, std::ranges::max);
     return;
   }
   with_sum_of(summing, [&]<class Sum>(Sum) {

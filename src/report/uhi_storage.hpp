@@ -14,6 +14,7 @@ namespace cohist::report {
 void require_of_file(bool holds, const char* fault);
 [[nodiscard]] Number number_in(const nlohmann::json& json);
 [[nodiscard]] const nlohmann::json& list_in(const nlohmann::json& json);
+const nlohmann::json& list_in(nlohmann::json&& json) = delete;
 [[nodiscard]] std::uint64_t as_count(Number number);
 
 /// The numbers in a string, which has them between spaces.

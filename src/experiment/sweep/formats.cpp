@@ -12,7 +12,6 @@ namespace cohist::experiment::sweep {
 namespace {
 
 using namespace report;
-using report::name_of;
 
 using Lines = std::vector<std::string>;
 
