@@ -46,9 +46,9 @@ class ServingSwitch {
   // Serving is slower until the ring's buffers are in the cache.
   static constexpr std::array<Mode, 2> modes{{{0.15e-3, 0.5e-3}, {0.5e-3, 0.8e-3}}};
 
-  // A look at the slower mode then costs about 2% of the time, however slow that mode is.
+  // A look at the slower mode then costs about 1% of the time, however slow that mode is.
   static constexpr double least_seconds_between_trials = 8e-3;
-  static constexpr double seconds_between_trials_per_loss = 40e-3;
+  static constexpr double seconds_between_trials_per_loss = 80e-3;
 
   bool serving_ = true;
   bool settling_ = true;
