@@ -446,6 +446,7 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   }
   if (resumed_folder) throw Error(*resumed_folder + " does not record a sweep");
   if (counting->parsed()) return [count] { return run_count(count); };
+  saved.merges = merging->parsed();
   if (showing->parsed() || merging->parsed()) return [saved] { return run_saved(saved); };
   if (standing_in->parsed()) return [hsti] { return run_hsti(hsti); };
   if (describing->parsed()) return run_info;

@@ -43,6 +43,7 @@ int run_count(const CountRequest& request);
 struct SavedRequest {
   std::vector<std::string> files;
   Presentation presentation;
+  bool merges = false;
 };
 int run_saved(const SavedRequest& request);
 

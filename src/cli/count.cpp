@@ -52,6 +52,7 @@ bool counts_by_value(const CountRequest& request, const CountInput& input) {
 }  // namespace
 
 int run_count(const CountRequest& request) {
+  io::check_outputs({request.presentation.output, request.trace}, request.files);
   Presenter presenter(request.presentation);
   CountInput input(request);
   presenter.check_axes(input.axis_rules().size());

@@ -9,6 +9,9 @@
 namespace cohist::cli {
 
 int run_saved(const SavedRequest& request) {
+  // A sum holds all that its parts did, so it may take the place of one.
+  io::check_outputs({request.presentation.output},
+                    request.merges ? std::vector<std::string>() : request.files);
   Presenter presenter(request.presentation);
   report::Result sum = report::read_uhi(request.files.front());
   for (const std::string& path : std::span(request.files).subspan(1)) {

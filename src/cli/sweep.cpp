@@ -101,9 +101,22 @@ void write_files(const fs::path& folder, const sweep::SweepResults& results,
   io::save(folder / "report.html", sweep::sweep_html(results, pictures));
 }
 
+void check_outputs(const SweepRequest& request) {
+  const fs::path folder = request.folder;
+  std::vector<std::optional<std::string>> outputs{request.trace};
+  for (const char* name :
+       {"runs.csv", "summary.csv", "skipped.csv", "machine.json", "report.html", "timeline.svg"})
+    outputs.emplace_back(folder / name);
+  for (const sweep::Setting setting : sweep::all_settings)
+    outputs.emplace_back(folder / fmt::format("{}.svg", name_of(setting)));
+  io::check_outputs(outputs,
+                    request.file ? std::vector{*request.file} : std::vector<std::string>());
+}
+
 }  // namespace
 
 int run_sweep(const SweepRequest& request) {
+  check_outputs(request);
   const SweepSetup setup(request);
   const auto& devices = setup.procedure.devices;
   sweep::Inputs inputs(setup.source, setup.grid, experiment::first_device(devices));

@@ -1,5 +1,6 @@
 #include "src/io/output.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
@@ -26,7 +27,35 @@ void replace_draft(const char* from, const char* to) {
   }
 }
 
+/// Either may be yet to be made. A pipe or a device is not replaced, so it may serve twice.
+bool is_same_file(const fs::path& output, const fs::path& other) {
+  std::error_code error;
+  if (fs::exists(output, error))
+    return fs::is_regular_file(output, error) && fs::equivalent(output, other, error);
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(output, error), error);
+  return !resolved.empty() && resolved == fs::weakly_canonical(fs::absolute(other, error), error);
+}
+
 }  // namespace
+
+void check_outputs(const std::vector<std::optional<std::string>>& outputs,
+                   const std::vector<std::string>& inputs) {
+  std::vector<std::string> earlier{"/dev/stdout"};
+  for (const std::optional<std::string>& output : outputs) {
+    if (!output) continue;
+    for (const std::string& input : inputs) {
+      if (!is_same_file(*output, input == "-" ? "/dev/stdin" : input)) continue;
+      throw InvalidArgument(
+          fmt::format("writing {} would replace the input {}; name another file", *output, input));
+    }
+    for (const std::string& other : earlier) {
+      if (!is_same_file(*output, other)) continue;
+      throw InvalidArgument(
+          fmt::format("the outputs {} and {} are the same file; name another", other, *output));
+    }
+    earlier.push_back(*output);
+  }
+}
 
 Output::Output(std::string path) : name_(std::move(path)) {
   std::error_code ignored;  // fopen reports whatever is wrong with the path

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdio>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cohist::io {
 
@@ -26,6 +28,11 @@ class Output {
   std::string draft_;
   std::FILE* stream_ = stdout;
 };
+
+/// Throws InvalidArgument if an output is the same file, under any name, as an input, another
+/// output or standard output.
+void check_outputs(const std::vector<std::optional<std::string>>& outputs,
+                   const std::vector<std::string>& inputs);
 
 /// Writes a whole file.
 void save(std::string path, std::string_view bytes);
