@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -20,12 +21,39 @@ void leave(int signal) {
   _exit(128 + signal);
 }
 
+void die(int signal) {
+  cohist::io::discard_drafts();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void discard_drafts_on_signals() {
+  std::signal(SIGINT, leave);
+  std::signal(SIGTERM, leave);
+  std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
+  for (const int signal :
+       {SIGHUP, SIGQUIT, SIGABRT, SIGSEGV, SIGPIPE, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU}) {
+    // What nohup or a debugging tool has set stays.
+    struct sigaction before {};
+    if (sigaction(signal, nullptr, &before) == 0 && before.sa_handler == SIG_DFL)
+      std::signal(signal, die);
+  }
+}
+
+/// Otherwise the next file to be opened would take a closed stream's number, and get its text. Each
+/// is opened the wrong way round, so that using it still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   using cohist::cli::say;
-  std::signal(SIGINT, leave);
-  std::signal(SIGTERM, leave);
+  occupy_closed_streams();
+  discard_drafts_on_signals();
   try {
     return cohist::cli::parse_arguments(argc, argv)();
   } catch (const cohist::InvalidArgument& error) {

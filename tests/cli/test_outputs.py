@@ -45,3 +45,33 @@ def test_only_merge_may_write_over_its_input(cohist, data):
     cohist.refuses(2, "would replace the input", "show", "h.json", "-o", "h.json")
     cohist.ok("merge", "h.json", "h.json", "-o", "h.json")
     assert json.loads(cohist.ok("show", "h.json", "--format", "json"))["samples"] == 2 * 999
+
+
+@pytest.mark.parametrize("closed", ["2>&-", "2>&- <&-"])
+def test_a_closed_standard_error_stays_out_of_the_output(cohist, data, closed):
+    script = f'"$0" count a.npy --verify -o h.json {closed}'
+    subprocess.run(["sh", "-c", script, cohist.program], stdout=subprocess.DEVNULL, check=True)
+    assert json.loads(Path("h.json").read_text())["uhi_schema"] == 1
+
+
+def test_a_closed_standard_output_is_still_an_error(cohist, data):
+    assert subprocess.run(["sh", "-c", '"$0" count a.npy >&-', cohist.program]).returncode == 1
+
+
+def test_a_limit_on_file_size_is_an_error_and_leaves_no_draft(cohist):
+    script = 'ulimit -f 8; "$0" generate uniform -n 1M -o a.npy'
+    result = subprocess.run(["sh", "-c", script, cohist.program], capture_output=True, text=True)
+    assert (result.returncode, os.listdir()) == (1, [])
+    assert "too large" in result.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGPIPE, signal.SIGALRM, signal.SIGUSR1])
+def test_a_signal_leaves_no_draft(cohist, number):
+    command = cohist.command("count", "-", "-o", "h.json")
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        while not os.listdir():
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.send_signal(number)
+        assert process.wait(timeout=20) == -number
+    assert os.listdir() == []
