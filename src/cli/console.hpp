@@ -4,15 +4,21 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <string_view>
 
 #include "src/io/output.hpp"
+#include "src/io/text.hpp"
 
 namespace cohist::cli {
 
-/// A line on standard error.
+/// A line on standard error. It may quote names that hold anything.
 inline void say(std::string_view message) noexcept {
-  std::fprintf(stderr, "cohist: %.*s\n", static_cast<int>(message.size()), message.data());
+  try {
+    std::fprintf(stderr, "cohist: %s\n", io::valid_text(message).c_str());
+  } catch (const std::exception&) {
+    std::fputs("cohist: out of memory\n", stderr);
+  }
 }
 
 /// A result on standard output. Throws if it cannot be written.

@@ -16,7 +16,16 @@ std::string valid_text(std::string_view bytes) {
   std::string text = nlohmann::json::parse(json_text(bytes));
   std::ranges::replace_if(
       text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
-  return text;
+  // Terminals also obey U+0080 to U+009F, and XML has no U+FFFE or U+FFFF.
+  std::string kept;
+  for (std::string_view rest = text; !rest.empty();) {
+    std::size_t barred =
+        rest.starts_with("\xef\xbf\xbe") || rest.starts_with("\xef\xbf\xbf") ? 3 : 0;
+    if (rest.front() == '\xc2' && static_cast<unsigned char>(rest[1]) < 0xa0) barred = 2;
+    kept += barred > 0 ? ' ' : rest.front();
+    rest.remove_prefix(std::max<std::size_t>(barred, 1));
+  }
+  return kept;
 }
 
 std::string quoted_text(std::string_view bytes) {

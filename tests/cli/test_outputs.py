@@ -75,3 +75,14 @@ def test_a_signal_leaves_no_draft(cohist, number):
         process.send_signal(number)
         assert process.wait(timeout=20) == -number
     assert os.listdir() == []
+
+
+@pytest.mark.parametrize("code", ["\x1b", "\x07", "\x7f", "\x9b", "\uffff"])
+def test_control_codes_in_names_reach_neither_the_terminal_nor_the_svg(cohist, code):
+    cohist.needs("text")
+    name = f"a{code}[2J.csv"
+    Path(name).write_text(f"x{code}[2Jy,z\n1,2\n3,4\n", encoding="utf-8")
+    for flags in [], ["--column", 1, "-o", "h.svg"], ["--column", f"no{code}"], [f"--{code}"]:
+        result = cohist.run("count", name, *flags)
+        assert code not in result.stdout + result.stderr
+    assert code not in "".join(ElementTree.parse("h.svg").getroot().itertext())
