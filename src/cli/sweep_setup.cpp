@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 #include <tuple>
 
 #include "src/cli/sweep_values.hpp"
@@ -73,6 +74,14 @@ std::uint64_t choose_source(const SweepRequest& request, SweepSetup& setup) {
   return bytes;
 }
 
+/// FNV-1a, which is the same in every build.
+std::string checksum_of(std::span<const std::byte> bytes) {
+  std::uint64_t sum = 0xcbf29ce484222325;
+  for (const std::byte byte : bytes)
+    sum = (sum ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
+  return fmt::format("{:016x}", sum);
+}
+
 std::string axis_text(const experiment::AxisRule& rule) {
   if (rule.bits) return fmt::format("{} bits", *rule.bits);
   if (rule.range)
@@ -118,6 +127,7 @@ SweepSetup::SweepSetup(const SweepRequest& request)
       {"data", data},
       {"axis", axis_text(source.axis)},
       {"file_samples", file ? std::to_string(source.file->count) : ""},
+      {"file_checksum", file ? checksum_of(*file) : ""},
       {"column", fmt::format("{}", fmt::join(request.reading.columns, ","))},
       {"channel", fmt::format("{}", fmt::join(request.reading.channels, ","))},
       {"devices",

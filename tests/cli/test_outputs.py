@@ -86,3 +86,18 @@ def test_control_codes_in_names_reach_neither_the_terminal_nor_the_svg(cohist, c
         result = cohist.run("count", name, *flags)
         assert code not in result.stdout + result.stderr
     assert code not in "".join(ElementTree.parse("h.svg").getroot().itertext())
+
+
+def test_resume_refuses_other_data_of_the_same_length(cohist, data):
+    cohist.ok("sweep", data, "--reps", 1, "-o", "s")
+    cohist.ok("sweep", data, "--reps", 2, "--resume", "-o", "s")
+    np.save(data, np.load(data)[::-1])
+    cohist.refuses(1, "file_checksum", "sweep", data, "--reps", 3, "--resume", "-o", "s")
+
+
+def test_resume_finds_a_file_whose_name_is_not_utf8(cohist, data):
+    name = os.fsdecode(b"h\xf6he.npy")
+    data.rename(name)
+    cohist.ok("sweep", name, "--reps", 1, "-o", "s")
+    cohist.ok("sweep", "--resume", "-o", "s")
+    assert "h\ufffdhe.npy" in json.loads(Path("s/machine.json").read_text())["arguments"]

@@ -64,20 +64,25 @@ std::string record_json(const Record& record) {
                     {"multiprocessors", gpu.multiprocessors},
                     {"memory_bytes", gpu.memory_bytes}});
   }
-  const Json json{
-      {"format", format_version},
-      {"version", version()},
-      {"command", command_line(record.arguments)},
-      {"arguments", record.arguments},
-      {"seed", record.seed},
-      {"conditions", record.conditions},
-      {"cpu", machine.cpu},
-      {"cores", machine.cores},
-      {"instruction_set", machine.instruction_set},
-      {"memory_bytes", support::physical_memory_bytes()},
-      {"system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
-      {"gpus", gpus},
-      {"driver", machine.gpus.empty() ? Json() : Json(machine.gpus.front().driver)}};
+  Json json{{"format", format_version},
+            {"version", version()},
+            {"command", command_line(record.arguments)},
+            {"arguments", record.arguments},
+            {"seed", record.seed},
+            {"conditions", record.conditions},
+            {"cpu", machine.cpu},
+            {"cores", machine.cores},
+            {"instruction_set", machine.instruction_set},
+            {"memory_bytes", support::physical_memory_bytes()},
+            {"system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
+            {"gpus", gpus},
+            {"driver", machine.gpus.empty() ? Json() : Json(machine.gpus.front().driver)}};
+  // JSON's strings are UTF-8, and a file's name need not be.
+  if (Json::parse(text_of(record.arguments)) != Json(record.arguments)) {
+    for (const std::string& argument : record.arguments)
+      json["argument_bytes"].push_back(
+          std::vector<unsigned char>(argument.begin(), argument.end()));
+  }
   return text_of(json, 1) + "\n";
 }
 
@@ -99,7 +104,14 @@ void check_same_experiment(const std::string& path, const Record& record) {
 
 std::vector<std::string> recorded_arguments(const std::string& path) {
   return with_saved(path, [](const Json& saved) {
-    return saved.at("arguments").get<std::vector<std::string>>();
+    if (!saved.contains("argument_bytes"))
+      return saved.at("arguments").get<std::vector<std::string>>();
+    std::vector<std::string> arguments;
+    for (const Json& argument : saved.at("argument_bytes")) {
+      const auto bytes = argument.get<std::vector<unsigned char>>();
+      arguments.emplace_back(bytes.begin(), bytes.end());
+    }
+    return arguments;
   });
 }
 
