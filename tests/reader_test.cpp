@@ -39,6 +39,8 @@ class ThreadedReader : public testing::Test {
     return {histogram.counts().begin(), histogram.counts().end()};
   }
 
+  [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
+
  private:
   std::filesystem::path folder_ = testing::TempDir() + "cohist-" + std::to_string(getpid());
   std::vector<std::string> paths_;
@@ -49,6 +51,17 @@ TEST_F(ThreadedReader, CountsEachPixelOfManyImagesOnce) {
     write("P6 200 100 255\n", 60'000, [](int index) { return static_cast<char>(index % 100); });
   }
   EXPECT_THAT(counts(), Each(12 * 600));
+}
+
+TEST_F(ThreadedReader, RefusesAFileThatChangesBetweenTwoPasses) {
+  write("P5 3 1 255\n", 3, [](int) { return 'a'; });
+  std::filesystem::last_write_time(paths().front(), {});
+  Reader reader(paths(), {});
+  const auto pass = [&] { reader.read(1, [](const Block&) {}); };
+  pass();
+  pass();
+  std::ofstream(paths().front()) << "P5 3 1 255\nbbb";
+  EXPECT_THAT(pass, ThrowsMessage<Error>(HasSubstr("it changed")));
 }
 
 TEST_F(ThreadedReader, CountsEachRowOfALongTableOnceAndNamesTheFirstFault) {

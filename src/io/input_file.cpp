@@ -27,6 +27,14 @@ std::optional<std::uint64_t> regular_size(const struct stat& status, const std::
   return status.st_size;
 }
 
+struct stat status_of(const std::string& path) {
+  struct stat status {};
+  if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) {
+    throw FileError(name_of_input(path));
+  }
+  return status;
+}
+
 }  // namespace
 
 InputFile::InputFile(const std::string& path)
@@ -116,12 +124,15 @@ void InputFile::check_size() const {
 }
 
 std::optional<std::uint64_t> size_if_regular(const std::string& path) {
-  struct stat status {};
-  if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) {
-    throw FileError(name_of_input(path));
-  }
+  const struct stat status = status_of(path);
   if (S_ISDIR(status.st_mode)) throw FileError(name_of_input(path), EISDIR);
   return regular_size(status, path);
+}
+
+FileVersion version_of(const std::string& path) {
+  const struct stat status = status_of(path);
+  return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
+          status.st_mtim.tv_nsec};
 }
 
 }  // namespace cohist::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -56,6 +57,10 @@ class InputFile {
 
 /// Of a file that can be opened and read again. Throws FileError if there is no such file.
 [[nodiscard]] std::optional<std::uint64_t> size_if_regular(const std::string& path);
+
+/// It differs once the file has been written to or replaced.
+using FileVersion = std::array<std::int64_t, 4>;
+[[nodiscard]] FileVersion version_of(const std::string& path);
 
 /// For messages.
 [[nodiscard]] inline std::string name_of_input(const std::string& path) {

@@ -178,6 +178,7 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options)
     throw InvalidArgument("standard input can be named only once");
   for (const std::string& path : paths_) {
     const std::optional<std::uint64_t> size = size_if_regular(path);
+    versions_.push_back(version_of(path));
     bytes_ = size && bytes_ ? std::optional(*bytes_ + *size) : std::nullopt;
   }
   first_ = open(0);
@@ -222,7 +223,14 @@ void Reader::read(unsigned threads, const TakeBlock& take, const OnProgress& on_
   if (lies_in_place_)
     threads = std::min(threads, bytes_.value_or(0) > buffer_limit_bytes / 2 ? 2U : 1U);
   if (bytes_.value_or(least_bytes_for_threads) < least_bytes_for_threads) threads = 1;
+  const bool reads_again = first_ == nullptr;
   Pass(*this, take, on_progress).run(threads);
+  for (std::size_t file = 0; reads_again && file < paths_.size(); ++file) {
+    if (version_of(paths_[file]) == versions_[file]) continue;
+    throw FileError(name_of_input(paths_[file]),
+                    "it changed between finding the range and counting; give --range, or count it "
+                    "once nothing writes to it");
+  }
 }
 
 }  // namespace cohist::io

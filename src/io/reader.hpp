@@ -31,6 +31,7 @@ class Reader {
 
   /// One pass over the files, on up to `threads` threads. They decode side by side and call back
   /// one at a time, in no fixed order. Of several faults, the first in the files is thrown.
+  /// A second pass throws if a file has changed.
   void read(unsigned threads, const TakeBlock& take, const OnProgress& on_progress = {});
 
  private:
@@ -40,6 +41,7 @@ class Reader {
 
   std::vector<std::string> paths_;
   ReadOptions options_;
+  std::vector<FileVersion> versions_;
   std::optional<std::uint64_t> bytes_ = 0;
   std::shared_ptr<Source> first_;  // until the first pass
   std::optional<Contents> contents_;
