@@ -61,8 +61,8 @@ endif()
 
 add_executable(cohist_cli
   cli/arguments.cpp cli/axis_flags.cpp cli/bench.cpp cli/channel_counter.cpp cli/count.cpp
-  cli/count_input.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp cli/main.cpp cli/presenter.cpp
-  cli/saved.cpp cli/sweep.cpp cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
+  cli/count_input.cpp cli/exact_sums.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp cli/main.cpp
+  cli/presenter.cpp cli/saved.cpp cli/sweep.cpp cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)
 cohist_precompile(cohist_cli fmt/format.h)
 set_target_properties(cohist_cli PROPERTIES OUTPUT_NAME cohist

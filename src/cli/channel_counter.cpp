@@ -45,7 +45,7 @@ ChannelCounter::ChannelCounter(const CountRequest& request, const io::Contents& 
     if (request.verify && is_plain()) references_.emplace_back(axes_.front());
   }
   if (request.verify && !is_plain()) joint_reference_.emplace(layout.axes);
-  if (request.reading.weights) exact_sums_.emplace(Layout{layout.axes, Weights::signed_integers});
+  if (request.reading.weights) exact_sums_.emplace(layout.axes);
 }
 
 void ChannelCounter::add(const io::Block& block) {
@@ -68,21 +68,14 @@ void ChannelCounter::fill(Histogram& histogram, const io::Block& block) {
     return array(copies.emplace_back(samples, request_.place, device).samples());
   };
   Records records;
-  for (const Samples& column : block.columns) records.columns.push_back(placed(column));
-  if (block.weights) records.weights = placed(*block.weights);
   const std::vector<float> missing(block.columns.empty() ? block.missing : 0, NAN);
-  if (block.columns.empty()) records.columns.assign(axes_.size(), placed(samples(missing)));
+  const std::vector<Samples> columns =
+      block.columns.empty() ? std::vector(axes_.size(), samples(missing)) : block.columns;
+  for (const Samples& column : columns) records.columns.push_back(placed(column));
+  if (block.weights) records.weights = placed(*block.weights);
   report::append(run, engine_.fill(histogram, records, options_));
-  if (exact_sums_) add_exactly(records);
-}
-
-void ChannelCounter::add_exactly(const Records& records) {
-  if (core::is_floating(records.weights->type)) return exact_sums_.reset();
-  try {
-    engine_.fill(*exact_sums_, records, request_.options);
-  } catch (const Overflow&) {
-    exact_sums_overflow_ = true;
-  }
+  if (exact_sums_ && core::is_floating(block.weights->type)) exact_sums_.reset();
+  if (exact_sums_) exact_sums_->add(columns, *block.weights, engine_, request_.options);
 }
 
 void ChannelCounter::regroup(SampleType type, std::uint64_t bins) {
@@ -95,12 +88,7 @@ void ChannelCounter::regroup(SampleType type, std::uint64_t bins) {
 }
 
 void ChannelCounter::finish() {
-  if (exact_sums_ && exact_sums_overflow_) {
-    throw Error(
-        "a sum of the integer weights does not fit 64 bits; give --dtype f64 to sum them as "
-        "doubles");
-  }
-  if (exact_sums_) result.channels.front().histogram = std::move(*exact_sums_);
+  if (exact_sums_) result.channels.front().histogram = std::move(*exact_sums_).finish();
   for (std::size_t index = 0; index < result.channels.size(); ++index) {
     Histogram& histogram = result.channels[index].histogram;
     if (request_.verify) verify(index);

@@ -5,6 +5,7 @@
 
 #include "cohist/engine.hpp"
 #include "src/cli/commands.hpp"
+#include "src/cli/exact_sums.hpp"
 #include "src/experiment/joint_reference.hpp"
 #include "src/io/block.hpp"
 #include "src/io/source.hpp"
@@ -30,7 +31,6 @@ class ChannelCounter {
  private:
   [[nodiscard]] bool is_plain() const { return axes_.size() == 1 && !request_.reading.weights; }
   void fill(Histogram& histogram, const io::Block& block);
-  void add_exactly(const Records& records);
   void verify(std::size_t channel) const;
   void clamp(Histogram& histogram);
 
@@ -43,8 +43,7 @@ class ChannelCounter {
   std::vector<std::uint64_t> missing_;
 
   // Only the last row shows whether all weights are integers, so until then both are summed.
-  std::optional<Histogram> exact_sums_;
-  bool exact_sums_overflow_ = false;
+  std::optional<ExactSums> exact_sums_;
 };
 
 }  // namespace cohist::cli

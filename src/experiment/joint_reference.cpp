@@ -44,7 +44,9 @@ std::optional<std::string> JointReference::difference(const Histogram& histogram
   const report::Values values(histogram);
   for (std::size_t slot = 0; slot < sums_.size(); ++slot) {
     const Sum& wanted = sums_[slot];
-    const double slack = values.are_reals() ? wanted.terms * 0x1p-52 * wanted.magnitude : 0;
+    const double own_rounding = wanted.magnitude < 0x1p64 ? 0 : 0x1p-63;  // of a long double
+    const double slack =
+        wanted.terms * wanted.magnitude * (values.are_reals() ? 0x1p-52 : own_rounding);
     if (!std::isfinite(slack) || std::abs(values.slot(slot) - wanted.value) <= slack) continue;
     return fmt::format("cell {} is {}, but a serial count gives {}", slot,
                        values.exact_text(values.slot(slot)), values.exact_text(wanted.value));

@@ -101,3 +101,15 @@ def test_resume_finds_a_file_whose_name_is_not_utf8(cohist, data):
     cohist.ok("sweep", name, "--reps", 1, "-o", "s")
     cohist.ok("sweep", "--resume", "-o", "s")
     assert "h\ufffdhe.npy" in json.loads(Path("s/machine.json").read_text())["arguments"]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_integer_weights_overflow_only_if_the_final_sum_does(cohist, threads):
+    cohist.needs("text")
+    big = 2**62 + 12345
+    up, down = f"0,{big}\n" * 400_000, f"0,{-big}\n" * 400_000
+    flags = "t.csv", "--column", "x", "--weights", "w", "--edges", "0,1,2", "-t", threads
+    Path("t.csv").write_text(f"x,w\n1,-3\n{up}{down}0,7\n")
+    assert cohist.count(*flags, "--verify")["counts"] == [7, -3]
+    Path("t.csv").write_text(f"x,w\n{up}{down}0,{big}\n0,{big}\n")
+    cohist.refuses(1, "does not fit 64 bits", "count", *flags)
