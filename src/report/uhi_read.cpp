@@ -82,6 +82,13 @@ std::vector<std::string> channel_names(const std::vector<const Json*>& categorie
   return names;
 }
 
+/// Copies and comparisons recurse. The parser's own hook for this takes quadratic time.
+void check_depth(const Json& json, int depth) {
+  require_of_file(depth < 32, "it is nested too deeply to be a histogram");
+  if (!json.is_structured()) return;
+  for (const Json& inner : json) check_depth(inner, depth + 1);
+}
+
 Result result_of(const Json& saved) {
   require_of_file(number_in(saved.at("uhi_schema")) == 1, "its UHI schema is later than 1");
   const Json own = saved.value("writer_info", Json::object()).value("cohist", Json::object());
@@ -123,11 +130,8 @@ Result read_uhi(const std::string& path) {
                     "it is not a saved histogram; make one with cohist count FILE -o NAME.json");
     std::string text;
     for (std::string part; !(part = file.read(1 << 20)).empty();) text += part;
-    const Json json =
-        Json::parse(std::exchange(text, {}), [](int depth, Json::parse_event_t, Json&) {
-          require_of_file(depth < 32, "it is nested too deeply to be a histogram");
-          return true;
-        });
+    const Json json = Json::parse(std::exchange(text, {}));
+    check_depth(json, 0);
     // UHI also allows histograms by name.
     const Json& saved = json.is_object() && json.size() == 1 ? json.front() : json;
     require_of_file(

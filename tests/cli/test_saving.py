@@ -142,3 +142,8 @@ def test_merge_names_the_difference(cohist, flags, difference):
 def test_a_damaged_file_is_refused(cohist, old, new, cause):
     Path("h.json").write_text((SAVED / "colours-1.json").read_text().replace(old, new))
     cohist.refuses(1, cause, "show", "h.json")
+
+
+def test_json_of_another_kind_is_refused(cohist):
+    Path("records.json").write_text(json.dumps([{"a": index} for index in range(300_000)]))
+    cohist.refuses(1, "not one histogram", "show", "records.json")
