@@ -57,9 +57,7 @@ def _array_of(nested: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     if not set(map(type, given.flat)) <= ({int, float} if dtype.kind == "f" else {int}):
         numbers = [_number(value) for value in given.flat]
         if dtype.kind != "f" and any(number % 1 for number in numbers):
-            raise ValueError(
-                "it has counts that are not whole, and no variances to go with weights"
-            )
+            raise ValueError("it has counts that are not whole")
         given = np.array(numbers, object).reshape(given.shape)
     return given.astype(dtype)
 
@@ -120,6 +118,10 @@ def _weights_in(storage: Json, own: Json) -> Weights:
         return Weights.REAL
     if storage["type"] not in ("int", "double"):
         raise ValueError("it holds means; only counts and weights can be read")
+    if storage["type"] == "double":
+        values = _array_of(storage.get("values", []), np.dtype(float))
+        if not np.all((values >= 0) & (values < 2.0**64) & (values == np.floor(values))):
+            return Weights.REAL
     return Weights(WEIGHT_NAMES[:-1].index(own.get("weights", "none")))
 
 
@@ -140,7 +142,13 @@ def _values_in(storage: Json, plane: int, sums: Sums, flows: Flows) -> NDArray[A
     """From dense or sparse storage, with any flow bins. Sparse entries for one bin add up."""
     sizes = sums.batch + sums.bins
     shape = tuple(size + sum(flow) for size, flow in zip(sizes, flows, strict=True))
-    values = _array_of(_field(storage, PLANE_KEYS[plane], list), sums.slots.dtype)
+    # Plain doubles keep no squares, which are therefore NaN wherever there is a sum.
+    is_unknown = plane > 0 and storage["type"] == "double"
+    values = _array_of(
+        _field(storage, PLANE_KEYS[0 if is_unknown else plane], list), sums.slots.dtype
+    )
+    if is_unknown:
+        values = np.where(values == 0, 0.0, np.nan)
     if "index" not in storage:
         if values.shape != shape:
             raise ValueError(_MISMATCH)

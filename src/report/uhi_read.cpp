@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <ranges>
 #include <utility>
@@ -19,6 +20,9 @@ using Json = nlohmann::json;
 
 // Each takes some 200 bytes beside its bins.
 constexpr std::size_t most_channels = std::size_t{1} << 22;
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> bare_words{
+    {{"Infinity", R"("inf")"}, {"-Infinity", R"("-inf")"}, {"NaN", R"("nan")"}}};
 
 Axis own_axis(const Json& own, const std::string& suffix) {
   std::vector<Number> edges = numbers_in(own.at("edges" + suffix));
@@ -43,10 +47,17 @@ Axis common_axis(const Json& axis) {
   return Axis::variable(std::move(edges));
 }
 
+bool are_counts(const Json& values) {
+  if (values.is_array()) return std::ranges::all_of(values, are_counts);
+  return is_count(number_in(values));
+}
+
 Weights weights_in(const Json& storage, const Json& own) {
   if (storage.at("type") == "weighted") return Weights::reals;
   require_of_file(storage.at("type") == "int" || storage.at("type") == "double",
                   "it holds means; only counts and weights can be read");
+  if (storage.at("type") == "double" && !are_counts(storage.value("values", Json::array())))
+    return Weights::reals;
   const auto* const found = std::ranges::find(saved_weights, own.value("weights", "none"));
   require_of_file(found < &saved_weights.back(), "it is damaged: its kind of weights is unknown");
   return static_cast<Weights>(found - saved_weights.begin());
@@ -80,6 +91,26 @@ std::vector<std::string> channel_names(const std::vector<const Json*>& categorie
   require_of_file(categories.size() == 1 || categories.size() == result.batch.size(),
                   "it has several axes of categories, and those must count from 0");
   return names;
+}
+
+/// Python's json module writes Infinity and NaN bare, which is not JSON.
+std::string with_words_quoted(std::string_view text) {
+  std::string json;
+  json.reserve(text.size());
+  for (bool in_string = false; !text.empty();) {
+    std::size_t length =
+        in_string && text.front() == '\\' ? std::min<std::size_t>(text.size(), 2) : 1;
+    std::string_view part = text.substr(0, length);
+    in_string = in_string != (part == "\"");
+    for (const auto& [bare, quoted] : bare_words) {
+      if (in_string || !text.starts_with(bare)) continue;
+      length = bare.size();
+      part = quoted;
+    }
+    json += part;
+    text.remove_prefix(length);
+  }
+  return json;
 }
 
 /// Copies and comparisons recurse. The parser's own hook for this takes quadratic time.
@@ -130,7 +161,7 @@ Result read_uhi(const std::string& path) {
                     "it is not a saved histogram; make one with cohist count FILE -o NAME.json");
     std::string text;
     for (std::string part; !(part = file.read(1 << 20)).empty();) text += part;
-    const Json json = Json::parse(std::exchange(text, {}));
+    const Json json = Json::parse(with_words_quoted(std::exchange(text, {})));
     check_depth(json, 0);
     // UHI also allows histograms by name.
     const Json& saved = json.is_object() && json.size() == 1 ? json.front() : json;

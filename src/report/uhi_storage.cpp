@@ -50,8 +50,11 @@ struct Dimension {
 
 class PlaneReader {
  public:
-  PlaneReader(const Json& axes, Result& result, std::size_t plane)
-      : result_(result), plane_(plane), categories_(axes.size() - result.layout().axes.size()) {
+  PlaneReader(const Json& axes, Result& result, std::size_t plane, bool as_nan)
+      : result_(result),
+        plane_(plane),
+        as_nan_(as_nan),
+        categories_(axes.size() - result.layout().axes.size()) {
     for (const Json& axis : axes) {
       const auto has = [&](const char* flow) { return axis.at(flow).get<bool>() ? 1U : 0U; };
       const std::size_t index = dimensions_.size();
@@ -97,7 +100,8 @@ class PlaneReader {
                       "it has counts outside its named channels");
       channel = channel * dimensions_[which].size + indices_[which];
     }
-    add_to_slot(result_.channels[channel].histogram, plane_, slot(), value);
+    add_to_slot(result_.channels[channel].histogram, plane_, slot(),
+                as_nan_ ? number_named("nan") : value);
   }
 
   [[nodiscard]] std::size_t slot() const {
@@ -116,6 +120,7 @@ class PlaneReader {
 
   Result& result_;
   std::size_t plane_;
+  bool as_nan_;
   std::size_t categories_;
   std::vector<Dimension> dimensions_;
   std::vector<std::size_t> indices_;
@@ -160,10 +165,12 @@ const Json& list_in(const Json& json) {
   return json;
 }
 
+bool is_count(Number number) {
+  return core::is_whole(number) && number >= 0 && number < 0x1p64L;
+}
+
 std::uint64_t as_count(Number number) {
-  require_of_file(
-      core::is_whole(number) && number >= 0 && number < 0x1p64L,
-      "it has a count that is not a whole number from 0 up, and no variances to go with weights");
+  require_of_file(is_count(number), "it has a count that is not a whole number from 0 up");
   return static_cast<std::uint64_t>(number);
 }
 
@@ -178,8 +185,10 @@ void read_storage(const Json& saved, const Json& own, Result& result) {
   const Json& storage = saved.at("storage");
   const Weights weights = result.layout().weights;
   for (std::size_t plane = 0; plane < (weights == Weights::reals ? 2U : 1U); ++plane) {
-    PlaneReader reader(saved.at("axes"), result, plane);
-    const std::string key(plane_keys[plane]);
+    // Plain doubles keep no squares, which are therefore NaN wherever there is a sum.
+    const bool is_unknown = plane > 0 && storage.at("type") == "double";
+    PlaneReader reader(saved.at("axes"), result, plane, is_unknown);
+    const std::string key(plane_keys[is_unknown ? 0 : plane]);
     if (storage.contains("index")) {
       reader.read_sparse(storage.at("index"), storage.at(key));
     } else if (storage.contains("values") || storage.contains("variances")) {

@@ -15,6 +15,7 @@ void require_of_file(bool holds, const char* fault);
 [[nodiscard]] Number number_in(const nlohmann::json& json);
 [[nodiscard]] const nlohmann::json& list_in(const nlohmann::json& json);
 const nlohmann::json& list_in(nlohmann::json&& json) = delete;
+[[nodiscard]] bool is_count(Number number);
 [[nodiscard]] std::uint64_t as_count(Number number);
 
 /// The numbers in a string, which has them between spaces.

@@ -91,7 +91,9 @@ def test_other_programs_files_open(cohist):
         assert (result["counts"], result["edges"], result["overflow"]) == ([0, 2], [0, 1, 5], 1)
     assert "<&>" not in Path("h.svg").read_text()
     Path("h.json").write_text(json.dumps(theirs * 0.3, default=writer.default))
-    cohist.refuses(1, "not a whole number", "show", "h.json")
+    result = shown(cohist, "show", "h.json", "-o", "h.svg")
+    assert (result["counts"], result["squares"], result["overflow"]) == ([0, 0.6], [0, None], 0.3)
+    assert "nan" not in Path("h.svg").read_text()
 
 
 def test_merge_adds_exactly(cohist):

@@ -3,6 +3,7 @@
 import copy
 import functools
 import json
+import math
 import operator
 from pathlib import Path
 
@@ -124,3 +125,17 @@ def test_a_tally_adds_to_the_flow_bin_beside_it(read_both):
 )
 def test_counts_that_overflow_are_refused(read_both, content):
     assert read_both(content) == (None, None)
+
+
+def test_fractional_counts_are_weights_whose_variances_are_unknown(read_both):
+    for read in read_both(document([REGULAR], "double", values=[-1, 0.5, 0, 2])):
+        assert (read.underflow, read.values().tolist(), read.overflow) == (-1, [0.5, 0], 2)
+        assert str(read.variances().tolist()) == "[nan, 0.0]"
+
+
+def test_infinite_edges_load_as_python_writes_them(read_both):
+    edges = [-math.inf, 0, math.inf]
+    axis = VARIABLE | {"edges": edges, "metadata": {"label": 'NaN "Infinity" \\'}}
+    for read in read_both(document([axis], values=[0, 2, 3, 0])):
+        assert (read.to_numpy()[1].tolist(), read.values().tolist()) == (edges, [2, 3])
+        assert read.axes[0].label == axis["metadata"]["label"]
