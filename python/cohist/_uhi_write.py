@@ -107,8 +107,10 @@ def _common_axis(axis: Axis, has_flow: bool) -> Json:
     """The nearest that other programs can hold."""
     edges = np.clip(axis.edges.astype(float), -_LARGEST, _LARGEST)
     lo, hi = float(edges[0]), float(edges[-1])
+    # A reader works regular edges out from the ends, which may differ only by its rounding.
+    rounding = min(max(abs(lo), abs(hi)) * 2.0**-50, (hi - lo) / len(axis) / 100)
     is_even = math.isfinite(hi - lo) and np.allclose(
-        edges, np.linspace(lo, hi, len(edges)), rtol=0, atol=(hi - lo) / len(axis) / 100
+        edges, np.linspace(lo, hi, len(edges)), rtol=0, atol=rounding
     )
     common: Json = {"type": "variable", "edges": edges.tolist()}
     if is_even or np.any(edges[1:] <= edges[:-1]):

@@ -39,10 +39,23 @@ bool rises_as_doubles(const Axis& axis) {
   return true;
 }
 
+/// Whether a reader that works the edges out from the ends gets them, but for its own rounding.
+bool is_regular(const Axis& axis) {
+  const Number lo = axis.edge(0);
+  const Number hi = axis.edge(axis.bins());
+  if (!std::isfinite(plain(hi) - plain(lo)) || !is_even(axis)) return false;
+  const Number step = (hi - lo) / static_cast<Number>(axis.bins());
+  const Number rounding = std::max(std::abs(lo), std::abs(hi)) * 0x1p-50L;
+  for (std::size_t index = 1; index < axis.bins(); ++index) {
+    if (std::abs(axis.edge(index) - lo - step * static_cast<Number>(index)) > rounding)
+      return false;
+  }
+  return true;
+}
+
 void write_axis(io::Output& output, const Axis& axis, const std::string& label, bool has_flow) {
   const std::size_t bins = axis.bins();
-  const bool span_fits = std::isfinite(plain(axis.edge(bins)) - plain(axis.edge(0)));
-  if ((span_fits && is_even(axis)) || !rises_as_doubles(axis)) {
+  if (is_regular(axis) || !rises_as_doubles(axis)) {
     const double lower = plain(axis.edge(0));
     const double upper = std::max(plain(axis.edge(bins)), plain(std::nextafter(lower, HUGE_VAL)));
     output.write(fmt::format(R"(  {{"type": "regular", "lower": {}, "upper": {}, "bins": {})",

@@ -139,3 +139,23 @@ def test_infinite_edges_load_as_python_writes_them(read_both):
     for read in read_both(document([axis], values=[0, 2, 3, 0])):
         assert (read.to_numpy()[1].tolist(), read.values().tolist()) == (edges, [2, 3])
         assert read.axes[0].label == axis["metadata"]["label"]
+
+
+@pytest.mark.parametrize(
+    ("axis", "kind"),
+    [
+        (cohist.Axis.variable([0, 100.5, 200]), "variable"),
+        (cohist.Axis.integer(3, 0, 4096), "variable"),
+        (cohist.Axis.integer(256, 0, 4096), "regular"),
+        (cohist.Axis.regular(1000, -1.3, 2.9), "regular"),
+    ],
+)
+def test_other_programs_get_the_edges_that_both_writers_save(tmp_path, command, axis, kind):
+    hist = pytest.importorskip("hist")
+    reader = pytest.importorskip("uhi.io.json")
+    cohist.Histogram(axis).save(tmp_path / "python.json")
+    command("show", "python.json", "--format", "json", "-o", "command.json")
+    for name in "python.json", "command.json":
+        saved = json.loads((tmp_path / name).read_text(), object_hook=reader.object_hook)
+        assert saved["axes"][0]["type"] == kind
+        assert hist.Hist(saved).axes[0].edges == pytest.approx(axis.edges, rel=0, abs=1e-12)
