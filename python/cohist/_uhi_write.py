@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import uuid
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,16 @@ Json = dict[str, Any]
 
 
 def save(saved: Saved, path: str | os.PathLike[str]) -> None:
+    if Path(path).suffix.lower() not in ("", ".json"):
+        raise ValueError(f"{os.fspath(path)}: save writes JSON, so the name must end in .json")
     text = json.dumps(_document(saved), allow_nan=False) + "\n"
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".cohist-{uuid.uuid4().hex}")
     try:
-        partial.write_text(text, encoding="utf-8")
+        with partial.open("x", encoding="utf-8") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            file.write(text)
         partial.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None

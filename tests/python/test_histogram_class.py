@@ -215,3 +215,13 @@ def test_a_warning_that_is_an_error_adds_nothing():
     with pytest.raises(RuntimeWarning, match="one side takes them all"):
         histogram.fill([1], engine=cohist.Engine(partition="output"))
     assert histogram.values().tolist() == [1, 0, 0]
+
+
+def test_save_keeps_the_mode_and_refuses_another_format(tmp_path):
+    path = tmp_path / "a.JSON"
+    path.touch(0o600)
+    Histogram(2, (0, 1)).save(path)
+    assert (path.stat().st_mode & 0o777, len(Histogram.load(path).axes[0])) == (0o600, 2)
+    with pytest.raises(ValueError, match=r"must end in \.json"):
+        Histogram(2, (0, 1)).save(tmp_path / "a.csv")
+    assert list(tmp_path.iterdir()) == [path]
