@@ -193,3 +193,10 @@ def test_absurd_sizes_are_refused(cohist, tiff):
         Path("a.jpg").read_bytes().replace(b"\x08\0\x08\0\x08", b"\x08\xff\0\xff\0")
     )
     cohist.refuses(1, "header claims", "count", "a.jpg")
+
+
+def test_a_cmyk_jpeg_gives_its_ink(cohist):
+    cohist.needs("JPEG")
+    Image.new("CMYK", (8, 8), (10, 20, 30, 40)).save("a.jpg", quality=100)
+    channels = cohist.count("a.jpg")["channels"]
+    assert [np.argmax(channel["counts"]) for channel in channels] == [10, 20, 30, 40]

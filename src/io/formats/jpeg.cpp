@@ -5,6 +5,8 @@
 #include <jerror.h>
 // clang-format on
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "src/io/formats/escape.hpp"
@@ -76,9 +78,12 @@ class JpegSource final : public Source {
     jpeg_decompress_struct& jpeg = decoder_.jpeg;
     escape_.guard([&] { jpeg_start_decompress(&jpeg); });
     std::vector<JSAMPLE> row(jpeg.output_width * contents_.channels.size());
+    // Adobe's files store 255 for no ink.
+    const bool is_inverted = jpeg.saw_Adobe_marker != 0 && jpeg.out_color_space == JCS_CMYK;
     JSAMPROW rows = row.data();
     while (jpeg.output_scanline < jpeg.output_height) {
       escape_.guard([&] { jpeg_read_scanlines(&jpeg, &rows, 1); });
+      if (is_inverted) std::ranges::transform(row, row.begin(), std::bit_not<JSAMPLE>());
       sink.add_pixels(row.data(), jpeg.output_width, contents_);
     }
     mapping_.check();
