@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <iterator>
+#include <sstream>
 
 #include "cohist/error.hpp"
 #include "src/io/formats/formats.hpp"
@@ -13,6 +15,9 @@ namespace cohist::io {
 namespace {
 
 using namespace std::string_view_literals;
+
+// What tells a file's format.
+constexpr std::size_t head_bytes = 1024;
 
 struct Format {
   std::string_view name;
@@ -81,22 +86,38 @@ constexpr std::array signatures{
     Signature{"GIF89a", {"GIF", nullptr, convert}},
 };
 
-bool is_pnm(std::string_view head) {
-  if (head.size() < 3 || head[0] != 'P' || head[1] < '1' || head[1] > '7') return false;
-  const std::size_t next = head.find_first_not_of(" \t\r\n", 2);
-  if (next == 2) return false;
-  if (next == std::string_view::npos || head[next] == '#') return true;
-  // A column that is named P5 has one number on its next line, and an image two.
-  const std::size_t after = head.find_first_not_of("0123456789", next);
-  const bool binary =
-      std::ranges::any_of(head, [](char byte) { return byte == 0 || (byte & 0x80) != 0; });
-  return after != next && after != std::string_view::npos && (head[after] == ' ' || binary);
-}
-
 bool is_text(std::string_view head) {
   return std::ranges::none_of(head, [](unsigned char byte) {
     return byte < ' ' && std::isspace(byte) == 0 && byte != 0x1a;
   });
+}
+
+/// Whether numbers, one on each line, are a plain image's header and as many pixels as it says.
+bool fits_plain_header(std::string_view head) {
+  std::istringstream lines{std::string(head.substr(2))};
+  const std::vector<double> numbers(std::istream_iterator<double>(lines), {});
+  if ((head[1] != '2' && head[1] != '3') || numbers.size() < 4 || !lines.eof()) return false;
+  const double wanted = numbers[0] * numbers[1] * (head[1] == '3' ? 3 : 1);
+  const auto pixels = std::span(numbers).subspan(3);
+  const auto found = static_cast<double>(pixels.size());
+  return numbers[2] <= 65535 && std::ranges::max(pixels) <= numbers[2] &&
+         (head.size() < head_bytes ? found == wanted : found <= wanted);
+}
+
+bool is_pnm(std::string_view head) {
+  constexpr std::string_view blanks = " \t\r\n\v\f";
+  if (head.size() < 3 || head[0] != 'P' || head[1] < '1' || head[1] > '7') return false;
+  const std::size_t next = head.find_first_not_of(blanks, 2);
+  if (next == 2) return false;
+  if (next == std::string_view::npos || head[next] == '#') return true;
+  const std::size_t after = head.find_first_not_of("0123456789", next);
+  if (after == next || after == std::string_view::npos) return false;
+  if (!is_text(head) || std::ranges::any_of(head, [](unsigned char byte) { return byte >= 0x80; }))
+    return true;
+  // It may be a column that is named P2 or P5, if it has nothing but one number on each line.
+  if (head.find_first_not_of("0123456789\r\n", 2) == std::string_view::npos)
+    return fits_plain_header(head);
+  return head.find_first_of(" \t\v\f#", 2) < head.find_first_not_of("0123456789 \t\r\n\v\f#", 2);
 }
 
 /// No 64-bit samples look like this.
@@ -143,7 +164,7 @@ void Sink::add_pixels(const void* pixels, std::size_t count, const Contents& con
 }
 
 std::unique_ptr<Source> open_source(File file, const ReadOptions& options) {
-  const Format format = format_of(file->peek(1024), options);
+  const Format format = format_of(file->peek(head_bytes), options);
   const std::string_view escape =
       options.data_type ? "; or add --offset 0 to count it as it is" : "";
   if (format.open == nullptr)

@@ -200,3 +200,21 @@ def test_a_cmyk_jpeg_gives_its_ink(cohist):
     Image.new("CMYK", (8, 8), (10, 20, 30, 40)).save("a.jpg", quality=100)
     channels = cohist.count("a.jpg")["channels"]
     assert [np.argmax(channel["counts"]) for channel in channels] == [10, 20, 30, 40]
+
+
+@pytest.mark.parametrize("blank", ["\n", "\r\n", "\t", " ", "\v", "\f", "\n# note\n"])
+@pytest.mark.parametrize("width", [3, 900])
+def test_any_whitespace_in_a_pgm_header(cohist, blank, width):
+    header = blank.join(["", str(width), "1", "255"]) + "\n"
+    pixels = [1, 2, 7] * (width // 3)
+    Path("plain.pgm").write_bytes(f"P2{header}{blank.join(map(str, pixels))}\n".encode())
+    Path("binary.pgm").write_bytes(f"P5{header}".encode() + bytes(pixels))
+    for name in "plain.pgm", "binary.pgm":
+        result = cohist.count(name, "--edges", "0,5,10")
+        assert (result["counts"], result["samples"]) == ([2 * width // 3, width // 3], width)
+
+
+def test_a_column_named_like_an_image_is_a_table(cohist):
+    cohist.needs("text")
+    Path("t.csv").write_text("P2\n3\n2\n9\n1\n")
+    assert cohist.count("t.csv")["samples"] == 4
