@@ -92,32 +92,39 @@ bool is_text(std::string_view head) {
   });
 }
 
-/// Whether numbers, one on each line, are a plain image's header and as many pixels as it says.
-bool fits_plain_header(std::string_view head) {
-  std::istringstream lines{std::string(head.substr(2))};
-  const std::vector<double> numbers(std::istream_iterator<double>(lines), {});
-  if ((head[1] != '2' && head[1] != '3') || numbers.size() < 4 || !lines.eof()) return false;
-  const double wanted = numbers[0] * numbers[1] * (head[1] == '3' ? 3 : 1);
-  const auto pixels = std::span(numbers).subspan(3);
-  const auto found = static_cast<double>(pixels.size());
-  return numbers[2] <= 65535 && std::ranges::max(pixels) <= numbers[2] &&
-         (head.size() < head_bytes ? found == wanted : found <= wanted);
+/// Whether text is a header and as many pixels as that says, as far as its head shows.
+bool fits_pnm_header(std::string_view head) {
+  std::istringstream text{std::string(head.substr(2))};
+  std::array<double, 3> header{};  // the width, the height and the greatest value
+  for (double& number : header) text >> number;
+  if (!text || text.eof() || header[2] > 65535) return false;
+  const std::string_view rest = head.substr(3 + static_cast<std::size_t>(text.tellg()));
+  const std::vector<double> numbers(std::istream_iterator<double>(text), {});
+  const bool is_plain = head[1] < '4';
+  if (is_plain != text.eof() ||
+      (is_plain && std::ranges::any_of(numbers, [&](double number) { return number > header[2]; })))
+    return false;
+  const auto found =
+      static_cast<double>(is_plain ? numbers.size() : rest.size() / (header[2] > 255 ? 2 : 1));
+  const double wanted = header[0] * header[1] * (head[1] == '3' || head[1] == '6' ? 3 : 1);
+  return head.size() < head_bytes ? found == wanted : found <= wanted;
 }
 
 bool is_pnm(std::string_view head) {
   constexpr std::string_view blanks = " \t\r\n\v\f";
   if (head.size() < 3 || head[0] != 'P' || head[1] < '1' || head[1] > '7') return false;
-  const std::size_t next = head.find_first_not_of(blanks, 2);
-  if (next == 2) return false;
-  if (next == std::string_view::npos || head[next] == '#') return true;
-  const std::size_t after = head.find_first_not_of("0123456789", next);
-  if (after == next || after == std::string_view::npos) return false;
-  if (!is_text(head) || std::ranges::any_of(head, [](unsigned char byte) { return byte >= 0x80; }))
-    return true;
-  // It may be a column that is named P2 or P5, if it has nothing but one number on each line.
-  if (head.find_first_not_of("0123456789\r\n", 2) == std::string_view::npos)
-    return fits_plain_header(head);
-  return head.find_first_of(" \t\v\f#", 2) < head.find_first_not_of("0123456789 \t\r\n\v\f#", 2);
+  const std::size_t width = head.find_first_not_of(blanks, 2);
+  if (width == 2) return false;
+  if (width == std::string_view::npos || head[width] == '#') return true;
+  const std::size_t after = head.find_first_not_of("0123456789", width);
+  if (after == width || after == std::string_view::npos) return false;
+  const std::size_t height = head.find_first_not_of("\r\n", after);
+  if (height == std::string_view::npos) return false;
+  // With one number on each line of text, it may also be a column that is named P2 or P5.
+  return !is_text(head) ||
+         std::ranges::any_of(head, [](unsigned char byte) { return byte >= 0x80; }) ||
+         head[height] == '#' || blanks.find(head[height]) != std::string_view::npos ||
+         fits_pnm_header(head);
 }
 
 /// No 64-bit samples look like this.

@@ -206,11 +206,11 @@ def test_a_cmyk_jpeg_gives_its_ink(cohist):
 @pytest.mark.parametrize("width", [3, 900])
 def test_any_whitespace_in_a_pgm_header(cohist, blank, width):
     header = blank.join(["", str(width), "1", "255"]) + "\n"
-    pixels = [1, 2, 7] * (width // 3)
+    pixels = [65, 66, 97] * (width // 3)
     Path("plain.pgm").write_bytes(f"P2{header}{blank.join(map(str, pixels))}\n".encode())
     Path("binary.pgm").write_bytes(f"P5{header}".encode() + bytes(pixels))
     for name in "plain.pgm", "binary.pgm":
-        result = cohist.count(name, "--edges", "0,5,10")
+        result = cohist.count(name, "--edges", "0,90,100")
         assert (result["counts"], result["samples"]) == ([2 * width // 3, width // 3], width)
 
 
