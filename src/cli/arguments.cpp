@@ -15,6 +15,7 @@
 #include "src/cli/sweep_values.hpp"
 #include "src/cli/values.hpp"
 #include "src/experiment/sweep/record.hpp"
+#include "src/io/text.hpp"
 #include "src/report/wording.hpp"
 #include "support/limits.hpp"
 
@@ -170,8 +171,12 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
   flags.toggle("--clamp", "Put underflow and overflow into the end bins", request.clamp);
   flags.toggle("--log", "Space the edges logarithmically", request.axes.logarithmic);
   flags
-      .text("--ignore", "VALUE", "Leave out this no-data value",
-            [&](Text given) { request.reading.ignore = parse_number("--ignore", given); })
+      .text("--ignore", "VALUE|nodata", "Leave out this value, or what the file marks as no data",
+            [&](Text given) {
+              request.reading.ignores_marked = io::same_in_any_case(given, "nodata");
+              if (!request.reading.ignores_marked)
+                request.reading.ignore = parse_number("--ignore", given);
+            })
       ->needs(files);
   flags.source(files, request.preset, request.reading);
   for (const char* name : {"--column", "--channel"}) {

@@ -4,7 +4,9 @@
 #include <mutex>
 
 #include "cohist/error.hpp"
+#include "src/cli/console.hpp"
 #include "src/cli/progress.hpp"
+#include "src/core/number_text.hpp"
 #include "src/core/sample_values.hpp"
 #include "src/experiment/presets.hpp"
 #include "src/report/wording.hpp"
@@ -99,8 +101,23 @@ void CountInput::keep(const io::Block& block) {
 }
 
 void CountInput::for_each_block(const io::TakeBlock& take) {
-  if (!kept_) return read("counting", take);
-  for (const Kept& kept : *kept_) take(kept.block);
+  std::uint64_t ignored = 0;
+  const io::TakeBlock tally_and_take = [&](const io::Block& block) {
+    ignored += block.ignored;
+    take(block);
+  };
+  if (kept_) {
+    for (const Kept& kept : *kept_) tally_and_take(kept.block);
+  } else {
+    read("counting", tally_and_take);
+  }
+  if (!reader_) return;
+  std::ranges::for_each(reader_->notes(), say);
+  const io::ReadOptions& reading = request_.reading;
+  if (ignored == 0 && (reading.ignore || reading.ignores_marked)) {
+    say(fmt::format("--ignore {} matched no sample",
+                    reading.ignore ? core::exact_text(*reading.ignore) : "nodata"));
+  }
 }
 
 void CountInput::read(const char* purpose, const io::TakeBlock& take) {

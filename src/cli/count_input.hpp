@@ -28,7 +28,7 @@ class CountInput {
   /// that takes more of a pipe than the buffer holds.
   [[nodiscard]] std::vector<Extent> find_extents(Engine& engine);
 
-  /// The last pass.
+  /// The last pass, after which it says the files' notes.
   void for_each_block(const io::TakeBlock& take);
 
  private:

@@ -7,6 +7,7 @@
 #include <span>
 #include <tuple>
 
+#include "src/cli/console.hpp"
 #include "src/cli/sweep_values.hpp"
 #include "src/core/number_text.hpp"
 #include "src/experiment/presets.hpp"
@@ -38,6 +39,7 @@ Samples read_whole(const std::string& path, const io::ReadOptions& reading,
           path, "a sweep holds its samples, and they are over a quarter of this machine's memory");
     bytes.insert(bytes.end(), first, first + more);
   });
+  std::ranges::for_each(reader.notes(), say);
   return {bytes.data(), bytes.size() / size_of(stored.type), stored.type, stored.byte_order};
 }
 

@@ -60,6 +60,11 @@ void Gatherer::add_missing(std::size_t count) {
   buffer_of(0).missing += count;
 }
 
+void Gatherer::add_ignored(std::size_t channel, std::size_t count) {
+  if (chosen_.empty() || channel == chosen_.front())
+    buffer_of(chosen_.empty() ? channel : 0).ignored += count;
+}
+
 Gatherer::Buffer& Gatherer::buffer_of(std::size_t channel) {
   if (buffers_.size() <= channel) buffers_.resize(channel + 1);
   return buffers_[channel];

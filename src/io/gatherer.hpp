@@ -27,6 +27,7 @@ class Gatherer final : public Sink {
   void add(std::size_t channel, const void* samples, std::size_t count,
            std::size_t stride) override;
   void add_missing(std::size_t count) override;
+  void add_ignored(std::size_t channel, std::size_t count) override;
   void add_records(const Strands& records) override { records_.add(records); }
   [[nodiscard]] std::span<const std::size_t> joint_channels() const override {
     return chosen_.first(chosen_.size() > 1 ? chosen_.size() : 0);

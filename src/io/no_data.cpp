@@ -32,6 +32,12 @@ NoData::NoData(std::optional<Number> value, DataType stored) {
   if (!value) return;
   const std::size_t unused_bits = 64 - 8 * size_of(stored.type);
   const std::uint64_t all = ~std::uint64_t{0} >> unused_bits;
+  if (std::isnan(*value) && core::is_floating(stored.type)) {
+    mask_ = all >> 1;
+    bits_ = bits_of(HUGE_VALL, stored.type) + 1;
+    further_ = mask_ - bits_;
+    return;
+  }
   mask_ = core::is_floating(stored.type) && *value == 0 ? all >> 1 : all;  // -0 too
   bits_ = bits_of(*value, stored.type) & mask_;
   if (stored.byte_order == std::endian::native) return;

@@ -20,6 +20,7 @@ struct ReadOptions {
   std::optional<char> decimal_mark{};
   std::vector<std::string> channels{};  ///< numbers from 1 or names, one for each axis; or "each"
   std::optional<Number> ignore{};
+  bool ignores_marked = false;  ///< what the file itself marks as no data
 
   [[nodiscard]] bool names_column() const { return !columns.empty() || weights; }
 };

@@ -132,6 +132,7 @@ class Reader::Pass {
         if (!source_) source_ = reader_.open(file_);
         Piece piece = blaming(reader_.paths_[file_], [&] { return source_->next(); });
         if (piece.decode) return Task{source_, std::move(piece), file_};
+        for (const std::string& note : source_->notes()) reader_.notes_[note].insert(file_);
         source_.reset();
       }
     } catch (...) {
@@ -195,7 +196,7 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options)
   }
 }
 
-std::shared_ptr<Source> Reader::open(std::size_t file) const {
+std::shared_ptr<Source> Reader::open(std::size_t file) {
   return blaming(paths_[file], [&] {
     std::shared_ptr<Source> source =
         open_source(std::make_unique<InputFile>(paths_[file]), options_);
@@ -214,8 +215,24 @@ std::shared_ptr<Source> Reader::open(std::size_t file) const {
                       found.channels.size(), found.channels.size() == 1 ? "" : "s", first,
                       contents_->channels.size()));
     }
+    if (found.channels.size() == contents_->channels.size() &&
+        found.channels != contents_->channels)
+      notes_[fmt::format(
+                 "its channels have other names than those of {}, and are matched by position",
+                 first)]
+          .insert(file);
     return source;
   });
+}
+
+std::vector<std::string> Reader::notes() const {
+  std::vector<std::string> notes;
+  for (const auto& [note, files] : notes_) {
+    notes.push_back(
+        fmt::format("{}{}: {}", name_of_input(paths_[*files.begin()]),
+                    files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "", note));
+  }
+  return notes;
 }
 
 void Reader::read(unsigned threads, const TakeBlock& take, const OnProgress& on_progress) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,10 +36,13 @@ class Reader {
   /// A second pass throws if a file has changed.
   void read(unsigned threads, const TakeBlock& take, const OnProgress& on_progress = {});
 
+  /// After a pass, each note of the files once, with the first file that it is about.
+  [[nodiscard]] std::vector<std::string> notes() const;
+
  private:
   class Pass;
 
-  [[nodiscard]] std::shared_ptr<Source> open(std::size_t file) const;
+  [[nodiscard]] std::shared_ptr<Source> open(std::size_t file);
 
   std::vector<std::string> paths_;
   ReadOptions options_;
@@ -48,6 +53,7 @@ class Reader {
   Contents chosen_;
   std::vector<std::size_t> chosen_channels_;  // none for each
   bool lies_in_place_ = false;
+  std::map<std::string, std::set<std::size_t>> notes_;  // with their files
 };
 
 }  // namespace cohist::io

@@ -14,42 +14,41 @@ Bits element(const Strand& strand, std::size_t index) {
   return kernels::load<Bits>(static_cast<const std::byte*>(strand.data), index * strand.stride);
 }
 
-template <class Bits>
-void drop_ignored(const Strand& strand, NoData no_data, std::span<std::uint8_t> kept) {
-  for (std::size_t index = 0; index < kept.size(); ++index) {
-    if (no_data.matches(element<Bits>(strand, index))) kept[index] = 0;
-  }
-}
-
-template <class Bits>
-void copy_kept(const Strand strand, std::span<const std::uint8_t> kept, std::byte* to) {
-  for (std::size_t index = 0; index < kept.size(); ++index) {
-    const Bits bits = element<Bits>(strand, index);
-    std::memcpy(to, &bits, sizeof bits);
-    to += kept[index] * sizeof bits;
-  }
-}
-
 }  // namespace
+
+void drop_ignored(const Strand strand, NoData no_data, std::span<std::uint8_t> kept) {
+  core::with_bits_of(strand.stored.type, [&]<class Bits>(Bits) {
+    for (std::size_t index = 0; index < kept.size(); ++index) {
+      if (no_data.matches(element<Bits>(strand, index))) kept[index] = 0;
+    }
+  });
+}
+
+void copy_kept(const Strand strand, std::span<const std::uint8_t> kept, std::byte* to) {
+  core::with_bits_of(strand.stored.type, [=]<class Bits>(Bits) {
+    std::byte* next = to;
+    for (std::size_t index = 0; index < kept.size(); ++index) {
+      const Bits bits = element<Bits>(strand, index);
+      std::memcpy(next, &bits, sizeof bits);
+      next += kept[index] * sizeof bits;
+    }
+  });
+}
 
 void RecordBuffer::add(const Strands& records) {
   std::vector<Strand> strands = records.columns;
   if (records.weights) strands.push_back(*records.weights);
   expect(strands, records.columns.size());
   kept_.assign(records.count, 1);
-  for (std::size_t index = 0; ignore_ && index < columns_; ++index) {
-    core::with_bits_of(strands[index].stored.type, [&]<class Bits>(Bits) {
-      drop_ignored<Bits>(strands[index], fields_[index].no_data, kept_);
-    });
-  }
+  for (std::size_t index = 0; ignore_ && index < columns_; ++index)
+    drop_ignored(strands[index], fields_[index].no_data, kept_);
   std::size_t bytes = 0;
   for (std::size_t index = 0; index < strands.size(); ++index) {
-    core::with_bits_of(strands[index].stored.type, [&]<class Bits>(Bits) {
-      std::vector<std::byte>& own = fields_[index].bytes;
-      own.resize(std::max(own.size(), (count_ + records.count) * sizeof(Bits)));
-      copy_kept<Bits>(strands[index], kept_, own.data() + count_ * sizeof(Bits));
-      bytes += (count_ + records.count) * sizeof(Bits);
-    });
+    const std::size_t size = size_of(strands[index].stored.type);
+    std::vector<std::byte>& own = fields_[index].bytes;
+    own.resize(std::max(own.size(), (count_ + records.count) * size));
+    copy_kept(strands[index], kept_, own.data() + count_ * size);
+    bytes += (count_ + records.count) * size;
   }
   const auto dropped = static_cast<std::size_t>(std::ranges::count(kept_, 0));
   count_ += records.count - dropped;

@@ -10,6 +10,12 @@
 
 namespace cohist::io {
 
+/// Clears the flags in `kept` of the samples that have that value.
+void drop_ignored(Strand strand, NoData no_data, std::span<std::uint8_t> kept);
+
+/// `to` must have room for all the samples, kept or not.
+void copy_kept(Strand strand, std::span<const std::uint8_t> kept, std::byte* to);
+
 /// Gathers records into blocks that are worth a fill. One with the ignored value in any column is
 /// dropped.
 class RecordBuffer {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -43,7 +44,7 @@ struct Strands {
   std::vector<Strand> columns;
   std::size_t count;
   std::optional<Strand> weights{};
-  std::size_t ignored = 0;  ///< further ones, which have no weight
+  std::size_t ignored = 0;  ///< further ones, which have no weight or are marked as no data
 };
 
 /// Takes a piece's samples.
@@ -57,6 +58,9 @@ class Sink {
 
   /// Samples that have no value, in a type that has no NaN.
   virtual void add_missing(std::size_t count) = 0;
+
+  /// Samples of one channel that the file marks as no data.
+  virtual void add_ignored(std::size_t channel, std::size_t count) = 0;
 
   virtual void add_records(const Strands& records) = 0;
 
@@ -85,8 +89,12 @@ class Source {
 
   [[nodiscard]] const Contents& contents() const { return contents_; }
 
+  /// What the user should know of how the file was read. It is complete after the last piece.
+  [[nodiscard]] const std::set<std::string>& notes() const { return notes_; }
+
  protected:
   Contents contents_;
+  std::set<std::string> notes_;
 };
 
 using File = std::unique_ptr<InputFile>;

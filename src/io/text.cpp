@@ -1,7 +1,10 @@
 #include "src/io/text.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <clocale>
+#include <cstdint>
 #include <cstdlib>
 #include <cwchar>
 #include <nlohmann/json.hpp>
@@ -26,6 +29,20 @@ std::string valid_text(std::string_view bytes) {
     rest.remove_prefix(std::max<std::size_t>(barred, 1));
   }
   return kept;
+}
+
+std::optional<std::string> decoded(std::string bytes, const char* encoding) {
+  std::string text(4 * bytes.size(), 0);
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t left = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
+  iconv(converter, &from, &left, &to, &room);
+  iconv_close(converter);
+  text.resize(text.size() - room);
+  return left == 0 ? std::optional(text) : std::nullopt;
 }
 
 std::string quoted_text(std::string_view bytes) {
