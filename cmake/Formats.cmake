@@ -2,6 +2,12 @@
 find_package(PNG QUIET)
 find_package(JPEG QUIET)
 find_package(TIFF 4.5 QUIET)
+find_package(EXPAT QUIET)  # for the XML in OME-TIFF
+if(NOT EXPAT_FOUND)
+  set(TIFF_FOUND OFF)
+elseif(TIFF_FOUND AND NOT "TIFF" IN_LIST COHIST_WITHOUT)
+  target_link_libraries(cohist_io PRIVATE EXPAT::EXPAT)
+endif()
 find_path(CSV_INCLUDE_DIR csv.h)
 find_library(CSV_LIBRARY csv)
 if(CSV_INCLUDE_DIR AND CSV_LIBRARY)
@@ -23,6 +29,8 @@ endfunction()
 
 cohist_format(PNG io/formats/png.cpp)
 cohist_format(JPEG io/formats/jpeg.cpp)
-cohist_format(TIFF io/formats/tiff.cpp io/formats/tiff_handle.cpp io/formats/tiff_page.cpp)
+cohist_format(TIFF io/formats/imagej.cpp io/formats/ome.cpp io/formats/tiff.cpp
+                   io/formats/tiff_decoder.cpp io/formats/tiff_handle.cpp io/formats/tiff_layout.cpp
+                   io/formats/tiff_page.cpp)
 cohist_format(CSV io/formats/table.cpp io/table/layout.cpp io/table/parsed_rows.cpp
                   io/table/rows.cpp)

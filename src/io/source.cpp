@@ -40,8 +40,9 @@ constexpr Format jpeg{"JPEG", nullptr,
 #ifdef COHIST_TIFF
 constexpr Format tiff{"TIFF", open_tiff};
 #else
-constexpr Format tiff{"TIFF", nullptr,
-                      "this cohist was built without it; install libtiff-dev and build again"};
+constexpr Format tiff{
+    "TIFF", nullptr,
+    "this cohist was built without it; install libtiff-dev and libexpat1-dev, and build again"};
 #endif
 #ifdef COHIST_CSV
 constexpr Format table{"text", open_table};

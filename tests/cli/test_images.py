@@ -72,7 +72,7 @@ def test_tiff_previews_are_left_out_and_unlike_pages_refused(cohist, tiff):
     tiff.imwrite("a.tif", pixels("f4", 5, 5), append="force")
     cohist.refuses(1, "page 4 has 1 x f32", "count", "a.tif")
     tiff.imwrite("stack.tif", pixels("u2", 5, 9, 9), imagej=True, truncate=True)
-    cohist.refuses(1, "ImageJ stack of 5 images", "count", "stack.tif")
+    expect(cohist, "stack.tif", pixels("u2", 5, 9, 9))
 
 
 def bare_tiff(width, height, bits, data, signed=False):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstring>
 
 #include "cohist/error.hpp"
 
@@ -35,6 +36,29 @@ void TiffHandle::check(bool well) {
   file_.check_size();
   throw Error("the TIFF file is damaged or truncated (" +
               (cause_.empty() ? "a part is missing" : cause_) + "); copy or save it again");
+}
+
+void TiffHandle::turn_to(std::uint64_t directory) {
+  if (TIFFCurrentDirOffset(get()) != directory) check(TIFFSetSubDirectory(get(), directory) != 0);
+}
+
+void TiffHandle::read_at(std::uint64_t offset, std::span<std::byte> bytes) {
+  position_ = offset;
+  check(std::cmp_equal(read(this, bytes.data(), std::ssize(bytes)), bytes.size()));
+}
+
+std::pair<const void*, std::size_t> TiffHandle::find_values(std::uint32_t tag,
+                                                            TIFFDataType type) const {
+  const TIFFField* const field = TIFFFindField(get(), tag, TIFF_ANY);
+  if (field == nullptr || TIFFFieldDataType(field) != type) return {};
+  const char* first = nullptr;
+  if (TIFFFieldPassCount(field) == 0) {
+    if (type != TIFF_ASCII || TIFFGetField(get(), tag, &first) == 0) return {};
+    return {first, std::strlen(first)};
+  }
+  std::uint32_t count = 0;  // some tags set only its low half
+  TIFFGetField(get(), tag, &count, &first);
+  return {first, count};
 }
 
 tmsize_t TiffHandle::read(thandle_t self, void* bytes, tmsize_t count) {

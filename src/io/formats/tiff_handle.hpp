@@ -5,7 +5,9 @@
 #include <cstdarg>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
+#include <utility>
 
 #include "src/io/input_file.hpp"
 
@@ -30,7 +32,22 @@ class TiffHandle {
     return otherwise;
   }
 
+  /// The values of a tag that this libtiff may not know. They last until the directory changes.
+  template <class Value>
+  [[nodiscard]] std::span<const Value> values(std::uint32_t tag, TIFFDataType type) const {
+    const auto [first, count] = find_values(tag, type);
+    return {static_cast<const Value*>(first), count};
+  }
+
+  /// Makes the directory at this offset the present one.
+  void turn_to(std::uint64_t directory);
+
+  /// Throws unless the file has that many bytes there.
+  void read_at(std::uint64_t offset, std::span<std::byte> bytes);
+
  private:
+  [[nodiscard]] std::pair<const void*, std::size_t> find_values(std::uint32_t tag,
+                                                                TIFFDataType type) const;
   static tmsize_t read(thandle_t self, void* bytes, tmsize_t count);
   static toff_t seek(thandle_t self, toff_t offset, int whence);
   static int note_error(TIFF* tiff, void* self, const char* module, const char* format,

@@ -13,6 +13,9 @@
 namespace cohist::io {
 namespace {
 
+// A stack behind one page has no strips of its own, so it is read in blocks of about this size.
+constexpr std::uint64_t stack_block_bytes = 1 << 20;
+
 SampleType type_of(std::uint16_t format, unsigned bits) {
   using enum SampleType;
   const bool whole_word = bits >= 8 && std::has_single_bit(bits) && bits <= 64;
@@ -98,10 +101,9 @@ TiffPage::TiffPage(TiffHandle& tiff)
   block_width_ = tiled_ ? tiff.field<std::uint32_t>(TIFFTAG_TILEWIDTH) : width_;
   block_height_ = tiled_ ? tiff.field<std::uint32_t>(TIFFTAG_TILELENGTH)
                          : std::min(tiff.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP), height_);
-  blocks_ = tiled_ ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
-  tiff.check(block_width_ > 0 && block_height_ > 0 && blocks_ > 0);
-  row_bytes_ =
-      (std::uint64_t{block_width_} * (planar_ ? 1 : contents_.channels.size()) * bits_ + 7) / 8;
+  tiff.check(block_width_ > 0 && block_height_ > 0 &&
+             (tiled_ ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get())) > 0);
+  row_bytes_ = (std::uint64_t{block_width_} * plane_channels() * bits_ + 7) / 8;
   if (row_bytes_ > max_row_bytes / (tiled_ ? block_height_ : 1)) {
     throw Error(
         fmt::format("its header claims {} x {} pixels, and a row or tile may have 64 MiB at most; "
@@ -110,90 +112,94 @@ TiffPage::TiffPage(TiffHandle& tiff)
   }
 }
 
-/// Goes through the rows of one plane's blocks.
-class TiffPage::Plane {
- public:
-  Plane(const TiffPage& page, TiffHandle& tiff)
-      : page_(page), tiff_(tiff), buffer_(page.tiled_ ? page.block_bytes() : page.row_bytes_) {
-    if (TIFFCurrentDirOffset(tiff.get()) != page.directory_)
-      tiff.check(TIFFSetSubDirectory(tiff.get(), page.directory_) != 0);
-    if (page.converts_to_rgb_) TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-    tiff.check((page.tiled_ ? TIFFTileSize64(tiff.get()) : TIFFScanlineSize64(tiff.get())) ==
-               buffer_.size());
+TiffPage TiffPage::in_stack(TiffHandle& tiff, std::uint64_t place) const {
+  if (tiled_ || tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_NONE ||
+      bits_ != 8 * size_of(contents_.data_type.type)) {
+    throw Error(
+        "it describes a stack behind one page, but that page is compressed, tiled or packed; save "
+        "the stack as pages");
   }
+  TiffPage page = *this;
+  page.stack_offset_ = TIFFGetStrileOffset(tiff.get(), 0) + place * planes() * height_ * row_bytes_;
+  page.contents_.data_type.byte_order =
+      TIFFIsBigEndian(tiff.get()) != 0 ? std::endian::big : std::endian::little;
+  page.block_height_ = static_cast<std::uint32_t>(
+      std::clamp<std::uint64_t>(stack_block_bytes / row_bytes_, 1, height_));
+  return page;
+}
 
-  /// Rows come in order. A strip may be the whole image, so it is decoded a row at a time.
-  [[nodiscard]] const std::byte* row(std::uint32_t block, std::uint32_t row) {
-    const Place place = page_.place_of(block);
-    if (!page_.tiled_) {
-      tiff_.check(TIFFReadScanline(tiff_.get(), buffer_.data(), place.top + row, place.plane) >= 0);
-    } else if (row == 0) {
-      tiff_.check(TIFFReadEncodedTile(tiff_.get(), block, buffer_.data(), -1) >= 0);
-    }
-    const std::byte* const stored = &buffer_[page_.tiled_ ? row * page_.row_bytes_ : 0];
-    const Contents& contents = page_.contents_;
-    if (page_.bits_ == 8 * size_of(contents.data_type.type)) return stored;
-    widened_ = unpacked(stored, place.pixels * (page_.planar_ ? 1 : contents.channels.size()),
-                        page_.bits_, contents.data_type.type);
-    return widened_.data();
-  }
-
- private:
-  const TiffPage& page_;
-  TiffHandle& tiff_;
-  std::vector<std::byte> buffer_;
-  std::vector<std::byte> widened_;
-};
-
-std::uint32_t TiffPage::plane_blocks() const {
+std::uint32_t TiffPage::blocks() const {
   return support::divide_up(width_, block_width_) * support::divide_up(height_, block_height_);
+}
+
+bool TiffPage::has_grid_of(const TiffPage& other) const {
+  return width_ == other.width_ && height_ == other.height_ && block_width_ == other.block_width_ &&
+         block_height_ == other.block_height_;
+}
+
+std::uint64_t TiffPage::stored_bytes(TiffHandle& tiff, std::size_t plane,
+                                     std::uint32_t block) const {
+  if (stack_offset_) return place_of(block).rows * row_bytes_;
+  tiff.turn_to(directory_);
+  return TIFFGetStrileByteCount(tiff.get(), strile(plane, block));
 }
 
 TiffPage::Place TiffPage::place_of(std::uint32_t block) const {
   const std::uint32_t across = support::divide_up(width_, block_width_);
-  const std::uint32_t top = block % plane_blocks() / across * block_height_;
-  return {static_cast<std::uint16_t>(block / plane_blocks()), top,
-          std::min(block_height_, height_ - top),
+  const std::uint32_t top = block / across * block_height_;
+  return {top, std::min(block_height_, height_ - top),
           std::min(block_width_, width_ - block % across * block_width_)};
 }
 
-std::size_t TiffPage::handles_needed(const Sink& sink) const {
-  return planar_ ? std::max<std::size_t>(sink.joint_channels().size(), 1) : 1;
+TiffPage::Rows::Rows(const TiffPage& page, std::size_t plane, std::uint64_t blank, TiffHandle& tiff)
+    : page_(page),
+      plane_(plane),
+      blank_(blank),
+      tiff_(tiff),
+      buffer_(page.tiled_ || page.stack_offset_ ? page.block_bytes() : page.row_bytes_) {
+  if (page.stack_offset_) return;
+  tiff.turn_to(page.directory_);
+  if (page.converts_to_rgb_) TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+  tiff.check((page.tiled_ ? TIFFTileSize64(tiff.get()) : TIFFScanlineSize64(tiff.get())) ==
+             buffer_.size());
 }
 
-void TiffPage::decode(std::span<const std::unique_ptr<TiffHandle>> handles, std::uint32_t first,
-                      std::uint32_t end, Sink& sink) const {
-  if (handles.size() > 1)
-    return decode_together(handles, first, std::min(end, plane_blocks()), sink);
-  Plane plane(*this, *handles.front());
-  for (std::uint32_t block = first; block < end; ++block) {
-    const Place place = place_of(block);
-    for (std::uint32_t row = 0; row < place.rows; ++row) {
-      if (planar_) {
-        sink.add(place.plane, plane.row(block, row), place.pixels, 1);
-      } else {
-        sink.add_pixels(plane.row(block, row), place.pixels, contents_);
-      }
-    }
+const std::byte* TiffPage::Rows::row(std::uint32_t block, std::uint32_t row) {
+  const SampleType type = page_.contents_.data_type.type;
+  const std::size_t samples = page_.place_of(block).pixels * page_.plane_channels();
+  if (row == 0 && !page_.stack_offset_) {
+    int failed = 0;
+    is_blank_ =
+        TIFFGetStrileByteCountWithErr(tiff_.get(), page_.strile(plane_, block), &failed) == 0 &&
+        TIFFGetStrileOffsetWithErr(tiff_.get(), page_.strile(plane_, block), &failed) == 0 &&
+        failed == 0;
+    widened_.resize(is_blank_ ? samples * size_of(type) : 0);
+    for (std::size_t at = 0; at < widened_.size(); at += size_of(type))
+      std::memcpy(&widened_[at], &blank_, size_of(type));
   }
+  if (is_blank_) return widened_.data();
+  const std::byte* const stored = stored_row(block, row);
+  if (page_.bits_ == 8 * size_of(type)) return stored;
+  widened_ = unpacked(stored, samples, page_.bits_, type);
+  return widened_.data();
 }
 
-void TiffPage::decode_together(std::span<const std::unique_ptr<TiffHandle>> handles,
-                               std::uint32_t first, std::uint32_t end, Sink& sink) const {
-  std::vector<Plane> planes;
-  for (const std::unique_ptr<TiffHandle>& handle : handles) planes.emplace_back(*this, *handle);
-  for (std::uint32_t block = first; block < end; ++block) {
-    const Place place = place_of(block);
-    for (std::uint32_t row = 0; row < place.rows; ++row) {
-      Strands records{{}, place.pixels};
-      for (const std::size_t channel : sink.joint_channels()) {
-        const std::uint32_t own = block + static_cast<std::uint32_t>(channel) * plane_blocks();
-        records.columns.push_back(
-            {planes[records.columns.size()].row(own, row), contents_.data_type});
-      }
-      sink.add_records(records);
-    }
+const std::byte* TiffPage::Rows::stored_row(std::uint32_t block, std::uint32_t row) {
+  const Place place = page_.place_of(block);
+  const std::uint64_t row_bytes = page_.row_bytes_;
+  if (!page_.tiled_ && !page_.stack_offset_) {
+    tiff_.check(TIFFReadScanline(tiff_.get(), buffer_.data(), place.top + row,
+                                 static_cast<std::uint16_t>(plane_)) >= 0);
+    return buffer_.data();
   }
+  if (row == 0 && page_.stack_offset_) {
+    tiff_.read_at(*page_.stack_offset_ + (plane_ * page_.height_ + place.top) * row_bytes,
+                  std::span(buffer_).first(place.rows * row_bytes));
+  } else if (row == 0) {
+    tiff_.check(TIFFReadEncodedTile(tiff_.get(), page_.strile(plane_, block), buffer_.data(), -1) >=
+                0);
+  }
+  return &buffer_[row * row_bytes];
 }
 
 }  // namespace cohist::io
