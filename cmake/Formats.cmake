@@ -8,14 +8,7 @@ if(NOT EXPAT_FOUND)
 elseif(TIFF_FOUND AND NOT "TIFF" IN_LIST COHIST_WITHOUT)
   target_link_libraries(cohist_io PRIVATE EXPAT::EXPAT)
 endif()
-find_path(CSV_INCLUDE_DIR csv.h)
-find_library(CSV_LIBRARY csv)
-if(CSV_INCLUDE_DIR AND CSV_LIBRARY)
-  set(CSV_FOUND ON)
-  add_library(CSV::CSV INTERFACE IMPORTED)
-  target_include_directories(CSV::CSV INTERFACE ${CSV_INCLUDE_DIR})
-  target_link_libraries(CSV::CSV INTERFACE ${CSV_LIBRARY})
-endif()
+set(CSV_FOUND ON)  # tables need no library
 
 function(cohist_format name)
   if(NOT ${name}_FOUND OR name IN_LIST COHIST_WITHOUT)
@@ -23,7 +16,9 @@ function(cohist_format name)
     return()
   endif()
   target_sources(cohist_io PRIVATE ${ARGN})
-  target_link_libraries(cohist_io PRIVATE ${name}::${name})
+  if(TARGET ${name}::${name})
+    target_link_libraries(cohist_io PRIVATE ${name}::${name})
+  endif()
   set_property(SOURCE io/source.cpp APPEND PROPERTY COMPILE_DEFINITIONS COHIST_${name})
 endfunction()
 
@@ -32,5 +27,5 @@ cohist_format(JPEG io/formats/jpeg.cpp)
 cohist_format(TIFF io/formats/imagej.cpp io/formats/ome.cpp io/formats/tiff.cpp
                    io/formats/tiff_decoder.cpp io/formats/tiff_handle.cpp io/formats/tiff_layout.cpp
                    io/formats/tiff_page.cpp)
-cohist_format(CSV io/formats/table.cpp io/table/layout.cpp io/table/parsed_rows.cpp
-                  io/table/rows.cpp)
+cohist_format(CSV io/formats/table.cpp io/table/footer.cpp io/table/head.cpp io/table/layout.cpp
+                  io/table/parsed_rows.cpp io/table/rows.cpp io/table/text_file.cpp)

@@ -6,10 +6,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${COHIST_BUILD_DIR:-$root/build}
 # shellcheck disable=SC2034  # for the scripts that source this
 build_packages=(g++ cmake make libcli11-dev libfmt-dev nlohmann-json3-dev
-  libpng-dev libjpeg-dev libtiff-dev libexpat1-dev libcsv-dev)
+  libpng-dev libjpeg-dev libtiff-dev libexpat1-dev)
 
 # shellcheck disable=SC2034
-test_requirements=('numpy>=2.2' pytest pillow tifffile hist 'uhi[schema]>=1')
+test_requirements=('numpy>=2.2' pytest pandas pillow tifffile hist 'uhi[schema]>=1')
 # shellcheck disable=SC2034
 package_requirements=('nanobind>=3.1' pytest-xdist hypothesis 'dask[array]' distributed mplhep ml_dtypes)
 

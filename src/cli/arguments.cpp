@@ -140,6 +140,25 @@ class Flags {
     text("--decimal", ".|,", "A table's decimal mark (as found)", [&raw](Text given) {
       raw.decimal_mark = given.front();
     })->check(CLI::IsMember({".", ","}).description(""));
+    text("--quote", "C|none", "What encloses a table's cells (\")", [&raw](Text given) {
+      if (given.size() != 1 && given != "none")
+        throw InvalidArgument("--quote is one character, or none");
+      raw.quote = given == "none" ? '\0' : given.front();
+    });
+    text("--header", "N|none", "The line that has a table's names (as found)", [&raw](Text given) {
+      raw.header = given == "none" ? 0 : parse_size("--header", given, 1, any_size);
+    });
+    size("--skip-rows", "N", "Rows to leave out under the header (units, as found)", raw.skip_rows,
+         0, any_size);
+    size("--skip-footer", "N", "Rows to leave out at the end (notes, as found)", raw.skip_footer, 0,
+         any_size);
+    text("--comment", "TEXT", "Leave out lines that begin with this (# and a blank)",
+         [&raw](Text given) { raw.comment = given; });
+    text("--missing", "WORD", "One more word for no value; may be repeated", [&raw](Text given) {
+      raw.missing.push_back(given);
+    })->trigger_on_parse();
+    text("--encoding", "NAME", "A table's encoding (UTF-8, or as its byte-order mark says)",
+         [&raw](Text given) { raw.encoding = given; });
     text("--channel", "N|each", "An image's channel, by name or counted from 1 (each)",
          [&raw](Text given) { raw.channels.push_back(given); })
         ->needs(files);

@@ -22,6 +22,18 @@ struct ReadOptions {
   std::optional<Number> ignore{};
   bool ignores_marked = false;  ///< what the file itself marks as no data
 
+  // Of tables.
+  std::optional<std::uint64_t> header{};  ///< its line, or 0 for none
+  std::optional<std::uint64_t> skip_rows{};
+  std::optional<std::uint64_t> skip_footer{};
+  std::optional<std::string> comment{};
+  char quote = '"';  ///< 0 for none
+  std::vector<std::string> missing{};
+  std::optional<std::string> encoding{};
+
+  [[nodiscard]] bool describes_table() const {
+    return header || skip_rows || skip_footer || comment || !missing.empty() || encoding;
+  }
   [[nodiscard]] bool names_column() const { return !columns.empty() || weights; }
 };
 

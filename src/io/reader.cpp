@@ -114,6 +114,7 @@ class Reader::Pass {
         gatherer.expect(task->source->contents().data_type);
         blaming(reader_.paths_[task->file], [&] { task->piece.decode(gatherer); });
         tell_progress(task->piece.file_bytes);
+        keep_notes(*task->source, task->file);
       }
       if (!failed_) gatherer.flush();
     } catch (const CallersFault& passed) {
@@ -132,7 +133,7 @@ class Reader::Pass {
         if (!source_) source_ = reader_.open(file_);
         Piece piece = blaming(reader_.paths_[file_], [&] { return source_->next(); });
         if (piece.decode) return Task{source_, std::move(piece), file_};
-        for (const std::string& note : source_->notes()) reader_.notes_[note].insert(file_);
+        keep_notes(*source_, file_);
         source_.reset();
       }
     } catch (...) {
@@ -146,6 +147,11 @@ class Reader::Pass {
     const std::lock_guard lock(small_mutex_);
     bytes_done_ += bytes;
     if (on_progress_) on_progress_(bytes_done_);
+  }
+
+  void keep_notes(Source& source, std::size_t file) {
+    const std::lock_guard lock(small_mutex_);
+    for (const std::string& note : source.take_notes()) reader_.notes_[note].insert(file);
   }
 
   void keep(std::exception_ptr fault, std::uint64_t place) {
@@ -196,7 +202,7 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options)
   }
 }
 
-std::shared_ptr<Source> Reader::open(std::size_t file) {
+std::shared_ptr<Source> Reader::open(std::size_t file) const {
   return blaming(paths_[file], [&] {
     std::shared_ptr<Source> source =
         open_source(std::make_unique<InputFile>(paths_[file]), options_);
@@ -217,10 +223,8 @@ std::shared_ptr<Source> Reader::open(std::size_t file) {
     }
     if (found.channels.size() == contents_->channels.size() &&
         found.channels != contents_->channels)
-      notes_[fmt::format(
-                 "its channels have other names than those of {}, and are matched by position",
-                 first)]
-          .insert(file);
+      source->note(fmt::format(
+          "its channels have other names than those of {}, and are matched by position", first));
     return source;
   });
 }

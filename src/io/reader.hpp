@@ -42,7 +42,7 @@ class Reader {
  private:
   class Pass;
 
-  [[nodiscard]] std::shared_ptr<Source> open(std::size_t file);
+  [[nodiscard]] std::shared_ptr<Source> open(std::size_t file) const;
 
   std::vector<std::string> paths_;
   ReadOptions options_;

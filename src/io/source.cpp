@@ -10,6 +10,7 @@
 
 #include "cohist/error.hpp"
 #include "src/io/formats/formats.hpp"
+#include "src/io/table/text_file.hpp"
 
 namespace cohist::io {
 namespace {
@@ -47,8 +48,7 @@ constexpr Format tiff{
 #ifdef COHIST_CSV
 constexpr Format table{"text", open_table};
 #else
-constexpr Format table{"text", nullptr,
-                       "this cohist was built without tables; install libcsv-dev and build again"};
+constexpr Format table{"text", nullptr, "this cohist was built without tables"};
 #endif
 constexpr Format npy{".npy", open_npy};
 constexpr Format pnm{"PNM", open_pnm};
@@ -140,16 +140,14 @@ Format format_of(std::string_view head, const ReadOptions& options) {
   for (const Signature& signature : signatures) {
     if (head.starts_with(signature.bytes)) return signature.format;
   }
-  if (is_pnm(head) && !(options.names_column() && is_text(head))) return pnm;
+  if (is_pnm(head) && !((options.names_column() || options.describes_table()) && is_text(head)))
+    return pnm;
   const bool types_a_column =
-      options.names_column() ||
+      options.names_column() || options.describes_table() ||
       (options.data_type && size_of(options.data_type->type) == 8 && is_lines(head));
   if (options.data_type && !types_a_column) return raw;
   if (head.empty()) throw Error("it is empty");
-  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
-    return {"UTF-16 text", nullptr, "save it as UTF-8"};
-  }
-  if (options.names_column() || is_text(head)) return table;
+  if (types_a_column || is_text(head) || marked_encoding(head)) return table;
   throw Error(
       "its format is unknown: it is not .npy, TIFF, PNG, JPEG, PGM, PPM or text. If it is "
       "headerless samples, give their type with --dtype");
@@ -181,6 +179,12 @@ std::unique_ptr<Source> open_source(File file, const ReadOptions& options) {
     throw Error(fmt::format("{} is for tables, and this is {}{}",
                             options.weights ? "--weights" : "--column", format.name,
                             options.weights ? "" : "; images have --channel"));
+  }
+  if (options.describes_table() && format.name != table.name) {
+    throw Error(
+        fmt::format("it is {}, but --header, --skip-rows, --skip-footer, --comment, --missing and "
+                    "--encoding are for tables",
+                    format.name));
   }
   std::unique_ptr<Source> source = format.open(std::move(file), options);
   const DataType found = source->contents().data_type;

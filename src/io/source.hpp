@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "src/io/input_file.hpp"
@@ -89,11 +91,23 @@ class Source {
 
   [[nodiscard]] const Contents& contents() const { return contents_; }
 
-  /// What the user should know of how the file was read. It is complete after the last piece.
-  [[nodiscard]] const std::set<std::string>& notes() const { return notes_; }
+  /// What the user should know of how the file was read, as far as that is new.
+  [[nodiscard]] std::set<std::string> take_notes() {
+    const std::lock_guard lock(notes_mutex_);
+    return std::exchange(notes_, {});
+  }
+
+  /// Any thread may call it.
+  void note(std::string text) {
+    const std::lock_guard lock(notes_mutex_);
+    notes_.insert(std::move(text));
+  }
 
  protected:
   Contents contents_;
+
+ private:
+  std::mutex notes_mutex_;
   std::set<std::string> notes_;
 };
 

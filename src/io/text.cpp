@@ -1,13 +1,13 @@
 #include "src/io/text.hpp"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <clocale>
 #include <cstdint>
 #include <cstdlib>
 #include <cwchar>
 #include <nlohmann/json.hpp>
+
+#include "cohist/error.hpp"
 
 namespace cohist::io {
 
@@ -31,18 +31,30 @@ std::string valid_text(std::string_view bytes) {
   return kept;
 }
 
-std::optional<std::string> decoded(std::string bytes, const char* encoding) {
-  std::string text(4 * bytes.size(), 0);
-  char* from = bytes.data();
-  char* to = text.data();
+Decoder::Decoder(const std::string& encoding) : converter_(iconv_open("UTF-8", encoding.c_str())) {
+  if (reinterpret_cast<std::intptr_t>(converter_) != -1) return;
+  throw InvalidArgument("--encoding " + quoted_text(encoding) +
+                        " is none of those that iconv --list shows");
+}
+
+Decoder::~Decoder() {
+  iconv_close(converter_);
+}
+
+std::size_t Decoder::decode(std::string_view bytes, std::string& text) {
   std::size_t left = bytes.size();
-  std::size_t room = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  iconv(converter, &from, &left, &to, &room);
-  iconv_close(converter);
+  std::size_t room = 4 * left;
+  text.resize(text.size() + room);
+  char* from = const_cast<char*>(bytes.data());  // which iconv only reads
+  char* to = text.data() + text.size() - room;
+  iconv(converter_, &from, &left, &to, &room);
   text.resize(text.size() - room);
-  return left == 0 ? std::optional(text) : std::nullopt;
+  return bytes.size() - left;
+}
+
+std::optional<std::string> decoded(std::string_view bytes, const char* encoding) {
+  std::string text;
+  return Decoder(encoding).decode(bytes, text) == bytes.size() ? std::optional(text) : std::nullopt;
 }
 
 std::string quoted_text(std::string_view bytes) {

@@ -85,7 +85,6 @@ def test_a_table_gives_its_values(cohist, text, column, values):
         ("a,b\nx,1\nx,2\nx,3\nx", "--column b", "line 5 has 1 cell"),
         ('a,b\n1,x\n2,x\n3,"x\n4,y\n', "--column a", "line 4 opens a quote"),
         ("a\n0.5\n9007199254740993\n", "", "would be rounded"),
-        ("a,b\n1,2\n".encode("utf-16"), "", "save it as UTF-8"),
         ("a,b\nx,1\ny,2\nTotal:,3\n\n", "", "line 4, the last, looks like a row of totals"),
         ("a,b\nx,oops\ny,2\nz,3\n", "", "line 2: 'oops'"),
         ("depth\n#DIV/0!\n2\n3\n", "", "line 2: '#DIV/0!'"),

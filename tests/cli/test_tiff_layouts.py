@@ -75,7 +75,9 @@ def test_ome_says_which_page_has_which_channel(cohist):
     write_ome(pages, '<o:TiffData IFD="1"/><o:TiffData IFD="0" FirstC="1"/>')
     expect_channels(cohist, pages[::-1])
     elsewhere = '<o:TiffData IFD="0"><o:UUID>urn:other</o:UUID></o:TiffData>'
-    write_ome(pages, elsewhere + '<o:TiffData IFD="0" FirstC="1"><o:UUID>urn:me</o:UUID></o:TiffData>')
+    write_ome(
+        pages, elsewhere + '<o:TiffData IFD="0" FirstC="1"><o:UUID>urn:me</o:UUID></o:TiffData>'
+    )
     result = count(cohist)
     assert [one["counts"] for one in result["channels"]] == [[0] * 10, counts(pages[0])]
     assert "left out: 1" in result["said"]
@@ -89,7 +91,9 @@ def test_ome_says_which_page_has_which_channel(cohist):
 def test_imagej_channels(cohist, truncate, order):
     stack = digits(2, 3, 2, 700, 800)
     metadata = {"axes": "TZCYX", "Labels": ["höhe", "gfp"] * 6}
-    tifffile.imwrite("a.tif", stack, imagej=True, truncate=truncate, byteorder=order, metadata=metadata)
+    tifffile.imwrite(
+        "a.tif", stack, imagej=True, truncate=truncate, byteorder=order, metadata=metadata
+    )
     expect_channels(cohist, np.moveaxis(stack, 2, 0), ["höhe", "gfp"])
 
 
@@ -174,4 +178,6 @@ def test_a_note_comes_once_for_many_files(cohist):
 @pytest.mark.parametrize("value", [77, "nodata"])
 def test_an_ignored_value_that_matches_nothing_gets_a_note(cohist, value):
     tifffile.imwrite("a.tif", digits(4, 4), extratags=[(NO_DATA, "s", 0, "-9999")])
-    assert count(cohist, "--ignore", value)["said"] == f"cohist: --ignore {value} matched no sample\n"
+    assert (
+        count(cohist, "--ignore", value)["said"] == f"cohist: --ignore {value} matched no sample\n"
+    )

@@ -54,5 +54,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   read_file(bytes, {});
   read_file(bytes, {.columns = {size % 2 == 0 ? "b" : "2"}});
   read_file(bytes, {.columns = {"1", "b"}, .weights = size % 2 == 0 ? "a" : "2"});
+  read_file(bytes, {.columns = {"1"},
+                    .header = size % 3,
+                    .skip_rows = size % 2,
+                    .skip_footer = size % 5,
+                    .comment = "#"});
   return 0;
 }

@@ -37,7 +37,7 @@ std::vector<std::string> labels_of(const TiffHandle& tiff) {
     for (; count > 0 && entry < entries.size(); --count, ++entry) {
       if (kind != "labl") continue;
       const std::string label =
-          decoded(std::string(entries[entry]), is_big ? "UTF-16BE" : "UTF-16LE").value_or("");
+          decoded(entries[entry], is_big ? "UTF-16BE" : "UTF-16LE").value_or("");
       labels.push_back({label.begin(), std::ranges::find(label, '\n')});
     }
   }

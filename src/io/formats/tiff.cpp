@@ -62,7 +62,7 @@ class TiffSource final : public Source {
         ignore_(options.ignore),
         ignores_marked_(options.ignores_marked),
         is_joint_(options.channels.size() > 1) {
-    notes_ = layout_.notes;
+    for (const std::string& text : layout_.notes) note(text);
     turn_frame();
     contents_ = layers_->front().page.contents();
     contents_.channels = names_of(layout_, contents_.channels);
@@ -133,7 +133,7 @@ class TiffSource final : public Source {
                       first_page_->channels.size(), name_of(first_page_->data_type.type)));
     }
     if (layer.page.bits() == 24) {
-      notes_.insert(
+      note(
           "its 24-bit samples are read in the file's byte order, as by libtiff; if GDAL wrote it, "
           "they may be in the other");
     }
@@ -150,15 +150,14 @@ class TiffSource final : public Source {
       if (ignores_marked_) {
         layer.no_data = no_data;
       } else if (!std::isnan(*value) && !NoData(ignore_, stored).matches(layer.blank)) {
-        notes_.insert(fmt::format(
+        note(fmt::format(
             "it marks {} as no data, which is counted all the same; --ignore nodata leaves it out",
             core::exact_text(*value)));
       }
     }
     if (image.mask == 0) return;
     if (!ignores_marked_) {
-      notes_.insert(
-          "it has a mask, but the masked pixels are counted; --ignore nodata leaves them out");
+      note("it has a mask, but the masked pixels are counted; --ignore nodata leaves them out");
       return;
     }
     tiff_.turn_to(image.mask);

@@ -102,6 +102,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 char decimal_mark_shown(std::string_view text) {
+  if (text.ends_with('%')) text.remove_suffix(1);
   const std::string number = plainer(trimmed(text));
   const bool point = parse_with(number, '.').is_number();
   if (point == parse_with(number, ',').is_number()) return 0;
@@ -111,7 +112,12 @@ char decimal_mark_shown(std::string_view text) {
 Cell parse_cell(std::string_view text, Notation notation) {
   if (const Cell cell = parse_usual(text, notation.decimal_mark); cell.kind != word) return cell;
   text = trimmed(text);
-  if (is_one_of(text, {"", "na", "n/a", "#n/a", "<na>"})) return {missing};
+  if (is_one_of(text, {"", "na", "n/a", "#n/a", "<na>", "null", "none", "\\N"})) return {missing};
+  if (text.ends_with('%') && text.find('%') + 1 == text.size()) {
+    Cell cell = parse_cell(text.substr(0, text.size() - 1), notation);
+    cell.is_percent = cell.is_number();
+    return cell.is_percent ? cell : Cell();
+  }
   const std::string number = plainer(text);
   const char other = other_mark(notation.decimal_mark);
   if (notation.is_sure || number.find(other) == std::string::npos)

@@ -28,6 +28,7 @@ struct Cell {
   Kind kind = Kind::word;
   double value = 0;
   std::uint64_t magnitude = 0;  ///< of a long integer, which has the sign of `value`
+  bool is_percent = false;      ///< 1.5% has the value 1.5
 
   [[nodiscard]] bool is_number() const { return kind != Kind::missing && kind != Kind::word; }
 };

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,24 +19,22 @@ struct TableColumn {
   std::string name;
   Notation notation;
   SampleType type = SampleType::f64;
+  bool has_percent_signs = false;
 };
 
 struct TableLayout {
   Dialect dialect;
-  std::uint64_t lines_above = 0;  ///< any title and header
+  std::uint64_t lines_above = 0;  ///< any title, header and units
   std::size_t columns = 0;
+  bool is_open_ended = false;       ///< the last column is text that may hold the separator
   std::vector<TableColumn> chosen;  ///< one for each axis
   std::optional<TableColumn> weights;
+  std::set<std::string> notes;
 };
 
 /// `head` is the start of the text, or with `is_all` the whole. Throws an Error that lists the
 /// columns, unless some are named or only one holds numbers beside the weights.
 [[nodiscard]] TableLayout find_layout(std::string_view head, bool is_all,
                                       const ReadOptions& options);
-
-[[nodiscard]] inline bool is_comment(const Row& row, Dialect dialect) {
-  return row.fields.front().starts_with("# ") ||
-         (row.fields.front() == "#" && (dialect.separator == ' ' || row.fields.size() == 1));
-}
 
 }  // namespace cohist::io

@@ -17,20 +17,6 @@ namespace {
                           quoted_text(column.name), fault));
 }
 
-/// A number, or missing.
-Cell cell_in(const Row& row, const TableColumn& column) {
-  const std::string_view text = row.fields[column.index];
-  const Cell cell = parse_cell(text, column.notation);
-  if (cell.kind == Cell::Kind::ambiguous) {
-    refuse(row, column, "may have decimals or thousands; give the decimal mark with --decimal");
-  }
-  if (cell.kind != Cell::Kind::word) return cell;
-  refuse(row, column,
-         decimal_mark_shown(text) != 0
-             ? "has another decimal mark than the rest; mend it, or give --decimal"
-             : "is not a number; mend it, or make it empty or NA");
-}
-
 Number exact_value(const Cell& cell) {
   if (cell.kind != Cell::Kind::long_integer) return cell.value;
   return std::copysign(static_cast<Number>(cell.magnitude), Number{cell.value});
@@ -43,14 +29,19 @@ bool is_written_whole(const Cell& cell, std::string_view text, Notation notation
 
 }  // namespace
 
-ParsedRows::ParsedRows(const TableLayout& layout, bool as_doubles)
-    : layout_(layout), as_doubles_(as_doubles), columns_(layout.chosen.size()) {
+ParsedRows::ParsedRows(const TableLayout& layout, const ReadOptions& options)
+    : layout_(layout),
+      options_(options),
+      as_doubles_(options.data_type && options.data_type->type == SampleType::f64),
+      columns_(layout.chosen.size()) {
   for (const TableColumn& column : layout.chosen)
     cells_needed_ = std::max(cells_needed_, column.index + 1);
   if (layout.weights) cells_needed_ = std::max(cells_needed_, layout.weights->index + 1);
 }
 
 void ParsedRows::add(const Row& row) {
+  note_doubts(row);
+  if (row.is_comment) return;
   check_width(row);
   bool is_whole = true;
   for (std::size_t index = 0; index < columns_.size(); ++index) {
@@ -69,15 +60,65 @@ void ParsedRows::add(const Row& row) {
   for (std::vector<std::uint64_t>& column : columns_) column.resize(whole_);
 }
 
+void ParsedRows::note_doubts(const Row& row) {
+  if (row.text.starts_with('#') && !layout_.dialect.comment) {
+    const auto is_number = [](std::string_view field) { return parse_cell(field, {}).is_number(); };
+    if (!row.is_comment) {
+      doubts_.insert("rows that begin with # are counted; --comment '#' leaves them out");
+    } else if (layout_.dialect.separator != ' ' && row.fields.size() >= layout_.columns &&
+               std::ranges::any_of(row.fields, is_number)) {
+      doubts_.insert(
+          "comments that look like rows are left out; --comment '' counts them, and --comment '#' "
+          "confirms this");
+    }
+  }
+  if (row.last_line == row.line) return;
+  const auto separators =
+      static_cast<std::uint64_t>(std::ranges::count(row.text, layout_.dialect.separator));
+  if (separators >= (row.last_line - row.line + 1) * (layout_.columns - 1))
+    doubts_.insert(
+        "a quoted cell spans lines that look like rows; if quotes are plain text, give --quote "
+        "none");
+}
+
 /// A row of another width may have its cells in other columns.
-void ParsedRows::check_width(const Row& row) const {
+void ParsedRows::check_width(const Row& row) {
   std::size_t cells = row.fields.size();
   while (cells > layout_.columns && row.fields[cells - 1].empty()) --cells;
   const bool may_end_early = cells < layout_.columns && layout_.dialect.separator != ' ';
   if (cells >= cells_needed_ && (cells == layout_.columns || may_end_early)) return;
+  if (layout_.is_open_ended && cells > layout_.columns) {
+    const auto is_word = [](std::string_view field) {
+      return parse_cell(field, {}).kind == Cell::Kind::word;
+    };
+    if (std::ranges::any_of(row.fields.first(cells_needed_), is_word))
+      doubts_.insert(
+          "blanks are taken to be text only in its last column; --separator settles this");
+    return;
+  }
   throw Error(fmt::format(
-      "line {} has {} cell{}, but the table has {} column{}; mend that row, or give --separator",
+      "line {} has {} cell{}, but the table has {} column{}; see --separator, --quote, --comment "
+      "and --skip-footer",
       row.line, cells, cells == 1 ? "" : "s", layout_.columns, layout_.columns == 1 ? "" : "s"));
+}
+
+/// A number, or missing.
+Cell ParsedRows::cell_in(const Row& row, const TableColumn& column) const {
+  const std::string_view text = row.fields[column.index];
+  if (std::ranges::find(options_.missing, text) != options_.missing.end())
+    return {Cell::Kind::missing};
+  const Cell cell = parse_cell(text, column.notation);
+  if (cell.kind == Cell::Kind::ambiguous) {
+    refuse(row, column, "may have decimals or thousands; give the decimal mark with --decimal");
+  }
+  if (cell.is_number() && cell.is_percent != column.has_percent_signs && cell.value != 0)
+    refuse(row, column,
+           "differs from other rows in having a percent sign, so its scale is unclear");
+  if (cell.kind != Cell::Kind::word) return cell;
+  refuse(row, column,
+         decimal_mark_shown(text) != 0
+             ? "has another decimal mark than the rest; give the right one with --decimal"
+             : "is not a number; see --missing, --skip-rows, --skip-footer and --comment");
 }
 
 std::uint64_t ParsedRows::bits_of(const Cell& cell, const Row& row,

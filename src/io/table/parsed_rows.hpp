@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
+#include <string_view>
 #include <vector>
 
 #include "src/io/source.hpp"
@@ -11,11 +13,15 @@ namespace cohist::io {
 /// The numbers in the chosen columns of some rows. Errors name the line.
 class ParsedRows {
  public:
-  /// With `as_doubles`, long integers may be rounded and weights are never integers.
-  ParsedRows(const TableLayout& layout, bool as_doubles);
+  ParsedRows(const TableLayout& layout, const ReadOptions& options);
 
   void add(const Row& row);
   void hand_to(Sink& sink) const;
+
+  [[nodiscard]] bool has_values() const { return whole_ > 0; }
+
+  /// Notes on rows that could have been read in another way.
+  [[nodiscard]] const std::set<std::string_view>& doubts() const { return doubts_; }
 
  private:
   /// Integers, for as long as all are written as such.
@@ -24,14 +30,18 @@ class ParsedRows {
     std::vector<std::int64_t> integers;
   };
 
-  void check_width(const Row& row) const;
+  void note_doubts(const Row& row);
+  void check_width(const Row& row);
+  [[nodiscard]] Cell cell_in(const Row& row, const TableColumn& column) const;
   [[nodiscard]] std::uint64_t bits_of(const Cell& cell, const Row& row,
                                       const TableColumn& column) const;
   void add_weight(const Cell& cell, const Row& row, Weights& weights) const;
   [[nodiscard]] std::optional<Strand> strand_of(const Weights& weights) const;
 
   const TableLayout& layout_;
-  bool as_doubles_;
+  const ReadOptions& options_;
+  bool as_doubles_;  // long integers may be rounded, and weights are never integers
+  std::set<std::string_view> doubts_;
   std::size_t cells_needed_ = 0;
   std::vector<std::vector<std::uint64_t>> columns_;
   std::size_t whole_ = 0;    // rows with all their values

@@ -1,9 +1,6 @@
 #include "src/io/table/rows.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
-#include <exception>
 #include <vector>
 
 namespace cohist::io {
@@ -11,175 +8,150 @@ namespace {
 
 constexpr std::size_t none = std::string_view::npos;
 
-class RowParser {
+// Where one row has quotes, the next ones probably do.
+constexpr std::size_t scanned_at_once = 4096;
+
+bool is_line_end(char letter) {
+  return letter == '\n' || letter == '\r';
+}
+
+/// Reads one row after another.
+class RowScanner {
  public:
-  RowParser(Dialect dialect, const std::function<void(const Row&)>& take)
-      : dialect_(dialect), take_(take) {
-    csv_init(&parser_, 0);
-    csv_set_delim(&parser_, static_cast<unsigned char>(dialect.separator));
-    csv_set_blk_size(&parser_, 1 << 20);
-  }
-  ~RowParser() { csv_free(&parser_); }
-  RowParser(const RowParser&) = delete;
-  RowParser& operator=(const RowParser&) = delete;
+  RowScanner(std::string_view text, const Dialect& dialect)
+      : text_(text),
+        dialect_(dialect),
+        separator_(dialect.separator == 0 ? '\n' : dialect.separator),
+        other_separator_(dialect.separator == ' ' ? '\t' : separator_) {}
 
-  /// `line` ends with its newline.
-  void feed(std::string_view line, std::uint64_t number) {
-    line_ = number;
-    if (dialect_.separator == ' ') {
-      std::ranges::replace(spaced_ = line, '\t', ' ');
-      line = spaced_;
+  [[nodiscard]] std::size_t position() const { return at_; }
+
+  /// Leaves `row.line` to the caller. False if the row ends inside quotes.
+  bool scan(Row& row) {
+    const std::size_t start = at_;
+    row.is_comment = begins_comment();
+    row.last_line = row.line;
+    fields_.clear();
+    for (bool more = true; more; ++at_) {
+      skip_blanks();
+      const bool ends = at_ == text_.size() || is_line_end(text_[at_]);
+      if (!ends && !row.is_comment && text_[at_] == dialect_.quote && dialect_.quote != 0) {
+        if (!scan_quoted(row)) return false;
+      } else if (!ends || (dialect_.separator != ' ' && !fields_.empty())) {
+        scan_plain();
+      }
+      more = at_ < text_.size() && !is_line_end(text_[at_]);
     }
-    if (open_since_ == 0 && split_in_place(line)) return hand_on();
-    if (open_since_ == 0) open_since_ = number;
-    if (csv_parse(&parser_, line.data(), line.size(), on_field, on_row, this) != line.size())
-      throw std::bad_alloc();
-    if (failure_) std::rethrow_exception(failure_);
+    row.text = text_.substr(start, at_ - 1 - start);
+    row.fields = fields_;
+    if (at_ < text_.size() && text_[at_ - 1] == '\r' && text_[at_] == '\n') ++at_;
+    return true;
   }
-
-  /// The line of a row that has not ended, or 0.
-  [[nodiscard]] std::uint64_t open_since() const { return open_since_; }
 
  private:
-  [[nodiscard]] bool is_blank(char letter) const {
-    return (letter == ' ' || letter == '\t') && letter != dialect_.separator;
+  [[nodiscard]] bool ends_field(char letter) const {
+    return letter == separator_ || letter == other_separator_ || is_line_end(letter);
+  }
+  [[nodiscard]] bool is_padding(char letter) const {
+    return (letter == ' ' || letter == '\t') && !ends_field(letter);
   }
 
-  [[nodiscard]] std::string_view without_blanks(std::string_view field) const {
-    while (!field.empty() && is_blank(field.front())) field.remove_prefix(1);
-    while (!field.empty() && is_blank(field.back())) field.remove_suffix(1);
-    return field;
+  void skip_blanks() {
+    while (at_ < text_.size() && (text_[at_] == ' ' || (text_[at_] == '\t' && separator_ != '\t')))
+      ++at_;
   }
 
-  /// Gives what libcsv would, several times as fast, for a line whose quoted fields hold no quote.
-  bool split_in_place(std::string_view line) {
-    fields_.clear();
-    if (std::ranges::all_of(line, [](char letter) {
-          return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n';
-        }))
+  bool begins_comment() {
+    skip_blanks();
+    const std::string_view rest = text_.substr(at_);
+    if (dialect_.comment) return !dialect_.comment->empty() && rest.starts_with(*dialect_.comment);
+    return rest.starts_with('#') && (rest.size() == 1 || rest[1] == ' ' || is_line_end(rest[1]) ||
+                                     (rest[1] == '\t' && separator_ == ' '));
+  }
+
+  /// Each letter is searched for on its own, which the C library does several times as fast.
+  std::size_t line_end() {
+    if (next_feed_ <= at_) next_feed_ = std::min(text_.find('\n', at_), text_.size());
+    if (next_return_ <= at_)
+      next_return_ = std::min(text_.substr(0, next_feed_).find('\r', at_), next_feed_);
+    return next_return_;
+  }
+
+  void scan_plain() {
+    std::string_view field = text_.substr(at_, line_end() - at_);
+    field = field.substr(0, field.find(separator_));
+    if (other_separator_ != separator_) field = field.substr(0, field.find(other_separator_));
+    at_ += field.size();
+    while (!field.empty() && is_padding(field.back())) field.remove_suffix(1);
+    fields_.push_back(field);
+  }
+
+  bool scan_quoted(Row& row) {
+    std::size_t partner = text_.find(dialect_.quote, at_ + 1);
+    while (partner != none && partner + 1 < text_.size() && text_[partner + 1] == dialect_.quote)
+      partner = text_.find(dialect_.quote, partner + 2);
+    if (partner == none) return false;
+    std::size_t end = partner + 1;
+    while (end < text_.size() && is_padding(text_[end])) ++end;
+    if (end < text_.size() && !ends_field(text_[end])) {
+      scan_plain();
       return true;
-    line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
-    if (line.find(dialect_.newline == '\n' ? '\r' : '\n') != none) return false;
-    while (true) {
-      const bool quoted = line.starts_with('"');
-      const std::size_t end =
-          quoted ? line.find('"', 1) + 1 : std::min(line.find(dialect_.separator), line.size());
-      if (quoted && end == 0) return false;
-      const std::string_view field =
-          quoted ? line.substr(1, end - 2) : without_blanks(line.substr(0, end));
-      if (field.starts_with('"')) return false;
-      if (!field.empty() || dialect_.separator != ' ') fields_.push_back(field);
-      if (end == line.size() || line[end] != dialect_.separator) return end == line.size();
-      line.remove_prefix(end + 1);
     }
+    row.last_line += line_ends_in(fields_.emplace_back(text_.substr(at_ + 1, partner - at_ - 1)));
+    at_ = end;
+    return true;
   }
 
-  /// One empty field was written as "", on purpose.
-  void hand_on() {
-    if (fields_.size() == 1 || !std::ranges::all_of(fields_, &std::string_view::empty))
-      take_({fields_, line_});
-  }
-
-  /// Exceptions may not pass through libcsv.
-  template <class Action>
-  void shielded(const Action& action) noexcept {
-    try {
-      if (!failure_) action();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-  }
-
-  static void on_field(void* field, std::size_t size, void* self) {
-    auto& parser = *static_cast<RowParser*>(self);
-    if (size == 0 && parser.dialect_.separator == ' ') return;
-    parser.shielded([&] {
-      if (size > 0) parser.text_.append(static_cast<const char*>(field), size);
-      parser.ends_.push_back(parser.text_.size());
-    });
-  }
-
-  static void on_row(int /*terminator*/, void* self) {
-    auto& parser = *static_cast<RowParser*>(self);
-    parser.open_since_ = 0;
-    parser.shielded([&] { parser.end_row(); });
-  }
-
-  void end_row() {
-    fields_.clear();
-    for (std::size_t start = 0; const std::size_t end : ends_) {
-      fields_.emplace_back(text_.data() + start, end - start);
-      start = end;
-    }
-    hand_on();
-    text_.clear();
-    ends_.clear();
-  }
-
-  Dialect dialect_;
-  const std::function<void(const Row&)>& take_;
-  csv_parser parser_{};
-  std::uint64_t line_ = 0;
-  std::uint64_t open_since_ = 0;
-  std::string spaced_;
-  std::string text_;
-  std::vector<std::size_t> ends_;
+  std::string_view text_;
+  const Dialect& dialect_;
+  char separator_;
+  char other_separator_;
+  std::size_t at_ = 0;
+  std::size_t next_feed_ = 0;
+  std::size_t next_return_ = 0;  // or the next line feed, if that is sooner
   std::vector<std::string_view> fields_;
-  std::exception_ptr failure_;
 };
-
-bool is_boundary(char letter, Dialect dialect) {
-  return letter == dialect.separator || letter == '\n' || letter == '\r' ||
-         (letter == '\t' && dialect.separator == ' ');
-}
-
-/// Whether only blanks lie between a quote and the field's end, looking by `step`.
-bool is_at_boundary(std::string_view text, std::size_t quote, std::size_t step, Dialect dialect) {
-  for (std::size_t at = quote + step; at < text.size(); at += step) {
-    if (is_boundary(text[at], dialect)) return true;
-    if (text[at] != ' ' && text[at] != '\t') return false;
-  }
-  return true;
-}
-
-std::size_t closing_quote(std::string_view text, std::size_t opening, Dialect dialect) {
-  std::size_t at = text.find('"', opening + 1);
-  while (at != none && !is_at_boundary(text, at, 1, dialect))
-    at = text.find('"', at + (text[at + 1] == '"' ? 2 : 1));
-  return at;
-}
 
 }  // namespace
 
-std::uint64_t for_each_row(std::string_view text, Dialect dialect, std::uint64_t first_line,
+std::uint64_t for_each_row(std::string_view text, const Dialect& dialect, std::uint64_t first_line,
                            const std::function<void(const Row&)>& take) {
-  RowParser parser(dialect, take);
-  for (std::uint64_t number = first_line; !text.empty(); ++number) {
-    const std::size_t end = text.find(dialect.newline);
-    if (end == none) {
-      parser.feed(std::string(text) + '\n', number);
-      break;
-    }
-    parser.feed(text.substr(0, end + 1), number);
-    text.remove_prefix(end + 1);
+  RowScanner scanner(text, dialect);
+  for (Row row{{}, {}, first_line}; scanner.position() < text.size();
+       row.line = row.last_line + 1) {
+    if (!scanner.scan(row)) return row.line;
+    // One empty cell was written as "", on purpose.
+    if (row.fields.size() == 1 || !std::ranges::all_of(row.fields, &std::string_view::empty))
+      take(row);
   }
-  return parser.open_since();
+  return 0;
 }
 
-std::size_t whole_rows_in(std::string_view text, Dialect dialect) {
-  std::size_t whole = 0;
-  for (std::size_t from = 0;;) {
-    const std::size_t quote = text.find('"', from);
-    const std::size_t newline =
-        text.substr(from, quote == none ? none : quote - from).rfind(dialect.newline);
-    if (newline != none) whole = from + newline + 1;
-    if (quote == none) return whole;
-    // A quote in the middle of a field, as for inches, opens nothing.
-    const std::size_t last =
-        is_at_boundary(text, quote, none, dialect) ? closing_quote(text, quote, dialect) : quote;
-    if (last == none) return whole;
-    from = last + 1;
+std::size_t whole_rows_in(std::string_view text, const Dialect& dialect) {
+  // A last CR may be half of a line's end.
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  text = text.substr(0, text.find_last_of("\r\n") + 1);
+  // Only rows with quotes need scanning, and most tables have none.
+  for (std::size_t whole = 0;;) {
+    const std::size_t quote = dialect.quote == 0 ? none : text.find(dialect.quote, whole);
+    if (quote == none) return text.size();
+    whole += text.substr(whole, quote - whole).find_last_of("\r\n") + 1;
+    RowScanner scanner(text.substr(whole), dialect);
+    for (Row row;
+         scanner.position() < scanned_at_once && whole + scanner.position() < text.size();) {
+      const std::size_t before = scanner.position();
+      if (!scanner.scan(row)) return whole + before;
+    }
+    whole += scanner.position();
   }
+}
+
+std::uint64_t line_ends_in(std::string_view text) {
+  std::uint64_t ends = 0;
+  for (std::size_t at = text.find('\n'); at != none; at = text.find('\n', at + 1)) ++ends;
+  for (std::size_t at = text.find('\r'); at != none; at = text.find('\r', at + 1))
+    ends += text.substr(at + 1).starts_with('\n') ? 0U : 1U;
+  return ends;
 }
 
 }  // namespace cohist::io

@@ -1,0 +1,293 @@
+#include "src/io/table/head.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "src/core/read_whole.hpp"
+#include "src/io/text.hpp"
+
+namespace cohist::io {
+namespace {
+
+constexpr std::size_t most_rows = 1000;
+constexpr std::size_t most_rows_of_units = 3;
+
+// A smaller number after --column is taken for a position, and never for a name.
+constexpr std::size_t least_numeric_name = 100;
+
+bool is_number(const Cell& cell) {
+  return cell.is_number();
+}
+bool is_word(const Cell& cell) {
+  return cell.kind == Cell::Kind::word;
+}
+bool is_fraction(const Cell& cell) {
+  return cell.is_number() && cell.value != std::floor(cell.value);
+}
+
+std::string without_doubled(std::string_view field, char quote) {
+  std::string text;
+  for (std::size_t at = 0; at < field.size(); ++at) {
+    text += field[at];
+    if (field[at] == quote && field.substr(at + 1).starts_with(quote)) ++at;
+  }
+  return text;
+}
+
+/// Letter case counts only where names differ in nothing else.
+std::vector<std::size_t> columns_named(const HeadRow& row, std::string_view name) {
+  std::vector<std::size_t> exact;
+  std::vector<std::size_t> alike;
+  for (std::size_t column = 0; column < row.fields.size(); ++column) {
+    if (row.at(column) == name) exact.push_back(column);
+    if (same_in_any_case(row.at(column), name)) alike.push_back(column);
+  }
+  return exact.empty() ? alike : exact;
+}
+
+/// Whether its cells count up by one from that column on, as years or pandas' default names do.
+bool counts_up(const HeadRow& row, std::size_t first) {
+  for (std::size_t column = first; column < row.fields.size(); ++column) {
+    const Cell cell = row.cell(column);
+    if (!cell.is_number() ||
+        cell.value != row.cell(first).value + static_cast<double>(column - first))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::size_t HeadRow::filled() const {
+  std::size_t count = fields.size();
+  while (count > 0 && at(count - 1).empty()) --count;
+  return count;
+}
+
+TableHead::TableHead(std::string_view text, bool is_all, Dialect given, const ReadOptions& options)
+    : dialect(std::move(given)) {
+  read_rows(text, options);
+  if (is_all)
+    rows_.resize(rows_.size() -
+                 std::min<std::size_t>(options.skip_footer.value_or(0), rows_.size() / 2));
+  if (rows_.empty()) return;
+  const bool has_given_header = options.header.value_or(0) > 0;
+  const std::size_t skipped = (has_given_header ? 1 : 0) + options.skip_rows.value_or(0);
+  find_shape(std::span(rows_).subspan(std::min(skipped, rows_.size() - 1)));
+  if (has_given_header) {
+    set_header(0);
+  } else if (!options.header) {
+    guess_header();
+    if (options.names_column())
+      find_header_by_name(trimmed(options.columns.empty() ? options.weights.value_or("")
+                                                          : options.columns.front()));
+    if (!header) note_numeric_names();
+  }
+  if (header && !options.skip_rows) skip_units();
+  for (std::uint64_t left = options.skip_rows.value_or(0); left > 0 && body_ < rows_.size();
+       ++body_)
+    left -= rows_[body_].is_comment ? 0U : 1U;
+}
+
+/// Comments above the data are kept, since one may be the header.
+void TableHead::read_rows(std::string_view text, const ReadOptions& options) {
+  std::size_t wanted = most_rows + options.skip_rows.value_or(0);
+  for_each_row(text, dialect, 1, [&](const Row& row) {
+    if (wanted == 0 || row.line < options.header.value_or(0)) return;
+    wanted -= row.is_comment ? 0 : 1;
+    HeadRow& kept =
+        rows_.emplace_back(HeadRow{{}, row.line, row.last_line, row.text.front(), row.is_comment});
+    for (const std::string_view field : row.fields) {
+      const bool is_missing = std::ranges::count(options.missing, field) > 0;
+      kept.fields.push_back(is_missing ? "NA" : without_doubled(field, dialect.quote));
+    }
+  });
+}
+
+void TableHead::find_shape(std::span<const HeadRow> rows) {
+  std::vector<const HeadRow*> later;
+  for (const HeadRow& row : rows) {
+    if (!row.is_comment) later.push_back(&row);
+  }
+  // Titles are above the first row with a number, or begin with #. Notes are below the last.
+  const auto holds_number = [](const HeadRow* row) {
+    return row->first_letter != '#' &&
+           std::ranges::any_of(row->fields, [](const std::string& field) {
+             return parse_cell(field, {}).is_number();
+           });
+  };
+  if (std::ranges::any_of(later, holds_number)) {
+    later.erase(later.begin(), std::ranges::find_if(later, holds_number));
+    while (!holds_number(later.back())) later.pop_back();
+  }
+  later.erase(later.begin(), later.begin() + std::ssize(later) / 2 - (later.size() == 2 ? 1 : 0));
+  std::map<std::size_t, std::size_t> widths;
+  for (const HeadRow* row : later) ++widths[row->fields.size()];
+  std::size_t usual = 0;
+  for (const auto& [cells, count] : widths) {
+    if (count >= usual) std::tie(width, usual) = std::pair(cells, count);
+  }
+  const auto count = [&](std::size_t column, bool (*holds)(const Cell&)) {
+    return std::ranges::count_if(later,
+                                 [&](const HeadRow* row) { return holds(row->cell(column)); });
+  };
+  const std::size_t least = widths.empty() ? 0 : widths.begin()->first;
+  is_open_ended = dialect.separator == ' ' && least > 1 &&
+                  count(least - 1, is_word) == std::ssize(later) &&
+                  count(width - 1, is_number) <= std::ssize(later) / 2;
+  if (is_open_ended) width = least;
+  is_regular = is_open_ended || 10 * usual >= 9 * later.size();
+  for (std::size_t column = 0; column < width; ++column) {
+    if (count(column, is_number) >= std::max<std::ptrdiff_t>(count(column, is_word), 1))
+      numeric.push_back(column);
+  }
+}
+
+void TableHead::guess_header() {
+  std::optional<std::size_t> names;
+  const HeadRow& first = rows_.front();
+  if (first.at(0).empty() && first.at(1) == "0" && counts_up(first, 1))
+    return set_header(0);  // as pandas writes
+  for (std::size_t index = 0; index < rows_.size() && !begins_data(index, names); ++index) {
+    // numpy.savetxt writes its header as a comment.
+    const bool has_names = names && rows_[*names].filled() <= width;
+    const HeadRow row = has_names ? rows_[index] : uncommented(rows_[index]);
+    const bool may_be_names = is_full(row) && (!rows_[index].is_comment || row.filled() == width);
+    if (may_be_names && !has_numbers(row) && (has_words(row) || (numeric.empty() && !names)))
+      names = index;
+    const bool is_title =
+        rows_[index].is_comment || !is_full(row) || (width > 2 && row.filled() == 1);
+    if (!names && is_title) body_ = index + 1;
+  }
+  if (names) set_header(*names);
+}
+
+bool TableHead::begins_data(std::size_t index, std::optional<std::size_t> names) const {
+  const HeadRow& row = rows_[index];
+  if (row.is_comment || (row.filled() > width && !is_open_ended)) return false;
+  // A word right under a whole header is not a second header. In a single column a title looks
+  // like a header, so there the word must be a spoilt number.
+  const bool may_be_data =
+      width > 1 || row.at(0).find_first_of("#0123456789") != std::string_view::npos;
+  if (names && may_be_data && is_full(row)) {
+    const HeadRow& before = rows_[*names];
+    if (before.filled() == width && before.first_letter != '#' && before.last_line + 1 == row.line)
+      return true;
+  }
+  if (!has_numbers(row)) return false;
+  if (names) return true;
+  // Such as "Survey, 2026".
+  const bool above_header = index + 1 < rows_.size() && !row.cell(0).is_number() &&
+                            is_full(rows_[index + 1]) && has_words(row) &&
+                            has_words(rows_[index + 1]) && !has_numbers(rows_[index + 1]);
+  return !above_header && (is_full(row) || row.cell(0).is_number());
+}
+
+/// The name shows where the header is, even among rows that seemed titles or data.
+void TableHead::find_header_by_name(std::string_view name) {
+  if (!find_column(name).empty()) return;
+  std::size_t searched = rows_.size();
+  if (std::size_t number = 0; core::read_whole(name, number)) {
+    // A number may just be a value, so only a year or the like in the first row is a name.
+    if (number < least_numeric_name || (header && header->filled() > 1)) return;
+    searched = std::min(searched, body_ + 1);
+  }
+  for (std::size_t index = 0; index < searched; ++index) {
+    const HeadRow& row = rows_[index];
+    const bool is_wide = row.fields.size() + 1 >= width || is_open_ended;
+    if (row.is_comment || !is_wide || columns_named(row, name).empty()) continue;
+    return set_header(index);
+  }
+}
+
+void TableHead::set_header(std::size_t index) {
+  HeadRow names = uncommented(rows_[index]);
+  body_ = index + 1;
+  const bool ends_in_text = is_open_ended && names.first_letter != dialect.quote &&
+                            (numeric.empty() || numeric.back() + 1 < names.fields.size());
+  if (names.fields.size() + 1 == width && !ends_in_text && !body().empty() &&
+      body().front().filled() == width) {
+    names.fields.insert(names.fields.begin(), "");
+    notes.insert(
+        "its header is one name short, so its first column is taken for row names, as by R; "
+        "--column also takes a position");
+  }
+  if (ends_in_text) width = std::min(width, names.fields.size());
+  if (!is_open_ended) width = std::max(width, names.fields.size());
+  header = std::move(names);
+}
+
+/// One word among numbers is more likely a fault in the data, unless it is alone or in brackets.
+void TableHead::skip_units() {
+  const auto is_units = [&](const HeadRow& row) {
+    const std::size_t words = count_in_numeric(row, is_word);
+    const auto empty = static_cast<std::size_t>(std::ranges::count(row.fields, ""));
+    const bool has_brackets = std::ranges::any_of(numeric, [&](std::size_t column) {
+      return row.at(column).starts_with('(') || row.at(column).starts_with('[');
+    });
+    return !row.is_comment && !has_numbers(row) &&
+           (words > 1 || has_brackets ||
+            (words == 1 && empty > 0 && empty + 1 == row.fields.size()));
+  };
+  const auto units =
+      static_cast<std::size_t>(std::ranges::find_if_not(body(), is_units) - body().begin());
+  if (units == 0 || units > most_rows_of_units) return;
+  notes.insert(fmt::format(
+      "words under its header are left out as units; --skip-rows {} confirms that", units));
+  body_ += units;
+}
+
+void TableHead::note_numeric_names() {
+  if (body().size() < 2 || numeric.empty()) return;
+  const HeadRow& first = body()[0];
+  const HeadRow& second = body()[1];
+  const bool differs = count_in_numeric(second, is_fraction) > 0 || has_words(first) ||
+                       (numeric.size() > 1 && counts_up(first, numeric.front()) &&
+                        !counts_up(second, numeric.front()));
+  if (count_in_numeric(first, is_fraction) > 0 || !has_numbers(first) || !differs) return;
+  notes.insert(fmt::format(
+      "line {0} is counted, but may hold names; give --header {0} or --header none", first.line));
+}
+
+std::vector<std::size_t> TableHead::find_column(std::string_view wanted) const {
+  if (std::size_t number = 0; core::read_whole(wanted, number) && number >= 1 && number <= width)
+    return {number - 1};
+  return header ? columns_named(*header, trimmed(wanted)) : std::vector<std::size_t>();
+}
+
+HeadRow TableHead::uncommented(const HeadRow& row) const {
+  HeadRow bare = row;
+  if (!std::exchange(bare.is_comment, false)) return bare;
+  bare.fields.front().erase(0, dialect.comment.value_or("#").size());
+  if (dialect.separator == ' ' && bare.fields.front().empty())
+    bare.fields.erase(bare.fields.begin());
+  return bare;
+}
+
+bool TableHead::is_numeric(std::size_t column) const {
+  return std::ranges::binary_search(numeric, column);
+}
+
+bool TableHead::is_full(const HeadRow& row) const {
+  return !row.is_comment && row.fields.size() >= width && (row.filled() <= width || is_open_ended);
+}
+
+std::size_t TableHead::count_in_numeric(const HeadRow& row, bool (*holds)(const Cell&)) const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(numeric, [&](std::size_t column) { return holds(row.cell(column)); }));
+}
+
+bool TableHead::has_numbers(const HeadRow& row) const {
+  return count_in_numeric(row, is_number) > 0;
+}
+
+bool TableHead::has_words(const HeadRow& row) const {
+  return count_in_numeric(row, is_word) > 0;
+}
+
+}  // namespace cohist::io
