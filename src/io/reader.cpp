@@ -231,6 +231,7 @@ std::shared_ptr<Source> Reader::open(std::size_t file) const {
 
 std::vector<std::string> Reader::notes() const {
   std::vector<std::string> notes;
+  notes.reserve(notes_.size());
   for (const auto& [note, files] : notes_) {
     notes.push_back(
         fmt::format("{}{}: {}", name_of_input(paths_[*files.begin()]),

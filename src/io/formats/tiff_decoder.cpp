@@ -20,6 +20,14 @@ Strand compacted(const Strand& strand, std::span<const std::uint8_t> kept,
   return {copy.data(), strand.stored};
 }
 
+const TiffLayer& layer_with(std::size_t channel, std::span<const TiffLayer> layers) {
+  const std::size_t own = channel % layers.front().page.contents().channels.size();
+  const auto layer = std::ranges::find(layers, channel - own, &TiffLayer::first_channel);
+  if (layer != layers.end()) return *layer;
+  throw Error(fmt::format("some of its pictures lack channel {}; count one --channel at a time",
+                          channel + 1));
+}
+
 }  // namespace
 
 /// The rows of one plane of a layer, beside those of its mask.
@@ -106,14 +114,11 @@ void TiffDecoder::decode_together(std::span<const TiffLayer> layers, Blocks bloc
   std::vector<std::pair<const Plane*, std::size_t>> axes;
   bool is_filtered = false;
   for (const std::size_t channel : sink.joint_channels()) {
-    const std::size_t own = channel % layers.front().page.contents().channels.size();
-    const auto layer = std::ranges::find(layers, channel - own, &TiffLayer::first_channel);
-    if (layer == layers.end())
-      throw Error(fmt::format("some of its pictures lack channel {}; count one --channel at a time",
-                              channel + 1));
-    const std::size_t plane = layer->page.planes() > 1 ? own : 0;
+    const TiffLayer& layer = layer_with(channel, layers);
+    const std::size_t own = channel - layer.first_channel;
+    const std::size_t plane = layer.page.planes() > 1 ? own : 0;
     const Plane& rows =
-        planes.try_emplace(layer->first_channel + plane, *this, *layer, plane).first->second;
+        planes.try_emplace(layer.first_channel + plane, *this, layer, plane).first->second;
     axes.emplace_back(&rows, own - plane);
     is_filtered = is_filtered || rows.is_filtered();
   }

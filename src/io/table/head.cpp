@@ -69,8 +69,8 @@ std::size_t HeadRow::filled() const {
   return count;
 }
 
-TableHead::TableHead(std::string_view text, bool is_all, Dialect given, const ReadOptions& options)
-    : dialect(std::move(given)) {
+TableHead::TableHead(std::string_view text, bool is_all, Dialect tried, const ReadOptions& options)
+    : dialect(std::move(tried)) {
   read_rows(text, options);
   if (is_all)
     rows_.resize(rows_.size() -

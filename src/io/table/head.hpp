@@ -38,7 +38,7 @@ struct HeadRow {
 class TableHead {
  public:
   /// `text` is the start of the table, or with `is_all` the whole.
-  TableHead(std::string_view text, bool is_all, Dialect dialect, const ReadOptions& options);
+  TableHead(std::string_view text, bool is_all, Dialect tried, const ReadOptions& options);
 
   /// The columns that a name or a number from 1 stands for.
   [[nodiscard]] std::vector<std::size_t> find_column(std::string_view wanted) const;

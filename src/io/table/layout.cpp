@@ -82,6 +82,7 @@ TableColumn column_of(const TableHead& head, std::size_t column, const ReadOptio
                          : head.body().empty() ? head.above().back()
                                                : head.body().front();
   std::vector<std::string> names;
+  names.reserve(most_listed_columns);
   for (std::size_t column = 0; column < std::min(head.width, most_listed_columns); ++column) {
     names.push_back(fmt::format("{} {}{}", column + 1, quoted_text(shown.at(column)),
                                 head.is_numeric(column) ? "" : " (no numbers)"));

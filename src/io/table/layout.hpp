@@ -32,9 +32,9 @@ struct TableLayout {
   std::set<std::string> notes;
 };
 
-/// `head` is the start of the text, or with `is_all` the whole. Throws an Error that lists the
+/// `text` is the start of the table, or with `is_all` the whole. Throws an Error that lists the
 /// columns, unless some are named or only one holds numbers beside the weights.
-[[nodiscard]] TableLayout find_layout(std::string_view head, bool is_all,
+[[nodiscard]] TableLayout find_layout(std::string_view text, bool is_all,
                                       const ReadOptions& options);
 
 }  // namespace cohist::io
