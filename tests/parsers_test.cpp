@@ -52,7 +52,8 @@ TEST(Parsers, ACellIsANumberOnlyWhereItCanBeNoOther) {
                                    {"+-1", unsure, word},
                                    {"0x10", unsure, word},
                                    {"1e999", unsure, word},
-                                   {"5%", unsure, word},
+                                   {"5%", unsure, real, 5},
+                                   {"5%%", unsure, word},
                                    {"n/a", comma, missing},
                                    {"", unsure, missing},
                                    {"9007199254740993", unsure, long_integer, 0x1p53}}) {
