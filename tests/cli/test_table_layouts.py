@@ -112,6 +112,7 @@ def test_no_samples_is_never_silent(cohist):
 @pytest.mark.parametrize(
     ("text", "flags", "cause"),
     [
+        ("a b c depth\n1 x y\n2 x\n3 x\n4 x\n", [], "line 2 has 3 cells"),
         ("depth\n50%\n0.5\n", [], "percent sign"),
         ("depth\n1\n", ["--header", 9], "no row begins on line 9"),
         ("depth\n1\n", ["--encoding", "martian"], "iconv"),

@@ -87,7 +87,7 @@ void ParsedRows::check_width(const Row& row) {
   while (cells > layout_.columns && row.fields[cells - 1].empty()) --cells;
   const bool may_end_early = cells < layout_.columns && layout_.dialect.separator != ' ';
   if (cells >= cells_needed_ && (cells == layout_.columns || may_end_early)) return;
-  if (layout_.is_open_ended && cells > layout_.columns) {
+  if (layout_.is_open_ended && cells > layout_.columns && cells >= cells_needed_) {
     const auto is_word = [](std::string_view field) {
       return parse_cell(field, {}).kind == Cell::Kind::word;
     };
