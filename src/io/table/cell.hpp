@@ -35,6 +35,11 @@ struct Cell {
 
 [[nodiscard]] Cell parse_cell(std::string_view text, Notation notation);
 
+/// Whether it is a number under either decimal mark.
+[[nodiscard]] inline bool looks_numeric(std::string_view text) {
+  return parse_cell(text, {}).is_number();
+}
+
 /// The mark that this cell can only be using for decimals, or 0.
 [[nodiscard]] char decimal_mark_shown(std::string_view text);
 

@@ -23,8 +23,7 @@ Kind kind_of(const Row& row, const TableLayout& layout) {
   const std::size_t column = layout.chosen.front().index;
   const std::string_view value = column < row.fields.size() ? row.fields[column] : "";
   if (value.empty() || parse_cell(value, layout.chosen.front().notation).kind == Cell::Kind::word) {
-    const bool has_number = std::ranges::any_of(
-        row.fields, [](std::string_view field) { return parse_cell(field, {}).is_number(); });
+    const bool has_number = std::ranges::any_of(row.fields, looks_numeric);
     return has_number || row.fields.front().empty() ? Kind::data : Kind::note;
   }
   for (std::string_view label : {row.fields.front(), row.fields.back()}) {

@@ -116,10 +116,7 @@ void TableHead::find_shape(std::span<const HeadRow> rows) {
   }
   // Titles are above the first row with a number, or begin with #. Notes are below the last.
   const auto holds_number = [](const HeadRow* row) {
-    return row->first_letter != '#' &&
-           std::ranges::any_of(row->fields, [](const std::string& field) {
-             return parse_cell(field, {}).is_number();
-           });
+    return row->first_letter != '#' && std::ranges::any_of(row->fields, looks_numeric);
   };
   if (std::ranges::any_of(later, holds_number)) {
     later.erase(later.begin(), std::ranges::find_if(later, holds_number));

@@ -62,11 +62,10 @@ void ParsedRows::add(const Row& row) {
 
 void ParsedRows::note_doubts(const Row& row) {
   if (row.text.starts_with('#') && !layout_.dialect.comment) {
-    const auto is_number = [](std::string_view field) { return parse_cell(field, {}).is_number(); };
     if (!row.is_comment) {
       doubts_.insert("rows that begin with # are counted; --comment '#' leaves them out");
     } else if (layout_.dialect.separator != ' ' && row.fields.size() >= layout_.columns &&
-               std::ranges::any_of(row.fields, is_number)) {
+               std::ranges::any_of(row.fields, looks_numeric)) {
       doubts_.insert(
           "comments that look like rows are left out; --comment '' counts them, and --comment '#' "
           "confirms this");
