@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cohist import _core
 from cohist._axis import F64, Axis, checked_bins, exact_numbers
-from cohist._views import VALUE_TYPES, ForNumPy, to_numpy, type_of
+from cohist._views import VALUE_TYPES, for_numpy, to_numpy, type_of
 
 Extent = tuple[float, float]
 
@@ -105,7 +105,7 @@ def _request(bins: Any, limits: Any, sample_type: int, *, is_joint: bool) -> Req
 
 def _listed(edges: NDArray[Any]) -> Binning:
     if edges.ndim == 1 and (edges.size < 2 or edges.dtype.kind == "O"):
-        raise ForNumPy("cohist needs at least two edges, and numbers of 64 bits or fewer")
+        raise for_numpy("cohist needs at least two edges, and numbers of 64 bits or fewer")
     return Binning(Axis._of(_core.Axis.sorted(exact_numbers(edges)), edges.dtype), edges)
 
 
@@ -117,7 +117,7 @@ def _regular(bins: int, limits: Any, edge_type: int, is_joint: bool) -> Axis:
     # NumPy's scalars, unlike Python's, have a say in the type of the arithmetic and of the edges.
     ends = [end if type(end) in (int, float) else to_numpy(end).reshape(())[()] for end in (lo, hi)]
     if not all(isinstance(end, int | float | np.integer | np.floating | np.bool) for end in ends):
-        raise ForNumPy(f"cohist needs a range of two numbers, not {limits!r}")
+        raise for_numpy(f"cohist needs a range of two numbers, not {limits!r}")
     exact: list[Any] = [end.item() if isinstance(end, np.generic) else end for end in ends]
     if exact[0] == exact[1] and math.isfinite(exact[0]):
         ends = [end + 0.0 for end in ends]

@@ -13,7 +13,7 @@ from cohist._binning import grant, request_1d, requests_dd
 from cohist._records import Records
 from cohist._runner import Runner
 from cohist._sums import Sums, Weights, check_size
-from cohist._views import ForNumPy, to_numpy
+from cohist._views import for_numpy, to_numpy
 
 
 def histogram(
@@ -48,7 +48,7 @@ def histogramdd(
 
 def bincount(runner: Runner, records: Records, minlength: int) -> NDArray[Any]:
     if records.columns[0].dtype.kind == "f":
-        raise ForNumPy("bincount takes integers")
+        raise for_numpy("bincount takes integers")
     if operator.index(minlength) < 0:
         raise ValueError("minlength must not be negative")
     by_value = runner.count_by_value(records)

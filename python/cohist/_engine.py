@@ -10,7 +10,7 @@ from cohist._options import Alpha, Kernel, Options, Partition, compiled
 from cohist._records import AxisLike, columns_of, gather, mask_of
 from cohist._report import Report, Worklist, report_of
 from cohist._runner import Engines, Runner
-from cohist._views import ForNumPy, view_of
+from cohist._views import view_of
 
 
 class Engine:
@@ -99,7 +99,7 @@ class Engine:
         try:
             records = gather([view_of(a)], mask_of(a), weights, mask, axis)
             return _counting.histogram(runner, records, bins, range, density)
-        except ForNumPy as cause:
+        except TypeError as cause:
             a, weights = _fallback.unmasked(cause, [a, weights], mask, axis)
         counts, edges = np.histogram(a, bins, range, cast(Any, density), weights)
         return counts, edges
@@ -127,7 +127,7 @@ class Engine:
             records = gather([view_of(x), view_of(y)], mask_of(x) + mask_of(y), weights, mask, axis)
             counts, edges = _counting.histogramdd(runner, records, bins_2d(bins), range, density)
             return counts, edges[0], edges[1]
-        except ForNumPy as cause:
+        except TypeError as cause:
             x, y, weights = _fallback.unmasked(cause, [x, y, weights], mask, axis)
         return np.histogram2d(x, y, bins, range, density, weights)
 
@@ -153,7 +153,7 @@ class Engine:
         try:
             records = gather(*columns_of(sample, axis is not None), weights, mask, axis)
             return _counting.histogramdd(runner, records, bins, range, density)
-        except ForNumPy as cause:
+        except TypeError as cause:
             arrays = [*_fallback.coordinates(sample), weights]
             *columns, weights = _fallback.unmasked(cause, arrays, mask, axis)
         counts, edges = np.histogramdd(columns, bins, range, density, weights)
@@ -184,7 +184,7 @@ class Engine:
                 view = view_of(np.asarray(x, np.intp))
             records = gather([view], mask_of(x), weights, mask, axis)
             return _counting.bincount(runner, records, minlength)
-        except ForNumPy as cause:
+        except TypeError as cause:
             x, weights = _fallback.unmasked(cause, [x, weights], mask, axis)
         return np.bincount(x, weights, minlength)
 

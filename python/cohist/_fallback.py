@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from cohist._records import AxisLike
-from cohist._views import ForNumPy, to_numpy
+from cohist._views import is_for_numpy, to_numpy
 
 
-def unmasked(cause: ForNumPy, arrays: Sequence[Any], mask: Any, axis: AxisLike) -> list[Any]:
+def unmasked(cause: TypeError, arrays: Sequence[Any], mask: Any, axis: AxisLike) -> list[Any]:
     """NumPy knows no masks, so it gets only what they leave. The last array is the weights."""
+    if not is_for_numpy(cause):
+        raise cause
     if axis is not None:
         raise TypeError(f"{cause}, and NumPy has no axis=") from None
     masks = [~np.ma.getmaskarray(one) for one in arrays if np.ma.isMaskedArray(one)]

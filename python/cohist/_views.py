@@ -27,8 +27,16 @@ _DLPACK_CUDA = (2, 13)  # device, managed
 _LEGACY_DEFAULT_STREAM = 1
 
 
-class ForNumPy(TypeError):
-    """The engine cannot hold these values."""
+def for_numpy(cause: str) -> TypeError:
+    """For values that the engine cannot hold. Functions with a NumPy twin hand the call to it. The
+    rest let the error through, so it is marked and has no type of its own."""
+    error = TypeError(cause)
+    vars(error)["is_for_numpy"] = True
+    return error
+
+
+def is_for_numpy(error: TypeError) -> bool:
+    return "is_for_numpy" in vars(error)
 
 
 def type_of(dtype: np.dtype[Any]) -> int:
@@ -37,7 +45,7 @@ def type_of(dtype: np.dtype[Any]) -> int:
         return code
     if dtype.name == "bfloat16":
         return BFLOAT16
-    raise ForNumPy(f"cohist cannot count {dtype} values")
+    raise for_numpy(f"cohist cannot count {dtype} values")
 
 
 class View(NamedTuple):
@@ -66,17 +74,9 @@ class View(NamedTuple):
         is_whole = type(whole) is np.ndarray and (whole.shape, whole.strides) == self[2:4]
         if is_whole and whole.dtype == self.dtype:
             return np.asarray(whole)
-        if 0 in self.shape:
-            return np.empty(self.shape, self.dtype)
         stored = np.dtype("u2") if self.type == BFLOAT16 else self.dtype
-        interface = {
-            "data": (self.address, True),
-            "shape": self.shape,
-            "strides": self.strides,
-            "typestr": (stored.newbyteorder() if self.swapped else stored).str,
-            "version": 3,
-        }
-        array = np.asarray(SimpleNamespace(__array_interface__=interface, keeper=self.keeper))
+        stored = stored.newbyteorder() if self.swapped else stored
+        array = array_at(self.address, stored, self.shape, self.strides, self.keeper)
         return np.asarray(array.astype("u4") << 16).view("f4") if self.type == BFLOAT16 else array
 
     def transposed(self, order: tuple[int, ...]) -> "View":
@@ -98,11 +98,30 @@ class View(NamedTuple):
         return self._replace(shape=shape, strides=(0,) * added + tuple(kept))
 
 
+def array_at(
+    address: int, dtype: np.dtype[Any], shape: tuple[int, ...], strides: Any, keeper: Any
+) -> NDArray[Any]:
+    """A read-only array over host memory that `keeper` owns."""
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    interface = {
+        "data": (address, True),
+        "shape": shape,
+        "strides": strides,
+        "typestr": dtype.str,
+        "version": 3,
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface, keeper=keeper))
+
+
 def view_of(values: Any) -> View:
-    """Copies nothing that is an array already."""
+    """Copies nothing that DLPack can share."""
     if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
         return _view_of_numpy(np.asarray(values))
-    device = values.__dlpack_device__()[0]
+    try:
+        device = values.__dlpack_device__()[0]
+    except BufferError:  # such as a JAX array that is spread over several devices
+        return _view_of_numpy(np.asarray(values))
     if device in _DLPACK_CUDA:
         _require_gpu(os.getpid())
         # The producer makes that stream wait for its own, and the engine's streams wait for that.
@@ -111,21 +130,30 @@ def view_of(values: Any) -> View:
         raise TypeError(f"cohist reads host and CUDA memory, not DLPack device type {device}")
     try:
         return _view_of_tensor(values, on_device=False)
-    except (BufferError, TypeError):  # such as a column with nulls, which NumPy takes as NaN
+    except (BufferError, TypeError):  # a type or a layout that only NumPy's protocols can express
+        if not hasattr(values, "__array__"):
+            raise
         return _view_of_numpy(np.asarray(values))
 
 
 def to_numpy(values: Any) -> NDArray[Any]:
-    """The values in host memory, for the few jobs that are NumPy's."""
+    """The values in host memory, for edges and other small arrays."""
     if not hasattr(values, "__dlpack_device__") and not hasattr(values, "dtype"):
         return np.asarray(values)
     try:
-        view = view_of(values)
-    except ForNumPy:
+        view = view_of(values.cpu() if _is_torch(values) else values)
+    except TypeError as error:
+        if not is_for_numpy(error):
+            raise
         return np.asarray(values)
     if view.on_device:
-        view = _view_of_tensor(values, on_device=False, dl_device=(1, 0), max_version=(1, 0))
+        view = _view_of_tensor(values, on_device=False, dl_device=(1, 0))
     return view.in_numpy()
+
+
+def _is_torch(values: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(values, torch.Tensor)
 
 
 def _view_of_numpy(array: NDArray[Any]) -> View:
@@ -139,12 +167,16 @@ def _view_of_numpy(array: NDArray[Any]) -> View:
 def _view_of_tensor(values: Any, *, on_device: bool, **request: Any) -> View:
     source = values
     scope: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
-    if (torch := sys.modules.get("torch")) and isinstance(values, torch.Tensor):
+    if _is_torch(values):
         # PyTorch exports no gradient and no tensor of another device, and drops a lazy minus sign.
         values = values.detach().resolve_neg()
-        scope = torch.cuda.device(values.device) if values.is_cuda else scope
+        scope = sys.modules["torch"].cuda.device(values.device) if values.is_cuda else scope
     with scope:
-        tensor = _core.Tensor(values.__dlpack__(**request))
+        try:  # only version 1 can say that an array is read-only
+            capsule = values.__dlpack__(**request, max_version=(1, 0))
+        except TypeError:  # which is how the standard tells an older producer
+            capsule = values.__dlpack__(**request)
+    tensor = _core.Tensor(capsule)
     address, kind, shape, strides = tensor.describe()
     code, bits, lanes = kind
     if kind == _DLPACK_BFLOAT16:
@@ -152,7 +184,7 @@ def _view_of_tensor(values: Any, *, on_device: bool, **request: Any) -> View:
     elif lanes == 1 and (name := f"{_DLPACK_KINDS.get(code)}{bits / 8:g}") in TYPE_NAMES:
         sample_type = TYPE_NAMES.index(name)
     else:
-        raise ForNumPy(f"cohist cannot count {getattr(values, 'dtype', kind)} values")
+        raise for_numpy(f"cohist cannot count {getattr(values, 'dtype', kind)} values")
     # CuPy gives a negative stride as a huge one, which is right modulo 2**64 bytes.
     steps = tuple((stride * bits // 8 + 2**63) % 2**64 - 2**63 for stride in strides)
     return View(address, sample_type, tuple(shape), steps, False, on_device, source, tensor)
