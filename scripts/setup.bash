@@ -11,7 +11,8 @@ build_packages=(g++ cmake make libcli11-dev libfmt-dev nlohmann-json3-dev
 # shellcheck disable=SC2034
 test_requirements=('numpy>=2.2' pytest pandas pillow tifffile hist 'uhi[schema]>=1')
 # shellcheck disable=SC2034
-package_requirements=('nanobind>=3.1' pytest-xdist hypothesis 'dask[array]' distributed mplhep ml_dtypes)
+package_requirements=('nanobind>=3.1' pytest-xdist hypothesis 'dask[array]' distributed mplhep
+  ml_dtypes astropy h5py polars pyarrow scipy zarr)
 
 say() {
   echo "cohist: $*" >&2

@@ -1,4 +1,5 @@
 import operator
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cohist import _core
 from cohist._sums import MAX_BINS
+from cohist._units import unit_of
 from cohist._views import TYPE_NAMES, VALUE_TYPES, to_numpy, type_of
 
 F64 = TYPE_NAMES.index("f8")
@@ -54,6 +56,9 @@ class Axis:
     @classmethod
     def variable(cls, edges: ArrayLike, *, label: str = "") -> Self:
         """Strictly increasing edges. The last bin includes its upper edge."""
+        if unit_of(edges) is not None:
+            note = "an Axis keeps no unit; give the edges themselves as bins"
+            warnings.warn(note, RuntimeWarning, stacklevel=2)
         given = to_numpy(edges)
         return cls._of(_core.Axis.variable(exact_numbers(given)), given.dtype, label)
 

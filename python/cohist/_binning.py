@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohist import _core
+from cohist._arguments import in_memory
 from cohist._axis import F64, Axis, checked_bins, exact_numbers
+from cohist._units import expressed_in, unit_of
 from cohist._views import VALUE_TYPES, for_numpy, to_numpy, type_of
 
 Extent = tuple[float, float]
@@ -18,6 +20,7 @@ Extent = tuple[float, float]
 class Binning(NamedTuple):
     axis: Axis
     given_edges: NDArray[Any] | None = None
+    unit: Any = None
 
     @property
     def edges(self) -> NDArray[Any]:
@@ -49,12 +52,15 @@ def grant(requests: Sequence[Request], find_extents: Callable[[], list[Extent]])
     return [one.granted(extent) for one, extent in zip(requests, find_extents(), strict=True)]
 
 
-def request_1d(bins: Any, limits: Any, sample_type: int) -> Request:
-    """As `numpy.histogram`, whose edges take the type of the samples."""
-    return _request(bins, limits, sample_type, is_joint=False)
+def request_1d(bins: Any, limits: Any, sample_type: int, unit: Any) -> Request:
+    """As `numpy.histogram`, whose edges take the type of the samples. They are converted to the
+    samples' unit, or keep their own if that is None."""
+    return _request(bins, limits, sample_type, unit, is_joint=False)
 
 
-def requests_dd(bins: Any, limits: Any, sample_types: Sequence[int]) -> list[Request]:
+def requests_dd(
+    bins: Any, limits: Any, sample_types: Sequence[int], units: Sequence[Any]
+) -> list[Request]:
     """As `numpy.histogramdd`, whose edges take the type of the range."""
     rank = len(sample_types)
     each = bins if _length(bins) is not None else [bins] * rank
@@ -65,12 +71,9 @@ def requests_dd(bins: Any, limits: Any, sample_types: Sequence[int]) -> list[Req
     common = type_of(
         functools.reduce(np.promote_types, (VALUE_TYPES[code] for code in sample_types))
     )
-    return [
-        _request(own_bins, own_limits, code if _is_long_integer(code) else common, is_joint=True)
-        for own_bins, own_limits, code in zip(
-            each, [None] * rank if limits is None else limits, sample_types, strict=True
-        )
-    ]
+    types = [code if _is_long_integer(code) else common for code in sample_types]
+    ranges = [None] * rank if limits is None else limits
+    return [_request(*own, is_joint=True) for own in zip(each, ranges, types, units, strict=True)]
 
 
 def bins_2d(bins: Any) -> Any:
@@ -89,11 +92,16 @@ def _is_long_integer(code: int) -> bool:
     return VALUE_TYPES[code].kind != "f" and VALUE_TYPES[code].itemsize == 8
 
 
-def _request(bins: Any, limits: Any, sample_type: int, *, is_joint: bool) -> Request:
+def _request(bins: Any, limits: Any, sample_type: int, unit: Any, *, is_joint: bool) -> Request:
+    if (own_unit := unit_of([bins, limits])) is not None:
+        unit = own_unit if unit is None else unit
+        bare = expressed_in(unit, [bins, limits])
+        request = _request(bare[0], bare[1], sample_type, None, is_joint=is_joint)
+        return request._replace(binning=request.binning and request.binning._replace(unit=unit))
     if type(bins) is not int:
         if isinstance(bins, Axis):
             return Request(len(bins), Binning(bins))
-        edges = to_numpy(bins)
+        edges = to_numpy(in_memory(bins))
         if edges.ndim > 0:
             return Request(edges.size - 1, _listed(edges))
     count = checked_bins(bins)

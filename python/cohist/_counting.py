@@ -10,18 +10,27 @@ from numpy.typing import NDArray
 from cohist import _core
 from cohist._axis import Axis
 from cohist._binning import grant, request_1d, requests_dd
+from cohist._input import Input
 from cohist._records import Records
 from cohist._runner import Runner
 from cohist._sums import Sums, Weights, check_size
+from cohist._units import expressed_in, unit_of, unit_or_dimensionless, with_unit_of
 from cohist._views import for_numpy, to_numpy
 
 
 def histogram(
-    runner: Runner, records: Records, bins: Any, limits: Any, density: bool | None
+    runner: Runner,
+    records: Input,
+    bins: Any,
+    limits: Any,
+    density: bool | None,
+    given: tuple[Any, Any],
 ) -> tuple[NDArray[Any], NDArray[Any]]:
+    """`given` are the caller's own array and weights, for their units."""
+    unit = unit_or_dimensionless(given[0])
     if isinstance(bins, str):
-        bins = _estimate_bins(records, bins, limits)
-    request = request_1d(bins, limits, records.columns[0].type)
+        bins = _estimate_bins(records, bins, expressed_in(unit, limits))
+    request = request_1d(bins, limits, records.columns[0].type, unit)
     check_size(records.batch, (request.bins,))
     by_value = runner.count_by_value(records) if request.binning is None else None
     if by_value is None:
@@ -31,22 +40,39 @@ def histogram(
         binning = request.granted(by_value.extent_of_values(records.columns[0].type))
         sums = _regroup(by_value, records, binning.axis)
     counts, edges = counts_of(sums), binning.edges
-    return (density_1d(counts, edges) if density else counts), edges
+    counts = density_1d(counts, edges) if density else counts
+    return _with_units(counts, given, density), with_unit_of(given[0], edges)
 
 
 def histogramdd(
-    runner: Runner, records: Records, bins: Any, limits: Any, density: bool | None
+    runner: Runner,
+    records: Input,
+    bins: Any,
+    limits: Any,
+    density: bool | None,
+    given: tuple[Any, ...],
 ) -> tuple[NDArray[Any], list[NDArray[Any]]]:
-    requests = requests_dd(bins, limits, [column.type for column in records.columns])
+    """`given` are the caller's own columns and weights, for their units."""
+    units = [unit_or_dimensionless(column) for column in given[:-1]]
+    requests = requests_dd(bins, limits, [column.type for column in records.columns], units)
     check_size(records.batch, tuple(request.bins for request in requests))
     binnings = grant(requests, lambda: runner.extents(records))
     sums = runner.fill_new([binning.axis for binning in binnings], records)
     counts = sums.inside().astype(float) if sums.weights is Weights.NONE else sums.inside()
     edges = [binning.edges for binning in binnings]
-    return (density_dd(counts, edges) if density else counts), edges
+    counts = density_dd(counts, edges) if density else counts
+    return _with_units(counts, given, density), list(map(with_unit_of, given, edges))
 
 
-def bincount(runner: Runner, records: Records, minlength: int) -> NDArray[Any]:
+def _with_units(counts: Any, given: tuple[Any, ...], density: bool | None) -> Any:
+    counts = with_unit_of(given[-1], counts)
+    for column in given[:-1] if density else ():
+        if unit_of(column) is not None:
+            counts = counts / with_unit_of(column, 1.0)
+    return counts
+
+
+def bincount(runner: Runner, records: Input, minlength: int) -> NDArray[Any]:
     if records.columns[0].dtype.kind == "f":
         raise for_numpy("bincount takes integers")
     if operator.index(minlength) < 0:
@@ -89,9 +115,11 @@ def density_dd(counts: Any, edges: list[Any]) -> Any:
     return counts / total
 
 
-def _estimate_bins(records: Records, name: str, limits: Any) -> int:
+def _estimate_bins(records: Input, name: str, limits: Any) -> int:
     if records.weights is not None:
         raise TypeError("the number of bins cannot be estimated for weighted data")
+    if not isinstance(records, Records):
+        raise for_numpy("an estimator needs the whole array")
     values = to_numpy(records.columns[0].source)
     masks = [to_numpy(view.source) != 0 for view in records.keep]
     masks += [to_numpy(view.source) == 0 for view in records.skip]
@@ -102,6 +130,6 @@ def _estimate_bins(records: Records, name: str, limits: Any) -> int:
     return len(np.histogram_bin_edges(values, name, limits)) - 1
 
 
-def _regroup(by_value: _core.Histogram, records: Records, axis: Axis) -> Sums:
+def _regroup(by_value: _core.Histogram, records: Input, axis: Axis) -> Sums:
     words = by_value.regroup(records.columns[0].type, axis._compiled).words()
     return Sums.of_words(words, Weights.NONE, (), (len(axis),))

@@ -6,11 +6,12 @@ from numpy.typing import NDArray
 
 from cohist import _counting, _fallback
 from cohist._binning import bins_2d
+from cohist._input import coordinates_of, input_of
 from cohist._options import Alpha, Kernel, Options, Partition, compiled
-from cohist._records import AxisLike, columns_of, gather, mask_of
+from cohist._records import AxisLike
 from cohist._report import Report, Worklist, report_of
 from cohist._runner import Engines, Runner
-from cohist._views import view_of
+from cohist._units import with_unit_of
 
 
 class Engine:
@@ -97,10 +98,11 @@ class Engine:
         """
         runner = self._runner(alpha, threads)
         try:
-            records = gather([view_of(a)], mask_of(a), weights, mask, axis)
-            return _counting.histogram(runner, records, bins, range, density)
+            records = input_of([a], weights, mask, axis)
+            return _counting.histogram(runner, records, bins, range, density, (a, weights))
         except TypeError as cause:
-            a, weights = _fallback.unmasked(cause, [a, weights], mask, axis)
+            _fallback.check(cause, axis)
+        a, weights = _fallback.unmasked([a, weights], mask)
         counts, edges = np.histogram(a, bins, range, cast(Any, density), weights)
         return counts, edges
 
@@ -124,11 +126,14 @@ class Engine:
         """
         runner = self._runner(alpha, threads)
         try:
-            records = gather([view_of(x), view_of(y)], mask_of(x) + mask_of(y), weights, mask, axis)
-            counts, edges = _counting.histogramdd(runner, records, bins_2d(bins), range, density)
+            records = input_of([x, y], weights, mask, axis)
+            counts, edges = _counting.histogramdd(
+                runner, records, bins_2d(bins), range, density, (x, y, weights)
+            )
             return counts, edges[0], edges[1]
         except TypeError as cause:
-            x, y, weights = _fallback.unmasked(cause, [x, y, weights], mask, axis)
+            _fallback.check(cause, axis)
+        x, y, weights = _fallback.unmasked([x, y, weights], mask)
         return np.histogram2d(x, y, bins, range, density, weights)
 
     def histogramdd(
@@ -151,11 +156,14 @@ class Engine:
         """
         runner = self._runner(alpha, threads)
         try:
-            records = gather(*columns_of(sample, axis is not None), weights, mask, axis)
-            return _counting.histogramdd(runner, records, bins, range, density)
+            arrays, are_points = coordinates_of(sample, axis is not None)
+            records = input_of(arrays, weights, mask, axis, are_points)
+            is_one = are_points or hasattr(sample, "shape")
+            given = [sample] * len(records.columns) if is_one else arrays
+            return _counting.histogramdd(runner, records, bins, range, density, (*given, weights))
         except TypeError as cause:
-            arrays = [*_fallback.coordinates(sample), weights]
-            *columns, weights = _fallback.unmasked(cause, arrays, mask, axis)
+            _fallback.check(cause, axis)
+        *columns, weights = _fallback.unmasked([*_fallback.coordinates(sample), weights], mask)
         counts, edges = np.histogramdd(columns, bins, range, density, weights)
         return counts, list(edges)
 
@@ -177,15 +185,17 @@ class Engine:
         """
         runner = self._runner(alpha, threads)
         try:
-            view = view_of(x)
-            if axis is None and len(view.shape) != 1:
-                raise ValueError(f"x must have one dimension, not the shape {view.shape}")
-            if view.shape and not view.shape[-1] and not hasattr(x, "dtype"):
-                view = view_of(np.asarray(x, np.intp))
-            records = gather([view], mask_of(x), weights, mask, axis)
-            return _counting.bincount(runner, records, minlength)
+            is_empty_list = isinstance(x, list | tuple | range) and not np.size(x[:1])
+            records = input_of(
+                [np.asarray(x, np.intp) if is_empty_list else x], weights, mask, axis
+            )
+            if axis is None and len(records.shape) != 1:
+                raise ValueError(f"x must have one dimension, not the shape {records.shape}")
+            counts: NDArray[Any] = _counting.bincount(runner, records, minlength)
+            return counts if weights is None else cast(NDArray[Any], with_unit_of(weights, counts))
         except TypeError as cause:
-            x, weights = _fallback.unmasked(cause, [x, weights], mask, axis)
+            _fallback.check(cause, axis)
+        x, weights = _fallback.unmasked([x, weights], mask)
         return np.bincount(x, weights, minlength)
 
     def _runner(self, alpha: Alpha | None = None, threads: int | None = None) -> Runner:

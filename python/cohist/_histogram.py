@@ -8,14 +8,16 @@ from numpy.typing import DTypeLike, NDArray
 
 from cohist import _core, _uhi_read, _uhi_write
 from cohist._axis import Axis, Traits
-from cohist._binning import request_1d, requests_dd
+from cohist._binning import Binning, request_1d, requests_dd
 from cohist._engine import Engine, default_engine
+from cohist._input import input_of
 from cohist._locks import Lock
-from cohist._records import AxisLike, Records, gather, mask_of
+from cohist._records import AxisLike, Records
 from cohist._runner import Runner
 from cohist._saved import Saved
 from cohist._sums import Sums, Weights, check_size
-from cohist._views import type_of, view_of
+from cohist._units import unit_of
+from cohist._views import type_of
 
 _PICKLE_FORMAT = 1
 
@@ -87,7 +89,9 @@ class Histogram:
         dtype: DTypeLike = float,
         batch: int | Sequence[int] = (),
     ) -> None:
-        axes = _axes_of(bins, range, type_of(np.dtype(dtype)))
+        binnings = _binnings_of(bins, range, type_of(np.dtype(dtype)))
+        axes = tuple(axis if edges is None else Axis.variable(edges) for axis, edges, _ in binnings)
+        self._units = {at: one.unit for at, one in enumerate(binnings) if one.unit is not None}
         shape = tuple(map(operator.index, batch if isinstance(batch, Sequence) else [batch]))
         check_size(shape, tuple(map(len, axes)))
         compiled = _core.Histogram([axis._compiled for axis in axes], Weights.NONE, shape)
@@ -97,7 +101,7 @@ class Histogram:
     @classmethod
     def _of(cls, saved: Saved) -> Self:
         histogram = object.__new__(cls)
-        histogram._state, histogram._lock = _State.of(saved), Lock()
+        histogram._state, histogram._lock, histogram._units = _State.of(saved), Lock(), {}
         return histogram
 
     @property
@@ -121,26 +125,32 @@ class Histogram:
         axes = self._state.axes
         if len(columns) != len(axes):
             raise ValueError(f"there are {len(axes)} axes, but {len(columns)} arrays")
-        views = [view_of(column) for column in columns]
-        masks = [own for column in columns for own in mask_of(column)]
-        records = gather(views, masks, weights, mask, axis)
-        if axis is None:
-            records = records._replace(batch=views[0].shape[: len(self.batch)])
+        counted = slice(len(self.batch), None) if axis is None and self.batch else axis
+        records = input_of(self._in_own_units(columns), weights, mask, counted)
         if records.batch != self.batch:
             raise ValueError(f"the samples make a batch of {records.batch}, not {self.batch}")
         runner = (engine or default_engine)._runner()
-        are_integers = views[0].dtype.kind != "f"
+        are_integers = records.columns[0].dtype.kind != "f"
         with self._lock.inner:
             state = self._state
-            if records.weights_kind is state.weights:
+            if isinstance(records, Records) and records.weights_kind is state.weights:
                 _fill_or_restore(runner, state.compiled, records)
                 if state.are_integers and not are_integers:
                     self._state = state._replace(are_integers=False)
                 return self
-        # Another kind of weights changes the type of the sums.
+        # Another kind of weights changes the type of the sums, and a later block may fail.
         return self._add(
             Saved(axes, runner.fill_new(axes, records), state.names, None, are_integers)
         )
+
+    def _in_own_units(self, columns: Sequence[Any]) -> list[Any]:
+        """An axis has the unit of its edges, or else of the first samples that had one."""
+        converted = list(columns)
+        for index, column in enumerate(columns):
+            unit = unit_of(column) if hasattr(column, "dtype") else None
+            if unit is not None and unit != self._units.setdefault(index, unit):
+                converted[index] = column.to(self._units[index])
+        return converted
 
     def _add(self, other: Saved) -> Self:
         with self._lock.inner:
@@ -256,7 +266,7 @@ class Histogram:
             raise ValueError("a later cohist pickled this histogram; use that one")
         plain, bins = fields["sums"], tuple(map(len, fields["axes"]))
         fields["sums"] = Sums(plain["slots"], Weights[plain["weights"]], bins)
-        self._state, self._lock = _State.of(Saved(**fields)), Lock()
+        self._state, self._lock, self._units = _State.of(Saved(**fields)), Lock(), {}
 
 
 def _fill_or_restore(runner: Runner, compiled: _core.Histogram, records: Records) -> None:
@@ -273,7 +283,7 @@ def _fill_or_restore(runner: Runner, compiled: _core.Histogram, records: Records
         raise
 
 
-def _axes_of(bins: Any, limits: Any, sample_type: int) -> tuple[Axis, ...]:
+def _binnings_of(bins: Any, limits: Any, sample_type: int) -> list[Binning]:
     def is_list(value: Any) -> bool:
         return isinstance(value, list | tuple) or np.ndim(value) > 0
 
@@ -282,13 +292,11 @@ def _axes_of(bins: Any, limits: Any, sample_type: int) -> tuple[Axis, ...]:
     )
     several_ranges = limits is not None and any(one is None or is_list(one) for one in limits)
     if several_bins or several_ranges:
-        requests = requests_dd(bins, limits, [sample_type] * len(bins if several_bins else limits))
+        rank = len(bins if several_bins else limits)
+        requests = requests_dd(bins, limits, [sample_type] * rank, [None] * rank)
     else:
-        requests = [request_1d(bins, limits, sample_type)]
-    axes = []
-    for request in requests:
-        if request.binning is None:
-            raise ValueError("a number of bins needs a range, since there are no samples yet")
-        axis, edges = request.binning
-        axes.append(axis if edges is None else Axis.variable(edges))
-    return tuple(axes)
+        requests = [request_1d(bins, limits, sample_type, None)]
+    binnings = [request.binning for request in requests if request.binning is not None]
+    if len(binnings) < len(requests):
+        raise ValueError("a number of bins needs a range, since there are no samples yet")
+    return binnings

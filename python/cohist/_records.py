@@ -1,4 +1,4 @@
-"""Columns, weights and masks, checked against each other and ordered for `axis=`."""
+"""Columns, weights and masks in memory, checked against each other and ordered for `axis=`."""
 
 import math
 from collections.abc import Sequence
@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from cohist._masked import Frame, is_masked
 from cohist._sums import Weights, weights_for
 from cohist._views import View, view_of
 
 AxisLike = int | Sequence[int] | None
+
+# Within the package a slice may name the dimensions too.
+Dimensions = AxisLike | slice
 
 
 class Records(NamedTuple):
@@ -23,6 +27,10 @@ class Records(NamedTuple):
     batch: tuple[int, ...]
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return self.columns[0].shape
+
+    @property
     def size(self) -> int:
         return math.prod(self.columns[0].shape)
 
@@ -31,53 +39,27 @@ class Records(NamedTuple):
         return Weights.NONE if self.weights is None else weights_for(self.weights.dtype)
 
 
-def mask_of(values: Any) -> list[View]:
-    """That of a NumPy masked array, or none."""
-    # Naming numpy.ma would import it.
-    if type(values) is np.ndarray or not hasattr(values, "_mask"):
-        return []
-    if not isinstance(values, np.ma.MaskedArray) or values.mask is np.ma.nomask:
-        return []
-    return [view_of(values.mask)]
-
-
-def columns_of(sample: Any, allows_batch: bool) -> tuple[list[View], list[View]]:
-    """The columns of `numpy.histogramdd`'s sample, and their masks."""
-    if not hasattr(sample, "shape"):
-        if hasattr(sample, "__len__") and len(sample) > 0 and np.ndim(sample[0]) > 0:
-            return [view_of(one) for one in sample], [m for one in sample for m in mask_of(one)]
-        sample = np.atleast_1d(sample)
-    points, masks = view_of(sample), mask_of(sample)
-    if len(points.shape) < 2:
-        return [points], masks
-    if len(points.shape) > 2 and not allows_batch:
-        raise ValueError(f"the sample must have the shape (N, D), not {points.shape}")
-    indices = range(points.shape[-1])
-    return (
-        [points.along_last(index) for index in indices],
-        [mask.along_last(index) for mask in masks for index in indices],
-    )
-
-
 def gather(
-    columns: list[View], skip: list[View], weights: Any, mask: Any, axis: AxisLike
+    arrays: Sequence[Any], weights: Any, mask: Any, axis: Dimensions, are_points: bool = False
 ) -> Records:
+    """The arguments have been opened, and are in memory. With `are_points` there is one array, and
+    its last dimension tells the columns apart."""
+    skip: list[View] = []
+    columns = _coordinates(arrays[0], skip) if are_points else [_view(a, skip) for a in arrays]
     if not columns:
         raise ValueError("the sample has no coordinates")
     shape = columns[0].shape
     for column in columns[1:]:
         if column.shape != shape:
             raise ValueError(f"the coordinates differ in shape: {shape} and {column.shape}")
-    weighing = None
-    if weights is not None:
-        weighing = view_of(weights)
-        if weighing.shape != shape:
-            raise ValueError(f"the weights have the shape {weighing.shape}, but the data {shape}")
-        skip = skip + mask_of(weights)
+    weighing = None if weights is None else _view(weights, skip)
+    if weighing is not None and weighing.shape != shape:
+        raise ValueError(f"the weights have the shape {weighing.shape}, but the data {shape}")
     keep = []
     if mask is not None:
-        keep = [_byte_mask(mask).broadcast_to(shape)]
-        skip = skip + [own.broadcast_to(shape) for own in mask_of(mask)]
+        view = _view(mask, skip)
+        keep = [(view if view.itemsize == 1 else view_of(view.source != 0)).broadcast_to(shape)]
+        skip = [own.broadcast_to(shape) for own in skip]
     if axis is None:
         return Records(columns, weighing, keep, skip, ())
 
@@ -92,12 +74,28 @@ def gather(
     )
 
 
-def split_dimensions(axis: AxisLike, rank: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def split_dimensions(axis: Dimensions, rank: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Those that make the batch, and those that are counted over."""
-    counted = range(rank) if axis is None else normalize_axis_tuple(axis, rank)
+    if axis is None or isinstance(axis, slice):
+        axis = range(rank)[axis or slice(None)]
+    counted = normalize_axis_tuple(axis, rank)
     return tuple(index for index in range(rank) if index not in counted), tuple(sorted(counted))
 
 
-def _byte_mask(mask: Any) -> View:
-    view = view_of(mask)
-    return view if view.itemsize == 1 else view_of(view.source != 0)
+def _view(values: Any, skip: list[View]) -> View:
+    """Adds the array's own mask to `skip`."""
+    if type(values) is not np.ndarray:
+        values = values.stacked() if isinstance(values, Frame) else values
+        if is_masked(values) and values.mask is not np.ma.nomask:
+            skip.append(view_of(values.mask))
+    return view_of(values)
+
+
+def _coordinates(points: Any, skip: list[View]) -> list[View]:
+    if isinstance(points, Frame):
+        return [_view(column, skip) for column in points]
+    masks: list[View] = []
+    view = _view(points, masks)
+    indices = range(view.shape[-1])
+    skip += [mask.along_last(index) for mask in masks for index in indices]
+    return [view.along_last(index) for index in indices]

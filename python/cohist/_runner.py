@@ -1,13 +1,21 @@
 """Runs jobs on compiled engines, for any number of calling threads."""
 
+import collections
+import contextlib
+import math
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from numpy.typing import NDArray
+
 from cohist import _core
 from cohist._axis import Axis
+from cohist._binning import Extent
+from cohist._datasets import Region
+from cohist._input import Blocks, Input
 from cohist._locks import Lock
 from cohist._options import USUAL_OPTIONS, Options, compiled
 from cohist._records import Records
@@ -77,24 +85,40 @@ def _warn_caller(note: str) -> None:
 
 
 class Runner(NamedTuple):
+    """Counts with one set of options. Blocks are counted as they are read."""
+
     engines: Engines
     options: Options
 
     def fill(self, histogram: _core.Histogram, records: Records) -> None:
-        report = self.engines.run(_core.Engine.fill, (histogram, records), records, self.options)
-        self.engines.latest.report = report
-        if report.note:
-            _warn_caller(report.note)
+        self._announce(self._fill(histogram, records))
 
-    def fill_new(self, axes: Sequence[Axis], records: Records) -> Sums:
-        weights = records.weights_kind
-        edges = [axis._compiled for axis in axes]
-        histogram = _core.Histogram(edges, weights, records.batch)
-        self.fill(histogram, records)
-        bins = tuple([one.bins for one in edges])
-        return Sums.of_words(histogram.words(), weights, records.batch, bins)
+    def fill_new(self, axes: Sequence[Axis], records: Input) -> Sums:
+        if isinstance(records, Blocks):
+            return self._fill_blocks(axes, records)
+        sums, report = self._fill_new(axes, records)
+        self._announce(report)
+        return sums
 
-    def count_by_value(self, records: Records) -> _core.Histogram | None:
+    def partial_sums(
+        self, axes: Sequence[Axis], records: Records
+    ) -> tuple[NDArray[Any], _core.Report]:
+        """Of one block among several: see Sums.partial."""
+        try:
+            sums, report = self._fill_new(axes, records)
+            return sums.partial(), report
+        except OverflowError:
+            if records.weights is None or records.weights.itemsize < 8:
+                raise
+        (low, _), (high, report) = (
+            self._fill_new(axes, records._replace(weights=half))
+            for half in records.weights.halves()
+        )
+        partial = low.partial()
+        partial[1:] += high.slots
+        return partial, report
+
+    def count_by_value(self, records: Input) -> _core.Histogram | None:
         """How often each value occurs, if that is quicker than a pass for the range."""
         column = records.columns[0]
         if column.itemsize > 2 or column.on_device or records.weights or records.batch:
@@ -103,9 +127,65 @@ class Runner(NamedTuple):
         if axis is None:
             return None
         histogram = _core.Histogram([axis], Weights.NONE, ())
-        self.fill(histogram, records)
+        self._fill_each(records, lambda _, block: self._fill(histogram, block))
         return histogram
 
-    def extents(self, records: Records) -> list[tuple[float, float]]:
+    def extents(self, records: Input) -> list[Extent]:
         """For each column. With no finite sample, the first exceeds the second."""
-        return self.engines.run(_core.Engine.extents, (records,), records, self.options)
+        if isinstance(records, Records):
+            return self.engines.run(_core.Engine.extents, (records,), records, self.options)
+        found = [[(math.inf, -math.inf)] * len(records.columns)]
+        records.for_each(lambda _, block: found.append(self.extents(block)), is_last_pass=False)
+        return widest(found)
+
+    def _fill(self, histogram: _core.Histogram, records: Records) -> _core.Report:
+        return self.engines.run(_core.Engine.fill, (histogram, records), records, self.options)
+
+    def _fill_new(self, axes: Sequence[Axis], records: Records) -> tuple[Sums, _core.Report]:
+        weights = records.weights_kind
+        edges = [axis._compiled for axis in axes]
+        histogram = _core.Histogram(edges, weights, records.batch)
+        report = self._fill(histogram, records)
+        bins = tuple([one.bins for one in edges])
+        return Sums.of_words(histogram.words(), weights, records.batch, bins), report
+
+    def _fill_blocks(self, axes: Sequence[Axis], blocks: Blocks) -> Sums:
+        weights, bins = blocks.weights_kind, tuple(map(len, axes))
+        partial = Sums.zeros(weights, blocks.batch, bins).partial()
+        # Without a batch, all blocks whose sums fit go into this one.
+        common = _core.Histogram([axis._compiled for axis in axes], weights, ())
+
+        def fill(rows: Region, block: Records) -> _core.Report:
+            if not rows:
+                with contextlib.suppress(OverflowError):
+                    return self._fill(common, block)
+            own, report = self.partial_sums(axes, block)
+            partial[:, *rows] += own
+            return report
+
+        self._fill_each(blocks, fill)
+        if not blocks.batch:
+            partial += Sums.of_words(common.words(), weights, (), bins).partial()
+        return Sums.of_partial(partial, weights, bins)
+
+    def _fill_each(self, records: Input, fill: Callable[[Region, Records], _core.Report]) -> None:
+        if isinstance(records, Records):
+            return self._announce(fill((), records))
+        latest: collections.deque[_core.Report] = collections.deque(maxlen=1)
+        records.for_each(lambda *block: latest.append(fill(*block)), is_last_pass=True)
+        for report in latest:
+            self._announce(report)
+
+    def _announce(self, report: _core.Report) -> None:
+        """On the caller's thread, which a block's count need not run on."""
+        self.engines.latest.report = report
+        if report.note:
+            _warn_caller(report.note)
+
+
+def widest(found: Sequence[Sequence[Extent]]) -> list[Extent]:
+    """Joins the extents of the same columns in several blocks."""
+    return [
+        (min(lo for lo, _ in column), max(hi for _, hi in column))
+        for column in zip(*found, strict=True)
+    ]

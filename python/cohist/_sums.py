@@ -31,6 +31,7 @@ class Weights(enum.IntEnum):
         return _PLANES[self]
 
 
+_LOW_BITS = 2**32 - 1
 _PLANES = (1, 1, 1, 2)
 _SLOT_TYPES = tuple(map(np.dtype, ("u8", "i8", "u8", "f8")))
 
@@ -57,6 +58,14 @@ def add_exactly(one: NDArray[Any], other: NDArray[Any]) -> NDArray[Any]:
     return total
 
 
+def partial_planes(weights: Weights) -> int:
+    return 1 if weights is Weights.NONE else 2
+
+
+def partial_type(weights: Weights) -> np.dtype[Any]:
+    return weights.dtype if weights in (Weights.NONE, Weights.REAL) else Weights.SIGNED.dtype
+
+
 class Sums(NamedTuple):
     """`slots` has the shape (planes, *batch, slots of a row)."""
 
@@ -76,6 +85,22 @@ class Sums(NamedTuple):
         check_size(batch, bins)
         size = weights.planes * math.prod(batch) * (math.prod(bins) + SLOTS_BESIDE_BINS)
         return Sums.of_words(np.zeros(size, np.uint64), weights, batch, bins)
+
+    @staticmethod
+    def of_partial(partial: NDArray[Any], weights: Weights, bins: tuple[int, ...]) -> "Sums":
+        if weights in (Weights.NONE, Weights.REAL):
+            return Sums(partial, weights, bins)
+        low, high = partial[:1] & _LOW_BITS, partial[1:] + (partial[:1] >> 32)
+        if np.any(high != high.astype("i4" if weights is Weights.SIGNED else "u4")):
+            raise OverflowError(f"a sum does not fit {weights.dtype}; use floating-point weights")
+        return Sums((high << 32 | low).view(weights.dtype), weights, bins)
+
+    def partial(self) -> NDArray[Any]:
+        """The slots in a form that adds up in any order. An integer sum has a plane for its low 32
+        bits and one for the rest, so that only a final sum can overflow."""
+        if self.weights in (Weights.NONE, Weights.REAL):
+            return self.slots
+        return np.concatenate([self.slots & _LOW_BITS, self.slots >> 32]).view(np.int64)
 
     @property
     def batch(self) -> tuple[int, ...]:

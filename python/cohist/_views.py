@@ -89,6 +89,17 @@ class View(NamedTuple):
         address = self.address + index * self.strides[-1]
         return self._replace(address=address, shape=self.shape[:-1], strides=self.strides[:-1])
 
+    def halves(self) -> tuple["View", "View"]:
+        """The low and the high 32 bits of 64-bit integers."""
+        high_first = self.swapped == (sys.byteorder == "little")
+        low, high = (
+            (self.address + 4, self.address) if high_first else (self.address, self.address + 4)
+        )
+        return (
+            self._replace(address=low, type=TYPE_NAMES.index("u4")),
+            self._replace(address=high, type=TYPE_NAMES.index(f"{self.dtype.kind}4")),
+        )
+
     def broadcast_to(self, shape: tuple[int, ...]) -> "View":
         added = len(shape) - len(self.shape)
         pairs = list(zip(self.shape, shape[max(added, 0) :], strict=False))

@@ -1,8 +1,8 @@
 """Histograms of Dask arrays. They are lazy: each chunk is counted where it lies, by the one thread
 that Dask gives the task, and the counts are added in a tree."""
 
-import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,17 +11,28 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 from numpy.typing import NDArray
 
+from cohist._arguments import is_lazy, opened
 from cohist._axis import Axis
-from cohist._binning import Binning, Extent, Request, bins_2d, request_1d, requests_dd
+from cohist._binning import Extent, Request, bins_2d, grant, request_1d, requests_dd
 from cohist._counting import density_1d, density_dd
+from cohist._dask_arrays import lazy_array, lazy_coordinates
 from cohist._engine import default_engine
 from cohist._histogram import Histogram
 from cohist._options import Options
-from cohist._records import AxisLike, Records, gather, mask_of, split_dimensions
-from cohist._runner import Runner
+from cohist._records import AxisLike, Dimensions, Records, gather, split_dimensions
+from cohist._runner import Runner, widest
 from cohist._saved import Saved
-from cohist._sums import SLOTS_BESIDE_BINS, Sums, Weights, add_exactly, check_size, weights_for
-from cohist._views import VALUE_TYPES, type_of, view_of
+from cohist._sums import (
+    SLOTS_BESIDE_BINS,
+    Sums,
+    Weights,
+    check_size,
+    partial_planes,
+    partial_type,
+    weights_for,
+)
+from cohist._units import unit_or_dimensionless
+from cohist._views import VALUE_TYPES, type_of
 
 __all__ = ["fill", "histogram", "histogram2d", "histogramdd"]
 
@@ -44,7 +55,8 @@ def histogram(
     chunks = _Chunks.of([array], weights, mask, axis)
     if isinstance(bins, str):
         raise ValueError("an estimator would need the whole array; give a number of bins")
-    counts, [edges] = _count(chunks, [request_1d(bins, range, chunks.sample_types[0])], np.intp)
+    requests = _Requests(tuple(chunks.sample_types), _units_of([array]), is_joint=False)
+    counts, [edges] = _count(chunks, requests, bins, range)
     return (density_1d(counts, edges) if density else counts), edges
 
 
@@ -77,11 +89,10 @@ def histogramdd(
     axis: AxisLike = None,
 ) -> tuple[da.Array, list[Any]]:
     """As `cohist.histogramdd`, and lazy like `histogram`."""
-    if hasattr(sample, "shape"):
-        points = da.asanyarray(sample)
-        sample = [points] if points.ndim < 2 else list(da.moveaxis(points, -1, 0))
-    chunks = _Chunks.of(sample, weights, mask, axis)
-    counts, edges = _count(chunks, requests_dd(bins, range, chunks.sample_types), np.float64)
+    columns = lazy_coordinates(sample)
+    chunks = _Chunks.of(columns, weights, mask, axis)
+    requests = _Requests(tuple(chunks.sample_types), _units_of(columns), is_joint=True)
+    counts, edges = _count(chunks, requests, bins, range)
     return (density_dd(counts, edges) if density else counts), edges
 
 
@@ -96,15 +107,16 @@ def fill(
     saved = histogram._saved
     if len(columns) != len(saved.axes):
         raise ValueError(f"there are {len(saved.axes)} axes, but {len(columns)} arrays")
-    if axis is None:
-        axis = tuple(range(len(histogram.batch), np.ndim(columns[0])))
-    chunks = _Chunks.of(columns, weights, mask, axis)
+    counted = slice(len(histogram.batch), None) if axis is None else axis
+    chunks = _Chunks.of(histogram._in_own_units(columns), weights, mask, counted)
     if chunks.batch != histogram.batch:
         raise ValueError(f"the samples make a batch of {chunks.batch}, not {histogram.batch}")
     slots = chunks.slots(_Axes(saved.axes), saved.sums.bins)
     are_integers = VALUE_TYPES[chunks.sample_types[0]].kind != "f"
     start = Histogram._of(saved)
-    result: Delayed = delayed(_with_slots)(start, slots, chunks.form.weights, are_integers)
+    result: Delayed = delayed(_with_slots, pure=True)(
+        start, slots, chunks.form.weights, are_integers
+    )
     return result
 
 
@@ -113,6 +125,9 @@ class _Axes:
 
     def __init__(self, axes: Sequence[Axis]) -> None:
         self.axes = axes
+
+    def __dask_tokenize__(self) -> object:
+        return [axis.__getstate__() for axis in self.axes]
 
 
 class _Form(NamedTuple):
@@ -124,10 +139,9 @@ class _Form(NamedTuple):
     counted: tuple[int, ...]
 
     def records(self, arrays: Sequence[Any]) -> tuple[Runner, Records]:
-        columns = arrays[: self.columns]
+        arrays = [opened(array) for array in arrays]
         records = gather(
-            [view_of(column) for column in columns],
-            [own for column in columns for own in mask_of(column)],
+            arrays[: self.columns],
             None if self.weights is Weights.NONE else arrays[self.columns],
             arrays[-1] if self.has_mask else None,
             self.counted,
@@ -138,7 +152,7 @@ class _Form(NamedTuple):
 
     def fill(self, axes: _Axes, *arrays: Any) -> NDArray[Any]:
         runner, records = self.records(arrays)
-        slots = np.moveaxis(runner.fill_new(axes.axes, records).slots, 0, -2)
+        slots = np.moveaxis(runner.partial_sums(axes.axes, records)[0], 0, -2)
         return np.expand_dims(slots, self.counted)
 
     def extents(self, *arrays: Any) -> list[Extent]:
@@ -153,8 +167,8 @@ class _Chunks(NamedTuple):
     form: _Form
 
     @staticmethod
-    def of(columns: Sequence[Any], weights: Any, mask: Any, axis: AxisLike) -> "_Chunks":
-        arrays = [da.asanyarray(array) for array in [*columns, weights] if array is not None]
+    def of(columns: Sequence[Any], weights: Any, mask: Any, axis: Dimensions) -> "_Chunks":
+        arrays = [lazy_array(array) for array in [*columns, weights] if array is not None]
         shape = arrays[0].shape
         for array in arrays[1:]:
             if not np.array_equal(array.shape, shape, equal_nan=True):
@@ -163,9 +177,9 @@ class _Chunks(NamedTuple):
             Weights.NONE if weights is None else weights_for(VALUE_TYPES[type_of(arrays[-1].dtype)])
         )
         if mask is not None:
-            mask = da.asanyarray(mask)
+            mask = lazy_array(mask)
             is_alike = np.array_equal(mask.shape, shape, equal_nan=True)
-            arrays.append(mask if is_alike else da.broadcast_to(mask, shape))
+            arrays.append(mask if is_alike else da.broadcast_to(da.ma.filled(mask, 0), shape))
         cuts = arrays[0].chunks
         if not math.isnan(arrays[0].size):
             arrays = [array.rechunk(cuts) for array in arrays]
@@ -183,78 +197,125 @@ class _Chunks(NamedTuple):
 
     def extents(self) -> Delayed:
         blocks = zip(*(array.to_delayed().ravel() for array in self.arrays), strict=True)
-        found: Delayed = delayed(_widest)([delayed(self.form.extents)(*own) for own in blocks])
+        find = delayed(self.form.extents, pure=True)
+        found: Delayed = delayed(widest, pure=True)([find(*own) for own in blocks])
         return found
 
     def slots(self, axes: _Axes | Delayed, bins: tuple[int, ...]) -> da.Array:
-        """With the shape (*batch, planes, slots of a row)."""
+        """With the shape (*batch, planes, slots of a row), as Sums.partial has them."""
         check_size(self.batch, bins)
         form, rank = self.form, self.arrays[0].ndim
         indices = tuple(range(rank))
-        dtype = form.weights.dtype
+        dtype, planes = partial_type(form.weights), partial_planes(form.weights)
         each: da.Array = da.blockwise(
             form.fill,
             (*indices, rank, rank + 1),
             axes,
             None,
             *(item for array in self.arrays for item in (array, indices)),
-            new_axes={rank: form.weights.planes, rank + 1: math.prod(bins) + SLOTS_BESIDE_BINS},
+            new_axes={rank: planes, rank + 1: math.prod(bins) + SLOTS_BESIDE_BINS},
             adjust_chunks=dict.fromkeys(form.counted, 1),
             align_arrays=False,
             meta=np.empty((0,) * (rank + 2), dtype),
             token="cohist",
         )
-        if form.counted:
-            each = da.reduction(each, _add_up, _add_up, form.counted, dtype=dtype, meta=each._meta)
-        return each
+        total: da.Array = each.sum(form.counted, dtype) if form.counted else each
+        return total
 
 
-def _add_up(slots: NDArray[Any], axis: tuple[int, ...], keepdims: bool) -> NDArray[Any]:
-    for dimension in axis:
-        if slots.shape[dimension] > 1:
-            slots = functools.reduce(
-                add_exactly, np.split(slots, slots.shape[dimension], dimension)
-            )
-    return slots if keepdims else np.squeeze(slots, axis)
+class _Requests(NamedTuple):
+    """Makes the axes, from `bins` and `range` once those have been computed."""
+
+    sample_types: tuple[int, ...]
+    units: tuple[Any, ...]
+    is_joint: bool
+
+    def of(self, bins: Any, limits: Any) -> list[Request]:
+        if self.is_joint:
+            return requests_dd(bins, limits, self.sample_types, self.units)
+        return [request_1d(bins, limits, self.sample_types[0], self.units[0])]
+
+    def axes(self, bins: Any, limits: Any, extents: list[Extent]) -> _Axes:
+        return _Axes([one.axis for one in grant(self.of(bins, limits), lambda: extents)])
 
 
-def _widest(found: list[list[Extent]]) -> list[Extent]:
-    return [
-        (min(lo for lo, _ in column), max(hi for _, hi in column))
-        for column in zip(*found, strict=True)
-    ]
+def _units_of(columns: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(unit_or_dimensionless(getattr(column, "_meta", column)) for column in columns)
 
 
-def _grant(requests: Sequence[Request], extents: list[Extent]) -> _Axes:
-    return _Axes([one.granted(extent).axis for one, extent in zip(requests, extents, strict=True)])
+def _stand_in(given: Any, least_rank: int) -> Any:
+    """`bins` or `range` with zeros of the same shape and type in place of what is lazy, which shows
+    the shapes and types of the results. It is `given` itself if nothing is lazy."""
+    if isinstance(given, list | tuple):
+        parts = [_stand_in(part, least_rank) for part in given]
+        if all(map(operator.is_, parts, given)):
+            return given
+        # An end that is given must not make the range look reversed.
+        return [part * 0 for part in parts] if all(map(np.isscalar, parts)) else parts
+    if not is_lazy(given):
+        return given
+    if isinstance(given, Delayed):
+        return 0.0
+    shape = getattr(given, "shape", ())
+    if len(shape) < least_rank:  # a number of bins, which sets the shape of the results
+        return given
+    if math.isnan(math.prod(shape)):
+        raise ValueError("lazy edges must have a known length")
+    return np.zeros(shape, given.dtype)[()]
 
 
 def _edges_of(granted: _Axes, index: int) -> NDArray[Any]:
     return granted.axes[index].edges
 
 
-def _count(chunks: _Chunks, requests: list[Request], count_type: Any) -> tuple[da.Array, list[Any]]:
-    known: list[Binning] = [one.binning for one in requests if one.binning is not None]
-    axes: Any = _Axes([binning.axis for binning in known])
-    if len(known) < len(requests):
-        axes = delayed(functools.partial(_grant, requests))(chunks.extents())
+def _count(chunks: _Chunks, maker: _Requests, bins: Any, limits: Any) -> tuple[da.Array, list[Any]]:
+    known = _stand_in(bins, least_rank=1), _stand_in(limits, least_rank=0)
+    requests = maker.of(*known)
+    is_known = known[0] is bins and known[1] is limits
+    needs_extents = any(request.binning is None for request in requests)
+    axes: Any
+    if is_known and not needs_extents:
+        axes = _Axes([binning.axis for binning in grant(requests, list)])
+    else:
+        axes = delayed(maker.axes, pure=True)(bins, limits, needs_extents and chunks.extents())
     edges = []
     for index, request in enumerate(requests):
-        if request.binning is not None:
-            edges.append(request.binning.edges)
-        else:
-            usual = request._replace(bins=1).granted((0, 1)).edges.dtype
-            edges.append(
-                da.from_delayed(delayed(_edges_of)(axes, index), (request.bins + 1,), usual)
-            )
-    bins = tuple(request.bins for request in requests)
-    counts = chunks.slots(axes, bins)[..., 0, 1:-3].reshape(chunks.batch + bins)
-    return (counts.astype(count_type) if chunks.form.weights is Weights.NONE else counts), edges
+        usual = request._replace(bins=1).granted((0, 1)).edges
+        if not is_known or request.binning is None:
+            own = delayed(_edges_of, pure=True)(axes, index)
+            usual = da.from_delayed(own, (request.bins + 1,), usual.dtype)
+        edges.append(usual)
+    shape = tuple(request.bins for request in requests)
+    weights = chunks.form.weights
+    dtype = np.dtype(np.float64 if maker.is_joint else np.intp)
+    dtype = dtype if weights is Weights.NONE else weights.dtype
+    slots = chunks.slots(axes, shape)
+    counts = slots.map_blocks(
+        _inside,
+        weights,
+        shape,
+        dtype,
+        drop_axis=(slots.ndim - 2, slots.ndim - 1),
+        new_axis=tuple(range(slots.ndim - 2, slots.ndim - 2 + len(shape))),
+        chunks=(*slots.chunks[:-2], *((size,) for size in shape)),
+        meta=np.empty((0,) * (slots.ndim - 2 + len(shape)), dtype),
+    )
+    return counts, edges
+
+
+def _sums_of(slots: NDArray[Any], weights: Weights, bins: tuple[int, ...]) -> Sums:
+    return Sums.of_partial(np.moveaxis(slots, -2, 0), weights, bins)
+
+
+def _inside(
+    slots: NDArray[Any], weights: Weights, bins: tuple[int, ...], result: np.dtype[Any]
+) -> NDArray[Any]:
+    return _sums_of(slots, weights, bins).inside().astype(result)
 
 
 def _with_slots(
     start: Histogram, slots: NDArray[Any], weights: Weights, are_integers: bool
 ) -> Histogram:
     saved = start._saved
-    sums = Sums(np.moveaxis(slots, -2, 0), weights, saved.sums.bins)
+    sums = _sums_of(slots, weights, saved.sums.bins)
     return start + Histogram._of(Saved(saved.axes, sums, saved.names, None, are_integers))

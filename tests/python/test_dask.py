@@ -108,3 +108,42 @@ def test_counts_stay_exact_when_a_worker_is_killed_in_mid_run(client, tmp_path):
         dask.compute(*cohist.dask.histogram(array, 9, (-2, 2))), np.histogram(values, 9, (-2, 2))
     )
     assert (tmp_path / "killed").exists()
+
+
+def test_a_lazy_range_and_lazy_edges_stay_lazy():
+    reads = []
+    lazy = cut(Y).map_blocks(lambda block: reads.append(1) or block, meta=Y[:0])
+    edges = np.array([-1, 0, 2], "f4")
+    calls = [
+        (cohist.dask.histogram(lazy, 5, (lazy.min(), lazy.max())), np.histogram(Y, 5)),
+        (
+            cohist.dask.histogram(lazy, 5, (1, lazy.max())),
+            cohist.histogram(Y, 5, (1, Y.max())),
+        ),
+        (cohist.dask.histogram(lazy, 5, cut(edges[:2], 1)), cohist.histogram(Y, 5, edges[:2])),
+        (cohist.dask.histogram(lazy, cut(edges, 2)), np.histogram(Y, edges)),
+        (
+            cohist.dask.histogram2d(lazy, lazy, 3, [(lazy.min(), 1), None]),
+            cohist.histogram2d(Y, Y, 3, [(Y.min(), 1), None]),
+        ),
+    ]
+    assert not reads
+    for got, wanted in calls:
+        assert [one.dtype for one in got] == [one.dtype for one in wanted]
+        assert_identical(dask.compute(*got, scheduler="sync"), wanted)
+
+
+def test_equal_calls_get_equal_keys_and_others_do_not():
+    calls = [
+        lambda: cohist.dask.histogram(cut(Y), 5, (0, 1))[0].name,
+        lambda: cohist.dask.histogram(cut(Y), 5, (0, 2))[0].name,
+        lambda: cohist.dask.histogram(cut(Y), 5, (0, cut(Y).max()))[0].name,
+        lambda: cohist.dask.histogram(cut(Y), 5)[0].name,
+        lambda: cohist.dask.histogram(cut(Y), 5)[1].name,
+        lambda: cohist.dask.histogram(cut(X), 5)[1].name,
+        lambda: cohist.dask.fill(cohist.Histogram(5, (0, 1)), cut(Y)).key,
+        lambda: cohist.dask.fill(cohist.Histogram(5, (0, 1)).fill([0]), cut(Y)).key,
+    ]
+    keys = [call() for call in calls]
+    assert keys == [call() for call in calls]
+    assert len(set(keys)) == len(keys)

@@ -38,6 +38,13 @@ def test_device_arrays_are_counted_where_they_lie(to_device, dtype):
     assert_identical(engine.histogram(there[0], "sqrt"), cohist.histogram(array[0], "sqrt"))
 
 
+def test_a_range_and_edges_may_lie_on_the_device(to_device):
+    array, edges = X[0].astype("f4"), np.array([0, 90, 200], "f4")
+    there = to_device(array)
+    assert_identical(cohist.histogram(there, 9, (there.min(), there.max())), np.histogram(array, 9))
+    assert_identical(cohist.histogram(there, to_device(edges)), np.histogram(array, edges))
+
+
 def test_every_addition_works_in_device_memory(to_device):
     host = X.astype("f4"), Y.astype("u1"), WEIGHTS, (WEIGHTS / 4).astype("f4"), Y > 100
 

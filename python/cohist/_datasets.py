@@ -1,0 +1,52 @@
+"""Arrays that lie in a file or a store, such as those of h5py, Zarr and netCDF4."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+Region = tuple[slice, ...]
+
+# Large enough for a library to decompress several chunks at once, and small enough that malloc
+# hands the same pages out again.
+BLOCK_BYTES = 16 << 20
+
+
+def is_dataset(values: Any) -> bool:
+    is_chunked = hasattr(values, "chunks") or hasattr(values, "chunking")
+    return is_chunked and hasattr(values, "__getitem__") and bool(getattr(values, "shape", ()))
+
+
+class Dataset:
+    """Reads by slicing. A *chunk* is what the file compresses as one."""
+
+    def __init__(self, values: Any) -> None:
+        self._values = values
+        self.shape: tuple[int, ...] = tuple(values.shape)
+        chunks = values.chunking() if hasattr(type(values), "chunking") else values.chunks
+        is_regular = isinstance(chunks, list | tuple) and np.shape(chunks) == (len(self.shape),)
+        self.chunk: tuple[int, ...] = tuple(chunks) if is_regular else (1,) * len(self.shape)
+
+    def __getitem__(self, region: Region) -> Any:
+        return np.asanyarray(self._values[region])
+
+
+def block_shape(shape: tuple[int, ...], chunk: tuple[int, ...], elements: int) -> tuple[int, ...]:
+    """As many whole chunks as fit in so many elements, and at least one. The last dimension grows
+    first, since that is the order in which files are written."""
+    block = [max(min(pair), 1) for pair in zip(shape, chunk, strict=False)]
+    for index in reversed(range(len(block))):
+        times = max(elements // math.prod(block), 1)
+        block[index] = max(min(block[index] * times, shape[index]), 1)
+    return tuple(block)
+
+
+def regions(shape: tuple[int, ...], block: tuple[int, ...]) -> Iterator[Region]:
+    return itertools.product(
+        *(
+            [slice(start, min(start + step, size)) for start in range(0, size, step)]
+            for size, step in zip(shape, block, strict=True)
+        )
+    )

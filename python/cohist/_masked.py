@@ -1,0 +1,51 @@
+"""Arrays with missing elements. Those of every library become NumPy's masked arrays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+class Frame(list[Any]):
+    """The columns of a table, each with its own type."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self[0]) if self else 0, len(self)
+
+    def stacked(self) -> Any:
+        """A copy with the shape (rows, columns), in NumPy's common type."""
+        return joined(np.stack, self).T if self else np.empty((0, 0))
+
+
+def is_masked(values: Any) -> bool:
+    # Naming numpy.ma would import it.
+    return hasattr(values, "_mask") and isinstance(values, np.ma.MaskedArray)
+
+
+def with_missing(values: Any, missing: Any) -> Any:
+    """Copies no values. Any mask that they have stays."""
+    return values if missing is None else np.ma.MaskedArray(values, missing)
+
+
+def joined(join: Any, arrays: Iterable[Any]) -> Any:
+    """`join` is numpy.stack or numpy.concatenate."""
+    parts = list(arrays)
+    values = join([np.asarray(part) for part in parts])
+    if not any(map(is_masked, parts)):
+        return values
+    return with_missing(values, join([np.ma.getmaskarray(part) for part in parts]))
+
+
+def of_pandas_column(column: Any) -> Any:
+    """A Series, an Index or an extension array. NumPy would turn its nulls into NaN, and so its
+    integers into doubles."""
+    if isinstance(column.dtype, np.dtype):
+        return np.asarray(column)
+    array = getattr(column, "array", column)
+    missing = np.asarray(array.isna())
+    if not missing.any():
+        return np.asarray(array)
+    if missing.all():
+        return with_missing(np.zeros(len(array), np.asarray(array[:0]).dtype), missing)
+    return with_missing(np.asarray(array.fillna(array[int(missing.argmin())])), missing)

@@ -1,0 +1,44 @@
+"""Arrays that carry a unit, such as those of astropy, Pint and unyt."""
+
+from typing import Any
+
+import numpy as np
+
+DIMENSIONLESS = ""
+
+
+def unit_of(values: Any) -> Any:
+    """Or None. A list has that of its first or last element."""
+    if isinstance(values, list | tuple):
+        ends = (unit_of(end) for end in (*values[:1], *values[-1:]))
+        return next((unit for unit in ends if unit is not None), None)
+    if not hasattr(type(values), "to"):
+        return None
+    return values.unit if hasattr(values, "unit") else getattr(values, "units", None)
+
+
+def unit_or_dimensionless(values: Any) -> Any:
+    unit = unit_of(values)
+    return DIMENSIONLESS if unit is None else unit
+
+
+def magnitude(quantity: Any) -> Any:
+    """The bare numbers. A subclass of NumPy's array is read as it is."""
+    return getattr(quantity, "magnitude", quantity)
+
+
+def expressed_in(unit: Any, values: Any) -> Any:
+    """Edges or a range as bare numbers in that unit. Bare numbers are taken to be in it already."""
+    if unit_of(values) is None:
+        return values
+    if isinstance(values, list | tuple):
+        return [expressed_in(unit, value) for value in values]
+    return np.asarray(magnitude(values.to(unit)))[()]
+
+
+def with_unit_of(like: Any, values: Any) -> Any:
+    """Gives a result the unit of an argument, if NumPy's functions do so for its type."""
+    unit = unit_of(like) if hasattr(like, "dtype") else None
+    if unit is None or type(like).__array_function__ is np.ndarray.__array_function__:
+        return values
+    return values * unit if isinstance(like, np.ndarray) else type(like)(values, unit)
