@@ -60,7 +60,9 @@ def is_array(values: Any) -> bool:
 
 
 def is_arrow(values: Any) -> bool:
-    return hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
+    """An array with a NumPy type is not, although xarray's exports a table of its coordinates."""
+    exports = hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
+    return exports and not isinstance(getattr(values, "dtype", None), np.dtype)
 
 
 def is_lazy(values: Any) -> bool:

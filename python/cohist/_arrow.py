@@ -1,6 +1,5 @@
 """Arrow arrays and streams from any library, read in place through the PyCapsule interface."""
 
-import bisect
 from collections.abc import Iterator, Sized
 from typing import Any, NamedTuple
 
@@ -82,36 +81,33 @@ def _bits(address: int, first: int, count: int) -> NDArray[np.bool]:
     return np.unpackbits(packed, bitorder="little")[skipped : skipped + count].view(bool)
 
 
-class _Batch(NamedTuple):
-    start: int
-    column: _Column
-    keeper: object
-
-
 class Stream:
-    """The rows of an Arrow array, table or stream, which arrive in batches. A stream can be read
-    only once, so batches are dropped as the reading moves on, unless `keeps_batches` is set."""
+    """The rows of an Arrow array, table or stream. They arrive in batches, and one is held at a
+    time. What has no length, such as a file's reader, can be read only once."""
 
     def __init__(self, values: Any) -> None:
+        self._values = values
+        self._open()
+        self.can_rewind = isinstance(values, Sized)
+
+        # A table has two dimensions, as it has for NumPy. A reader of one column has one.
+        width = len(self._type.fields)
+        self._is_frame = self._type.format == _STRUCT and (width != 1 or self.can_rewind)
+        length = len(values) if self.can_rewind else UNKNOWN_LENGTH
+        self.shape = (length, width) if self._is_frame else (length,)
+
+    def _open(self) -> None:
         self._arrays: Iterator[object]
-        if hasattr(values, "__arrow_c_array__"):
-            self._schema, array = values.__arrow_c_array__()
+        if hasattr(self._values, "__arrow_c_array__"):
+            self._schema, array = self._values.__arrow_c_array__()
             self._arrays = iter([array])
         else:
-            stream = values.__arrow_c_stream__()
+            stream = self._values.__arrow_c_stream__()
             self._schema = _core.arrow_schema(stream)
             self._arrays = iter(lambda: _core.next_arrow_array(stream), None)
-        self._type = _Column.of(_core.describe_arrow(self._schema, None))
-        self._batches: list[_Batch] = []
-        self._rows = 0
-        self.keeps_batches = False
-
-        # A table has two dimensions, as it has for NumPy. A stream of one column has one.
-        width = len(self._type.fields)
-        has_columns = self._type.format == _STRUCT
-        self._is_frame = has_columns and (width != 1 or isinstance(values, Sized))
-        length = len(values) if isinstance(values, Sized) else UNKNOWN_LENGTH
-        self.shape = (length, width) if self._is_frame else (length,)
+        self._batch = self._type = _Column.of(_core.describe_arrow(self._schema, None))
+        self._keeper: object = None
+        self._first_row = 0  # of the batch
 
     @property
     def is_numeric(self) -> bool:
@@ -119,23 +115,20 @@ class Stream:
 
     def end_of_run(self, start: int) -> int:
         """How far one read from this row can go. That is `start` itself if the rows have ended."""
-        while start >= self._rows:
+        if start < self._first_row:
+            self._open()
+        while start >= (end := self._first_row + self._batch.length):
             if (array := next(self._arrays, None)) is None:
                 return start
-            if not self.keeps_batches:
-                self._batches.clear()
-            column = _Column.of(_core.describe_arrow(self._schema, array))
-            self._batches.append(_Batch(self._rows, column, array))
-            self._rows += column.length
-        first, column, _ = self._batch_of(start)
-        end = first + column.length
-        return min(end, start + _DECODED_ROWS) if column.needs_decoding else end
+            self._batch = _Column.of(_core.describe_arrow(self._schema, array))
+            self._keeper, self._first_row = array, end
+        return min(end, start + _DECODED_ROWS) if self._batch.needs_decoding else end
 
     def __getitem__(self, region: tuple[slice, ...]) -> Any:
-        """Rows within one run, or none."""
+        """Rows within the latest run, or none."""
         start, stop = region[0].start, region[0].stop
-        first, column, keeper = self._batch_of(start) if start < stop else (0, self._type, None)
-        rows = column.read(start - first, stop - start, keeper)
+        column = self._batch if start < stop else self._type
+        rows = column.read(start - self._first_row, stop - start, self._keeper)
         return rows[0] if isinstance(rows, Frame) and not self._is_frame else rows
 
     def runs(self) -> Iterator[Any]:
@@ -146,6 +139,3 @@ class Stream:
             start, stop = stop, self.end_of_run(stop)
             if start == stop:
                 return
-
-    def _batch_of(self, row: int) -> _Batch:
-        return self._batches[bisect.bisect(self._batches, row, key=lambda batch: batch.start) - 1]

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from cohist import _core
 from cohist._axis import Axis
 from cohist._binning import Extent
+from cohist._blocks import Blocks
 from cohist._datasets import Region
-from cohist._input import Blocks, Input
+from cohist._input import Input
 from cohist._locks import Lock
 from cohist._options import USUAL_OPTIONS, Options, compiled
 from cohist._records import Records

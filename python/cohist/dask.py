@@ -11,7 +11,7 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 from numpy.typing import NDArray
 
-from cohist._arguments import is_lazy, opened
+from cohist._arguments import in_memory, is_lazy
 from cohist._axis import Axis
 from cohist._binning import Extent, Request, bins_2d, grant, request_1d, requests_dd
 from cohist._counting import density_1d, density_dd
@@ -139,7 +139,7 @@ class _Form(NamedTuple):
     counted: tuple[int, ...]
 
     def records(self, arrays: Sequence[Any]) -> tuple[Runner, Records]:
-        arrays = [opened(array) for array in arrays]
+        arrays = [in_memory(array) for array in arrays]
         records = gather(
             arrays[: self.columns],
             None if self.weights is Weights.NONE else arrays[self.columns],

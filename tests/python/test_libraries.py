@@ -135,6 +135,14 @@ def test_nulls_of_a_struct_and_a_column_of_nothing_but_nulls():
     assert not cohist.histogram(pa.array([None, None]))[0].any()
 
 
+def test_an_array_that_also_exports_a_table_is_read_as_an_array():
+    class Labelled:
+        dtype, __array__ = SMALL.dtype, SMALL.__array__
+        __arrow_c_stream__ = pa.table({"label": LARGE, "value": SMALL}).__arrow_c_stream__
+
+    assert_identical(cohist.histogram(Labelled()), np.histogram(SMALL))
+
+
 def test_a_stream_that_is_wrong_or_fails_adds_nothing():
     def stream(*batches):
         return pa.RecordBatchReader.from_batches(
@@ -169,14 +177,15 @@ def test_a_parquet_file_is_counted_batch_by_batch(tmp_path):
             held.append(pa.total_allocated_bytes())
             yield pa.record_batch({"x": pa.repeat(0.5, 1 << 17)})
 
-    batches = pa.RecordBatchReader.from_batches(pa.schema({"x": pa.float64()}), produce())
-    assert cohist.histogram(batches, 1, (0, 1))[0] == 20 << 17
+    for limits in (0, 1), None:
+        batches = pa.RecordBatchReader.from_batches(pa.schema({"x": pa.float64()}), produce())
+        assert cohist.histogram(batches, 1, limits)[0] == 20 << 17
     assert max(held) - held[0] <= 3 << 20
 
 
 @pytest.fixture(params=["h5py", "contiguous h5py", "zarr"])
 def stored(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("cohist._input.BLOCK_BYTES", 1 << 19)
+    monkeypatch.setattr("cohist._blocks.BLOCK_BYTES", 1 << 19)
     with h5py.File(tmp_path / "a.h5", "w") as file:
 
         def store(array, chunks=(4, 64, 50)):
