@@ -16,8 +16,7 @@ void ExactSums::add(const std::vector<Samples>& columns, const Samples& weights,
   try {
     engine.fill(sums_, records, options);
     return;
-  } catch (const Overflow&) {
-    spilled_.resize(core::Slots(sums_).count());
+  } catch (const Overflow&) {  // NOLINT(bugprone-empty-catch): the rest is for that case
   }
   // A block has under 2^31 rows, so the sums of each half of the weights' bits fit.
   const std::span whole(static_cast<const std::int64_t*>(weights.data), weights.count);
@@ -28,9 +27,22 @@ void ExactSums::add(const std::vector<Samples>& columns, const Samples& weights,
     records.weights = array(halves);
     Histogram part(sums_.layout());
     engine.fill(part, records, options);
-    for (std::size_t slot = 0; const std::int64_t sum : core::Slots(part).as<std::int64_t>())
-      spilled_[slot++] += Wide{sum} << shift;
+    spill(part, shift);
   }
+}
+
+void ExactSums::add(const Histogram& part) {
+  try {
+    sums_ += part;
+  } catch (const Overflow&) {
+    spill(part, 0);
+  }
+}
+
+void ExactSums::spill(const Histogram& part, int shift) {
+  spilled_.resize(core::Slots(sums_).count());
+  for (std::size_t slot = 0; const std::int64_t sum : core::Slots(part).as<std::int64_t>())
+    spilled_[slot++] += Wide{sum} << shift;
 }
 
 Histogram ExactSums::finish() && {
@@ -38,7 +50,7 @@ Histogram ExactSums::finish() && {
   for (std::size_t slot = 0; slot < spilled_.size(); ++slot) {
     if (!__builtin_add_overflow(spilled_[slot], sums[slot], &sums[slot])) continue;
     throw Overflow(
-        "a sum of the integer weights does not fit 64 bits; give --dtype f64 to sum them as "
+        "a sum of the integer weights does not fit 64 bits; count with --dtype f64 to sum them as "
         "doubles");
   }
   return std::move(sums_);

@@ -12,6 +12,9 @@ class ExactSums {
   explicit ExactSums(const std::vector<Axis>& axes)
       : sums_(Layout{axes, Weights::signed_integers}) {}
 
+  /// `part` has the same layout.
+  void add(const Histogram& part);
+
   /// The samples lie in host memory.
   void add(const std::vector<Samples>& columns, const Samples& weights, Engine& engine,
            const Options& options);
@@ -21,6 +24,8 @@ class ExactSums {
 
  private:
   __extension__ using Wide = __int128;
+
+  void spill(const Histogram& part, int shift);
 
   Histogram sums_;
   std::vector<Wide> spilled_;  // the sums of the blocks that did not fit, if there were any
