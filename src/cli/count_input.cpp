@@ -103,7 +103,7 @@ void CountInput::keep(const io::Block& block) {
 void CountInput::for_each_block(const io::TakeBlock& take) {
   std::uint64_t ignored = 0;
   const io::TakeBlock tally_and_take = [&](const io::Block& block) {
-    ignored += block.ignored;
+    ignored += block.ignored - block.weightless;
     take(block);
   };
   if (kept_) {

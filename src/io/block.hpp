@@ -16,6 +16,7 @@ struct Block {
   std::uint64_t missing = 0;
   std::uint64_t ignored = 0;
   std::optional<Samples> weights{};  ///< of the columns, or else of the missing samples
+  std::uint64_t weightless = 0;      ///< those of the ignored rows that lack a weight
 };
 
 using TakeBlock = std::function<void(const Block&)>;

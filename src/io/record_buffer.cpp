@@ -53,6 +53,7 @@ void RecordBuffer::add(const Strands& records) {
   const auto dropped = static_cast<std::size_t>(std::ranges::count(kept_, 0));
   count_ += records.count - dropped;
   ignored_ += dropped + records.ignored;
+  if (records.weights) weightless_ += records.ignored;
   if (bytes >= most_bytes_) flush();
 }
 
@@ -73,7 +74,9 @@ void RecordBuffer::expect(std::span<const Strand> strands, std::size_t columns) 
 
 void RecordBuffer::flush() {
   if (count_ + ignored_ == 0) return;
-  Block block{.missing = columns_ == 0 ? count_ : 0, .ignored = std::exchange(ignored_, 0)};
+  Block block{.missing = columns_ == 0 ? count_ : 0,
+              .ignored = std::exchange(ignored_, 0),
+              .weightless = std::exchange(weightless_, 0)};
   for (const Field& field : fields_) {
     const Samples samples{field.bytes.data(), count_, field.stored.type, field.stored.byte_order};
     if (block.columns.size() < columns_) {

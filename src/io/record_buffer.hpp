@@ -44,6 +44,7 @@ class RecordBuffer {
   std::size_t columns_ = 0;
   std::size_t count_ = 0;
   std::uint64_t ignored_ = 0;
+  std::uint64_t weightless_ = 0;
   std::vector<std::uint8_t> kept_;
 };
 
