@@ -125,7 +125,11 @@ void InputFile::check_size() const {
 
 std::optional<std::uint64_t> size_if_regular(const std::string& path) {
   const struct stat status = status_of(path);
-  if (S_ISDIR(status.st_mode)) throw FileError(name_of_input(path), EISDIR);
+  if (S_ISDIR(status.st_mode)) {
+    throw FileError(
+        name_of_input(path),
+        "Is a directory; for a Zarr store, in Python try: cohist.histogram(zarr.open(PATH))");
+  }
   return regular_size(status, path);
 }
 

@@ -53,7 +53,8 @@ constexpr Format table{"text", nullptr, "this cohist was built without tables"};
 constexpr Format npy{".npy", open_npy};
 constexpr Format pnm{"PNM", open_pnm};
 constexpr Format raw{"headerless", open_raw};
-constexpr std::string_view convert = "convert it to TIFF, PNG or .npy";
+constexpr Format netcdf{"netCDF", nullptr,
+                        "in Python, try: cohist.histogram(netCDF4.Dataset(FILE)[VARIABLE])"};
 
 struct Signature {
   std::string_view bytes;
@@ -81,10 +82,20 @@ constexpr std::array signatures{
     Signature{"PK\x03\x04",
               {"a compressed zip archive, such as .npz or .xlsx", nullptr,
                "unzip it, or save the sheet as CSV"}},
-    Signature{"\x89HDF", {"HDF5", nullptr, "save the dataset as .npy"}},
-    Signature{"PAR1\x15", {"Parquet", nullptr, "save the column as .npy or CSV"}},
-    Signature{"SIMPLE  =", {"FITS", nullptr, convert}},
-    Signature{"GIF89a", {"GIF", nullptr, convert}},
+    Signature{"\x89HDF",
+              {"HDF5", nullptr, "in Python, try: cohist.histogram(h5py.File(FILE)[DATASET])"}},
+    Signature{"PAR1\x15",
+              {"Parquet", nullptr,
+               "in Python, try: cohist.histogram(pyarrow.dataset.dataset(FILE)"
+               ".scanner(columns=[NAME]).to_reader(), BINS, (LO, HI))"}},
+    Signature{"ARROW1",
+              {"Arrow", nullptr,
+               "in Python, try: cohist.histogram(pyarrow.feather.read_table(FILE)[NAME])"}},
+    Signature{"CDF\x01", netcdf},
+    Signature{"CDF\x02", netcdf},
+    Signature{"SIMPLE  =",
+              {"FITS", nullptr, "in Python, try: cohist.histogram(astropy.io.fits.getdata(FILE))"}},
+    Signature{"GIF89a", {"GIF", nullptr, "convert it to TIFF, PNG or .npy"}},
 };
 
 bool is_text(std::string_view head) {

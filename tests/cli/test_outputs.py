@@ -113,3 +113,35 @@ def test_integer_weights_overflow_only_if_the_final_sum_does(cohist, threads):
     assert cohist.count(*flags, "--verify")["counts"] == [7, -3]
     Path("t.csv").write_text(f"x,w\n{up}{down}0,{big}\n0,{big}\n")
     cohist.refuses(1, "does not fit 64 bits", "count", *flags)
+
+
+def test_merged_integer_sums_overflow_only_if_the_final_sum_does(cohist):
+    cohist.needs("text")
+    for name, weight in ("up", 2**63 - 1), ("down", 5 - 2**63):
+        Path("t.csv").write_text(f"x,w\n0,{weight}\n")
+        flags = "--column", "x", "--weights", "w", "--edges", "0,1"
+        cohist.ok("count", "t.csv", *flags, "-o", f"{name}.json")
+    merged = cohist.ok("merge", "up.json", "up.json", "down.json", "down.json", "--format", "json")
+    assert json.loads(merged)["counts"] == [8]
+    cohist.refuses(1, "does not fit", "merge", "up.json", "up.json", "up.json", "down.json")
+
+
+def test_rows_without_a_weight_are_no_match_for_an_ignored_value(cohist):
+    cohist.needs("text")
+    Path("t.csv").write_text("x,w\n1,2\n3,\n4,1\n")
+    result = cohist.run("count", "t.csv", "--column", "x", "--weights", "w", "--ignore", 9)
+    assert "--ignore 9 matched no sample" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("head", "reader"),
+    [(b"\x89HDF\r\n", "h5py.File"), (b"PAR1\x15\x04", "pyarrow"), (b"CDF\x01", "netCDF4")],
+)
+def test_a_format_that_only_python_reads_points_there(cohist, head, reader):
+    Path("a").write_bytes(head + bytes(99))
+    cohist.refuses(1, f"cohist.histogram({reader}", "count", "a")
+
+
+def test_a_zarr_store_points_to_python(cohist):
+    Path("a.zarr").mkdir()
+    cohist.refuses(1, "cohist.histogram(zarr.open", "count", "a.zarr")
