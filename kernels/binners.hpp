@@ -197,12 +197,39 @@ struct SearchBinner {
   }
 };
 
+/// Floats, in cells that are cut from the leading bits of their value as a double. The cells are in
+/// the order of the values, and the last is for NaN.
+template <class Real>
+struct LeadingBitsBinner {
+  using Bits = typename FloatRuler<Real>::Bits;
+
+  std::int64_t least;  ///< the bits of a double below which the type has no size but 0
+  std::uint32_t shift;
+  Cell zero_cell;
+
+  [[nodiscard]] COHIST_PORTABLE Cell cell(Bits bits) const {
+    Real value;
+    memcpy(&value, &bits, sizeof value);
+    const double wide = support::lesser<double>(std::abs(value), beyond);
+    std::int64_t size = 0;
+    memcpy(&size, &wide, sizeof size);
+    size = support::greater<std::int64_t>(size - least, 0);
+    // A negative value on an edge belongs to the cell above, which shifting the negated size gives.
+    const std::int64_t place = value < 0 ? -size - (wide == beyond ? 1 : 0) : size;
+    return std::isnan(value) ? 2 * zero_cell : zero_cell + static_cast<Cell>(place >> shift);
+  }
+
+  /// What stands for infinity: the first power of two that the type lacks.
+  static constexpr double beyond = sizeof(Real) == 4 ? 0x1p128 : HUGE_VAL;
+};
+
 using AnyBinner =
     std::variant<RawBinner<std::uint8_t>, RawBinner<std::uint16_t>, LookupBinner,
                  ShiftBinner<std::uint16_t>, ShiftBinner<std::uint32_t>, ShiftBinner<std::uint64_t>,
                  ScaleBinner<FloatRuler<float>>, ScaleBinner<FloatRuler<double>>,
                  ScaleBinner<IntegerRuler<std::uint32_t>>, ScaleBinner<IntegerRuler<std::uint64_t>>,
-                 SearchBinner<std::uint32_t>, SearchBinner<std::uint64_t>>;
+                 SearchBinner<std::uint32_t>, SearchBinner<std::uint64_t>, LeadingBitsBinner<float>,
+                 LeadingBitsBinner<double>>;
 
 /// What a kernel is to do with each sample.
 struct Counting {

@@ -8,6 +8,7 @@
 
 #include "cohist/histogram.hpp"
 #include "kernels/binners.hpp"
+#include "kernels/sieve.hpp"
 #include "kernels/strides.hpp"
 #include "kernels/sums.hpp"
 
@@ -62,6 +63,7 @@ struct RecordLayout {
   Strides row_strides{};    ///< to the first cell of a record's row
 
   std::array<AxisStage, max_axes> axes{};
+  ValueStage values{};  ///< if buckets or moments are summed; the weights are then the values
   std::array<bool, max_masks> mask_keeps{};  ///< a nonzero byte keeps a record, or else skips it
   std::array<Operand, max_axes + max_masks + 1> operands{};  ///< columns, masks, weights
 
@@ -83,7 +85,7 @@ struct RecordLayout {
   }
 
   [[nodiscard]] std::uint64_t records() const { return segments * segment_records.value(); }
-  [[nodiscard]] unsigned cell_words() const { return summing == Summing::counts ? 1 : sum_words; }
+  [[nodiscard]] unsigned cell_words() const { return cell_words_of(summing); }
   [[nodiscard]] Cell words() const {
     return static_cast<Cell>(segments * segment_cells * cell_words());
   }

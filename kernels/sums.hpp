@@ -1,4 +1,5 @@
-// Weights and their sums, the same on the CPU and the GPU. A weighted cell is two 64-bit words.
+// What a cell can hold other than a count, the same on the CPU and the GPU. Each such Sum is a few
+// 64-bit words, starts as zero bytes, and can be added to in any order.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@ namespace cohist::kernels {
 
 /// How two workers' totals combine. Only the host worklist carries `maxima`, the greater of two
 /// words.
-enum class Summing : std::uint8_t { counts, integers, reals, maxima };
+enum class Summing : std::uint8_t { counts, integers, reals, maxima, buckets, moments };
 
 template <class To, class From>
 COHIST_PORTABLE To same_bits(From from) {
@@ -42,6 +43,23 @@ COHIST_PORTABLE void add_to_double(std::uint64_t& word, double amount) {
   std::uint64_t old = bits.load(std::memory_order_relaxed);
   while (!bits.compare_exchange_weak(old, same_bits<std::uint64_t>(same_bits<double>(old) + amount),
                                      std::memory_order_relaxed)) {
+  }
+#endif
+}
+
+template <Scope scope>
+COHIST_PORTABLE void raise_word(std::uint64_t& word, std::uint64_t least) {
+#ifdef __CUDA_ARCH__
+  auto* const value = reinterpret_cast<unsigned long long*>(&word);
+  if (scope == Scope::system) {
+    atomicMax_system(value, least);
+  } else if (!__isShared(value) || word < least) {  // in shared memory the atomic is a loop
+    atomicMax(value, least);
+  }
+#else
+  const std::atomic_ref bits(word);
+  std::uint64_t old = bits.load(std::memory_order_relaxed);
+  while (old < least && !bits.compare_exchange_weak(old, least, std::memory_order_relaxed)) {
   }
 #endif
 }
@@ -99,7 +117,6 @@ struct RealSum {
     add_to_double<scope>(cell[1], squares);
   }
 
- private:
   template <class Bits>
   COHIST_PORTABLE static double value_of(Bits bits, SampleType type) {
     using enum SampleType;
@@ -116,6 +133,7 @@ struct RealSum {
                            : static_cast<double>(bits);
   }
 
+ private:
   COHIST_PORTABLE static double value_of_half(std::uint16_t bits) {
     const std::uint32_t magnitude = bits & 0x7fffU;
     const std::uint32_t exponent_shift = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
@@ -126,7 +144,62 @@ struct RealSum {
   }
 };
 
+/// How many keys fell in a cell, and the least and the greatest of them.
+struct Bucket {
+  std::uint64_t count;
+  std::uint64_t least_inverted;  ///< so that both ends start at 0 and only rise
+  std::uint64_t greatest;
+
+  COHIST_PORTABLE static Bucket of(std::uint64_t key) { return {1, ~key, key}; }
+
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t least() const { return ~least_inverted; }
+  [[nodiscard]] COHIST_PORTABLE bool is_zero() const { return count == 0; }
+
+  COHIST_PORTABLE void operator+=(const Bucket& other) {
+    count += other.count;
+    least_inverted = support::greater(least_inverted, other.least_inverted);
+    greatest = support::greater(greatest, other.greatest);
+  }
+
+  template <Scope scope>
+  COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
+    add_to_word<scope>(cell[0], count);
+    raise_word<scope>(cell[1], least_inverted);
+    raise_word<scope>(cell[2], greatest);
+  }
+};
+
+/// All that the statistics of a cell's values take.
+struct Moments {
+  Bucket keys;
+  RealSum offsets;  ///< of the values from the cell's centre
+
+  COHIST_PORTABLE static Moments of(std::uint64_t key, double offset) {
+    return {Bucket::of(key), {offset, offset * offset}};
+  }
+
+  [[nodiscard]] COHIST_PORTABLE bool is_zero() const { return keys.is_zero(); }
+
+  COHIST_PORTABLE void operator+=(const Moments& other) {
+    keys += other.keys;
+    offsets += other.offsets;
+  }
+
+  template <Scope scope>
+  COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
+    keys.add_atomically_to<scope>(cell);
+    offsets.add_atomically_to<scope>(cell + sizeof keys / sizeof *cell);
+  }
+};
+
+template <class Sum>
+inline constexpr unsigned words_in = sizeof(Sum) / sizeof(std::uint64_t);
+
+/// Of a sum of weights.
 inline constexpr unsigned sum_words = 2;
+
+/// So many words are whole cells of every kind.
+inline constexpr unsigned whole_cells_words = sum_words * words_in<Bucket> * words_in<Moments>;
 
 template <class Sum>
 COHIST_PORTABLE Sum load_sum(const std::uint64_t* cell) {
@@ -143,10 +216,37 @@ COHIST_PORTABLE void add_sum(std::uint64_t* cell, const Sum& added) {
   memcpy(cell, &sum, sizeof sum);
 }
 
+// These go word by word. A copy of the whole passes through the stack, where a wide load must wait
+// for narrow stores, and was five times as slow.
+
+COHIST_PORTABLE void add_sum(std::uint64_t* cell, const Bucket& added) {
+  cell[0] += added.count;
+  cell[1] = support::greater(cell[1], added.least_inverted);
+  cell[2] = support::greater(cell[2], added.greatest);
+}
+
+COHIST_PORTABLE void add_sum(std::uint64_t* cell, const Moments& added) {
+  add_sum(cell, added.keys);
+  add_sum(cell + words_in<Bucket>, added.offsets);
+}
+
 /// Calls `function` with an empty IntegerSum or RealSum.
 template <class Function>
-auto with_sum_of(Summing summing, const Function& function) {
+auto with_weight_sum_of(Summing summing, const Function& function) {
   return summing == Summing::reals ? function(RealSum{}) : function(IntegerSum{});
+}
+
+/// The same for any Sum.
+template <class Function>
+auto with_sum_of(Summing summing, const Function& function) {
+  if (summing == Summing::buckets) return function(Bucket{});
+  if (summing == Summing::moments) return function(Moments{});
+  return with_weight_sum_of(summing, function);
+}
+
+inline unsigned cell_words_of(Summing summing) {
+  if (summing == Summing::counts) return 1;
+  return with_sum_of(summing, []<class Sum>(Sum) { return words_in<Sum>; });
 }
 
 }  // namespace cohist::kernels

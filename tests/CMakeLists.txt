@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_library(cohist_harness STATIC harness/oracle.cpp harness/record_trial.cpp
-                                  harness/report_checks.cpp harness/stand_in.cpp harness/trial.cpp)
+                                  harness/report_checks.cpp harness/stand_in.cpp harness/trial.cpp
+                                  harness/value_trial.cpp)
 cohist_target_defaults(cohist_harness)
 cohist_precompile(cohist_harness random gmock/gmock.h)
 # The tests' own code takes longer to optimise than to run.
@@ -19,7 +20,7 @@ function(cohist_test name)
 endfunction()
 
 cohist_test(counting_tests axis_test.cpp counting_test.cpp host_test.cpp plan_test.cpp records_test.cpp)
-cohist_test(threading_tests engine_test.cpp worklist_test.cpp)
+cohist_test(threading_tests answers_test.cpp engine_test.cpp worklist_test.cpp)
 if(COHIST_BUILD_CLI)
   target_sources(threading_tests PRIVATE reader_test.cpp)
   target_link_libraries(threading_tests PRIVATE cohist_io)

@@ -12,6 +12,7 @@
 #include "tests/harness/record_trial.hpp"
 #include "tests/harness/report_checks.hpp"
 #include "tests/harness/trial.hpp"
+#include "tests/harness/value_trial.hpp"
 
 namespace cohist::test {
 namespace {
@@ -60,6 +61,34 @@ TEST_F(Gpu, RecordsAndTheirRangesFollowTheRule) {
           is_consistent(engine.fill(histogram, records, options), options.trace, clock_slack));
       ASSERT_TRUE(trial.is_in(histogram));
       ASSERT_TRUE(memory != Memory::device || trial.has(engine.extents(records)));
+    }
+  }
+}
+
+TEST_F(Gpu, QuantilesAndStatisticsAreThoseOfASort) {
+  engine::EngineImpl& impl = engine::impl_of(engine);
+  for (std::uint64_t seed = 0; seed < trial_count(1200) / 4; ++seed) {
+    ValueTrial trial(seed);
+    for (const Memory memory : all_memories) {
+      SCOPED_TRACE(testing::Message()
+                   << "seed " << seed << ", memory " << static_cast<int>(memory));
+      const Placed placed(trial.bytes, memory);
+      ASSERT_TRUE(trial.quantiles_are_right(impl, trial.options(true, memory), placed.data()));
+      ASSERT_TRUE(trial.statistics_are_right(impl, trial.options(true, memory), placed.data()));
+    }
+  }
+}
+
+TEST_F(Gpu, AFloatingAxisCountsEveryBitPatternByTheRule) {
+  const std::vector<std::uint8_t> noise = random_bytes(1 << 20);
+  const Placed placed(std::as_bytes(std::span(noise)), Memory::device);
+  for (const SampleType type : {SampleType::f32, SampleType::f64}) {
+    for (const unsigned bits : {0U, 7U}) {
+      const std::uint64_t count = noise.size() / size_of(type);
+      Histogram histogram(Axis::floating(bits));
+      engine.fill(histogram, {placed.data(), count, type});
+      EXPECT_TRUE(same_slots(slots_of(histogram),
+                             count_by_rule(histogram.axis(), {noise.data(), count, type})));
     }
   }
 }

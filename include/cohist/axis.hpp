@@ -51,6 +51,10 @@ class Axis {
   /// As variable(), but edges may repeat, as NumPy's may.
   [[nodiscard]] static Axis sorted(std::vector<Number> edges);
 
+  /// Needs no range: it has 2^bits bins for each power of two, and so a bin for every finite value
+  /// of `type`. Its kind is variable.
+  [[nodiscard]] static Axis floating(unsigned bits = 7, SampleType type = SampleType::f64);
+
   [[nodiscard]] Kind kind() const noexcept;
   [[nodiscard]] std::size_t bins() const noexcept;
 

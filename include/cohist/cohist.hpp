@@ -12,4 +12,5 @@
 #include "cohist/records.hpp"
 #include "cohist/report.hpp"
 #include "cohist/samples.hpp"
+#include "cohist/statistics.hpp"
 #include "cohist/trace.hpp"

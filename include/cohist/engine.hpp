@@ -9,12 +9,16 @@
 #include "cohist/records.hpp"
 #include "cohist/report.hpp"
 #include "cohist/samples.hpp"
+#include "cohist/statistics.hpp"
 
 namespace cohist {
 
+class Engine;
+
 namespace engine {
 class EngineImpl;
-}
+EngineImpl& impl_of(Engine& engine);
+}  // namespace engine
 
 /// Owns the threads, streams and buffers, and makes each when it is first needed: keep one Engine
 /// for many fills. Calls from several threads take turns. In a child of fork() it starts afresh.
@@ -47,7 +51,20 @@ class Engine {
   /// For each column, among the records that the masks leave.
   [[nodiscard]] std::vector<Extent> extents(const Records& records, const Options& options = {});
 
+  /// For each group, each of the quantiles: NumPy's, or NaN if the group is empty. The input is
+  /// read in a few passes and never copied whole. `report`, if given, is that of the last pass.
+  [[nodiscard]] std::vector<Number> quantiles(const GroupedValues& input, const Quantiles& wanted,
+                                              const Options& options = {},
+                                              Report* report = nullptr);
+
+  /// For each group.
+  [[nodiscard]] std::vector<Statistics> statistics(const GroupedValues& input,
+                                                   const Options& options = {},
+                                                   Report* report = nullptr);
+
  private:
+  friend engine::EngineImpl& engine::impl_of(Engine& engine);
+
   struct State;
   [[nodiscard]] engine::EngineImpl& impl();
 

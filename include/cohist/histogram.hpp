@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "cohist/axis.hpp"
@@ -81,6 +82,10 @@ class Histogram {
   /// The sum of the counts and tallies of all rows. Throws InvalidArgument if there are weights,
   /// and Overflow from 2^64.
   [[nodiscard]] std::uint64_t samples() const;
+
+  /// The edges between which a quantile of a row lies, without its NaNs: infinite in a tally, and
+  /// NaN if the row is empty. Throws InvalidArgument on several axes, or if a sum is negative.
+  [[nodiscard]] std::pair<Number, Number> quantile_bounds(double q, std::size_t index = 0) const;
 
   /// Moves underflow into the first bin and overflow into the last. Throws InvalidArgument on
   /// several axes, and Overflow.

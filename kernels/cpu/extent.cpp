@@ -31,20 +31,6 @@ constexpr std::size_t gathered_records = 1024;
 
 using Flags = std::array<std::uint8_t, gathered_records>;
 
-void find_unmasked(const RecordLayout& layout, support::Range block, Flags& counted) {
-  std::array<std::byte, gathered_records> buffer{};
-  counted.fill(1);
-  for (unsigned mask = 0; mask < layout.mask_count; ++mask) {
-    const std::byte* const bytes =
-        side_by_side(layout.shape, layout.mask(mask), block, buffer.data());
-    const bool keeps = layout.mask_keeps[mask];
-    const std::size_t count = block.size();
-    for (std::size_t index = 0; index < count; ++index) {
-      counted[index] = (bytes[index] != std::byte{0}) == keeps ? counted[index] : 0;
-    }
-  }
-}
-
 /// Returns how many it kept. `kept` may be `samples`.
 template <class Bits>
 std::size_t keep_counted(const std::byte* samples, std::size_t count, const Flags& counted,
@@ -82,7 +68,7 @@ KeyExtent find_extent(const AnyKeyScan& scan, InstructionSet set, const RecordLa
     const std::byte* samples = side_by_side(layout.shape, operand, block, buffer.data());
     std::size_t count = block.size();
     if (layout.mask_count > 0) {
-      find_unmasked(layout, block, counted);
+      find_unmasked(layout, block, counted.data());
       count = with_bits_of(operand.bytes, [&]<class Bits>(Bits) {
         return keep_counted<Bits>(samples, count, counted, buffer.data());
       });

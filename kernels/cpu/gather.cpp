@@ -52,4 +52,23 @@ const std::byte* side_by_side(const Shape& shape, const Operand& operand, suppor
   return buffer;
 }
 
+void find_unmasked(const RecordLayout& layout, support::Range records, std::uint8_t* counted) {
+  std::array<std::byte, 1024> buffer{};
+  std::fill_n(counted, records.size(), 1);
+  while (!records.empty()) {
+    const support::Range block{records.begin, std::min(records.begin + buffer.size(), records.end)};
+    const std::size_t count = block.size();
+    for (unsigned mask = 0; mask < layout.mask_count; ++mask) {
+      const std::byte* const bytes =
+          side_by_side(layout.shape, layout.mask(mask), block, buffer.data());
+      const bool keeps = layout.mask_keeps[mask];
+      for (std::size_t index = 0; index < count; ++index) {
+        counted[index] = (bytes[index] != std::byte{0}) == keeps ? counted[index] : 0;
+      }
+    }
+    records.begin = block.end;
+    counted += count;
+  }
+}
+
 }  // namespace cohist::kernels::cpu

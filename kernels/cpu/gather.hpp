@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/strides.hpp"
+#include "kernels/record_layout.hpp"
 #include "support/worklist/chunk_list.hpp"
 
 namespace cohist::kernels::cpu {
@@ -41,5 +41,8 @@ void gather(const Shape& shape, const Operand& operand, support::Range records, 
 /// The elements side by side: where they lie if they lie so, or else in `buffer`.
 [[nodiscard]] const std::byte* side_by_side(const Shape& shape, const Operand& operand,
                                             support::Range records, std::byte* buffer);
+
+/// Writes 1 for each record that no mask takes out, and 0 for the others.
+void find_unmasked(const RecordLayout& layout, support::Range records, std::uint8_t* counted);
 
 }  // namespace cohist::kernels::cpu

@@ -124,7 +124,7 @@ void Indexer::add_rows(support::Range block, Cell first_cell) {
 
 const std::uint64_t* Indexer::weights(support::Range block) {
   const Elements elements = read(layout_->weights(), block);
-  const auto loop = with_sum_of(layout_->summing, [&]<class Sum>(Sum) {
+  const auto loop = with_weight_sum_of(layout_->summing, [&]<class Sum>(Sum) {
     return with_bits_of(layout_->weights().bytes,
                         [&]<class Bits>(Bits) { return Targets<to_sums<Sum, Bits>>::pick(set_); });
   });

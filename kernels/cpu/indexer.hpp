@@ -25,7 +25,6 @@ class Indexer {
   /// Each record's weight, as the words of an IntegerSum or a RealSum.
   [[nodiscard]] const std::uint64_t* weights(support::Range block);
 
- private:
   struct Elements {
     const std::byte* data;
     Prefetcher ahead;
@@ -33,6 +32,8 @@ class Indexer {
 
   /// Side by side, and in native order.
   [[nodiscard]] Elements read(const Operand& operand, support::Range block);
+
+ private:
   void find_slots(unsigned axis, support::Range block, Cell* slots);
 
   const RecordLayout* layout_ = nullptr;

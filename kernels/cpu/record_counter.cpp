@@ -146,7 +146,7 @@ void RecordCounter::add_to_totals(Range records, bool alone) {
       return add_to_totals(cells, alone, [](std::size_t) { return std::uint32_t{1}; });
     }
     const std::uint64_t* const weights = indexer_.weights(block);
-    with_sum_of(layout_->summing, [&]<class Sum>(Sum) {
+    with_weight_sum_of(layout_->summing, [&]<class Sum>(Sum) {
       add_to_totals(cells, alone, [weights](std::size_t index) {
         return load_sum<Sum>(weights + index * sum_words);
       });
@@ -184,8 +184,9 @@ void RecordCounter::add_to_totals(std::span<const Cell> cells, bool alone,
 void RecordCounter::flush_cache() {
   if (!std::exchange(cache_is_used_, false)) return;
   if (layout_->summing == Summing::counts) return std::get<0>(caches_).flush(*setup_.totals);
-  with_sum_of(layout_->summing,
-              [&]<class Sum>(Sum) { std::get<CellCache<Sum>>(caches_).flush(*setup_.totals); });
+  with_weight_sum_of(layout_->summing, [&]<class Sum>(Sum) {
+    std::get<CellCache<Sum>>(caches_).flush(*setup_.totals);
+  });
 }
 
 }  // namespace cohist::kernels::cpu

@@ -40,7 +40,8 @@ void SumTable::add(const Cell* cells, const std::uint64_t* weights, std::size_t 
   for (std::size_t turn = 0; turn < max_copies; ++turn) {
     tables[turn] = words_.data() + (turn & (copies_ - 1)) * copy_words_;
   }
-  with_sum_of(summing_, [&]<class Sum>(Sum) { add_in_turn<Sum>(tables, cells, weights, count); });
+  with_weight_sum_of(summing_,
+                     [&]<class Sum>(Sum) { add_in_turn<Sum>(tables, cells, weights, count); });
 }
 
 void SumTable::flush(Totals& totals, Cell first_cell, unsigned thread) {

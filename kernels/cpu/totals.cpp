@@ -8,7 +8,7 @@ namespace cohist::kernels::cpu {
 namespace {
 
 // A lock for a stripe of plain additions costs a tenth of an atomic addition for each cell.
-constexpr std::size_t stripe_words = 512;
+constexpr std::size_t stripe_words = std::size_t{16} * whole_cells_words;
 
 }  // namespace
 
@@ -22,7 +22,7 @@ void add_words(Summing summing, std::span<const std::uint64_t> words, std::uint6
     return;
   }
   with_sum_of(summing, [&]<class Sum>(Sum) {
-    for (std::size_t word = 0; word < words.size(); word += sum_words) {
+    for (std::size_t word = 0; word < words.size(); word += words_in<Sum>) {
       add_sum(to + word, load_sum<Sum>(&words[word]));
     }
   });
@@ -44,7 +44,7 @@ void Totals::add(std::span<const std::uint32_t> table, Window window, unsigned t
 
 void Totals::add_sums(std::span<const std::uint64_t> words, Summing summing, Cell first_cell,
                       unsigned thread) {
-  std::uint64_t* const sums = words_ + std::size_t{first_cell} * sum_words;
+  std::uint64_t* const sums = words_ + std::size_t{first_cell} * cell_words_of(summing);
   for_each_stripe(words.size(), first_cell, thread, [&](std::size_t first, std::size_t size) {
     add_words(summing, words.subspan(first, size), sums + first);
   });

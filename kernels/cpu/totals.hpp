@@ -38,7 +38,7 @@ class Totals {
     if (!sum.is_zero()) sum.template add_atomically_to<Scope::side>(words_of<Sum>(cell));
   }
 
-  /// `Amount` is a count, an IntegerSum or a RealSum.
+  /// `Amount` is a count or a Sum.
   template <class Amount>
   void prefetch(Cell cell) const {
     __builtin_prefetch(words_of<Amount>(cell), 1, 2);

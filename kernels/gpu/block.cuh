@@ -50,7 +50,7 @@ __device__ inline RecordSource& block_source() {
   return *reinterpret_cast<RecordSource*>(room);
 }
 
-// These three are not inlined, to keep them out of the hot loop's registers.
+// These four are not inlined, to keep them out of the hot loop's registers.
 
 __device__ __noinline__ inline void begin_block(const KernelArguments& arguments) {
   if (blockIdx.x == 0) arguments.times->start = support::nanoseconds();
@@ -73,6 +73,17 @@ __device__ __noinline__ inline support::Range claim_chunk(const KernelArguments&
   const support::Range chunk{begin, end};
   __syncthreads();  // or a slow warp could read the next chunk in place of this one
   return chunk;
+}
+
+/// The block's next samples, counted from `arguments.samples`. If they are staged, that is the
+/// start of the ring.
+__device__ __noinline__ inline support::Range claim_samples(const KernelArguments& arguments,
+                                                            std::uint32_t sample_bytes) {
+  const support::Range chunk = claim_chunk(arguments);
+  if (arguments.claiming.ring.buffers == nullptr) return chunk;
+  const auto first =
+      static_cast<std::uint32_t>(block_source().buffer - arguments.samples) / sample_bytes;
+  return {first, first + chunk.size()};
 }
 
 __device__ __noinline__ inline void end_block(const KernelArguments& arguments) {

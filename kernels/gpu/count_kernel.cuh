@@ -24,17 +24,6 @@ struct BinningReader {
   Table& table;
 };
 
-/// The block's next samples, counted from `arguments.samples`. If they are staged, that is the
-/// start of the ring.
-__device__ __noinline__ inline support::Range claim_samples(const KernelArguments& arguments,
-                                                            std::uint32_t sample_bytes) {
-  const support::Range chunk = claim_chunk(arguments);
-  if (arguments.claiming.ring.buffers == nullptr) return chunk;
-  const auto first =
-      static_cast<std::uint32_t>(block_source().buffer - arguments.samples) / sample_bytes;
-  return {first, first + chunk.size()};
-}
-
 template <class Binner, class Table>
 __global__ void __launch_bounds__(max_block_threads)
     count_kernel(const __grid_constant__ Binner binner,

@@ -7,6 +7,7 @@
 #include "kernels/binners.hpp"
 #include "kernels/key_scan.hpp"
 #include "kernels/record_layout.hpp"
+#include "kernels/row_ranks.hpp"
 #include "support/limits.hpp"
 #include "support/worklist/block_worker.hpp"
 
@@ -55,6 +56,19 @@ struct ColumnScan {
   unsigned index;
 };
 
+/// RowRanks, worked out for a whole row and then for each shorter one that can occur.
+struct RankTable {
+  const std::uint32_t* ranks = nullptr;  ///< in device memory
+  std::uint32_t count = 0;
+  bool skips_nan = false;
+  RecordSource source{};
+};
+
+/// The shared memory for each thread of a sift kernel, and for a block that selects rows.
+inline constexpr std::size_t sift_queue_bytes = 48;
+inline constexpr std::size_t sorted_rows_bytes =
+    max_sorted_keys * (sizeof(std::uint64_t) + sizeof(std::uint32_t));
+
 /// Where a block adds. `totals` is no table at all.
 enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 
@@ -66,9 +80,16 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 [[nodiscard]] const void* block_table_kernel(const AnyBinner& binner);
 [[nodiscard]] const void* warp_tables_kernel(const AnyBinner& binner);
 
-// These two take (RecordSource, KernelArguments). Sums are replicated or go to the totals.
+// These three take (RecordSource, KernelArguments). Sums are replicated or go to the totals.
 [[nodiscard]] const void* record_counts_kernel(TableKind table);
 [[nodiscard]] const void* record_sums_kernel(TableKind table, Summing summing);
+[[nodiscard]] const void* record_values_kernel(TableKind table, Summing summing);
+
+/// Takes (FewBrackets, KernelArguments).
+[[nodiscard]] const void* sift_kernel(const FewBrackets& sieve);
+
+/// Takes (RankTable, KernelArguments), and blocks that do not claim.
+[[nodiscard]] const void* select_rows_kernel();
 
 /// Takes (ColumnScan, KernelArguments), and blocks that do not claim.
 [[nodiscard]] const void* extent_kernel(const AnyKeyScan& scan, bool in_records);

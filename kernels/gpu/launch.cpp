@@ -17,7 +17,7 @@ using support::check;
 constexpr std::size_t copies_budget_bytes = std::size_t{136} << 10;
 
 // For the kernels' own shared variables.
-constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 96;
+constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 160;
 
 // A shorter segment leaves most of a block's threads without a record.
 constexpr std::uint64_t least_table_records = 4096;
@@ -60,28 +60,53 @@ LoadedKernel::LoadedKernel(const Counting& counting, const DeviceLimits& limits,
   load(limits, blocks);
 }
 
-LoadedKernel::LoadedKernel(const RecordLayout& layout, const RecordLayout* on_device,
+LoadedKernel::LoadedKernel(const RecordLayout& layout, const RecordLayout* on_device, Cell words,
                            const DeviceLimits& limits, std::optional<unsigned> blocks,
                            std::optional<unsigned> block_threads)
-    : counting_{.binner = {}, .cells = layout.segment_cells},
+    : counting_{.binner = {},
+                .cells = static_cast<Cell>(words / layout.cell_words() / layout.segments)},
       layout_(on_device),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
   const TableKind table = size_record_table(layout, room_in(limits));
-  kernel_ = layout.summing == Summing::counts ? record_counts_kernel(table)
-                                              : record_sums_kernel(table, layout.summing);
+  if (layout.summing == Summing::counts) {
+    kernel_ = record_counts_kernel(table);
+  } else {
+    const bool has_values = layout.summing >= Summing::buckets;
+    kernel_ = (has_values ? record_values_kernel : record_sums_kernel)(table, layout.summing);
+  }
   load(limits, blocks);
 }
 
 LoadedKernel::LoadedKernel(const AnyKeyScan& scan, const RecordLayout* on_device, unsigned column,
                            const DeviceLimits& limits)
-    : scan_(scan),
+    : task_(scan),
       column_(column),
       layout_(on_device),
       kernel_(extent_kernel(scan, on_device != nullptr)),
       blocks_(limits.multiprocessors),
       block_threads_(max_block_threads),
       exact_blocks_(false) {}
+
+LoadedKernel::LoadedKernel(const FewBrackets& sieve, const DeviceLimits& limits,
+                           std::optional<unsigned> blocks, std::optional<unsigned> block_threads)
+    : task_(sieve),
+      kernel_(sift_kernel(sieve)),
+      block_threads_(block_threads.value_or(max_block_threads)),
+      exact_blocks_(blocks.has_value()) {
+  shared_bytes_ = block_threads_ * sift_queue_bytes;
+  load(limits, blocks);
+}
+
+LoadedKernel::LoadedKernel(const RankTable& ranks, const DeviceLimits& limits)
+    : task_(ranks),
+      layout_(ranks.source.layout),
+      kernel_(select_rows_kernel()),
+      shared_bytes_(sorted_rows_bytes),
+      block_threads_(max_block_threads),
+      exact_blocks_(true) {
+  load(limits, std::nullopt);
+}
 
 std::size_t LoadedKernel::room_in(const DeviceLimits& limits) const {
   return limits.block_shared_bytes - reserved_shared_bytes -
@@ -124,7 +149,7 @@ TableKind LoadedKernel::size_record_table(const RecordLayout& layout, std::size_
   const std::size_t copies_room = std::min<std::uint64_t>(copies_budget_bytes, records);
   if (layout.summing == Summing::counts) return size_tuned_table(room, copies_room);
   const std::size_t table_bytes =
-      std::size_t{layout.segment_cells} * sum_words * sizeof(std::uint64_t);
+      std::size_t{counting_.cells} * layout.cell_words() * sizeof(std::uint64_t);
   if (table_bytes > room) return TableKind::totals;
   copies_ = copies_in(std::min(room, copies_room), table_bytes);
   shared_bytes_ = table_bytes * copies_;
@@ -166,12 +191,16 @@ void LoadedKernel::launch(KernelArguments arguments, std::uint64_t first, unsign
     launch_kernel(kernel_, {blocks, block_threads_, shared_bytes_}, stream, lead, arguments);
   };
   const RecordSource source{layout_, first, arguments.samples};
-  if (scan_) {
+  if (const auto* const any_scan = std::get_if<AnyKeyScan>(&task_)) {
     std::visit(
         [&]<class Bits>(const KeyScan<Bits>& scan) {
           launch_with(ColumnScan<Bits>{scan, source, column_});
         },
-        *scan_);
+        *any_scan);
+  } else if (const auto* const sieve = std::get_if<FewBrackets>(&task_)) {
+    launch_with(*sieve);
+  } else if (const auto* const table = std::get_if<RankTable>(&task_)) {
+    launch_with(RankTable{table->ranks, table->count, table->skips_nan, source});
   } else if (layout_ != nullptr) {
     launch_with(source);
   } else {

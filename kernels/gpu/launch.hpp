@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <variant>
 
 #include "cohist/options.hpp"
 #include "kernels/gpu/kernel_arguments.hpp"
@@ -25,14 +26,20 @@ class LoadedKernel {
   LoadedKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
                std::optional<unsigned> blocks, std::optional<unsigned> block_threads);
 
-  /// For records. `on_device` is a copy of the layout, with pointers that the GPU can follow.
-  LoadedKernel(const RecordLayout& layout, const RecordLayout* on_device,
+  /// For records. `on_device` is a copy of the layout, with pointers that the GPU can follow, and
+  /// `words` are those of the totals.
+  LoadedKernel(const RecordLayout& layout, const RecordLayout* on_device, Cell words,
                const DeviceLimits& limits, std::optional<unsigned> blocks,
                std::optional<unsigned> block_threads);
 
   /// For the extent of a column of `on_device`, or of contiguous samples if that is null.
   LoadedKernel(const AnyKeyScan& scan, const RecordLayout* on_device, unsigned column,
                const DeviceLimits& limits);
+
+  LoadedKernel(const FewBrackets& sieve, const DeviceLimits& limits, std::optional<unsigned> blocks,
+               std::optional<unsigned> block_threads);
+
+  LoadedKernel(const RankTable& ranks, const DeviceLimits& limits);
 
   /// Unless a number was given, the blocks that `bytes` can keep busy, up to `most` and to what the
   /// GPU runs at once.
@@ -53,7 +60,7 @@ class LoadedKernel {
   void use_simple_table(Kernel method, std::size_t room, bool exact_block_threads);
 
   Counting counting_;
-  std::optional<AnyKeyScan> scan_;
+  std::variant<std::monostate, AnyKeyScan, FewBrackets, RankTable> task_;  // unless it counts
   unsigned column_ = 0;
   const RecordLayout* layout_ = nullptr;
   const void* kernel_ = nullptr;

@@ -27,12 +27,12 @@ template <class Sum>
 __global__ void publish_sums(std::uint64_t* totals, std::uint64_t* shared_histogram,
                              std::uint32_t words, support::KernelTimes* times) {
   const std::uint32_t word = blockIdx.x * blockDim.x + threadIdx.x;
-  if (word >= words || word % sum_words != 0) return;
+  if (word >= words || word % words_in<Sum> != 0) return;
   if (word == 0) times->start = support::nanoseconds();
   const Sum sum = load_sum<Sum>(totals + word);
-  totals[word] = totals[word + 1] = 0;
+  for (unsigned own = 0; own < words_in<Sum>; ++own) totals[word + own] = 0;
   if (!sum.is_zero()) sum.template add_atomically_to<Scope::system>(shared_histogram + word);
-  if (word + sum_words == words) times->end = support::nanoseconds();
+  if (word + words_in<Sum> == words) times->end = support::nanoseconds();
 }
 
 /// An atomic operation takes a page for the GPU. The driver serves these faults as one batch.

@@ -97,6 +97,19 @@ Axis Axis::sorted(std::vector<Number> edges) {
   return Axis({Kind::variable, edges.size() - 1, std::move(edges)});
 }
 
+Axis Axis::floating(unsigned bits, SampleType type) {
+  if (!core::is_floating(type) || type > SampleType::f64)
+    throw InvalidArgument("a floating axis is for a floating type");
+  // More would be finer than the type, or pass max_bins.
+  const unsigned most = std::min(core::fraction_bits(type), type == SampleType::f64 ? 15U : 18U);
+  if (bits > most) {
+    throw InvalidArgument("a floating axis for " + std::string(name_of(type)) + " has 0 to " +
+                          std::to_string(most) + " bits, not " + std::to_string(bits));
+  }
+  const core::FloatingEdges edges{type, bits};
+  return Axis({Kind::variable, edges.bins(), edges});
+}
+
 Axis::Kind Axis::kind() const noexcept {
   return edges_->kind;
 }

@@ -5,27 +5,13 @@
 #include <cmath>
 #include <limits>
 
+#include "src/core/rounding.hpp"
 #include "src/core/sample_values.hpp"
 
 namespace cohist::core {
 namespace {
 
 constexpr double largest_double = std::numeric_limits<double>::max();
-
-double rounded_to_half(double value) {
-  // Beside this power of two, a double has just the digits that a half has at the value's size.
-  const auto binade = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & 0x7ffULL << 52);
-  const double anchor = std::clamp(binade, 0x1p-14, 0x1p16) * 0x1p42;
-  const double size = std::abs(value) + anchor - anchor;
-  return std::copysign(size > 65504 ? HUGE_VAL : size, value);
-}
-
-// A double has more than twice the digits of the narrower types, so computing in doubles and
-// rounding each result equals computing in those types.
-[[gnu::always_inline]] inline double rounded(SampleType type, double value) {
-  if (type == SampleType::f64) return value;
-  return type == SampleType::f32 ? static_cast<float>(value) : rounded_to_half(value);
-}
 
 [[gnu::always_inline]] inline double inner_edge(std::size_t index, double lo, double step,
                                                 SampleType arithmetic, SampleType result) {
@@ -123,6 +109,29 @@ Number WholeEdges::operator[](std::size_t index) const {
   // Converting 128 bits is a slow library call.
   const auto narrow = static_cast<std::int64_t>(edge);
   return narrow == edge ? static_cast<Number>(narrow) : static_cast<Number>(edge);
+}
+
+unsigned fraction_bits(SampleType type) {
+  using enum SampleType;
+  if (type == f16 || type == bf16) return type == f16 ? 10 : 7;
+  return type == f32 ? 23 : 52;
+}
+
+std::size_t FloatingEdges::bins() const {
+  return 2 * (nearest_bits(type, HUGE_VAL) >> (fraction_bits(type) - bits));
+}
+
+Number FloatingEdges::operator[](std::size_t index) const {
+  const std::size_t zero = bins() / 2;
+  const std::size_t steps = index < zero ? zero - index : index - zero;
+  const auto size_at = [&](std::size_t step) {
+    return value_of(type, step << (fraction_bits(type) - bits));
+  };
+  // At the ends, the next power of two takes the place of infinity.
+  const Number size =
+      steps < zero ? size_at(steps)
+                   : std::min<Number>(2 * size_at(zero - (std::size_t{1} << bits)), largest_double);
+  return index < zero ? -size : size;
 }
 
 EdgeRule regular_edges(std::size_t bins, Number lo, Number hi, SampleType type,

@@ -57,7 +57,22 @@ class WholeEdges {
   std::uint64_t remainder_;
 };
 
-using EdgeRule = std::variant<LinspaceEdges, ExtendedEdges, WholeEdges, std::vector<Number>>;
+/// The values of a floating type that have only so many bits after the leading one, and an edge
+/// beyond them at each end.
+struct FloatingEdges {
+  SampleType type;
+  unsigned bits;
+
+  [[nodiscard]] std::size_t bins() const;
+  [[nodiscard]] Number operator[](std::size_t index) const;
+  bool operator==(const FloatingEdges&) const = default;
+};
+
+/// The bits that a floating type has after the leading one.
+[[nodiscard]] unsigned fraction_bits(SampleType type);
+
+using EdgeRule =
+    std::variant<LinspaceEdges, ExtendedEdges, WholeEdges, FloatingEdges, std::vector<Number>>;
 
 /// The edges of a regular axis for samples of `type`. NumPy works in that type when the range came
 /// from the samples, and in doubles otherwise.

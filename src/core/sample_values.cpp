@@ -87,6 +87,19 @@ std::uint64_t nearest_bits(SampleType floating_type, double value) {
   return ShortFloat(floating_type).nearest(value);
 }
 
+std::uint64_t bits_of(SampleType type, Number value) {
+  if (is_floating(type)) return nearest_bits(type, static_cast<double>(value));
+  if (value >= 0 && value < 0x1p64L) return static_cast<std::uint64_t>(value);
+  return value >= -0x1p63L && value < 0
+             ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value))
+             : 0;
+}
+
+kernels::SortKeys sort_keys_of(SampleType type) {
+  return with_bits_of(
+      type, [type]<class Bits>(Bits) { return kernels::SortKeys::of(keys_of<Bits>(type)); });
+}
+
 bool is_whole(Number value) {
   return value >= -0x1p63L && value <= 0x1p64L && value == std::rint(value);
 }

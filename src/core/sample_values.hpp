@@ -7,6 +7,7 @@
 #include "cohist/axis.hpp"
 #include "cohist/samples.hpp"
 #include "kernels/keys.hpp"
+#include "kernels/sieve.hpp"
 
 namespace cohist::core {
 
@@ -19,6 +20,10 @@ inline constexpr int sample_type_count = 12;
 
 /// The bits of the value of a floating type that is nearest to `value`, ties to even.
 [[nodiscard]] std::uint64_t nearest_bits(SampleType floating_type, double value);
+
+/// The bits of a value that the type holds. An integer type gives 0 for what no 64-bit integer
+/// holds.
+[[nodiscard]] std::uint64_t bits_of(SampleType type, Number value);
 
 /// Whether `value` is an integer from -2^63 to 2^64.
 [[nodiscard]] bool is_whole(Number value);
@@ -42,5 +47,7 @@ template <class Bits>
   keys.highest = keys.key(static_cast<Bits>(nearest_bits(type, infinity)));
   return keys;
 }
+
+[[nodiscard]] kernels::SortKeys sort_keys_of(SampleType type);
 
 }  // namespace cohist::core

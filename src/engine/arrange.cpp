@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <limits>
 #include <string>
+#include <tuple>
 
 #include "cohist/error.hpp"
 #include "src/core/sample_values.hpp"
@@ -52,25 +53,27 @@ void check_array(const Array& array, const char* name, std::span<const std::uint
   require(elements * 256 < max_bytes && reach < max_bytes, "no memory holds an array of that size");
 }
 
-/// Columns, masks and weights, in the order of a RecordLayout's operands.
-std::vector<const Array*> checked_arrays(const Records& records) {
-  require(!records.columns.empty() && records.columns.size() <= max_axes,
-          "there must be 1 to 16 columns");
-  require(records.keep.size() + records.skip.size() <= kernels::max_masks,
+/// Columns, masks and weights, in the order of a RecordLayout's operands. `Arrays` is Records or
+/// GroupedValues, whose values take the place of the weights.
+template <class Arrays>
+std::vector<const Array*> checked_arrays(const Arrays& given, const Array* weights,
+                                         const char* name) {
+  require(given.columns.size() <= max_axes, "there can be at most 16 columns");
+  require(given.keep.size() + given.skip.size() <= kernels::max_masks,
           "there can be at most 18 masks");
   std::vector<const Array*> arrays;
-  const auto take = [&](const Array& array, const char* name) {
-    check_array(array, name, records.columns.front().shape);
+  const auto take = [&](const Array& array, const char* own_name) {
+    check_array(array, own_name, (given.columns.empty() ? *weights : given.columns.front()).shape);
     arrays.push_back(&array);
   };
-  for (const Array& column : records.columns) take(column, "a column");
-  for (const std::vector<Array>* masks : {&records.keep, &records.skip}) {
+  for (const Array& column : given.columns) take(column, "a column");
+  for (const std::vector<Array>* masks : {&given.keep, &given.skip}) {
     for (const Array& mask : *masks) {
       take(mask, "a mask");
       require(size_of(mask.type) == 1, "a mask must be of bytes");
     }
   }
-  if (records.weights) take(*records.weights, "the array of weights");
+  if (weights != nullptr) take(*weights, name);
   return arrays;
 }
 
@@ -125,19 +128,21 @@ std::vector<Dimension> dimensions_of(std::span<const Array* const> arrays, std::
   return dimensions;
 }
 
-/// The order within a row is free, so the first column is read forwards and with small steps first.
+/// The order within a row is free, so the first column, or the values if there is none, is read
+/// forwards and with small steps first.
 void put_in_memory_order(std::vector<Dimension>& dimensions, RecordLayout& record_layout) {
+  const std::size_t lead = record_layout.axis_count > 0 ? 0 : record_layout.mask_count;
   for (Dimension& dimension : dimensions) {
-    if (dimension.strides.front() >= 0 || dimension.cell_stride != 0) continue;
+    if (dimension.strides[lead] >= 0 || dimension.cell_stride != 0) continue;
     for (std::size_t index = 0; index < record_layout.operand_count(); ++index) {
       std::int64_t& stride = dimension.strides[index];
       record_layout.operands[index].data += stride * static_cast<std::int64_t>(dimension.size - 1);
       stride = -stride;
     }
   }
-  std::ranges::sort(dimensions, {}, [](const Dimension& dimension) {
+  std::ranges::sort(dimensions, {}, [lead](const Dimension& dimension) {
     // A stride of 0, which only repeats the first column, wraps round and so sorts last.
-    return std::pair(static_cast<std::uint64_t>(std::abs(dimension.strides.front())) - 1,
+    return std::pair(static_cast<std::uint64_t>(std::abs(dimension.strides[lead])) - 1,
                      dimension.cell_stride);
   });
 }
@@ -184,9 +189,9 @@ void set_strides(std::span<const Dimension> dimensions, RecordLayout& record_lay
 
 /// A segment is a run of records that has a run of cells to itself. The dimensions that are
 /// outermost both in memory and in the batch cut the input into segments.
-void find_segments(std::span<const Dimension> dimensions, std::uint64_t cells,
+void find_segments(std::span<const Dimension> dimensions, std::uint64_t cells, bool cuts,
                    RecordLayout& record_layout) {
-  while (!dimensions.empty() &&
+  while (cuts && !dimensions.empty() &&
          static_cast<std::uint64_t>(dimensions.back().cell_stride) * dimensions.back().size ==
              cells) {
     record_layout.segments *= dimensions.back().size;
@@ -202,7 +207,8 @@ void find_segments(std::span<const Dimension> dimensions, std::uint64_t cells,
   record_layout.segment_cells = static_cast<Cell>(cells);
 }
 
-void set_operands(const Records& records, std::span<const Array* const> arrays,
+template <class Arrays>
+void set_operands(const Arrays& records, std::span<const Array* const> arrays,
                   RecordLayout& record_layout) {
   record_layout.axis_count = static_cast<unsigned>(records.columns.size());
   record_layout.mask_count = static_cast<unsigned>(records.keep.size() + records.skip.size());
@@ -214,15 +220,31 @@ void set_operands(const Records& records, std::span<const Array* const> arrays,
   });
 }
 
-void set_axes(const Records& records, const Layout& layout, RecordLayout& record_layout) {
-  for (std::size_t index = layout.axes.size(); index-- > 0;) {
-    record_layout.axes[index].bins = static_cast<Cell>(layout.axes[index].bins());
+void set_axes(std::span<const Axis> axes, RecordLayout& record_layout) {
+  for (std::size_t index = axes.size(); index-- > 0;) {
+    record_layout.axes[index].bins = static_cast<Cell>(axes[index].bins());
     record_layout.axes[index].stride = record_layout.row_bins;
     record_layout.row_bins *= record_layout.axes[index].bins;
   }
-  if (!records.weights) return;
-  record_layout.summing =
-      layout.weights == Weights::reals ? kernels::Summing::reals : kernels::Summing::integers;
+}
+
+void set_dimensions(std::span<const Array* const> arrays, std::size_t batch_rank, Segments segments,
+                    RecordLayout& record_layout) {
+  const std::span<const std::uint64_t> shape = arrays.front()->shape;
+  if (std::ranges::count(shape, 0) > 0) {
+    record_layout.segments = 0;
+    return;
+  }
+  const Cell row_cells = record_layout.row_bins + core::slots_beside_bins;
+  std::vector<Dimension> dimensions =
+      dimensions_of(arrays.first(record_layout.operand_count()), batch_rank, row_cells);
+  put_in_memory_order(dimensions, record_layout);
+  if (segments == Segments::rows) std::ranges::stable_sort(dimensions, {}, &Dimension::cell_stride);
+  merge_neighbours(dimensions);
+  set_strides(dimensions, record_layout);
+  std::uint64_t cells = row_cells;
+  for (const std::uint64_t size : shape.first(batch_rank)) cells *= size;
+  find_segments(dimensions, cells, segments != Segments::one, record_layout);
 }
 
 }  // namespace
@@ -237,27 +259,45 @@ void check_samples(const Samples& samples) {
 }
 
 void arrange(const Records& records, const Layout* layout, RecordLayout& record_layout) {
-  const std::vector<const Array*> arrays = checked_arrays(records);
-  std::span<const std::uint64_t> batch;
+  require(!records.columns.empty() && records.columns.size() <= max_axes,
+          "there must be 1 to 16 columns");
+  const std::vector<const Array*> arrays = checked_arrays(
+      records, records.weights ? &*records.weights : nullptr, "the array of weights");
   if (layout != nullptr) {
     check_fit(records, *layout);
-    set_axes(records, *layout, record_layout);
-    batch = layout->batch;
+    set_axes(layout->axes, record_layout);
+    if (records.weights) {
+      record_layout.summing =
+          layout->weights == Weights::reals ? kernels::Summing::reals : kernels::Summing::integers;
+    }
   }
   set_operands(records, arrays, record_layout);
-  if (std::ranges::count(arrays.front()->shape, 0) > 0) {
-    record_layout.segments = 0;
-    return;
-  }
-  const Cell row_cells = record_layout.row_bins + core::slots_beside_bins;
-  std::vector<Dimension> dimensions = dimensions_of(
-      std::span(arrays).first(record_layout.operand_count()), batch.size(), row_cells);
-  put_in_memory_order(dimensions, record_layout);
-  merge_neighbours(dimensions);
-  set_strides(dimensions, record_layout);
-  std::uint64_t cells = row_cells;
-  for (const std::uint64_t size : batch) cells *= size;
-  find_segments(dimensions, cells, record_layout);
+  set_dimensions(arrays, layout != nullptr ? layout->batch.size() : 0, Segments::as_in_memory,
+                 record_layout);
+}
+
+std::uint64_t groups_in(const GroupedValues& input) {
+  require(input.columns.size() == input.axes.size(), "there must be a column for each axis");
+  require(input.batch_rank <= input.values.shape.size(),
+          "the batch has more dimensions than the values");
+  double groups = 1;
+  for (const Axis& axis : input.axes) groups *= static_cast<double>(axis.bins());
+  require(groups <= max_bins, "there can be at most 2^27 bins");
+  for (const std::uint64_t size : std::span(input.values.shape).first(input.batch_rank))
+    groups *= static_cast<double>(size);
+  require(groups <= max_bins, "there can be at most 2^27 groups in all rows together");
+  return static_cast<std::uint64_t>(groups);
+}
+
+void arrange(const GroupedValues& input, Segments segments, RecordLayout& record_layout) {
+  std::ignore = groups_in(input);
+  const std::vector<const Array*> arrays =
+      checked_arrays(input, &input.values, "the array of values");
+  set_axes(input.axes, record_layout);
+  record_layout.summing = kernels::Summing::buckets;
+  record_layout.values.keys = core::sort_keys_of(input.values.type);
+  set_operands(input, arrays, record_layout);
+  set_dimensions(arrays, input.batch_rank, segments, record_layout);
 }
 
 }  // namespace cohist::engine

@@ -4,6 +4,8 @@
 #include <mutex>
 #include <tuple>
 
+#include "src/engine/answers/quantiles.hpp"
+#include "src/engine/answers/statistics.hpp"
 #include "src/engine/engine_impl.hpp"
 #include "src/engine/value_counts.hpp"
 #include "support/fork.hpp"
@@ -73,6 +75,29 @@ Extent Engine::extent(const Samples& samples, const Options& options) {
 
 std::vector<Extent> Engine::extents(const Records& records, const Options& options) {
   return impl().extents(records, options);
+}
+
+std::vector<Number> Engine::quantiles(const GroupedValues& input, const Quantiles& wanted,
+                                      const Options& options, Report* report) {
+  const engine::QuantileRule rule(input.values.type, wanted);
+  engine::Passes passes{impl(), options};
+  std::vector<Number> found(engine::groups_in(input) * wanted.q.size());
+  engine::find_quantiles(passes, input, rule,
+                         [&](std::size_t index, Number value) { found[index] = value; });
+  if (report != nullptr) *report = std::move(passes.report);
+  return found;
+}
+
+std::vector<Statistics> Engine::statistics(const GroupedValues& input, const Options& options,
+                                           Report* report) {
+  engine::Passes passes{impl(), options};
+  std::vector<Statistics> found = engine::find_statistics(passes, input);
+  if (report != nullptr) *report = std::move(passes.report);
+  return found;
+}
+
+engine::EngineImpl& engine::impl_of(Engine& engine) {
+  return engine.impl();
 }
 
 }  // namespace cohist

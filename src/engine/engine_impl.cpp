@@ -70,6 +70,30 @@ Extent EngineImpl::find_extent(Input& input, unsigned column, const Options& opt
   return finding.result;
 }
 
+Report EngineImpl::sum_values(const ValuePass& pass, Input& input, std::span<const Axis> axes,
+                              const Options& options) {
+  check_options_for_records(options);
+  const Settings settings(options, input);
+  if (input.samples == 0) return {};
+  const std::lock_guard lock(mutex_);
+  const support::ProfilerRange range("cohist values");
+  const std::uint64_t began = support::nanoseconds();
+  ValueSumming summing(pass, input, axes, counting_);
+  return execute(summing, input, settings, began);
+}
+
+Report EngineImpl::select_rows(Input& input, const kernels::RowRanks& ranks, const TakeRows& take,
+                               const Options& options) {
+  check_options_for_records(options);
+  const auto& records = std::get<kernels::RecordLayout>(input.arrays);
+  const Options where_it_lies = options_for_rows(Settings(options, input), input, records.segments);
+  const Settings settings(where_it_lies, input);
+  const std::lock_guard lock(mutex_);
+  const support::ProfilerRange range("cohist rows");
+  RowSelection selection(records, ranks, take, counting_);
+  return execute(selection, input, settings, support::nanoseconds());
+}
+
 Report EngineImpl::execute(Reduction& reduction, Input& input, const Settings& settings,
                            std::uint64_t began) {
   try {

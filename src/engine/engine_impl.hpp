@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "cohist/engine.hpp"
-#include "src/engine/reductions/counting_resources.hpp"
+#include "src/engine/reductions/select_rows.hpp"
+#include "src/engine/reductions/sum_values.hpp"
 #include "src/engine/run/run.hpp"
 
 namespace cohist::engine {
@@ -25,6 +26,18 @@ class EngineImpl {
 
   Extent extent(const Samples& samples, const Options& options);
   std::vector<Extent> extents(const Records& records, const Options& options);
+
+  // The passes that src/engine/answers is made of.
+
+  [[nodiscard]] Input describe_values(const GroupedValues& values, Segments segments) {
+    return describe(values, segments, platform_);
+  }
+  Report sum_values(const ValuePass& pass, Input& input, std::span<const Axis> axes,
+                    const Options& options);
+
+  /// On CPU threads in host memory and on the GPU in device memory, whatever the split.
+  Report select_rows(Input& input, const kernels::RowRanks& ranks, const TakeRows& take,
+                     const Options& options);
 
   [[nodiscard]] std::size_t threads_started() const { return cpu_.pool.threads(); }
 

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "kernels/cpu/gather.hpp"
-#include "src/engine/arrange.hpp"
 #include "src/engine/platform/platform.hpp"
 
 namespace cohist::engine {
@@ -109,6 +108,17 @@ Input describe(const Samples& samples, const Layout* layout, Platform& platform)
 Input describe(const Records& records, const Layout* layout, Platform& platform) {
   Input input(Samples{});
   set_records(input, records, layout, platform);
+  return input;
+}
+
+Input describe(const GroupedValues& values, Segments segments, Platform& platform) {
+  Input input(Samples{});
+  RecordLayout& arranged = input.arrays.emplace<RecordLayout>();
+  arrange(values, segments, arranged);
+  if (arranged.records() == 0) return Input(Samples{.type = values.values.type});
+  input.samples = arranged.records();
+  input.sample_bytes = arranged.record_bytes();
+  input.location = locate(arranged, platform);
   return input;
 }
 

@@ -10,6 +10,7 @@
 #include "cohist/records.hpp"
 #include "cohist/report.hpp"
 #include "kernels/record_layout.hpp"
+#include "src/engine/arrange.hpp"
 #include "support/worklist/chunk_list.hpp"
 
 namespace cohist::engine {
@@ -49,6 +50,9 @@ struct Input {
 // These throw InvalidArgument. `layout` is that of the histogram to fill, or null if there is none.
 [[nodiscard]] Input describe(const Samples& samples, const Layout* layout, Platform& platform);
 [[nodiscard]] Input describe(const Records& records, const Layout* layout, Platform& platform);
+
+/// These are records, unless they are empty.
+[[nodiscard]] Input describe(const GroupedValues& values, Segments segments, Platform& platform);
 
 /// One column of some records, if it lies side by side and nothing is masked.
 [[nodiscard]] std::optional<Samples> contiguous_column(const kernels::RecordLayout& records,

@@ -10,6 +10,7 @@
 
 #include "cohist/error.hpp"
 #include "kernels/cpu/extent.hpp"
+#include "kernels/cpu/row_selector.hpp"
 #include "kernels/cpu/totals.hpp"
 #include "support/waiting.hpp"
 
@@ -20,13 +21,19 @@ using engine::Poll;
 using Launch = std::shared_future<void>;
 
 constexpr unsigned blocks = 3;
-constexpr std::size_t piece_cells = 5000;
+constexpr std::size_t piece_cells = 170 * kernels::whole_cells_words;
 
 // A GPU's clock has nothing to do with the host's.
 constexpr std::uint64_t clock_lead = 1'700'000'000'000'000'000;
 
 bool is_done(const Launch& launch) {
   return launch.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+template <class Sum>
+void add_to_cell(std::vector<std::uint64_t>& totals, kernels::Cell cell, const Sum& sum) {
+  if (cell != kernels::no_cell)
+    kernels::add_sum(&totals.at(std::size_t{cell} * kernels::words_in<Sum>), sum);
 }
 
 /// Goes through a layout's stages alone.
@@ -63,16 +70,30 @@ struct StandInRecord {
 
   void add_to(std::vector<std::uint64_t>& totals) const {
     const auto row = static_cast<std::size_t>(layout.shape.offset_of(number, layout.row_strides));
-    std::uint64_t& cell =
-        totals.at((row + kernels::cell_of(place(), layout.row_bins)) * layout.cell_words());
+    const auto group = static_cast<kernels::Cell>(row + kernels::cell_of(place(), layout.row_bins));
+    if (layout.summing >= kernels::Summing::buckets) return add_value(group, totals);
+    std::uint64_t& cell = totals.at(std::size_t{group} * layout.cell_words());
     if (layout.summing == kernels::Summing::counts) {
       ++cell;
       return;
     }
-    kernels::with_sum_of(layout.summing, [&]<class Sum>(Sum) {
+    kernels::with_weight_sum_of(layout.summing, [&]<class Sum>(Sum) {
       kernels::add_sum(&cell, kernels::with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
         return Sum::of(read<Bits>(layout.weights()), layout.weights().type);
       }));
+    });
+  }
+
+  void add_value(kernels::Cell group, std::vector<std::uint64_t>& totals) const {
+    kernels::with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
+      const Bits bits = read<Bits>(layout.weights());
+      const std::uint64_t key = layout.values.keys.key(bits);
+      if (layout.summing == kernels::Summing::moments) {
+        const double value = kernels::RealSum::value_of(bits, layout.weights().type);
+        add_to_cell(totals, group, layout.values.moments(group, key, value));
+      } else {
+        add_to_cell(totals, layout.values.bucket_cell(group, key), kernels::Bucket::of(key));
+      }
     });
   }
 
@@ -263,7 +284,7 @@ class StandInGpu final : public engine::Gpu {
 
   void publish_sums(std::uint64_t* words) const {
     kernels::with_sum_of(job_->totals.summing, [&]<class Sum>(Sum) {
-      for (std::size_t word = 0; word < totals_.size(); word += kernels::sum_words) {
+      for (std::size_t word = 0; word < totals_.size(); word += kernels::words_in<Sum>) {
         kernels::load_sum<Sum>(&totals_[word])
             .template add_atomically_to<kernels::Scope::system>(words + word);
       }
@@ -306,6 +327,28 @@ class StandInGpu final : public engine::Gpu {
             ? kernels::cpu::find_extent(kernel.scan, set, *layout, kernel.column, range)
             : kernels::cpu::find_extent(kernel.scan, set, at(range.begin), range.size());
     kernels::cpu::add_words(kernels::Summing::maxima, found.words(), totals_.data());
+  }
+
+  void add(const engine::SiftSamples& kernel, support::Range range, const std::byte* staged) {
+    const kernels::FewBrackets& sieve = *kernel.sieve;
+    kernels::with_bits_of(sieve.sample_bytes, [&]<class Bits>(Bits) {
+      for (std::uint64_t index = 0; index < range.size(); ++index) {
+        const Bits bits = kernels::load<Bits>(staged != nullptr ? staged : at(range.begin), index);
+        const Bits key = sieve.keys.key(sieve.swap_bytes ? kernels::byte_swapped(bits) : bits);
+        add_to_cell(totals_, sieve.cell(key), kernels::Bucket::of(key));
+        for (unsigned one = 0; one < sieve.count; ++one) {
+          if (key < sieve.brackets.at(one).first)
+            add_to_cell(totals_, sieve.first_below_cell + one, kernels::Bucket{1, 0, 0});
+        }
+      }
+    });
+  }
+
+  void add(const engine::SelectRows& kernel, support::Range range, const std::byte* /*staged*/) {
+    kernels::cpu::RowSelector selector;
+    selector.start(std::get<kernels::RecordLayout>(job_->input.arrays), *kernel.ranks,
+                   kernels::cpu::InstructionSet::portable, totals_.data());
+    selector.select_rows(range);
   }
 
   [[nodiscard]] const std::byte* at(std::uint64_t sample) const {

@@ -51,7 +51,7 @@ class Chooser {
       use_underflow();
     } else if constexpr (sizeof(Bits) == 2) {
       if (!try_shift() && !try_window()) use_raw_or_lookup();
-    } else if (!try_shift() && !try_window() && !try_scale()) {
+    } else if (!try_shift() && !try_window() && !try_scale() && !try_leading_bits()) {
       use_search();
     }
     return std::move(binning_);
@@ -207,6 +207,37 @@ class Chooser {
                                     static_cast<std::uint32_t>(below + above),
                                     keys_,
                                     keep(std::move(thresholds_), binning_.thresholds)};
+    return true;
+  }
+
+  /// For Axis::floating, and the same edges from a file. The edge after 1 shows the bits.
+  bool try_leading_bits() {
+    using Real = std::conditional_t<sizeof(Bits) == 4, float, double>;
+    using Binner = kernels::LeadingBitsBinner<Real>;
+    if (!floating() || binning_.request.cell_per_slot) return false;
+    const auto after_one =
+        std::ranges::upper_bound(thresholds_, keys_.key(std::bit_cast<Bits>(Real{1})));
+    if (after_one == thresholds_.end()) return false;
+    const int bits = -std::ilogb(std::bit_cast<Real>(keys_.bits(*after_one)) - 1);
+    if (bits < 0 || bits > 18 || (256U << bits) > bins_) return false;
+    const auto shift = static_cast<std::uint32_t>(52 - bits);
+    const auto least = std::bit_cast<std::int64_t>(sizeof(Real) == 4 ? 0x1p-150 : 0.0);
+    const auto sizes =
+        static_cast<Cell>((std::bit_cast<std::int64_t>(Binner::beyond) - least) >> shift);
+    const Binner binner{least, shift, sizes + 1};
+
+    std::vector<Cell> slots;
+    for (Cell slot = 0; slot < thresholds_.size(); ++slot) {
+      const Bits key = thresholds_[slot];
+      const Cell cell = binner.cell(keys_.bits(key));
+      if (key > keys_.lowest && binner.cell(keys_.bits(key - 1)) == cell) return false;
+      slots.resize(cell, slot);
+    }
+    slots.resize(2 * binner.zero_cell, static_cast<Cell>(thresholds_.size()));
+    slots.push_back(bins_ + 2);
+    binning_.binner = binner;
+    binning_.cells = static_cast<Cell>(slots.size());
+    binning_.slot_of_cell = std::move(slots);
     return true;
   }
 

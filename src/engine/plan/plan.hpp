@@ -32,7 +32,7 @@ struct Processors {
   std::string why_absent{};
 };
 
-/// The 64-bit words in which a run gathers its result. A count takes one, and a sum of weights two.
+/// The 64-bit words in which a run gathers its result. A count takes one, and a Sum several.
 struct TotalsShape {
   kernels::Cell cpu_words = 0;       ///< the CPU adds to the first words
   kernels::Cell first_gpu_word = 0;  ///< not 0 only if the sides divide the bins

@@ -151,6 +151,14 @@ Options options_for_extent(const Settings& asked, const Input& input) {
   return options;
 }
 
+Options options_for_rows(const Settings& asked, const Input& input, std::uint64_t rows) {
+  Options options{.should_stop = asked.options.should_stop, .trace = asked.options.trace};
+  if (input.location.memory == Memory::device) return options;
+  options.blocks = 0;
+  options.threads = rows == 1 ? 1 : asked.options.threads;
+  return options;
+}
+
 void check_options_for_records(const Options& options) {
   require(options.kernel.value_or(Kernel::tuned) == Kernel::tuned,
           "the simple kernels count only contiguous samples, on one axis and with no weights, mask "

@@ -40,6 +40,10 @@ struct Settings {
 /// split.
 [[nodiscard]] Options options_for_extent(const Settings& asked, const Input& input);
 
+/// The same for selecting from so many short rows.
+[[nodiscard]] Options options_for_rows(const Settings& asked, const Input& input,
+                                       std::uint64_t rows);
+
 /// Throws InvalidArgument for the options that only contiguous samples can be counted with.
 void check_options_for_records(const Options& options);
 

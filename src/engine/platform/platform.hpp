@@ -14,6 +14,7 @@
 #include "cohist/machine.hpp"
 #include "cohist/report.hpp"
 #include "kernels/key_scan.hpp"
+#include "kernels/row_ranks.hpp"
 #include "src/engine/binning/binning.hpp"
 #include "src/engine/job.hpp"
 #include "support/worklist/block_worker.hpp"
@@ -36,6 +37,7 @@ struct CountSamples {
   std::shared_ptr<const Binning> binning;
 };
 
+/// Adds whatever the layout sums, values too.
 struct CountRecords {
   std::span<const std::shared_ptr<const Binning>> binnings;  ///< one for each axis
 };
@@ -45,7 +47,15 @@ struct FindExtent {
   unsigned column = 0;
 };
 
-using GpuKernel = std::variant<CountSamples, CountRecords, FindExtent>;
+struct SiftSamples {
+  const kernels::FewBrackets* sieve = nullptr;
+};
+
+struct SelectRows {
+  const kernels::RowRanks* ranks = nullptr;
+};
+
+using GpuKernel = std::variant<CountSamples, CountRecords, FindExtent, SiftSamples, SelectRows>;
 
 /// What the two sides tell each other on the shared worklist, in pinned memory.
 struct ControlBlock {

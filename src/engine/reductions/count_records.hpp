@@ -18,14 +18,7 @@ class RecordCounting final : public Reduction {
       : records_(records),
         resources_(resources),
         slots_(core::Slots::for_adding(histogram, records.records())) {
-    for (unsigned axis = 0; axis < records.axis_count; ++axis) {
-      const Binning& binning = *resources.binnings.get(
-          axis, {histogram.layout().axes[axis], records.operands[axis].type});
-      kernels::AxisStage& stage = records.axes[axis];
-      stage.binner = binning.binner;
-      stage.cells = binning.cells;
-      stage.slot_of_cell = binning.slot_of_cell.empty() ? nullptr : binning.slot_of_cell.data();
-    }
+    resources.set_binners(records, histogram.layout().axes);
   }
 
   [[nodiscard]] TotalsShape totals_shape() const override {

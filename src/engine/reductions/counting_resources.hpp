@@ -5,6 +5,8 @@
 
 #include "kernels/cpu/counter.hpp"
 #include "kernels/cpu/record_counter.hpp"
+#include "kernels/cpu/row_selector.hpp"
+#include "kernels/cpu/value_adder.hpp"
 #include "src/engine/binning/binning.hpp"
 
 namespace cohist::engine {
@@ -32,6 +34,19 @@ struct CountingResources {
   BinningCache binnings;
   PerThread<kernels::cpu::Counter> sample_counters;
   PerThread<kernels::cpu::RecordCounter> record_counters;
+  PerThread<kernels::cpu::ValueAdder> value_adders;
+  PerThread<kernels::cpu::RowSelector> row_selectors;
+
+  /// Gives `records` a binner for each of these axes.
+  void set_binners(kernels::RecordLayout& records, std::span<const Axis> axes) {
+    for (unsigned axis = 0; axis < records.axis_count; ++axis) {
+      const Binning& binning = *binnings.get(axis, {axes[axis], records.operands[axis].type});
+      kernels::AxisStage& stage = records.axes[axis];
+      stage.binner = binning.binner;
+      stage.cells = binning.cells;
+      stage.slot_of_cell = binning.slot_of_cell.empty() ? nullptr : binning.slot_of_cell.data();
+    }
+  }
 };
 
 }  // namespace cohist::engine

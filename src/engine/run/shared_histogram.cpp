@@ -109,7 +109,7 @@ void SharedHistogram::add_cpu_totals(std::span<const std::uint64_t> totals) cons
     return;
   }
   kernels::with_sum_of(job_->totals.summing, [&]<class Sum>(Sum) {
-    for (std::size_t word = 0; word < totals.size(); word += kernels::sum_words) {
+    for (std::size_t word = 0; word < totals.size(); word += kernels::words_in<Sum>) {
       const Sum sum = kernels::load_sum<Sum>(&totals[word]);
       if (!sum.is_zero()) sum.template add_atomically_to<kernels::Scope::system>(histogram_ + word);
     }

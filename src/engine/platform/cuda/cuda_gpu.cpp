@@ -20,7 +20,8 @@ using support::DeviceScope;
 using support::Space;
 
 // Totals come back through a pinned buffer of at most this many words (16 MiB).
-constexpr std::size_t max_piece_words = std::size_t{1} << 21;
+constexpr std::size_t max_piece_words =
+    (std::size_t{1} << 21) / kernels::whole_cells_words * kernels::whole_cells_words;
 
 // Totals beyond this size are freed after the run.
 constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;

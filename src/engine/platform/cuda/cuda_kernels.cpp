@@ -14,8 +14,8 @@ const T* copy_to(support::CudaBuffer<support::Space::device>& room, Bytes bytes,
   room.reserve(bytes.size());
   support::check(
       cudaMemcpyAsync(room.data(), bytes.data(), bytes.size(), cudaMemcpyDefault, stream),
-      "copy the edges");
-  support::check(cudaStreamSynchronize(stream), "copy the edges");
+      "copy a kernel's tables");
+  support::check(cudaStreamSynchronize(stream), "copy a kernel's tables");
   return room.data<T>();
 }
 
@@ -56,8 +56,9 @@ void CudaKernels::load(const Job& job, const CountRecords& task) {
       stage.slot_of_cell = axes_[axis].slot_of_cell.data<kernels::Cell>();
     }
   }
-  current_.emplace(records, upload(records, job.input.location.memory), limits_,
-                   job.options().blocks, job.options().block_threads);
+  load_values(records.values, records.segment_cells);
+  current_.emplace(records, upload(records, job.input.location.memory), job.totals.gpu_words,
+                   limits_, job.options().blocks, job.options().block_threads);
 }
 
 void CudaKernels::load(const Job& job, const FindExtent& task) {
@@ -67,6 +68,36 @@ void CudaKernels::load(const Job& job, const FindExtent& task) {
     on_device = upload(records, job.input.location.memory);
   }
   current_.emplace(task.scan, on_device, task.column, limits_);
+}
+
+void CudaKernels::load(const Job& job, const SiftSamples& task) {
+  current_.emplace(*task.sieve, limits_, job.options().blocks, job.options().block_threads);
+}
+
+void CudaKernels::load(const Job& job, const SelectRows& task) {
+  auto records = std::get<kernels::RecordLayout>(job.input.arrays);
+  const kernels::RowRanks& wanted = *task.ranks;
+  const std::uint64_t length = records.segment_records.value();
+  const std::uint64_t lengths = records.mask_count > 0 || wanted.skips_nan ? length : 1;
+  std::vector<std::uint32_t> ranks(lengths * wanted.count);
+  for (std::uint64_t lacking = 0; lacking < lengths; ++lacking)
+    wanted.find(length - lacking, std::span(ranks).subspan(lacking * wanted.count, wanted.count));
+  current_.emplace(kernels::gpu::RankTable{copy_to<std::uint32_t>(
+                                               ranks_, std::as_bytes(std::span(ranks)), stream_),
+                                           wanted.count,
+                                           wanted.skips_nan,
+                                           {upload(records, job.input.location.memory)}},
+                   limits_);
+}
+
+void CudaKernels::load_values(kernels::ValueStage& stage, std::size_t groups) {
+  const auto move_to = [this]<class T>(Buffer& room, const T*& table, std::size_t count) {
+    table = copy_to<T>(room, std::as_bytes(std::span(table, count)), stream_);
+  };
+  if (stage.centres != nullptr) move_to(by_group_, stage.centres, groups);
+  if (stage.brackets == nullptr) return;
+  move_to(brackets_, stage.brackets, stage.first_bracket[groups]);
+  move_to(by_group_, stage.first_bracket, groups + 1);
 }
 
 void CudaKernels::load_axis(std::size_t index, const std::shared_ptr<const Binning>& binning) {

@@ -45,6 +45,9 @@ class CudaKernels {
   void load(const Job& job, const CountSamples& task);
   void load(const Job& job, const CountRecords& task);
   void load(const Job& job, const FindExtent& task);
+  void load(const Job& job, const SiftSamples& task);
+  void load(const Job& job, const SelectRows& task);
+  void load_values(kernels::ValueStage& stage, std::size_t groups);
   void load_axis(std::size_t index, const std::shared_ptr<const Binning>& binning);
   [[nodiscard]] const kernels::RecordLayout* upload(kernels::RecordLayout& records, Memory memory);
 
@@ -57,6 +60,9 @@ class CudaKernels {
   std::size_t sample_bytes_ = 1;
   std::array<DeviceAxis, max_axes> axes_;
   Buffer records_;
+  Buffer by_group_;  // centres, or first brackets
+  Buffer brackets_;
+  Buffer ranks_;
 };
 
 }  // namespace cohist::engine

@@ -1,0 +1,193 @@
+#include "kernels/cpu/value_adder.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/cpu/targets.hpp"
+
+namespace cohist::kernels::cpu {
+namespace {
+
+// The samples to handle between two requests to the prefetcher.
+constexpr std::size_t group_samples = 128;
+
+// As many brackets as AVX2's registers hold, each with its first key, width and count.
+constexpr unsigned brackets_at_once = 4;
+
+template <class Bits>
+void to_keys_and_values(SortKeys order, SampleType type, const std::byte* __restrict stored,
+                        std::size_t count, std::uint64_t* __restrict keys,
+                        double* __restrict values, Prefetcher ahead) {
+  for (std::size_t done = 0; done < count; done += group_samples) {
+    ahead.pass(group_samples);
+    const std::size_t end = std::min(count, done + group_samples);
+    for (std::size_t index = done; index < end; ++index) {
+      keys[index] = order.key(load<Bits>(stored, index));
+    }
+    for (std::size_t index = done; values != nullptr && index < end; ++index) {
+      values[index] = RealSum::value_of(load<Bits>(stored, index), type);
+    }
+  }
+}
+
+/// For some brackets from `first` on: sets the byte in `hits` of each sample that is in one, and
+/// adds to `below` how many are under each.
+template <class Bits>
+void compare(const FewBrackets& sieve, unsigned first, const std::byte* __restrict samples,
+             std::size_t count, std::byte* __restrict hits, std::uint64_t* __restrict below,
+             Prefetcher ahead) {
+  const SortKeys order = sieve.keys;
+  std::array<Bits, brackets_at_once> starts{};
+  std::array<Bits, brackets_at_once> widths{};
+  std::array<Bits, brackets_at_once> under{};
+  for (unsigned one = 0; one < brackets_at_once; ++one) {
+    starts[one] = static_cast<Bits>(sieve.brackets[first + one].first);
+    widths[one] = static_cast<Bits>(sieve.widths[first + one]);
+  }
+  for (std::size_t done = 0; done < count; done += 2 * group_samples) {
+    ahead.pass(2 * group_samples);
+    const std::size_t end = std::min(count, done + 2 * group_samples);
+    for (std::size_t index = done; index < end; ++index) {
+      const Bits key = order.key(load<Bits>(samples, index));
+      Bits hit = 0;
+#pragma GCC unroll 4
+      for (unsigned one = 0; one < brackets_at_once; ++one) {
+        under[one] = key < starts[one] ? under[one] + 1 : under[one];
+        hit |= static_cast<Bits>(key - starts[one]) < widths[one] ? 1U : 0U;
+      }
+      hits[index] |= static_cast<std::byte>(hit);
+    }
+  }
+  for (unsigned one = 0; one < brackets_at_once; ++one) below[one] += under[one];
+}
+
+/// A bit for each of 64 bytes that are 0 or 1.
+std::uint64_t packed(const std::byte* bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  std::uint64_t bits = 0;
+  for (std::size_t word = 0; word < 8; ++word) {
+    bits |= load<std::uint64_t>(bytes, word) * 0x0102040810204080 >> 56 << 8 * word;
+  }
+  return bits;
+}
+
+}  // namespace
+
+void ValueAdder::start(const Setup& setup, unsigned thread) {
+  setup_ = setup;
+  thread_ = thread;
+  if (setup.layout != nullptr) indexer_.start(*setup.layout, setup.instruction_set);
+  if (setup.route == Route::table) table_.assign(setup.words, 0);
+  if (setup.route != Route::cache) return;
+  setup.summing == Summing::buckets ? std::get<0>(caches_).reset() : std::get<1>(caches_).reset();
+}
+
+template <class Sum, class Loop>
+void ValueAdder::with_route(const Loop& loop) {
+  Totals& totals = *setup_.totals;
+  if (setup_.route == Route::cache) {
+    auto& cache = std::get<CellCache<Sum>>(caches_);
+    return loop([&](Cell cell, const Sum& sum) { cache.add(cell, sum, totals); });
+  }
+  std::uint64_t* const words =
+      setup_.route == Route::table ? table_.data() : totals.words_of<Sum>(0);
+  loop([words](Cell cell, const Sum& sum) {
+    add_sum(words + std::size_t{cell} * words_in<Sum>, sum);
+  });
+}
+
+void ValueAdder::add_records(support::Range records) {
+  const RecordLayout& layout = *setup_.layout;
+  const bool adds_moments = setup_.summing == Summing::moments;
+  const auto convert = with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
+    return Targets<to_keys_and_values<Bits>>::pick(setup_.instruction_set);
+  });
+  for (std::uint64_t first = records.begin; first < records.end; first += block_samples) {
+    const support::Range block{first, std::min(first + block_samples, records.end)};
+    const std::span groups(indexer_.cells(block), block.size());
+    if (layout.mixes_rows) indexer_.add_rows(block, 0);
+    const Indexer::Elements stored = indexer_.read(layout.weights(), block);
+    convert(layout.values.keys, layout.weights().type, stored.data, block.size(), keys_.data(),
+            adds_moments ? values_.data() : nullptr, stored.ahead);
+    adds_moments ? add_moments(groups) : add_buckets(groups);
+  }
+}
+
+/// Neighbours often share a group, and are then added in registers.
+void ValueAdder::add_moments(std::span<const Cell> groups) {
+  const ValueStage stage = setup_.layout->values;
+  with_route<Moments>([&](const auto& add) {
+    for (std::size_t index = 0; index < groups.size();) {
+      const Cell group = groups[index];
+      Moments run = stage.moments(group, keys_[index], values_[index]);
+      while (++index < groups.size() && groups[index] == group)
+        run += stage.moments(group, keys_[index], values_[index]);
+      add(group, run);
+    }
+  });
+}
+
+/// Finding all cells first keeps the searches from waiting for the additions.
+void ValueAdder::add_buckets(std::span<Cell> cells) {
+  const ValueStage stage = setup_.layout->values;
+  std::size_t found = 0;
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    cells[index] = stage.bucket_cell(cells[index], keys_[index]);
+  }
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    const Cell cell = cells[index];
+    cells[found] = cell;
+    keys_[found] = keys_[index];
+    found += cell != no_cell ? 1U : 0U;
+  }
+  with_route<Bucket>([&](const auto& add) {
+    for (std::size_t index = 0; index < found; ++index) add(cells[index], Bucket::of(keys_[index]));
+  });
+}
+
+void ValueAdder::sift(const FewBrackets& sieve, const std::byte* samples, std::uint64_t count) {
+  for (std::uint64_t done = 0; done < count; done += block_samples) {
+    const std::size_t size = std::min<std::uint64_t>(count - done, block_samples);
+    const std::byte* const block = samples + done * sieve.sample_bytes;
+    sieve.sample_bytes == 8 ? sift_block<std::uint64_t>(sieve, block, size)
+                            : sift_block<std::uint32_t>(sieve, block, size);
+  }
+}
+
+template <class Bits>
+void ValueAdder::sift_block(const FewBrackets& sieve, const std::byte* samples, std::size_t count) {
+  Prefetcher ahead(samples, block_samples * sizeof(Bits), sizeof(Bits));
+  if (sieve.swap_bytes) {
+    byte_swapper(sizeof(Bits), setup_.instruction_set)(samples, count, swapped_.data());
+    samples = swapped_.data();
+  }
+  std::array<std::uint64_t, FewBrackets::most> below{};
+  hits_.fill({});
+  for (unsigned first = 0; first < sieve.count; first += brackets_at_once) {
+    Targets<compare<Bits>>::pick(setup_.instruction_set)(sieve, first, samples, count, hits_.data(),
+                                                         &below[first], ahead);
+    ahead = Prefetcher(samples, 0, 0);
+  }
+  with_route<Bucket>([&](const auto& add) {
+    for (unsigned index = 0; index < sieve.count; ++index)
+      add(sieve.first_below_cell + index, Bucket{below[index], 0, 0});
+    for (std::size_t done = 0; done < count; done += 64) {
+      for (std::uint64_t hits = packed(&hits_[done]); hits != 0; hits &= hits - 1) {
+        const Bits key = sieve.keys.key(
+            load<Bits>(samples, done + static_cast<std::size_t>(std::countr_zero(hits))));
+        // Only a sample that another thread has just overwritten can be in no bracket.
+        if (const Cell cell = sieve.cell(key); cell != no_cell) add(cell, Bucket::of(key));
+      }
+    }
+  });
+}
+
+void ValueAdder::finish() {
+  Totals& totals = *setup_.totals;
+  if (setup_.route == Route::table) totals.add_sums(table_, setup_.summing, 0, thread_);
+  if (setup_.route != Route::cache) return;
+  setup_.summing == Summing::buckets ? std::get<0>(caches_).flush(totals)
+                                     : std::get<1>(caches_).flush(totals);
+}
+
+}  // namespace cohist::kernels::cpu

@@ -1,0 +1,105 @@
+// From a value to its place in the order of all values, the same on the CPU and the GPU.
+//
+// A bracket is a range of keys that holds a wanted rank. One pass cuts each bracket into buckets,
+// and the bucket with the rank is the next pass's bracket. The brackets of one pass are its sieve.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/binners.hpp"
+#include "kernels/sums.hpp"
+
+namespace cohist::kernels {
+
+/// Keys for a type of any width, turned so that the least number is 0 and all NaNs come last.
+struct SortKeys {
+  template <class Bits>
+  [[nodiscard]] static SortKeys of(const Keys<Bits>& keys) {
+    return {keys.flip, keys.negative_flip, keys.lowest, keys.all_bits,
+            static_cast<Bits>(keys.highest - keys.lowest)};
+  }
+
+  template <class Bits>
+  [[nodiscard]] COHIST_PORTABLE Bits key(Bits bits) const {
+    const Keys<Bits> own{static_cast<Bits>(flip), static_cast<Bits>(negative_flip)};
+    return static_cast<Bits>(own.key(bits) - static_cast<Bits>(lowest));
+  }
+
+  [[nodiscard]] std::uint64_t bits(std::uint64_t key) const {
+    const std::uint64_t unturned = (key + lowest) & last_key;
+    return unturned ^ flip ^ (unturned <= last_key / 2 ? negative_flip : 0);
+  }
+
+  std::uint64_t flip = 0;
+  std::uint64_t negative_flip = 0;
+  std::uint64_t lowest = 0;
+  std::uint64_t last_key = 0;
+  std::uint64_t last_number = 0;  ///< the keys after it are NaNs
+};
+
+inline constexpr Cell no_cell = ~Cell{0};
+
+struct Bracket {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+  Cell first_cell = 0;
+  Cell cells = 0;  ///< 0 makes it a mere mark at `first`, which only FewBrackets may have
+  std::uint32_t shift = 0;
+
+  [[nodiscard]] COHIST_PORTABLE Cell cell(std::uint64_t key) const {
+    const std::uint64_t offset = key - first;
+    const Cell outside = offset > last - first ? 1 : 0;  // a branch here could not be predicted
+    return (first_cell + static_cast<Cell>(offset >> shift)) | (0 - outside);
+  }
+};
+
+/// The last stage of a record that has a value. Its group is its cell in the layout: a bin of a
+/// row.
+struct ValueStage {
+  SortKeys keys;
+
+  /// For moments, what each group's values are measured from. Null for 0.
+  const double* centres = nullptr;
+
+  // For buckets. Each group's brackets are in order, and end where the next group's begin.
+  const Bracket* brackets = nullptr;
+  const Cell* first_bracket = nullptr;
+
+  [[nodiscard]] COHIST_PORTABLE Moments moments(Cell group, std::uint64_t key, double value) const {
+    return Moments::of(key, centres != nullptr ? value - centres[group] : value);
+  }
+
+  [[nodiscard]] COHIST_PORTABLE Cell bucket_cell(Cell group, std::uint64_t key) const {
+    Cell index = first_bracket[group];
+    Cell left = first_bracket[group + 1] - index;
+    if (left == 0) return no_cell;
+    for (Cell half = left / 2; half > 0; left -= half, half = left / 2) {
+      index += brackets[index + half].first <= key ? half : 0;
+    }
+    return brackets[index].cell(key);
+  }
+};
+
+/// A sieve that few of the samples fall into. Comparing each sample with every bracket is then as
+/// quick as reading it, and also tells how many lie below each.
+struct FewBrackets {
+  static constexpr unsigned most = 12;
+
+  SortKeys keys;
+  std::uint32_t sample_bytes = 4;  ///< or 8
+  bool swap_bytes = false;
+  unsigned count = 0;
+  std::array<Bracket, most> brackets{};
+  std::array<std::uint64_t, most> widths{};  ///< in keys
+  Cell first_below_cell = 0;  ///< from here on, each bucket's count is of the keys below a bracket
+
+  [[nodiscard]] COHIST_PORTABLE Cell cell(std::uint64_t key) const {
+    unsigned index = 0;
+    for (unsigned later = 1; later < count; ++later)
+      index += brackets[later].first <= key ? 1U : 0U;
+    return widths[index] != 0 ? brackets[index].cell(key) : no_cell;
+  }
+};
+
+}  // namespace cohist::kernels

@@ -1,0 +1,17 @@
+// A sample of the values shows roughly where each quantile lies, after Floyd and Rivest. The first
+// pass then need only count what is below those places, and look closely at the rest. A sample that
+// misleads costs a further pass, and cannot change a result.
+#pragma once
+
+#include <optional>
+
+#include "src/engine/answers/quantile_rule.hpp"
+#include "src/engine/answers/sieve.hpp"
+
+namespace cohist::engine {
+
+/// A first sieve that is_few(), if there is one. It has a mark after the last number.
+[[nodiscard]] std::optional<Sieve> sieve_from_sample(Passes& passes, const Samples& values,
+                                                     Memory memory, const QuantileRule& rule);
+
+}  // namespace cohist::engine

@@ -1,0 +1,241 @@
+#include "src/engine/answers/selection.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace cohist::engine {
+namespace {
+
+using kernels::Bracket;
+using kernels::Bucket;
+
+// The buckets of a pass take at most 12 MiB, which the shared histogram holds, unless there are so
+// many brackets that each would have fewer than the least.
+constexpr std::uint64_t buckets_of_pass = 1 << 19;
+constexpr std::uint64_t least_buckets = 4;
+constexpr std::uint64_t buckets_of_bracket = 1 << 16;
+
+// After a sample few values are left, and clearing and adding up more buckets would take longer
+// than the GPU takes to read them.
+constexpr std::uint64_t buckets_after_sample = 40'000;
+
+// With this many buckets for each value, a wanted one is nearly always at an end of its own.
+constexpr std::uint64_t buckets_per_value = 8;
+
+Bucket bucket_at(std::span<const std::uint64_t> buckets, std::size_t cell) {
+  return kernels::load_sum<Bucket>(&buckets[cell * kernels::words_in<Bucket>]);
+}
+
+[[noreturn]] void refuse_change() {
+  throw Error("the values changed between two passes over them");
+}
+
+/// Some keys and how many values have them. If it `is_tight`, values have the two ends.
+struct Stretch {
+  std::uint64_t first;
+  std::uint64_t last;
+  std::uint64_t count;
+  bool is_tight;
+};
+
+template <class Visit>
+void for_each_bucket(const Bracket& bracket, std::span<const std::uint64_t> buckets,
+                     const Visit& visit) {
+  for (std::size_t cell = bracket.first_cell; cell < bracket.first_cell + bracket.cells; ++cell) {
+    const Bucket bucket = bucket_at(buckets, cell);
+    if (bucket.count > 0) visit(Stretch{bucket.least(), bucket.greatest, bucket.count, true});
+  }
+}
+
+}  // namespace
+
+/// Is shown stretches in order, and narrows each target to the one that holds its rank.
+class Selection::Locator {
+ public:
+  Locator(std::span<Target> targets, std::uint64_t before) : below(before), targets_(targets) {}
+
+  void see(const Stretch& stretch) {
+    const std::uint64_t end = below + stretch.count;
+    for (; !targets_.empty() && targets_.front().rank < end; targets_ = targets_.subspan(1)) {
+      Target& target = targets_.front();
+      target = {target.group, target.rank, stretch.first, stretch.last, below, stretch.count};
+      if (stretch.is_tight && target.rank == below) target.last = stretch.first;
+      if (stretch.is_tight && target.rank == end - 1) target.first = target.last;
+    }
+    below = end;
+  }
+
+  std::uint64_t below;
+
+ private:
+  std::span<Target> targets_;
+};
+
+Selection::Selection(QuantileRule rule, GroupCells groups, std::uint64_t values)
+    : rule_(std::move(rule)), groups_(groups), values_(values), sieve_{groups} {
+  const kernels::SortKeys& keys = rule_.keys;
+  const std::uint64_t each = values / std::max<std::uint64_t>(groups.groups(), 1);
+  const std::uint64_t buckets = std::clamp(each, least_buckets, most_buckets(groups.groups()));
+  for (std::uint64_t group = 0; group < groups.groups(); ++group) {
+    sieve_.add(group, 0, keys.last_number, buckets);
+    if (keys.last_number < keys.last_key) sieve_.add(group, keys.last_number + 1, keys.last_key, 1);
+  }
+}
+
+void Selection::start_with(Sieve sampled) {
+  sieve_ = std::move(sampled);
+  is_sampled_ = true;
+}
+
+std::uint64_t Selection::most_buckets(std::uint64_t brackets) const {
+  const std::uint64_t all = is_sampled_ && brackets <= kernels::FewBrackets::most
+                                ? buckets_after_sample
+                                : buckets_of_pass;
+  return std::clamp(all / std::max<std::uint64_t>(brackets, 1), least_buckets, buckets_of_bracket);
+}
+
+unsigned Selection::most_passes() const {
+  const auto bits_of = [this](std::uint64_t brackets) {
+    return static_cast<unsigned>(std::bit_width(most_buckets(brackets))) - 1;
+  };
+  const auto key_bits = static_cast<unsigned>(std::bit_width(rule_.keys.last_key));
+  const unsigned left = key_bits - std::min(key_bits, bits_of(groups_.groups()));
+  return 1 + support::divide_up(left, bits_of(groups_.groups() * 2 * rule_.q.size()));
+}
+
+void Selection::advance(std::span<const std::uint64_t> buckets) {
+  if (buckets.size() != sieve_.words()) throw InvalidArgument("the buckets are not the sieve's");
+  sizes_.empty() ? locate_first(buckets) : locate_again(buckets);
+  make_next_sieve();
+}
+
+void Selection::locate_first(std::span<const std::uint64_t> buckets) {
+  sizes_.resize(groups_.groups());
+  const std::size_t group_brackets = sieve_.brackets.size() / sizes_.size();
+  for (std::uint64_t group = 0; group < sizes_.size(); ++group) {
+    const auto for_each_stretch = [&](const auto& visit) {
+      std::uint64_t seen = 0;
+      std::uint64_t next_key = 0;
+      const auto see = [&](const Stretch& stretch) {
+        seen += stretch.count;
+        visit(stretch);
+      };
+      // After a sample, the values between two brackets are known only by their number.
+      const auto see_gap = [&](std::uint64_t last, std::uint64_t up_to_last) {
+        if (up_to_last < seen) refuse_change();
+        if (up_to_last > seen) see({next_key, last, up_to_last - seen, false});
+      };
+      for (std::size_t index = 0; index < group_brackets; ++index) {
+        const Bracket& bracket = sieve_.brackets[group * group_brackets + index];
+        if (is_sampled_)
+          see_gap(bracket.first - 1, bucket_at(buckets, sieve_.buckets + index).count);
+        for_each_bucket(bracket, buckets, see);
+        next_key = bracket.cells > 0 ? bracket.last + 1 : bracket.first;
+      }
+      if (is_sampled_) see_gap(rule_.keys.last_key, values_);
+    };
+
+    for_each_stretch([&](const Stretch& stretch) {
+      sizes_[group].values += stretch.count;
+      if (stretch.first > rule_.keys.last_number) sizes_[group].nans += stretch.count;
+    });
+    const std::size_t first_target = targets_.size();
+    add_targets(group);
+    Locator locator{std::span(targets_).subspan(first_target), 0};
+    for_each_stretch([&](const Stretch& stretch) { locator.see(stretch); });
+  }
+}
+
+void Selection::add_targets(std::uint64_t group) {
+  const std::uint64_t ranked = rule_.ranked(sizes_[group].values, sizes_[group].nans);
+  const auto earlier = static_cast<std::ptrdiff_t>(targets_.size());
+  for (std::size_t quantile = 0; ranked > 0 && quantile < rule_.q.size(); ++quantile) {
+    const Position position = rule_.position(quantile, ranked);
+    targets_.push_back({group, position.low, 0, 0, 0, 0});
+    if (position.high != position.low) targets_.push_back({group, position.high, 0, 0, 0, 0});
+  }
+  std::ranges::sort(targets_.begin() + earlier, targets_.end(), {}, &Target::rank);
+}
+
+void Selection::locate_again(std::span<const std::uint64_t> buckets) {
+  auto next = targets_.begin();
+  for (const Bracket& bracket : sieve_.brackets) {
+    next =
+        std::find_if(next, targets_.end(), [](const Target& one) { return one.first < one.last; });
+    const Target was = *next;
+    const auto end = std::find_if(next, targets_.end(), [&](const Target& one) {
+      return one.group != was.group || one.rank >= was.below + was.inside;
+    });
+    Locator locator({next, end}, was.below);
+    for_each_bucket(bracket, buckets, [&](const Stretch& stretch) { locator.see(stretch); });
+    if (locator.below != was.below + was.inside) refuse_change();
+    next = end;
+  }
+}
+
+void Selection::make_next_sieve() {
+  std::vector<const Target*> open;
+  for (const Target& target : targets_) {
+    const bool is_new =
+        open.empty() || open.back()->group != target.group || open.back()->first != target.first;
+    if (target.first < target.last && is_new) open.push_back(&target);
+  }
+  double all_values = 0;
+  for (const GroupSize& size : sizes_) all_values += static_cast<double>(size.values);
+  sieve_ = {.groups = groups_, .density = 0};
+  const std::uint64_t most = most_buckets(open.size());
+  for (const Target* const target : open) {
+    const std::uint64_t useful =
+        values_ == unknown_size ? most : buckets_per_value * target->inside;
+    sieve_.add(target->group, target->first, target->last, std::min(useful, most));
+    sieve_.density += static_cast<double>(target->inside) / all_values;
+  }
+}
+
+std::uint64_t Selection::deliver(const TakeQuantile& take) const {
+  std::uint64_t empty = 0;
+  auto next = targets_.begin();
+  for (std::uint64_t group = 0; group < sizes_.size(); ++group) {
+    const auto [values, nans] = sizes_[group];
+    const std::uint64_t ranked = rule_.ranked(values, nans);
+    empty += values == (rule_.nans == Nans::skipped ? nans : 0) ? 1U : 0U;
+    const auto end =
+        std::find_if(next, targets_.end(), [&](const Target& one) { return one.group != group; });
+    const auto key_at = [&](std::uint64_t rank) {
+      return std::ranges::lower_bound(next, end, rank, {}, &Target::rank)->first;
+    };
+    for (std::size_t quantile = 0; quantile < rule_.q.size(); ++quantile) {
+      Number value = NAN;
+      if (ranked > 0) {
+        const Position position = rule_.position(quantile, ranked);
+        value = rule_.value(position, key_at(position.low), key_at(position.high));
+      }
+      take(group * rule_.q.size() + quantile, value);
+    }
+    next = end;
+  }
+  return empty;
+}
+
+std::vector<std::uint64_t> Selection::save() const {
+  std::vector<std::uint64_t> saved;
+  for (const auto& [values, nans] : sizes_) saved.insert(saved.end(), {values, nans});
+  for (const auto& [group, rank, first, last, below, inside] : targets_)
+    saved.insert(saved.end(), {group, rank, first, last, below, inside});
+  return saved;
+}
+
+void Selection::restore(std::span<const std::uint64_t> saved) {
+  if (saved.empty()) return;
+  sizes_.clear();
+  targets_.clear();
+  for (; sizes_.size() < groups_.groups() && saved.size() >= 2; saved = saved.subspan(2))
+    sizes_.push_back({saved[0], saved[1]});
+  for (; saved.size() >= 6; saved = saved.subspan(6))
+    targets_.push_back({saved[0], saved[1], saved[2], saved[3], saved[4], saved[5]});
+  make_next_sieve();
+}
+
+}  // namespace cohist::engine

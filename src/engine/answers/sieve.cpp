@@ -1,0 +1,117 @@
+#include "src/engine/answers/sieve.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "src/core/sample_values.hpp"
+
+namespace cohist::engine {
+namespace {
+
+using kernels::Bracket;
+using kernels::Bucket;
+using kernels::Cell;
+using kernels::FewBrackets;
+
+// With more in the brackets, comparing first costs more than it saves.
+constexpr double most_density_of_few = 0.3;
+
+FewBrackets few_of(const Sieve& sieve, const Samples& samples) {
+  FewBrackets few{.keys = core::sort_keys_of(samples.type),
+                  .sample_bytes = static_cast<std::uint32_t>(size_of(samples.type)),
+                  .swap_bytes = samples.byte_order != std::endian::native,
+                  .first_below_cell = sieve.buckets};
+  for (const Bracket& bracket : sieve.brackets) {
+    few.widths.at(few.count) = bracket.cells > 0 ? bracket.last - bracket.first + 1 : 0;
+    few.brackets.at(few.count++) = bracket;
+  }
+  return few;
+}
+
+std::vector<Cell> first_brackets(const Sieve& sieve) {
+  std::vector<Cell> first(sieve.groups.cells() + 1);
+  for (const Cell group : sieve.group_of_bracket) ++first[sieve.groups.cell_of(group) + 1];
+  std::inclusive_scan(first.begin(), first.end(), first.begin());
+  return first;
+}
+
+/// A plain count is several times as fast as the kernels for buckets.
+void sift_by_pattern(Passes& passes, const GroupedValues& input, const Sieve& sieve,
+                     std::span<std::uint64_t> buckets) {
+  const Histogram patterns = count_patterns(passes, input);
+  const std::span counts = patterns.counts();
+  const kernels::SortKeys keys = core::sort_keys_of(input.values.type);
+  for (const Bracket& bracket : sieve.brackets) {
+    for (std::uint64_t key = bracket.first; key <= bracket.last; ++key) {
+      if (const std::uint64_t count = counts[keys.bits(key)]) {
+        kernels::add_sum(&buckets[std::size_t{bracket.cell(key)} * kernels::words_in<Bucket>],
+                         Bucket{count, ~key, key});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void Sieve::add(std::uint64_t group, std::uint64_t first, std::uint64_t last,
+                std::uint64_t most_buckets) {
+  Bracket& bracket = brackets.emplace_back(Bracket{first, last, buckets});
+  group_of_bracket.push_back(static_cast<Cell>(group));
+  if (most_buckets == 0) return;
+  bracket.shift = static_cast<std::uint32_t>(std::bit_width((last - first) / most_buckets));
+  bracket.cells = static_cast<Cell>((last - first) >> bracket.shift) + 1;
+  buckets += bracket.cells;
+  if (buckets > max_bins * 4)
+    throw InvalidArgument("there are too many groups for so many quantiles");
+}
+
+std::size_t Sieve::words() const {
+  return (std::size_t{buckets} + FewBrackets::most) * kernels::words_in<Bucket>;
+}
+
+bool is_few(const Sieve& sieve, SampleType type) {
+  return size_of(type) >= 4 && sieve.brackets.size() <= FewBrackets::most &&
+         sieve.density <= most_density_of_few;
+}
+
+std::optional<Samples> contiguous_values(const Input& described) {
+  const auto* const records = std::get_if<kernels::RecordLayout>(&described.arrays);
+  if (records == nullptr || records->axis_count > 0 || records->mixes_rows) return std::nullopt;
+  return contiguous_column(*records, records->mask_count);
+}
+
+Histogram count_patterns(Passes& passes, const GroupedValues& input) {
+  const bool is_byte = size_of(input.values.type) == 1;
+  Records records{.columns = {input.values}, .keep = input.keep, .skip = input.skip};
+  records.columns.front().type = is_byte ? SampleType::u8 : SampleType::u16;
+  const std::uint64_t patterns = is_byte ? 1 << 8 : 1 << 16;
+  Histogram counts(Axis::integer(patterns, 0, static_cast<Number>(patterns)));
+  passes.record(passes.engine.fill(counts, records, passes.options));
+  return counts;
+}
+
+void sift(Passes& passes, const GroupedValues& input, const Sieve& sieve,
+          std::span<std::uint64_t> buckets) {
+  Input described = passes.engine.describe_values(input, Segments::one);
+  if (is_ungrouped(input) && size_of(input.values.type) <= 2 &&
+      described.samples > sieve.buckets / 4)
+    return sift_by_pattern(passes, input, sieve, buckets);
+  ValuePass pass{.result = buckets,
+                 .additions = static_cast<std::uint64_t>(sieve.density *
+                                                         static_cast<double>(described.samples))};
+  FewBrackets few;
+  std::vector<Cell> first;
+  const std::optional samples = contiguous_values(described);
+  if (samples && is_few(sieve, samples->type)) {
+    described.arrays = *samples;
+    few = few_of(sieve, *samples);
+    pass.few = &few;
+  } else {
+    first = first_brackets(sieve);
+    pass.stage = {.keys = {}, .brackets = sieve.brackets.data(), .first_bracket = first.data()};
+  }
+  passes.record(passes.engine.sum_values(pass, described, input.axes, passes.options));
+}
+
+}  // namespace cohist::engine

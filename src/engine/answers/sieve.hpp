@@ -1,0 +1,42 @@
+// The brackets of one pass: see kernels/sieve.hpp.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/sieve.hpp"
+#include "src/engine/answers/passes.hpp"
+
+namespace cohist::engine {
+
+struct Sieve {
+  /// Cuts the keys from `first` to `last` into at most so many buckets; with 0 it only marks
+  /// `first`. Brackets are added in the order of their groups and keys.
+  void add(std::uint64_t group, std::uint64_t first, std::uint64_t last,
+           std::uint64_t most_buckets);
+
+  /// The words of the buckets, and of those that FewBrackets would add.
+  [[nodiscard]] std::size_t words() const;
+
+  GroupCells groups;
+  std::vector<kernels::Bracket> brackets{};
+  std::vector<kernels::Cell> group_of_bracket{};
+  kernels::Cell buckets = 0;
+  double density = 1;  ///< about what part of the values is in a bracket
+};
+
+/// Whether the kernels for FewBrackets can take a sieve, given contiguous samples of this type.
+[[nodiscard]] bool is_few(const Sieve& sieve, SampleType type);
+
+/// One pass. It adds the values that are in a bracket to `buckets`, which has the sieve's words.
+void sift(Passes& passes, const GroupedValues& input, const Sieve& sieve,
+          std::span<std::uint64_t> buckets);
+
+/// The values, if all are in one group, side by side and unmasked.
+[[nodiscard]] std::optional<Samples> contiguous_values(const Input& described);
+
+/// How often each bit pattern occurs among ungrouped values of 8 or 16 bits.
+[[nodiscard]] Histogram count_patterns(Passes& passes, const GroupedValues& input);
+
+}  // namespace cohist::engine

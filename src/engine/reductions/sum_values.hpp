@@ -1,0 +1,95 @@
+// Adding values to buckets or moments: one pass of a quantile or of some statistics.
+#pragma once
+
+#include <bit>
+#include <optional>
+#include <span>
+
+#include "src/engine/reductions/counting_resources.hpp"
+#include "src/engine/run/reduction.hpp"
+
+namespace cohist::engine {
+
+/// What a pass adds to, and what it needs beside the input.
+struct ValuePass {
+  kernels::Summing summing = kernels::Summing::buckets;
+  std::span<std::uint64_t> result;
+  std::uint64_t additions = 0;  ///< about how many of the values will be added
+
+  /// For records. Its keys are not needed.
+  kernels::ValueStage stage{};
+
+  /// For contiguous samples.
+  const kernels::FewBrackets* few = nullptr;
+};
+
+/// The totals are the result's own cells.
+class ValueSumming final : public Reduction {
+ public:
+  /// Completes the input's layout.
+  ValueSumming(const ValuePass& pass, Input& input, std::span<const Axis> axes,
+               CountingResources& resources)
+      : pass_(pass), input_(input), resources_(resources) {
+    auto* const records = std::get_if<kernels::RecordLayout>(&input.arrays);
+    if (records == nullptr) return;
+    resources.set_binners(*records, axes);
+    records->summing = pass.summing;
+    records->values = {records->values.keys, pass.stage.centres, pass.stage.brackets,
+                       pass.stage.first_bracket};
+    records_ = records;
+  }
+
+  [[nodiscard]] TotalsShape totals_shape() const override {
+    return {.cpu_words = static_cast<kernels::Cell>(pass_.result.size()), .summing = pass_.summing};
+  }
+  [[nodiscard]] Autotuner::Work work() const override {
+    const std::uint64_t rarity = input_.samples / std::max<std::uint64_t>(pass_.additions, 1);
+    return {input_.sample_bytes, records_ != nullptr ? records_->operand_count() : 0,
+            static_cast<std::size_t>(pass_.summing), rarity > 4 ? 1U : 0U, rarity > 256 ? 1U : 0U};
+  }
+  [[nodiscard]] GpuKernel gpu_kernel() const override {
+    if (records_ == nullptr) return SiftSamples{pass_.few};
+    return CountRecords{resources_.binnings.first(records_->axis_count)};
+  }
+
+  void prepare_threads(const Plan& plan, std::uint64_t* totals) override {
+    using Route = kernels::cpu::ValueAdder::Route;
+    resources_.value_adders.reserve(plan.cpu_workers);
+    const std::size_t words = pass_.result.size();
+    const bool table_pays =
+        words <= max_table_words && 8 * (pass_.additions / plan.cpu_workers) >= words;
+    const auto shared_route = table_pays ? Route::table : Route::cache;
+    setup_ = {records_,
+              pass_.summing,
+              words,
+              plan.cpu_workers == 1 ? Route::totals : shared_route,
+              resources_.instruction_set,
+              &totals_.emplace(totals)};
+  }
+  void start(unsigned thread) override { resources_.value_adders[thread].start(setup_, thread); }
+  void reduce(unsigned thread, support::Range piece, support::Range /*claim*/) override {
+    kernels::cpu::ValueAdder& adder = resources_.value_adders[thread];
+    if (records_ != nullptr) return adder.add_records(piece);
+    const auto* const data = static_cast<const std::byte*>(std::get<Samples>(input_.arrays).data);
+    adder.sift(*pass_.few, data + piece.begin * input_.sample_bytes, piece.size());
+  }
+  void finish(unsigned thread) override { resources_.value_adders[thread].finish(); }
+
+  void deliver(const Job& job, const std::uint64_t* totals, const Report& report) override {
+    check_all_counted(job, report.samples(Processor::cpu) + report.samples(Processor::gpu));
+    kernels::cpu::add_words(pass_.summing, {totals, pass_.result.size()}, pass_.result.data());
+  }
+
+ private:
+  // Just over 2^16 buckets, or 1.5 MiB for each thread.
+  static constexpr std::size_t max_table_words = 200'000;
+
+  const ValuePass& pass_;
+  const Input& input_;
+  CountingResources& resources_;
+  const kernels::RecordLayout* records_ = nullptr;
+  std::optional<kernels::cpu::Totals> totals_;
+  kernels::cpu::ValueAdder::Setup setup_;
+};
+
+}  // namespace cohist::engine

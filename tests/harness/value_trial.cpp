@@ -1,0 +1,177 @@
+#include "tests/harness/value_trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "src/core/sample_values.hpp"
+#include "src/engine/answers/quantiles.hpp"
+#include "src/engine/answers/statistics.hpp"
+
+namespace cohist::test {
+namespace {
+
+bool same(Number one, Number other) {
+  return one == other || (std::isnan(one) && std::isnan(other));
+}
+
+testing::AssertionResult are_statistics_of(const Statistics& got, std::span<const Number> sorted,
+                                           std::uint64_t nans, bool are_integers) {
+  const Number least = sorted.empty() ? NAN : sorted.front();
+  const Number greatest = sorted.empty() || nans > 0 ? NAN : sorted.back();
+  if (got.count != sorted.size() + nans || !same(got.min, least) || !same(got.max, greatest))
+    return testing::AssertionFailure() << "the count or an extreme is wrong";
+  const Number reach = std::max(-least, greatest);
+  if (std::isnan(greatest) || reach > 1e100) return testing::AssertionSuccess();
+
+  // Offsets from one of the values are exact where it matters, which is when all are close.
+  const auto count = static_cast<Number>(sorted.size());
+  const Number centre = static_cast<double>(sorted[sorted.size() / 2]);
+  Number sum = 0;
+  Number offsets = 0;
+  Number squares = 0;
+  for (const Number value : sorted) {
+    sum += value;
+    offsets += static_cast<double>(value) - centre;
+    squares += std::pow(static_cast<double>(value) - centre, 2);
+  }
+  const bool is_exact = are_integers && reach < 0x1p40L;
+  if (std::abs(got.sum - sum) > (is_exact ? 0 : 1e-11L * count * reach))
+    return testing::AssertionFailure() << "the sum is " << got.sum << ", not " << sum;
+  const Number deviation = std::sqrt((squares - offsets * offsets / count) / count);
+  if (std::abs(got.deviation() - deviation) > 1e-7L * deviation + 1e-150L)
+    return testing::AssertionFailure()
+           << "the deviation is " << got.deviation() << ", not " << deviation;
+  return testing::AssertionSuccess();
+}
+
+}  // namespace
+
+ValueTrial::ValueTrial(std::uint64_t seed) : dice(~seed), first_(seed), type_(first_.type) {
+  if (dice.one_in(2)) {
+    length_ = dice.pick({70'000U, 100'003U, 20'000U, 4097U});
+  } else {
+    rows_ = dice.pick({1U, 2U, 7U, 300U});
+    length_ = dice.below(dice.pick({3U, 40U, rows_ > 7 ? 300U : 9000U}));
+    labels_ = dice.pick({0U, 0U, 1U, 200U});
+    has_mask_ = dice.one_in(3);
+    rows_interleave_ = dice.one_in(3);
+  }
+  const std::size_t count = rows_ * length_;
+  const std::size_t size = size_of(type_);
+  const std::uint64_t row_groups = std::max<std::uint64_t>(labels_, 1);
+  sorted_.resize(rows_ * row_groups);
+  nans_.resize(sorted_.size());
+
+  // The labels, the mask, and then the values.
+  bytes.resize(2 * count + first_.offset + count * size);
+  for (std::size_t index = 0; const std::uint64_t bits : draw_bits(count)) {
+    const std::uint64_t label = labels_ > 0 ? dice.below(labels_ + 1) : 0;
+    const bool is_kept = !has_mask_ || !dice.one_in(3);
+    bytes[index] = static_cast<std::byte>(label);
+    bytes[count + index] = static_cast<std::byte>(is_kept);
+    const std::span own = std::span(bytes).subspan(2 * count + first_.offset + index * size, size);
+    std::memcpy(own.data(), &bits, size);
+    if (first_.byte_order != std::endian::native) std::ranges::reverse(own);
+    const std::uint64_t row = rows_interleave_ ? index % rows_ : index / length_;
+    ++index;
+    if (!is_kept || label == row_groups) continue;
+    const Number value = core::value_of(type_, bits);
+    std::isnan(value) ? void(++nans_[row * row_groups + label])
+                      : sorted_[row * row_groups + label].push_back(value);
+  }
+  for (std::vector<Number>& group : sorted_) std::ranges::sort(group);
+}
+
+std::vector<std::uint64_t> ValueTrial::draw_bits(std::size_t count) {
+  const std::uint64_t one =
+      dice.pick({dice.bits(), dice.bits(), std::uint64_t{0}, ~std::uint64_t{0}});
+  const std::uint64_t other = dice.pick({dice.bits(), one + 1, one - 1});
+  const std::uint64_t period =
+      dice.pick({3U, 64U, 67U, 71U, 79U, 83U, 37U});  // some are a sample's step
+  const std::uint64_t kind = dice.below(8);
+  const auto bell = [&] {
+    const double value = (dice.fraction() + dice.fraction() - dice.fraction() - 0.4) * 90;
+    return core::bits_of(type_, core::is_floating(type_) ? value : std::floor(value));
+  };
+  std::vector<std::uint64_t> all(count);
+  for (std::uint64_t index = 0; index < count; ++index) {
+    const std::array choices{dice.bits(),
+                             bell(),
+                             one,
+                             dice.one_in(2) ? one : other,
+                             one + index,
+                             index % period == period / 2 ? one : bell(),
+                             dice.one_in(9) ? bell() : one,
+                             one + dice.below(50)};
+    all[index] = choices.at(kind);
+  }
+  return all;
+}
+
+GroupedValues ValueTrial::input(const void* copy) const {
+  const auto* const start = static_cast<const std::byte*>(copy != nullptr ? copy : bytes.data());
+  const std::size_t count = rows_ * length_;
+  const auto array_at = [&](std::size_t offset, SampleType type) {
+    Array array{
+        count > 0 ? start + offset : nullptr, type, {rows_, length_}, {}, first_.byte_order};
+    const auto size = static_cast<std::int64_t>(size_of(type));
+    if (rows_interleave_) array.strides = {size, size * static_cast<std::int64_t>(rows_)};
+    return array;
+  };
+  GroupedValues values{.values = array_at(2 * count + first_.offset, type_), .batch_rank = 1};
+  if (has_mask_) values.keep = {array_at(count, SampleType::u8)};
+  if (labels_ == 0) return values;
+  values.columns = {array_at(0, SampleType::u8)};
+  values.axes = {Axis::integer(labels_, 0, static_cast<Number>(labels_))};
+  return values;
+}
+
+Options ValueTrial::options(bool with_gpu, Memory memory) {
+  Options options = first_.options(with_gpu, memory);
+  options.kernel.reset();
+  options.partition = Partition::input;
+  return options;
+}
+
+testing::AssertionResult ValueTrial::quantiles_are_right(engine::EngineImpl& engine,
+                                                         const Options& options, const void* copy) {
+  Quantiles wanted{{}, dice.pick({QuantileMethod::lower, QuantileMethod::higher}), !dice.one_in(3)};
+  wanted.q.resize(dice.pick({1U, 2U, 3U, 3U, 20U}));
+  for (double& q : wanted.q) q = dice.pick({dice.fraction(), dice.fraction(), 0.0, 1.0, 0.5, 1e-4});
+  std::vector<Number> found(sorted_.size() * wanted.q.size(), -7);
+  engine::Passes passes{engine, options};
+  engine::find_quantiles(passes, input(copy), {type_, wanted},
+                         [&](std::size_t index, Number value) { found.at(index) = value; });
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    const std::size_t group = index / wanted.q.size();
+    const std::vector<Number>& sorted = sorted_[group];
+    Number right = NAN;
+    if (!sorted.empty() && (wanted.skip_nan || nans_[group] == 0)) {
+      const double rank =
+          static_cast<double>(sorted.size() - 1) * wanted.q[index % wanted.q.size()];
+      const bool is_lower = wanted.method == QuantileMethod::lower;
+      right = sorted[static_cast<std::size_t>(is_lower ? std::floor(rank) : std::ceil(rank))];
+    }
+    if (!same(found[index], right)) {
+      return testing::AssertionFailure() << "result " << index << " of " << name_of(type_) << " is "
+                                         << found[index] << ", not " << right;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+testing::AssertionResult ValueTrial::statistics_are_right(engine::EngineImpl& engine,
+                                                          const Options& options,
+                                                          const void* copy) const {
+  engine::Passes passes{engine, options};
+  const std::vector<Statistics> found = engine::find_statistics(passes, input(copy));
+  for (std::size_t group = 0; group < sorted_.size(); ++group) {
+    testing::AssertionResult result =
+        are_statistics_of(found.at(group), sorted_[group], nans_[group], !core::is_floating(type_));
+    if (!result) return result << " in group " << group << " of " << name_of(type_);
+  }
+  return testing::AssertionSuccess();
+}
+
+}  // namespace cohist::test
