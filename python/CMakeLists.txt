@@ -4,8 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(cohist_python NOMINSIZE NB_SUPPRESS_WARNINGS
-                    src/arrow.cpp src/axis.cpp src/engine.cpp src/histogram.cpp
-                    src/memory.cpp src/module.cpp)
+                    src/answers.cpp src/arrow.cpp src/axis.cpp src/engine.cpp
+                    src/histogram.cpp src/memory.cpp src/module.cpp)
 cohist_target_defaults(cohist_python)
 set_target_properties(cohist_python PROPERTIES OUTPUT_NAME _core)
 target_link_libraries(cohist_python PRIVATE cohist)

@@ -17,6 +17,16 @@ histogram = _engine.default_engine.histogram
 histogram2d = _engine.default_engine.histogram2d
 histogramdd = _engine.default_engine.histogramdd
 bincount = _engine.default_engine.bincount
+quantile = _engine.default_engine.quantile
+percentile = _engine.default_engine.percentile
+median = _engine.default_engine.median
+nanquantile = _engine.default_engine.nanquantile
+nanpercentile = _engine.default_engine.nanpercentile
+nanmedian = _engine.default_engine.nanmedian
+binned_statistic = _engine.default_engine.binned_statistic
+binned_statistic_2d = _engine.default_engine.binned_statistic_2d
+binned_statistic_dd = _engine.default_engine.binned_statistic_dd
+label_statistics = _engine.default_engine.label_statistics
 
 __all__ = [
     "Axis",
@@ -27,10 +37,20 @@ __all__ = [
     "Span",
     "WorkerReport",
     "bincount",
+    "binned_statistic",
+    "binned_statistic_2d",
+    "binned_statistic_dd",
     "histogram",
     "histogram2d",
     "histogramdd",
+    "label_statistics",
+    "median",
+    "nanmedian",
+    "nanpercentile",
+    "nanquantile",
+    "percentile",
     "pinned_empty",
+    "quantile",
 ]
 
 if not _typing.TYPE_CHECKING:

@@ -116,6 +116,8 @@ class Stream:
     def end_of_run(self, start: int) -> int:
         """How far one read from this row can go. That is `start` itself if the rows have ended."""
         if start < self._first_row:
+            if not self.can_rewind:
+                raise ValueError("this needs a stream's rows again, and it can be read only once")
             self._open()
         while start >= (end := self._first_row + self._batch.length):
             if (array := next(self._arrays, None)) is None:

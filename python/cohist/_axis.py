@@ -23,7 +23,7 @@ class Traits(NamedTuple):
 class Axis:
     """The edges of some bins. A sample x is in bin i when `edges[i] <= x < edges[i + 1]`.
 
-    Make one with `regular`, `integer` or `variable`. It cannot be changed.
+    Make one with `regular`, `integer`, `variable` or `floating`. It cannot be changed.
     """
 
     __module__ = "cohist"
@@ -34,7 +34,7 @@ class Axis:
     traits = Traits()
 
     def __init__(self) -> None:
-        raise TypeError("make an Axis with Axis.regular, Axis.integer or Axis.variable")
+        raise TypeError("make an Axis with Axis.regular, .integer, .variable or .floating")
 
     @classmethod
     def regular(
@@ -61,6 +61,15 @@ class Axis:
             warnings.warn(note, RuntimeWarning, stacklevel=2)
         given = to_numpy(edges)
         return cls._of(_core.Axis.variable(exact_numbers(given)), given.dtype, label)
+
+    @classmethod
+    def floating(cls, bits: int = 7, *, dtype: DTypeLike = float, label: str = "") -> Self:
+        """Needs no range. It has `2**bits` bins for each power of two, and so a bin for every
+        finite value of `dtype`. A narrower `dtype` makes a smaller histogram."""
+        if not 0 <= operator.index(bits) <= 52:
+            raise ValueError(f"a floating axis cannot have {bits} bits")
+        compiled = _core.Axis.floating(bits, type_of(np.dtype(dtype)))
+        return cls._of(compiled, VALUE_TYPES[F64], label)
 
     @classmethod
     def _of(cls, compiled: _core.Axis, dtype: np.dtype[Any], label: str = "") -> Self:
@@ -95,7 +104,7 @@ class Axis:
         return halves if np.array_equal(halves, doubles) else doubles
 
     def _large_edges(self, doubles: NDArray[np.float64]) -> NDArray[Any]:
-        exact = self._exact_edges()
+        exact = self._compiled.exact_edges()
         reach = max(-exact[0], exact[-1])
         if self._dtype.itemsize < 8 or not 2**53 < reach <= 2**64 or any(e % 1 for e in exact):
             return doubles
@@ -107,9 +116,6 @@ class Axis:
             ):
                 return np.array(whole, dtype)
         return np.array(whole, object)
-
-    def _exact_edges(self) -> list[float]:
-        return [self._compiled.edge(index) for index in range(len(self) + 1)]
 
     def __len__(self) -> int:
         return self._compiled.bins
@@ -141,7 +147,7 @@ class Axis:
             for rule, code in ("regular", F64), ("regular_integers", I64):
                 if self._compiled.equals(_core.Axis.regular(len(self), lo, hi, code)):
                     return rule, [lo, hi]
-        return "listed", self._exact_edges()
+        return "listed", self._compiled.exact_edges()
 
     @classmethod
     def _of_rule(cls, rule: str, bins: int, edges: list[float], label: str) -> Self:

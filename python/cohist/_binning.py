@@ -34,6 +34,7 @@ class Request(NamedTuple):
     binning: Binning | None
     extent_type: int = F64
     empty_type: int = F64
+    works_in_doubles: bool = False
 
     def granted(self, extent: Extent) -> Binning:
         if self.binning is not None:
@@ -41,7 +42,8 @@ class Request(NamedTuple):
         if extent[0] > extent[1]:
             compiled = _core.Axis.regular(self.bins, 0, 1, self.empty_type)
             return Binning(Axis._of(compiled, VALUE_TYPES[self.empty_type]))
-        compiled = _core.Axis.of_extent(self.bins, *extent, self.extent_type)
+        make = _core.Axis.regular if self.works_in_doubles else _core.Axis.of_extent
+        compiled = make(self.bins, *extent, self.extent_type)
         return Binning(Axis._of(compiled, VALUE_TYPES[self.extent_type]))
 
 
@@ -62,18 +64,41 @@ def requests_dd(
     bins: Any, limits: Any, sample_types: Sequence[int], units: Sequence[Any]
 ) -> list[Request]:
     """As `numpy.histogramdd`, whose edges take the type of the range."""
-    rank = len(sample_types)
+    each = _each_axis(bins, limits, len(sample_types))
+    common = type_of(
+        functools.reduce(np.promote_types, (VALUE_TYPES[code] for code in sample_types))
+    )
+    types = [code if _is_long_integer(code) else common for code in sample_types]
+    return [
+        _request(*own, code, unit, is_joint=True)
+        for own, code, unit in zip(each, types, units, strict=True)
+    ]
+
+
+def requests_as_scipy(bins: Any, limits: Any, sample_types: Sequence[int]) -> list[Request]:
+    """As `scipy.stats.binned_statistic_dd`, whose edges are worked out in doubles and then take the
+    type of the samples, if that is a floating one."""
+    common = np.result_type(*(VALUE_TYPES[code] for code in sample_types))
+    edge_dtype = common if common.kind == "f" else VALUE_TYPES[F64]
+    requests = []
+    for code, own in zip(sample_types, _each_axis(bins, limits, len(sample_types)), strict=True):
+        own_bins, ends = own
+        edge_type = code if _is_long_integer(code) else type_of(edge_dtype)
+        if not isinstance(own_bins, Axis) and np.ndim(own_bins) > 0 and not _is_long_integer(code):
+            own_bins = to_numpy(own_bins).astype(edge_dtype)
+        ends = ends if ends is None else [to_numpy(end).item() for end in ends]
+        request = request_1d(own_bins, ends, edge_type, None)
+        requests.append(request._replace(works_in_doubles=True))
+    return requests
+
+
+def _each_axis(bins: Any, limits: Any, rank: int) -> list[tuple[Any, Any]]:
     each = bins if _length(bins) is not None else [bins] * rank
     if len(each) != rank:
         raise ValueError(f"there are {len(each)} entries in bins, but {rank} coordinates")
     if limits is not None and len(limits) != rank:
         raise ValueError(f"there are {len(limits)} entries in range, but {rank} coordinates")
-    common = type_of(
-        functools.reduce(np.promote_types, (VALUE_TYPES[code] for code in sample_types))
-    )
-    types = [code if _is_long_integer(code) else common for code in sample_types]
-    ranges = [None] * rank if limits is None else limits
-    return [_request(*own, is_joint=True) for own in zip(each, ranges, types, units, strict=True)]
+    return list(zip(each, [None] * rank if limits is None else limits, strict=True))
 
 
 def bins_2d(bins: Any) -> Any:

@@ -1,5 +1,6 @@
 """Input that is read in blocks, one after another, in as many passes as a call needs."""
 
+import copy
 import functools
 import math
 import pickle
@@ -30,6 +31,12 @@ _SPOOL_MEMORY_BYTES = 16 << 20
 _OVERLAPPED_RECORDS = 1 << 15
 
 
+class _Spool:
+    """The blocks of an earlier pass, one pickle after another. Copies of a Blocks share it."""
+
+    file: IO[bytes] | None = None
+
+
 class Blocks:
     """Arguments of which some are streams or datasets, cut alike."""
 
@@ -49,7 +56,7 @@ class Blocks:
         self._axis, self._are_points = axis, are_points
         self._streams = [one for one in self._arguments if isinstance(one, Stream)]
         self._kept_dimensions = split_dimensions(axis, len(self.shape))[0]
-        self._spool: IO[bytes] | None = None
+        self._spool = _Spool()
 
         self.batch = tuple(self.shape[index] for index in self._kept_dimensions)
         if UNKNOWN_LENGTH in self.batch:
@@ -63,6 +70,30 @@ class Blocks:
         self.weights_kind = first.weights_kind
         views = [*first.columns, first.weights, *first.keep, *first.skip]
         self._record_bytes = sum(view.itemsize for view in views if view is not None)
+        self._region = tuple(slice(0, size) for size in self.shape)
+        self._tile = self._tile_shape(last=())
+
+    def unbatched(self) -> "Blocks":
+        """The same blocks, with all rows taken together."""
+        whole = copy.copy(self)
+        whole._axis, whole._kept_dimensions, whole.batch = None, (), ()
+        return whole
+
+    def by_rows(self) -> Iterator[tuple[Region | None, "Blocks"]]:
+        """Parts that have no row of the batch in common, each with its rows. None stands for those
+        where each block holds whole rows."""
+        kept = self._kept_dimensions
+        if self._streams:
+            yield None if 0 in kept else tuple(self._region[at] for at in kept), self
+            return
+        tile = self._tile_shape(last=kept)
+        columns = tuple(tile[at] if at in kept else size for at, size in enumerate(self.shape))
+        for region in [self._region] if tile == columns else regions(self._region, columns):
+            part = copy.copy(self)
+            if (region, tile) != (self._region, self._tile):
+                part._region, part._tile, part._spool = region, tile, _Spool()
+            part.size = math.prod(one.stop - one.start for one in region)
+            yield None if tile == columns else tuple(region[at] for at in kept), part
 
     def for_each(self, work: Callable[[Region, Records], None], *, is_last_pass: bool) -> None:
         """Calls work(rows of the batch, records) for one block while the next is read. The caller's
@@ -79,7 +110,7 @@ class Blocks:
             working: Future[None] | None = None
             for number, (region, pieces) in enumerate(self._blocks()):
                 size = math.prod(part.stop - part.start for part in region)
-                if number == 0 and not is_last_pass and self._spool is None:
+                if number == 0 and not is_last_pass and self._spool.file is None:
                     spool = self._new_spool(size, time.perf_counter() - began)
                 if working is not None:
                     working.result()
@@ -91,7 +122,7 @@ class Blocks:
                 working.result()
         if spool is not None:
             pickle.dump(None, spool)
-            self._spool = spool
+            self._spool.file = spool
 
     def _new_spool(self, first_records: int, first_seconds: float) -> IO[bytes] | None:
         """A place for a plain copy of the blocks, if later passes should read that."""
@@ -103,26 +134,25 @@ class Blocks:
         if not is_wanted:
             return None
         spool = tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES)  # noqa: SIM115
-        weakref.finalize(self, spool.close)
+        weakref.finalize(self._spool, spool.close)
         return spool
 
     def _blocks(self) -> Iterator[tuple[Region, list[Any]]]:
-        if self._spool is not None:
-            self._spool.seek(0)
-            return iter(functools.partial(pickle.load, self._spool), None)
+        if (spool := self._spool.file) is not None:
+            spool.seek(0)
+            return iter(functools.partial(pickle.load, spool), None)
         return (
-            (one, self._read(one)) for one in (self._runs() if self._streams else self._tiles())
+            (one, self._read(one))
+            for one in (self._runs() if self._streams else regions(self._region, self._tile))
         )
 
-    def _tiles(self) -> Iterator[Region]:
+    def _tile_shape(self, last: tuple[int, ...]) -> tuple[int, ...]:
         chunks = (one.chunk for one in self._arguments if isinstance(one, Dataset))
         chunk = next(chunks, (1,) * len(self.shape))
-        return regions(
-            self.shape, block_shape(self.shape, chunk, BLOCK_BYTES // self._record_bytes)
-        )
+        return block_shape(self.shape, chunk, BLOCK_BYTES // self._record_bytes, last)
 
     def _runs(self) -> Iterator[Region]:
-        start, rest = 0, [slice(0, size) for size in self.shape[1:]]
+        start, rest = 0, self._region[1:]
         while (stop := min(stream.end_of_run(start) for stream in self._streams)) > start:
             yield slice(start, stop), *rest
             start = stop

@@ -1,6 +1,5 @@
 """What NumPy's four functions do, with the engine doing the counting."""
 
-import functools
 import operator
 from typing import Any
 
@@ -10,12 +9,12 @@ from numpy.typing import NDArray
 from cohist import _core
 from cohist._axis import Axis
 from cohist._binning import grant, request_1d, requests_dd
+from cohist._estimators import estimate_bins
 from cohist._input import Input
-from cohist._records import Records
 from cohist._runner import Runner
 from cohist._sums import Sums, Weights, check_size
 from cohist._units import expressed_in, unit_of, unit_or_dimensionless, with_unit_of
-from cohist._views import for_numpy, to_numpy
+from cohist._views import for_numpy
 
 
 def histogram(
@@ -29,7 +28,7 @@ def histogram(
     """`given` are the caller's own array and weights, for their units."""
     unit = unit_or_dimensionless(given[0])
     if isinstance(bins, str):
-        bins = _estimate_bins(records, bins, expressed_in(unit, limits))
+        bins = estimate_bins(runner, records, bins, expressed_in(unit, limits))
     request = request_1d(bins, limits, records.columns[0].type, unit)
     check_size(records.batch, (request.bins,))
     by_value = runner.count_by_value(records) if request.binning is None else None
@@ -113,21 +112,6 @@ def density_dd(counts: Any, edges: list[Any]) -> Any:
     for index, own in enumerate(edges):
         counts = counts / (own[1:] - own[:-1]).reshape((-1,) + (1,) * (rank - 1 - index))
     return counts / total
-
-
-def _estimate_bins(records: Input, name: str, limits: Any) -> int:
-    if records.weights is not None:
-        raise TypeError("the number of bins cannot be estimated for weighted data")
-    if not isinstance(records, Records):
-        raise for_numpy("an estimator needs the whole array")
-    values = to_numpy(records.columns[0].source)
-    masks = [to_numpy(view.source) != 0 for view in records.keep]
-    masks += [to_numpy(view.source) == 0 for view in records.skip]
-    if masks:
-        values = values[np.broadcast_to(functools.reduce(operator.and_, masks), values.shape)]
-    if limits is None and values.size and not np.isfinite([values.min(), values.max()]).all():
-        values = values[np.isfinite(values)]
-    return len(np.histogram_bin_edges(values, name, limits)) - 1
 
 
 def _regroup(by_value: _core.Histogram, records: Input, axis: Axis) -> Sums:

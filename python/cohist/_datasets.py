@@ -33,20 +33,22 @@ class Dataset:
         return np.asanyarray(self._values[region])
 
 
-def block_shape(shape: tuple[int, ...], chunk: tuple[int, ...], elements: int) -> tuple[int, ...]:
+def block_shape(
+    shape: tuple[int, ...], chunk: tuple[int, ...], elements: int, last: tuple[int, ...] = ()
+) -> tuple[int, ...]:
     """As many whole chunks as fit in so many elements, and at least one. The last dimension grows
-    first, since that is the order in which files are written."""
+    first, since files are written in that order. But those in `last` wait for all others."""
     block = [max(min(pair), 1) for pair in zip(shape, chunk, strict=False)]
-    for index in reversed(range(len(block))):
+    for index in sorted(reversed(range(len(block))), key=lambda at: at in last):
         times = max(elements // math.prod(block), 1)
         block[index] = max(min(block[index] * times, shape[index]), 1)
     return tuple(block)
 
 
-def regions(shape: tuple[int, ...], block: tuple[int, ...]) -> Iterator[Region]:
+def regions(whole: Region, block: tuple[int, ...]) -> Iterator[Region]:
     return itertools.product(
         *(
-            [slice(start, min(start + step, size)) for start in range(0, size, step)]
-            for size, step in zip(shape, block, strict=True)
+            [slice(at, min(at + step, part.stop)) for at in range(part.start, part.stop, step)]
+            for part, step in zip(whole, block, strict=True)
         )
     )

@@ -8,13 +8,15 @@ from cohist import _counting, _fallback
 from cohist._binning import bins_2d
 from cohist._input import coordinates_of, input_of
 from cohist._options import Alpha, Kernel, Options, Partition, compiled
+from cohist._quantiles import QuantileMethods
 from cohist._records import AxisLike
 from cohist._report import Report, Worklist, report_of
 from cohist._runner import Engines, Runner
+from cohist._statistics import StatisticsMethods
 from cohist._units import with_unit_of
 
 
-class Engine:
+class Engine(QuantileMethods, StatisticsMethods):
     """Counts with one set of choices, and keeps its threads and GPU buffers from call to call.
 
     `cohist.histogram` and its kin are the methods of a default engine. What is left as None is
@@ -197,16 +199,6 @@ class Engine:
             _fallback.check(cause, axis)
         x, weights = _fallback.unmasked([x, weights], mask)
         return np.bincount(x, weights, minlength)
-
-    def _runner(self, alpha: Alpha | None = None, threads: int | None = None) -> Runner:
-        if alpha is None and threads is None:
-            return self._usual
-        usual = self._usual.options
-        options = usual._replace(
-            alpha=usual.alpha if alpha is None else alpha,
-            threads=usual.threads if threads is None else threads,
-        )
-        return self._usual._replace(options=options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the choices travel."""

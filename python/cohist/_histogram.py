@@ -1,10 +1,11 @@
+import math
 import operator
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cohist import _core, _uhi_read, _uhi_write
 from cohist._axis import Axis, Traits
@@ -241,6 +242,21 @@ class Histogram:
         shown = values.view(np.int64 if is_count and not np.any(values >> 63) else values.dtype)
         shown.flags.writeable = False
         return shown
+
+    def quantile_bounds(self, q: ArrayLike) -> tuple[Any, Any]:
+        """The two edges between which a quantile lies, without the NaNs.
+
+        A bound is infinite if the quantile is outside the bins, and NaN if there are no samples.
+        Each has the shape of `q`, followed by that of the batch.
+        """
+        fractions, rows = np.asarray(q, float), math.prod(self.batch)
+        with self._lock.inner:
+            bounds = self._state.compiled.quantile_bounds
+            pairs = [bounds(one, row) for one in fractions.ravel().tolist() for row in range(rows)]
+        are_doubles = all(type(edge) is float for pair in pairs for edge in pair)
+        found = np.array(pairs, float if are_doubles else object)
+        low, high = np.moveaxis(found.reshape(*fractions.shape, *self.batch, 2), -1, 0)
+        return low, high
 
     def to_numpy(self) -> tuple[NDArray[Any], ...]:
         """A copy of the values, and each axis's edges."""

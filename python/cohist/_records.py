@@ -18,7 +18,7 @@ Dimensions = AxisLike | slice
 
 
 class Records(NamedTuple):
-    """The first four fields are read by the compiled module. The batch's dimensions come first."""
+    """The compiled module reads these fields. The batch's dimensions come first."""
 
     columns: list[View]
     weights: View | None
@@ -33,6 +33,9 @@ class Records(NamedTuple):
     @property
     def size(self) -> int:
         return math.prod(self.columns[0].shape)
+
+    def unbatched(self) -> "Records":
+        return self._replace(batch=())
 
     @property
     def weights_kind(self) -> Weights:

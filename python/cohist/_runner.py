@@ -18,7 +18,7 @@ from cohist._blocks import Blocks
 from cohist._datasets import Region
 from cohist._input import Input
 from cohist._locks import Lock
-from cohist._options import USUAL_OPTIONS, Options, compiled
+from cohist._options import USUAL_OPTIONS, Alpha, Options, compiled
 from cohist._records import Records
 from cohist._sums import Sums, Weights
 
@@ -78,7 +78,7 @@ class Engines:
             self._spares.append(spare)
 
 
-def _warn_caller(note: str) -> None:
+def warn_caller(note: str) -> None:
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == "cohist":
         level, frame = level + 1, frame.f_back
@@ -92,13 +92,13 @@ class Runner(NamedTuple):
     options: Options
 
     def fill(self, histogram: _core.Histogram, records: Records) -> None:
-        self._announce(self._fill(histogram, records))
+        self.announce(self._fill(histogram, records))
 
     def fill_new(self, axes: Sequence[Axis], records: Input) -> Sums:
         if isinstance(records, Blocks):
             return self._fill_blocks(axes, records)
         sums, report = self._fill_new(axes, records)
-        self._announce(report)
+        self.announce(report)
         return sums
 
     def partial_sums(
@@ -128,19 +128,22 @@ class Runner(NamedTuple):
         if axis is None:
             return None
         histogram = _core.Histogram([axis], Weights.NONE, ())
-        self._fill_each(records, lambda _, block: self._fill(histogram, block))
+        self.for_each(records, lambda _, block: self._fill(histogram, block))
         return histogram
 
-    def extents(self, records: Input) -> list[Extent]:
-        """For each column. With no finite sample, the first exceeds the second."""
+    def extents(self, records: Input, columns: int | None = None) -> list[Extent]:
+        """For each of so many columns. With no finite sample, the first exceeds the second."""
         if isinstance(records, Records):
-            return self.engines.run(_core.Engine.extents, (records,), records, self.options)
-        found = [[(math.inf, -math.inf)] * len(records.columns)]
-        records.for_each(lambda _, block: found.append(self.extents(block)), is_last_pass=False)
+            records = records._replace(columns=records.columns[:columns]) if columns else records
+            return self.run(_core.Engine.extents, records, records)
+        found = [[(math.inf, -math.inf)] * len(records.columns[:columns])]
+        records.for_each(
+            lambda _, block: found.append(self.extents(block, columns)), is_last_pass=False
+        )
         return widest(found)
 
     def _fill(self, histogram: _core.Histogram, records: Records) -> _core.Report:
-        return self.engines.run(_core.Engine.fill, (histogram, records), records, self.options)
+        return self.run(_core.Engine.fill, records, histogram, records)
 
     def _fill_new(self, axes: Sequence[Axis], records: Records) -> tuple[Sums, _core.Report]:
         weights = records.weights_kind
@@ -164,24 +167,34 @@ class Runner(NamedTuple):
             partial[:, *rows] += own
             return report
 
-        self._fill_each(blocks, fill)
+        self.for_each(blocks, fill)
         if not blocks.batch:
             partial += Sums.of_words(common.words(), weights, (), bins).partial()
         return Sums.of_partial(partial, weights, bins)
 
-    def _fill_each(self, records: Input, fill: Callable[[Region, Records], _core.Report]) -> None:
+    def for_each(
+        self,
+        records: Input,
+        work: Callable[[Region, Records], _core.Report],
+        *,
+        is_last_pass: bool = True,
+    ) -> None:
+        """One pass, which calls work(rows of the batch, records) for each block."""
         if isinstance(records, Records):
-            return self._announce(fill((), records))
+            return self.announce(work((), records))
         latest: collections.deque[_core.Report] = collections.deque(maxlen=1)
-        records.for_each(lambda *block: latest.append(fill(*block)), is_last_pass=True)
+        records.for_each(lambda *block: latest.append(work(*block)), is_last_pass=is_last_pass)
         for report in latest:
-            self._announce(report)
+            self.announce(report)
 
-    def _announce(self, report: _core.Report) -> None:
+    def run(self, method: Method[Result], records: Records, *arguments: Any) -> Result:
+        return self.engines.run(method, arguments, records, self.options)
+
+    def announce(self, report: _core.Report) -> None:
         """On the caller's thread, which a block's count need not run on."""
         self.engines.latest.report = report
         if report.note:
-            _warn_caller(report.note)
+            warn_caller(report.note)
 
 
 def widest(found: Sequence[Sequence[Extent]]) -> list[Extent]:
@@ -190,3 +203,19 @@ def widest(found: Sequence[Sequence[Extent]]) -> list[Extent]:
         (min(lo for lo, _ in column), max(hi for _, hi in column))
         for column in zip(*found, strict=True)
     ]
+
+
+class HasRunner:
+    """The base of Engine's groups of methods."""
+
+    _usual: Runner
+
+    def _runner(self, alpha: Alpha | None = None, threads: int | None = None) -> Runner:
+        if alpha is None and threads is None:
+            return self._usual
+        usual = self._usual.options
+        options = usual._replace(
+            alpha=usual.alpha if alpha is None else alpha,
+            threads=usual.threads if threads is None else threads,
+        )
+        return self._usual._replace(options=options)

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -34,7 +35,7 @@ Number number_of(nb::handle value) {
 
 nb::object object_of(Number value) {
   const auto nearest = static_cast<double>(value);
-  if (nearest == value) return nb::float_(nearest);
+  if (nearest == value || std::isnan(nearest)) return nb::float_(nearest);
   return value < 0 ? nb::int_(static_cast<std::int64_t>(value))
                    : nb::int_(static_cast<std::uint64_t>(value));
 }
@@ -57,6 +58,17 @@ void bind_axis(nb::module_& module) {
                   })
       .def_static("variable", [](nb::handle edges) { return Axis::variable(numbers_of(edges)); })
       .def_static("sorted", [](nb::handle edges) { return Axis::sorted(numbers_of(edges)); })
+      .def_static("floating",
+                  [](unsigned bits, int type) {
+                    return Axis::floating(bits, static_cast<SampleType>(type));
+                  })
+      .def("exact_edges",
+           [](const Axis& axis) {
+             nb::list edges;
+             for (std::size_t index = 0; index <= axis.bins(); ++index)
+               edges.append(object_of(axis.edge(index)));
+             return edges;
+           })
       .def_prop_ro("bins", &Axis::bins)
       .def_prop_ro("includes_upper_edge", &Axis::includes_upper_edge)
       .def("edge", [](const Axis& axis, std::size_t index) { return object_of(axis.edge(index)); })

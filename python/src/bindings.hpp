@@ -13,6 +13,7 @@ namespace cohist::python {
 
 namespace nb = nanobind;
 
+void bind_answers(nb::module_& module);
 void bind_arrow(nb::module_& module);
 void bind_axis(nb::module_& module);
 void bind_engine(nb::module_& module);

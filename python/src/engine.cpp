@@ -4,64 +4,14 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "cohist/error.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/histogram.hpp"
+#include "python/src/records.hpp"
 #include "python/src/without_gil.hpp"
 #include "src/engine/value_counts.hpp"
-#include "support/waiting.hpp"
 
 namespace cohist::python {
 namespace {
-
-// Taking the GIL may mean waiting 5 ms for another thread, so it must be rare.
-constexpr double seconds_between_signal_checks = 0.1;
-
-/// A View of the package.
-Array array_of(nb::handle view) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from address_of or a Tensor
-  const auto* const data = reinterpret_cast<const void*>(nb::cast<std::uintptr_t>(view[0]));
-  constexpr std::endian other =
-      std::endian::native == std::endian::little ? std::endian::big : std::endian::little;
-  return {data, static_cast<SampleType>(nb::cast<int>(view[1])),
-          nb::cast<std::vector<std::uint64_t>>(view[2]),
-          nb::cast<std::vector<std::int64_t>>(view[3]),
-          nb::cast<bool>(view[4]) ? other : std::endian::native};
-}
-
-std::vector<Array> arrays_of(nb::handle views) {
-  std::vector<Array> arrays;
-  for (const nb::handle view : views) arrays.push_back(array_of(view));
-  return arrays;
-}
-
-/// The package's Records.
-Records records_of(nb::handle records) {
-  const nb::object weights = records[1];
-  return {arrays_of(records[0]),
-          weights.is_none() ? std::nullopt : std::optional(array_of(weights)),
-          arrays_of(records[2]), arrays_of(records[3])};
-}
-
-/// Calls work(options) without the GIL, and lets Python's signal handlers run meanwhile.
-template <class Work>
-void run_released(Options options, bool is_main_thread, const Work& work) {
-  try {
-    WithoutGil released;
-    support::Stopwatch unchecked;
-    if (is_main_thread) {
-      options.should_stop = [&] {
-        if (unchecked.seconds() < seconds_between_signal_checks) return false;
-        const bool raised = released.signal_raises();
-        unchecked = {};
-        return raised;
-      };
-    }
-    work(options);
-  } catch (const Interrupted&) {
-    throw nb::python_error();
-  }
-}
 
 Report fill(Engine& engine, CopyOnWriteHistogram& target, nb::handle arrays, const Options& options,
             bool is_main_thread) {

@@ -46,6 +46,11 @@ void bind_histogram(nb::module_& module) {
       .def("assign", assign)
       .def("check_is_idle", &CopyOnWriteHistogram::check_is_idle)
       .def("extent_of_values", extent_of_values)
+      .def("quantile_bounds",
+           [](const CopyOnWriteHistogram& self, double q, std::size_t row) {
+             const auto [low, high] = self.snapshot()->quantile_bounds(q, row);
+             return tuple_of({.min = low, .max = high});
+           })
       .def("regroup", regroup);
 }
 

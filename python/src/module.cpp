@@ -30,6 +30,7 @@ NB_MODULE(_core, module) {
 
   module.attr("version") = cohist::version();
   module.def("why_no_gpu", [] { return cohist::describe_machine().why_no_gpu; });
+  cohist::python::bind_answers(module);
   cohist::python::bind_arrow(module);
   cohist::python::bind_axis(module);
   cohist::python::bind_engine(module);

@@ -1,8 +1,12 @@
 #pragma once
 
-#include <Python.h>
 #include <cxxabi.h>
+#include <nanobind/nanobind.h>
 #include <unistd.h>
+
+#include "cohist/error.hpp"
+#include "cohist/options.hpp"
+#include "support/waiting.hpp"
 
 namespace cohist::python {
 
@@ -34,5 +38,28 @@ class WithoutGil {
 
   PyThreadState* state_ = PyEval_SaveThread();
 };
+
+// Taking the GIL may mean waiting 5 ms for another thread, so it must be rare.
+inline constexpr double seconds_between_signal_checks = 0.1;
+
+/// Calls work(options) without the GIL, and lets Python's signal handlers run meanwhile.
+template <class Work>
+void run_released(Options options, bool is_main_thread, const Work& work) {
+  try {
+    WithoutGil released;
+    support::Stopwatch unchecked;
+    if (is_main_thread) {
+      options.should_stop = [&] {
+        if (unchecked.seconds() < seconds_between_signal_checks) return false;
+        const bool raised = released.signal_raises();
+        unchecked = {};
+        return raised;
+      };
+    }
+    work(options);
+  } catch (const Interrupted&) {
+    throw nanobind::python_error();
+  }
+}
 
 }  // namespace cohist::python

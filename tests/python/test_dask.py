@@ -147,3 +147,38 @@ def test_equal_calls_get_equal_keys_and_others_do_not():
     keys = [call() for call in calls]
     assert keys == [call() for call in calls]
     assert len(set(keys)) == len(keys)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+@pytest.mark.parametrize("whole_row_bytes", [0, 1 << 20])
+def test_quantiles_are_exact(client, monkeypatch, dtype, whole_row_bytes):
+    monkeypatch.setattr("cohist._dask_quantiles._WHOLE_ROW_BYTES", whole_row_bytes)
+    values = (100 + 20 * Y.astype(float)).astype(dtype)
+    for axis in None, (1, 2):
+        got = cohist.dask.percentile(cut(values, (7, 21, 30)), [1, 50], axis, keepdims=True)
+        wanted = np.percentile(values, [1, 50], axis, keepdims=True)
+        assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
+        assert_identical(got.compute(), wanted)
+    assert cohist.dask.median(cut(values).persist()[1:]).compute() == np.median(values[1:])
+    assert cohist.dask.median(cut(values).persist()).compute() == np.median(values)
+    positive = cut(values)[cut(Y) > 0]
+    assert cohist.dask.median(positive).compute() == np.median(values[Y > 0])
+    assert cohist.dask.median(cut(values), mask=Y > 0).compute() == np.median(values[Y > 0])
+
+
+def test_a_quantile_is_lazy_holds_no_chunks_and_survives_a_killed_worker(client, tmp_path):
+    def read(block, block_id=None):
+        if block_id == (3,):
+            with open(tmp_path / "reads", "a") as reads:
+                reads.write("x")
+            if (tmp_path / "reads").read_text() == "xx":
+                os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    values = Y.ravel()
+    array = cut(values, 1440).map_blocks(read, meta=values[:0])
+    lazy = cohist.dask.quantile(array, 0.3)
+    assert lazy.name == cohist.dask.quantile(array, 0.3).name
+    assert not (tmp_path / "reads").exists()
+    assert lazy.compute() == np.quantile(values, 0.3)
+    assert len((tmp_path / "reads").read_text()) >= 3

@@ -64,6 +64,34 @@ def test_every_addition_works_in_device_memory(to_device):
         cohist.histogram(to_device(host[0]), weights=WEIGHTS)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4"])
+def test_quantiles_and_statistics_of_device_arrays(to_device, dtype):
+    array, labels = X.astype(dtype), WEIGHTS + 9
+    there = to_device(array)
+    for axis in None, 0, (1, 2):
+        got = cohist.percentile(there, [0, 1, 50, 99.9], axis)
+        assert_identical(got, np.percentile(array, [0, 1, 50, 99.9], axis))
+    assert cohist.median(there[:, 1:], mask=there[:, 1:] > 90) == np.median(
+        array[:, 1:][array[:, 1:] > 90]
+    )
+    assert_identical(cohist.histogram(there, "auto"), np.histogram(array, "auto"))
+    got = cohist.label_statistics(to_device(labels), there, median=True)
+    for name, wanted in vars(cohist.label_statistics(labels, array, median=True, alpha=1)).items():
+        np.testing.assert_allclose(getattr(got, name), wanted, rtol=1e-10)
+
+
+@pytest.mark.parametrize("worklist", ["shared", "host"])
+@pytest.mark.parametrize("alpha", [0, 0.3, "dynamic"])
+def test_both_sides_share_quantiles_and_statistics(alpha, worklist):
+    engine = cohist.Engine(alpha=alpha, worklist=worklist)
+    for axis in None, -1:
+        assert_identical(engine.quantile(X, [0.01, 0.5], axis), np.quantile(X, [0.01, 0.5], axis))
+        assert engine.report.worklist == worklist
+        assert alpha == "dynamic" or engine.report.samples("gpu") > 0
+    wanted = cohist.binned_statistic(X, Y + 1e9, "std", alpha=1).statistic
+    np.testing.assert_allclose(engine.binned_statistic(X, Y + 1e9, "std").statistic, wanted, 1e-10)
+
+
 @pytest.mark.parametrize("worklist", ["shared", "host"])
 @pytest.mark.parametrize("alpha", [0, 0.3, "dynamic"])
 def test_both_sides_share_host_arrays(alpha, worklist):

@@ -1,0 +1,209 @@
+"""NumPy's six functions for quantiles."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cohist import _fallback
+from cohist._arguments import in_memory
+from cohist._input import input_of
+from cohist._masked import is_masked
+from cohist._options import USUAL_OPTIONS, Alpha
+from cohist._records import AxisLike, split_dimensions
+from cohist._runner import HasRunner, Runner, warn_caller
+from cohist._selection import Nans, Rule, check_not_empty, select
+from cohist._units import with_unit_of
+from cohist._views import for_numpy, is_for_numpy, to_numpy
+
+# NumPy selects among 16-bit integers with vector instructions.
+_NUMPYS_MEDIANS = {np.dtype(name): 1 << 14 for name in "BbIiLlefd"} | dict.fromkeys(
+    map(np.dtype, "Hh"), 1 << 17
+)
+
+
+class _Call(NamedTuple):
+    twin: Callable[..., Any]
+    q: Any
+    whole: int
+    method: str | None  # none for a median
+    nans: Nans
+    axis: AxisLike
+    out: Any
+    keepdims: bool
+
+    def answer(self, runner: Runner, a: Any, weights: Any, mask: Any) -> Any:
+        try:
+            if weights is not None:
+                raise for_numpy("cohist has no weighted quantiles")
+            results = self._select(runner, a, mask)
+        except TypeError as cause:
+            if not is_for_numpy(cause):
+                raise
+        else:
+            if self.out is None:
+                return with_unit_of(a, results[()])
+            if self.out.shape != results.shape:
+                raise ValueError(f"out has the shape {self.out.shape}, not {results.shape}")
+            np.copyto(self.out, results, "same_kind")
+            return self.out
+        return self._by_numpy(a, weights, mask)
+
+    def _select(self, runner: Runner, a: Any, mask: Any) -> Any:
+        records = input_of([a], None, mask, self.axis)
+        if records.size == 0:
+            raise for_numpy("there are no values")
+        sample_type = records.columns[0].type
+        if self.method is None:
+            rule = Rule.median(sample_type, self.nans)
+        else:
+            rule = Rule.of(sample_type, self.q, self.whole, self.method, self.nans)
+        results, empty_groups = select(runner, records, rule)
+        if note := check_not_empty(empty_groups, rule):
+            warn_caller(note)
+        if not self.keepdims:
+            return results
+        counted = split_dimensions(self.axis, len(records.shape))[1]
+        return np.expand_dims(results, [len(rule.shape) + index for index in counted])
+
+    def _by_numpy(self, a: Any, weights: Any, mask: Any) -> Any:
+        values, weights = in_memory(a), in_memory(weights)
+        keepdims = self.keepdims
+        if mask is not None or any(is_masked(one) and one.mask.any() for one in (values, weights)):
+            if self.axis is not None or keepdims:
+                raise TypeError("NumPy takes this call, so a mask cannot go with axis or keepdims")
+            values, weights = _fallback.unmasked([values, weights], mask)
+        values = with_unit_of(a, to_numpy(values))
+        if self.method is None:
+            return self.twin(values, self.axis, self.out, False, keepdims)
+        weights = None if weights is None else to_numpy(weights)
+        return self.twin(
+            values, self.q, self.axis, self.out, False, self.method, keepdims, weights=weights
+        )
+
+
+class QuantileMethods(HasRunner):
+    def _leaves_to_numpy(self, a: Any, alpha: Alpha | None, threads: int | None) -> bool:
+        """Whether a median is so small that describing it to the engine would take longer."""
+        is_small = type(a) is np.ndarray and a.size <= _NUMPYS_MEDIANS.get(a.dtype, -1)
+        return (
+            is_small and alpha is None and threads is None and self._usual.options == USUAL_OPTIONS
+        )
+
+    def quantile(
+        self,
+        a: Any,
+        q: Any,
+        axis: AxisLike = None,
+        out: Any = None,
+        overwrite_input: bool = False,
+        method: str = "linear",
+        keepdims: bool = False,
+        *,
+        weights: Any = None,
+        mask: Any = None,
+        alpha: Alpha | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """The values and types of `numpy.quantile`, for all that `histogram` takes.
+
+        `a` is read in a few passes, and never sorted, changed or copied whole. Missing elements are
+        left out. With `weights` the call goes to NumPy.
+
+        Args:
+            mask: takes only the elements where it is true. It is broadcast to `a`.
+            alpha, threads: as for `Engine`.
+        """
+        call = _Call(np.quantile, q, 1, method, Nans.SPREAD, axis, out, keepdims)
+        return call.answer(self._runner(alpha, threads), a, weights, mask)
+
+    def percentile(
+        self,
+        a: Any,
+        q: Any,
+        axis: AxisLike = None,
+        out: Any = None,
+        overwrite_input: bool = False,
+        method: str = "linear",
+        keepdims: bool = False,
+        *,
+        weights: Any = None,
+        mask: Any = None,
+        alpha: Alpha | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """As `quantile`, with `q` from 0 to 100."""
+        call = _Call(np.percentile, q, 100, method, Nans.SPREAD, axis, out, keepdims)
+        return call.answer(self._runner(alpha, threads), a, weights, mask)
+
+    def median(
+        self,
+        a: Any,
+        axis: AxisLike = None,
+        out: Any = None,
+        overwrite_input: bool = False,
+        keepdims: bool = False,
+        *,
+        mask: Any = None,
+        alpha: Alpha | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """As `numpy.median`, with the additions of `quantile`."""
+        if mask is None and self._leaves_to_numpy(a, alpha, threads):
+            return np.median(a, axis, out, False, keepdims)
+        call = _Call(np.median, None, 1, None, Nans.SPREAD, axis, out, keepdims)
+        return call.answer(self._runner(alpha, threads), a, None, mask)
+
+    def nanquantile(
+        self,
+        a: Any,
+        q: Any,
+        axis: AxisLike = None,
+        out: Any = None,
+        overwrite_input: bool = False,
+        method: str = "linear",
+        keepdims: bool = False,
+        *,
+        weights: Any = None,
+        mask: Any = None,
+        alpha: Alpha | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """As `quantile`, without the NaNs."""
+        call = _Call(np.nanquantile, q, 1, method, Nans.SKIPPED, axis, out, keepdims)
+        return call.answer(self._runner(alpha, threads), a, weights, mask)
+
+    def nanpercentile(
+        self,
+        a: Any,
+        q: Any,
+        axis: AxisLike = None,
+        out: Any = None,
+        overwrite_input: bool = False,
+        method: str = "linear",
+        keepdims: bool = False,
+        *,
+        weights: Any = None,
+        mask: Any = None,
+        alpha: Alpha | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """As `percentile`, without the NaNs."""
+        call = _Call(np.nanpercentile, q, 100, method, Nans.SKIPPED, axis, out, keepdims)
+        return call.answer(self._runner(alpha, threads), a, weights, mask)
+
+    def nanmedian(
+        self,
+        a: Any,
+        axis: AxisLike = None,
+        out: Any = None,
+        overwrite_input: bool = False,
+        keepdims: bool = False,
+        *,
+        mask: Any = None,
+        alpha: Alpha | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """As `median`, without the NaNs."""
+        call = _Call(np.nanmedian, None, 1, None, Nans.SKIPPED, axis, out, keepdims)
+        return call.answer(self._runner(alpha, threads), a, None, mask)

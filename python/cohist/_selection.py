@@ -1,0 +1,166 @@
+"""Exact quantiles of any input. Its last column has the values, and the others go with the axes."""
+
+import enum
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohist import _core
+from cohist._axis import F64, Axis
+from cohist._blocks import Blocks
+from cohist._datasets import Region
+from cohist._input import Input
+from cohist._records import Records
+from cohist._runner import Runner
+from cohist._views import VALUE_TYPES, for_numpy, to_numpy, type_of
+
+# In the order of QuantileMethod.
+METHODS = (
+    "linear",
+    "inverted_cdf",
+    "averaged_inverted_cdf",
+    "closest_observation",
+    "interpolated_inverted_cdf",
+    "hazen",
+    "weibull",
+    "median_unbiased",
+    "normal_unbiased",
+    "lower",
+    "higher",
+    "midpoint",
+    "nearest",
+)
+_MEDIAN = -1
+
+
+class Nans(enum.IntEnum):
+    SPREAD = 0
+    SKIPPED = 1
+    SORTED_LAST = 2
+
+
+class Rule(NamedTuple):
+    """Which quantiles, and in which types. All but the last are the compiled rule's arguments."""
+
+    sample_type: int
+    q: tuple[float, ...]
+    method: int
+    nans: int
+    position_type: int
+    result_type: int
+    interpolates: bool
+    shape: tuple[int, ...]
+
+    @staticmethod
+    def of(sample_type: int, q: Any, whole: int, method: str, nans: Nans) -> "Rule":
+        """As NumPy reads its arguments. `q` is in parts of `whole`, which is 1 or 100."""
+        if method not in METHODS:
+            raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+        kind: Any
+        if type(q) in (int, float):  # which have no say in the type of the result
+            q = q if whole == 1 else q / whole
+            kind, fractions, shape = type(q), (float(q),), ()
+        else:
+            q = to_numpy(q) if whole == 1 else np.true_divide(to_numpy(q), whole)
+            type_of(q.dtype)
+            kind, fractions, shape = q.dtype, tuple(q.astype(float).ravel().tolist()), q.shape
+        if not all(0 <= fraction <= 1 for fraction in fractions):
+            name = "Quantiles" if whole == 1 else "Percentiles"
+            raise ValueError(f"{name} must be in the range [0, {whole}]")
+        types = _types(sample_type, kind, isinstance(kind, type), method)
+        return Rule(sample_type, fractions, METHODS.index(method), int(nans), *types, shape)
+
+    @staticmethod
+    def median(sample_type: int, nans: Nans) -> "Rule":
+        dtype = VALUE_TYPES[sample_type]
+        result_type = type_of(dtype) if dtype.kind == "f" else F64
+        return Rule(sample_type, (0.5,), _MEDIAN, int(nans), F64, result_type, True, ())
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return VALUE_TYPES[self.result_type]
+
+    def compiled(self) -> _core.QuantileRule:
+        return _core.QuantileRule(*self[:-1])
+
+
+@functools.cache
+def _types(sample_type: int, kind: Any, is_weak: bool, method: Any) -> tuple[int, int, bool]:
+    """The last three of the compiled rule's arguments. NumPy itself shows the result's type."""
+    if np.dtype(kind).kind == "b":
+        raise for_numpy("q must be a number")
+    q = kind(0) if is_weak else np.zeros(1, kind)
+    result = np.quantile(np.zeros(2, VALUE_TYPES[sample_type]), q, method=method).dtype
+    is_whole = np.dtype(kind).kind != "f"
+    interpolates = result.kind == "f" and not (is_whole and method == "linear")
+    return F64 if is_whole else type_of(np.dtype(kind)), type_of(result), interpolates
+
+
+def select(
+    runner: Runner, records: Input, rule: Rule, axes: Sequence[Axis] = ()
+) -> tuple[NDArray[Any], int]:
+    """The quantiles, with the shape (*q, *batch, *bins), and how many groups have no value."""
+    bins = tuple(map(len, axes))
+    results = np.empty(rule.shape + records.batch + bins, rule.dtype)
+    compiled, edges = rule.compiled(), [axis._compiled for axis in axes]
+    if isinstance(records, Records):
+        report, empty = runner.run(_core.quantiles, records, compiled, records, edges, results)
+        runner.announce(report)
+        return results, empty
+
+    empty_groups = []
+
+    def place_of(rows: Region) -> NDArray[Any]:
+        return results[(slice(None),) * len(rule.shape) + rows + (...,)]
+
+    def select_whole_rows(rows: Region, block: Records) -> _core.Report:
+        part = np.empty(place_of(rows).shape, rule.dtype)
+        report, empty = runner.run(_core.quantiles, block, compiled, block, edges, part)
+        place_of(rows)[...] = part
+        empty_groups.append(empty)
+        return report
+
+    for rows, blocks in records.by_rows():
+        if rows is None:
+            runner.for_each(blocks, select_whole_rows)
+            continue
+        count = math.prod(one.stop - one.start for one in rows)
+        selection = _core.Selection(compiled, count, math.prod(bins), [])
+        while not selection.is_done:
+            selection.advance(_sift(runner, blocks, selection, edges))
+        part = np.empty(place_of(rows).shape, rule.dtype)
+        empty_groups.append(selection.deliver(compiled, part))
+        place_of(rows)[...] = part
+    return results, sum(empty_groups)
+
+
+def _sift(
+    runner: Runner, blocks: Blocks, selection: _core.Selection, edges: list[_core.Axis]
+) -> NDArray[np.uint64]:
+    buckets = np.zeros(selection.words, np.uint64)
+    runner.for_each(
+        blocks,
+        lambda _, block: runner.run(_core.sift, block, selection, block, edges, buckets),
+        is_last_pass=selection.most_passes == 1,
+    )
+    return buckets
+
+
+def add_buckets(parts: Sequence[NDArray[np.uint64]]) -> NDArray[np.uint64]:
+    """A bucket is a count, and two words that keep the greater value."""
+    total: NDArray[np.uint64] = functools.reduce(np.maximum, parts).copy()
+    total[::3] = sum(part[::3] for part in parts)
+    return total
+
+
+def check_not_empty(empty_groups: int, rule: Rule) -> str | None:
+    """The warning for groups with no value, whose quantiles are NaN."""
+    if empty_groups and rule.dtype.kind != "f":
+        raise ValueError("a slice has no values, and its integer quantile cannot be NaN")
+    if not empty_groups:
+        return None
+    return "All-NaN slice encountered" if rule.nans == Nans.SKIPPED else "a slice has no values"

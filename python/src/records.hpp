@@ -1,0 +1,38 @@
+// The package's Records, whose Views have the addresses of the arrays.
+#pragma once
+
+#include <nanobind/stl/vector.h>
+
+#include <vector>
+
+#include "cohist/records.hpp"
+#include "python/src/bindings.hpp"
+
+namespace cohist::python {
+
+/// A View of the package.
+inline Array array_of(nb::handle view) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from address_of or a Tensor
+  const auto* const data = reinterpret_cast<const void*>(nb::cast<std::uintptr_t>(view[0]));
+  constexpr std::endian other =
+      std::endian::native == std::endian::little ? std::endian::big : std::endian::little;
+  return {data, static_cast<SampleType>(nb::cast<int>(view[1])),
+          nb::cast<std::vector<std::uint64_t>>(view[2]),
+          nb::cast<std::vector<std::int64_t>>(view[3]),
+          nb::cast<bool>(view[4]) ? other : std::endian::native};
+}
+
+inline std::vector<Array> arrays_of(nb::handle views) {
+  std::vector<Array> arrays;
+  for (const nb::handle view : views) arrays.push_back(array_of(view));
+  return arrays;
+}
+
+inline Records records_of(nb::handle records) {
+  const nb::object weights = records[1];
+  return {arrays_of(records[0]),
+          weights.is_none() ? std::nullopt : std::optional(array_of(weights)),
+          arrays_of(records[2]), arrays_of(records[3])};
+}
+
+}  // namespace cohist::python
