@@ -39,9 +39,10 @@ include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)
 
 # The rest of the command but its command line, so that tests can link it.
 add_library(cohist_tools STATIC
-  report/chart.cpp report/figure.cpp report/formats.cpp report/heat_chart.cpp report/heat_figure.cpp
+  report/chart.cpp report/figure.cpp report/figures.cpp report/formats.cpp
+  report/heat_chart.cpp report/heat_figure.cpp
   report/heat_map.cpp report/joined_report.cpp report/plot.cpp report/result.cpp report/scale.cpp
-  report/statistics.cpp report/svg.cpp report/trace_formats.cpp report/uhi_read.cpp
+  report/summaries.cpp report/svg.cpp report/trace_formats.cpp report/uhi_read.cpp
   report/uhi_storage.cpp report/uhi_write.cpp report/values.cpp report/wording.cpp
   experiment/joint_reference.cpp experiment/placed.cpp experiment/reference.cpp
   experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
@@ -65,7 +66,8 @@ endif()
 add_executable(cohist_cli
   cli/arguments.cpp cli/axis_flags.cpp cli/bench.cpp cli/channel_counter.cpp cli/count.cpp
   cli/count_input.cpp cli/exact_sums.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp cli/main.cpp
-  cli/presenter.cpp cli/saved.cpp cli/sweep.cpp cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
+  cli/presenter.cpp cli/saved.cpp cli/stats.cpp cli/summariser.cpp cli/sweep.cpp
+  cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)
 cohist_precompile(cohist_cli fmt/format.h)
 set_target_properties(cohist_cli PROPERTIES OUTPUT_NAME cohist

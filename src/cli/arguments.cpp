@@ -164,6 +164,31 @@ class Flags {
         ->needs(files);
   }
 
+  void ignore(CLI::Option* files, io::ReadOptions& reading) {
+    text("--ignore", "VALUE|nodata", "Leave out this value, or what the file marks as no data",
+         [&reading](Text given) {
+           reading.ignores_marked = io::same_in_any_case(given, "nodata");
+           if (!reading.ignores_marked) reading.ignore = parse_number("--ignore", given);
+         })
+        ->needs(files);
+  }
+
+  void who_counts(Options& options) {
+    heading("Who counts");
+    text("-a,--alpha", "X",
+         "0 to 1: the CPU's share. dynamic: the shared worklist.\nauto: the fastest (default)",
+         [&options](Text given) { options.split = parse_alpha(given); });
+    size<unsigned>("-t,--threads", "N", "CPU workers; 0 for none (all usable cores)",
+                   options.threads, 0, support::max_threads);
+    text("-d,--device", "N[,N]|none", "The GPUs (0)",
+         [&options](Text given) { options.devices = parse_devices(given); });
+    size<unsigned>("-g,--blocks", "N", "GPU blocks (as many as run at once)", options.blocks, 0,
+                   support::max_blocks);
+    size<unsigned>("-i,--block-threads", "N", "Threads in a block (1024)", options.block_threads, 1,
+                   support::max_block_threads);
+    methods(options);
+  }
+
   void presentation(Presentation& asked) {
     choice("--format", "chart|csv|json", "What to print (chart)", asked.format,
            {"chart", "csv", "json"});
@@ -189,14 +214,7 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
   flags.axes(request.axes);
   flags.toggle("--clamp", "Put underflow and overflow into the end bins", request.clamp);
   flags.toggle("--log", "Space the edges logarithmically", request.axes.logarithmic);
-  flags
-      .text("--ignore", "VALUE|nodata", "Leave out this value, or what the file marks as no data",
-            [&](Text given) {
-              request.reading.ignores_marked = io::same_in_any_case(given, "nodata");
-              if (!request.reading.ignores_marked)
-                request.reading.ignore = parse_number("--ignore", given);
-            })
-      ->needs(files);
+  flags.ignore(files, request.reading);
   flags.source(files, request.preset, request.reading);
   for (const char* name : {"--column", "--channel"}) {
     CLI::Option* option = command->get_option(name)->trigger_on_parse();
@@ -207,20 +225,7 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
             [&](Text given) { request.reading.weights = given; })
       ->needs(files);
 
-  flags.heading("Who counts");
-  Options& options = request.options;
-  flags.text("-a,--alpha", "X",
-             "0 to 1: the CPU's share. dynamic: the shared worklist.\nauto: the fastest (default)",
-             [&](Text given) { options.split = parse_alpha(given); });
-  flags.size<unsigned>("-t,--threads", "N", "CPU workers; 0 for none (all usable cores)",
-                       options.threads, 0, support::max_threads);
-  flags.text("-d,--device", "N[,N]|none", "The GPUs (0)",
-             [&](Text given) { options.devices = parse_devices(given); });
-  flags.size<unsigned>("-g,--blocks", "N", "GPU blocks (as many as run at once)", options.blocks, 0,
-                       support::max_blocks);
-  flags.size<unsigned>("-i,--block-threads", "N", "Threads in a block (1024)",
-                       options.block_threads, 1, support::max_block_threads);
-  flags.methods(options);
+  flags.who_counts(request.options);
   flags.named<Memory>("--place", "Copy the input into this kind of memory first (pageable)",
                       request.place);
   flags.toggle("--verify", "Compare with a plain serial count", request.verify);
@@ -236,6 +241,33 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
   cohist count scans/*.tif --ignore 0 --log-y -o plot.svg
   cohist count frame.raw --dtype u16be --bits 12 --alpha dynamic --verify
   cohist count --preset bytes --alpha dynamic --policy guided --trace trace.json)");
+  return command;
+}
+
+CLI::App* declare_stats(CLI::App& app, StatsRequest& request) {
+  CLI::App* command =
+      app.add_subcommand("stats", "Give the exact range, mean, deviation and percentiles of files");
+  auto* files =
+      command
+          ->add_option("FILE", request.input.files, "Files of one sample type; - is standard input")
+          ->type_name("");
+  Flags flags(command);
+  flags.heading("What to measure");
+  flags.text("--percentiles", "P,P", "From 0 to 100 (1,5,25,50,75,95,99)", [&](Text given) {
+    const auto parts = split_at(',', given);
+    request.percentiles.assign(parts.begin(), parts.end());
+  });
+  flags.toggle("--each-file", "A row for each file, in place of one for all", request.each_file);
+  flags.ignore(files, request.input.reading);
+  flags.source(files, request.input.preset, request.input.reading);
+  flags.who_counts(request.input.options);
+  flags.heading("Output");
+  flags.choice("--format", "table|csv|json", "What to print (table)", request.format,
+               {"table", "csv", "json"});
+  command->footer(R"(Examples:
+  cohist stats input/image.npy --percentiles 0.1,50,99.9
+  cohist stats scans/*.tif --each-file --ignore 0 --format csv
+  du -s * | cohist stats - --column 1)");
   return command;
 }
 
@@ -429,12 +461,14 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   app.set_version_flag("--version", "cohist " + std::string(version()));
   app.require_subcommand(0, 1);
   CountRequest count;
+  StatsRequest stats;
   SavedRequest saved;
   HstiRequest hsti;
   GenerateRequest generate;
   BenchRequest bench;
   SweepRequest sweep;
   const CLI::App* const counting = declare_count(app, count);
+  const CLI::App* const measuring = declare_stats(app, stats);
   const CLI::App* const showing = declare_show(app, saved);
   const CLI::App* const merging = declare_merge(app, saved);
   const CLI::App* const standing_in = declare_hsti(app, hsti);
@@ -470,6 +504,7 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   }
   if (resumed_folder) throw Error(*resumed_folder + " does not record a sweep");
   if (counting->parsed()) return [count] { return run_count(count); };
+  if (measuring->parsed()) return [stats] { return run_stats(stats); };
   saved.merges = merging->parsed();
   if (showing->parsed() || merging->parsed()) return [saved] { return run_saved(saved); };
   if (standing_in->parsed()) return [hsti] { return run_hsti(hsti); };
@@ -477,7 +512,7 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   if (generating->parsed()) return [generate] { return run_generate(generate); };
   if (benchmarking->parsed()) return [bench] { return run_bench(bench); };
   throw InvalidArgument(
-      "give a command: count, show, merge, hsti, info, generate, bench or sweep (see cohist "
+      "give a command: count, stats, show, merge, hsti, info, generate, bench or sweep (see cohist "
       "--help)");
 }
 

@@ -6,10 +6,8 @@
 #include <utility>
 
 #include "cohist/error.hpp"
-#include "src/cli/console.hpp"
 #include "src/core/sample_values.hpp"
 #include "src/core/slots.hpp"
-#include "src/engine/value_counts.hpp"
 #include "src/experiment/placed.hpp"
 #include "src/report/joined_report.hpp"
 #include "src/report/values.hpp"
@@ -78,15 +76,6 @@ void ChannelCounter::fill(Histogram& histogram, const io::Block& block) {
   if (exact_sums_) exact_sums_->add(columns, *block.weights, engine_, request_.options);
 }
 
-void ChannelCounter::regroup(SampleType type, std::uint64_t bins) {
-  Histogram all(axes_.front());
-  for (const report::Channel& channel : result.channels) all += channel.histogram;
-  axes_ = {Axis::regular(bins, engine::extent_of_values(all, type))};
-  for (report::Channel& channel : result.channels) {
-    channel.histogram = engine::regroup(channel.histogram, type, axes_.front());
-  }
-}
-
 void ChannelCounter::finish() {
   if (exact_sums_) result.channels.front().histogram = std::move(*exact_sums_).finish();
   for (std::size_t index = 0; index < result.channels.size(); ++index) {
@@ -95,8 +84,6 @@ void ChannelCounter::finish() {
     if (missing_[index] > 0) histogram.writable_row<std::uint64_t>().nan += missing_[index];
     if (request_.clamp) clamp(histogram);
   }
-  if (!run.note.empty()) say(run.note);
-  if (request_.verify) say("verified: every bin equals a serial count");
 }
 
 void ChannelCounter::verify(std::size_t channel) const {

@@ -21,8 +21,6 @@ class ChannelCounter {
 
   void add(const io::Block& block);
 
-  /// Turns counts of each value into so many equal bins over the extent of all channels.
-  void regroup(SampleType type, std::uint64_t bins);
   void finish();
 
   report::Result result;

@@ -14,12 +14,21 @@
 #include "src/experiment/generator.hpp"
 #include "src/experiment/sweep/point.hpp"
 #include "src/experiment/sweep/procedure.hpp"
+#include "src/io/output.hpp"
 #include "src/io/read_options.hpp"
 #include "src/report/result.hpp"
 
 namespace cohist::cli {
 
 struct Presentation {
+  [[nodiscard]] bool saves_figure() const { return io::ending_of(output.value_or("")) == ".svg"; }
+
+  /// Whether there is a chart or a figure for a person, and whether there are numbers for programs.
+  [[nodiscard]] bool draws() const { return format == "chart" || saves_figure(); }
+  [[nodiscard]] bool gives_numbers() const {
+    return format != "chart" || (output && !saves_figure());
+  }
+
   std::string format = "chart";
   report::View view;
   std::optional<std::string> output;
@@ -38,6 +47,14 @@ struct CountRequest {
   std::optional<std::string> trace;
 };
 int run_count(const CountRequest& request);
+
+struct StatsRequest {
+  CountRequest input;  ///< its files, how to read them, and who counts
+  std::vector<std::string> percentiles{"1", "5", "25", "50", "75", "95", "99"};
+  bool each_file = false;
+  std::string format = "table";
+};
+int run_stats(const StatsRequest& request);
 
 /// For show and merge: the sum of saved histograms.
 struct SavedRequest {

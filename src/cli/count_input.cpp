@@ -1,7 +1,9 @@
 #include "src/cli/count_input.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
+#include <utility>
 
 #include "cohist/error.hpp"
 #include "src/cli/console.hpp"
@@ -41,6 +43,28 @@ Number least_positive(const Samples& samples) {
   return core::value_of(samples.type, keys.bits(static_cast<Bits>(least + first)));
 }
 
+/// Whether no float has a fraction. Most that do are found out by their first few samples.
+template <class Bits>
+bool are_whole(const Samples& samples) {
+  const auto has_fraction_in = [&](support::Range range) {
+    for (std::uint64_t index = range.begin; index < range.end; ++index) {
+      Bits bits = kernels::load<Bits>(static_cast<const std::byte*>(samples.data), index);
+      if (samples.byte_order != std::endian::native) bits = kernels::byte_swapped(bits);
+      const double value = kernels::RealSum::value_of(bits, samples.type);
+      if (std::abs(value) < 0x1p53 &&
+          static_cast<double>(static_cast<std::int64_t>(value)) != value)
+        return true;
+    }
+    return false;
+  };
+  std::atomic has_fraction = has_fraction_in({0, std::min<std::uint64_t>(samples.count, 64)});
+  if (has_fraction) return false;
+  support::for_each_slice(samples.count, 1 << 20, [&](support::Range slice) {
+    if (has_fraction_in(slice)) has_fraction = true;
+  });
+  return !has_fraction;
+}
+
 }  // namespace
 
 CountInput::CountInput(const CountRequest& request)
@@ -58,15 +82,22 @@ CountInput::CountInput(const CountRequest& request)
 }
 
 std::vector<Extent> CountInput::find_extents(Engine& engine) {
-  if (reader_ && (!reader_->lies_in_place() || !reader_->bytes())) kept_.emplace();
+  keep_samples([](const io::Block&) {
+    throw Error(
+        "a pipe cannot be read twice, and its samples are over the 256 MiB that are held while the "
+        "range is found; give --range LO HI");
+  });
+  are_whole_.assign(contents_.fields.size(), request_.presentation.draws());
   std::vector<Extent> extents(contents_.fields.size());
   std::ranges::transform(contents_.fields, extents.begin(),
                          [](const io::Field& field) { return Extent{field.type}; });
-  read("finding the range", [&](const io::Block& block) {
-    keep(block);
+  for_each_block("finding the range", [&](const io::Block& block) {
     for (std::size_t axis = 0; axis < block.columns.size(); ++axis) {
       const Samples& column = block.columns[axis];
       Extent own = engine.extent(column, request_.options);
+      if (are_whole_[axis] && core::is_floating(column.type))
+        are_whole_[axis] = core::with_bits_of(
+            column.type, [&]<class Bits>(Bits) { return are_whole<Bits>(column); });
       if (rules_[axis].logarithmic && own.max <= 0) continue;
       if (rules_[axis].logarithmic && own.min <= 0) {
         own.min = core::with_bits_of(
@@ -79,8 +110,21 @@ std::vector<Extent> CountInput::find_extents(Engine& engine) {
   return extents;
 }
 
+void CountInput::keep_samples(io::TakeBlock take_lost) {
+  if (has_read_ || !reader_ || (reader_->lies_in_place() && reader_->bytes())) return;
+  kept_.emplace();
+  if (!reader_->bytes()) take_lost_ = std::move(take_lost);
+}
+
+bool CountInput::is_at_hand() const {
+  if (preset_)
+    return preset_->samples().count * size_of(preset_->samples().type) <= io::buffer_limit_bytes;
+  return kept_ ||
+         (reader_->lies_in_place() && reader_->bytes().value_or(~0ULL) <= io::buffer_limit_bytes);
+}
+
 void CountInput::keep(const io::Block& block) {
-  if (!kept_) return;
+  if (!kept_) return take_lost_ ? take_lost_(block) : void();
   Kept& kept = kept_->emplace_back(Kept{block, {}});
   const auto copy = [&](Samples& samples) {
     const auto* const first = static_cast<const std::byte*>(samples.data);
@@ -92,26 +136,26 @@ void CountInput::keep(const io::Block& block) {
   std::ranges::for_each(kept.block.columns, copy);
   if (kept.block.weights) copy(*kept.block.weights);
   if (kept_bytes_ <= io::buffer_limit_bytes) return;
-  if (!reader_->bytes()) {
-    throw Error(
-        "a pipe cannot be read twice, and its samples are over the 256 MiB that are held while the "
-        "range is found; give --range LO HI");
-  }
+  for (std::size_t index = 0; take_lost_ && index < kept_->size(); ++index)
+    take_lost_((*kept_)[index].block);
   kept_.reset();
 }
 
-void CountInput::for_each_block(const io::TakeBlock& take) {
-  std::uint64_t ignored = 0;
-  const io::TakeBlock tally_and_take = [&](const io::Block& block) {
-    ignored += block.ignored - block.weightless;
-    take(block);
-  };
-  if (kept_) {
-    for (const Kept& kept : *kept_) tally_and_take(kept.block);
-  } else {
-    read("counting", tally_and_take);
+void CountInput::for_each_block(const char* purpose, const io::TakeBlock& take) {
+  if (std::exchange(has_read_, true) && kept_) {
+    for (const Kept& kept : *kept_) take(kept.block);
+    return;
   }
-  if (!reader_) return;
+  std::uint64_t ignored = 0;
+  read(purpose, [&](const io::Block& block) {
+    ignored += block.ignored - block.weightless;
+    keep(block);
+    take(block);
+  });
+  if (reader_ && !std::exchange(has_said_notes_, true)) say_notes(ignored);
+}
+
+void CountInput::say_notes(std::uint64_t ignored) const {
   std::ranges::for_each(reader_->notes(), say);
   const io::ReadOptions& reading = request_.reading;
   if (ignored == 0 && (reading.ignore || reading.ignores_marked)) {

@@ -10,8 +10,8 @@
 
 namespace cohist::cli {
 
-/// The samples of count's files or preset. What a pass for the range decodes is kept for the count
-/// while it fits the buffer; past that, files are read again.
+/// The samples of a command's files or preset. What one pass decodes can be kept for the next while
+/// it fits the buffer; past that, files are read again.
 class CountInput {
  public:
   explicit CountInput(const CountRequest& request);
@@ -28,8 +28,22 @@ class CountInput {
   /// that takes more of a pipe than the buffer holds.
   [[nodiscard]] std::vector<Extent> find_extents(Engine& engine);
 
-  /// The last pass, after which it says the files' notes.
-  void for_each_block(const io::TakeBlock& take);
+  /// After find_extents(): whether all of an axis's finite samples are whole numbers.
+  [[nodiscard]] bool is_whole(std::size_t axis) const { return are_whole_.at(axis); }
+
+  /// Has the next pass keep what it decodes, unless an earlier one tried. If a pipe outgrows the
+  /// buffer, `take_lost` gets each of its blocks, the earlier ones too.
+  void keep_samples(io::TakeBlock take_lost = {});
+
+  [[nodiscard]] bool can_be_read_again() const { return !reader_ || kept_ || reader_->bytes(); }
+
+  /// Whether a further pass needs no decoding, and is over no more than the buffer would hold.
+  [[nodiscard]] bool is_at_hand() const;
+
+  /// One pass. After the first, it says the files' notes.
+  void for_each_block(const char* purpose, const io::TakeBlock& take);
+
+  void keep_quiet() { has_said_notes_ = true; }
 
  private:
   struct Kept {
@@ -38,6 +52,7 @@ class CountInput {
   };
 
   void read(const char* purpose, const io::TakeBlock& take);
+  void say_notes(std::uint64_t ignored) const;
   void keep(const io::Block& block);
 
   const CountRequest& request_;
@@ -47,6 +62,10 @@ class CountInput {
   std::optional<io::Reader> reader_;
   std::optional<std::vector<Kept>> kept_;
   std::uint64_t kept_bytes_ = 0;
+  io::TakeBlock take_lost_;
+  std::vector<bool> are_whole_;
+  bool has_read_ = false;
+  bool has_said_notes_ = false;
 };
 
 }  // namespace cohist::cli

@@ -65,9 +65,10 @@ void Presenter::save(const report::Result& result) {
   saved_->commit();
 }
 
-void Presenter::present(const report::Result& result, const Report* run, std::size_t sample_bytes) {
+void Presenter::present(const report::Result& result, const report::Result& drawn,
+                        const Report* run, std::size_t sample_bytes) {
   check_axes(result.labels.size());
-  if (saved_) save(result);
+  if (saved_) save(asked_.saves_figure() ? drawn : result);
   io::Output output;
   if (asked_.format == "json") {
     report::write_json(output, result, run);
@@ -77,7 +78,7 @@ void Presenter::present(const report::Result& result, const Report* run, std::si
   } else {
     const report::Screen screen = find_screen();
     output.write((result.labels.size() > 1 ? report::draw_heat_chart : report::draw_chart)(
-        result, asked_.view, screen));
+        drawn, asked_.view, screen));
     if (run != nullptr)
       output.write(report::wrapped(
           report::describe_run(*run, report::samples_in(result, *run), sample_bytes),

@@ -15,9 +15,10 @@ class Presenter {
  public:
   explicit Presenter(const Presentation& asked);
 
-  /// `run` is null for a histogram that was loaded.
-  void present(const report::Result& result, const Report* run = nullptr,
-               std::size_t sample_bytes = 0);
+  /// The numbers are those of `result`, and the pictures those of `drawn`. `run` is null for a
+  /// histogram that was loaded.
+  void present(const report::Result& result, const report::Result& drawn,
+               const Report* run = nullptr, std::size_t sample_bytes = 0);
 
   /// Throws InvalidArgument if so many cannot be drawn as asked.
   void check_axes(std::size_t axes) const;

@@ -39,7 +39,7 @@ int run_saved(const SavedRequest& request) {
   }
   for (std::size_t index = 0; index < exact.size(); ++index)
     sum.channels[index].histogram = std::move(exact[index]).finish();
-  presenter.present(sum);
+  presenter.present(sum, sum);
   return 0;
 }
 

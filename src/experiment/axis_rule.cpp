@@ -61,4 +61,14 @@ Axis AxisRule::axis(SampleType type, const std::function<Extent()>& find_extent)
   return type == SampleType::u8 ? Axis::integer(256, 0, 256) : Axis::integer(256, -128, 128);
 }
 
+std::optional<Axis> whole_bins(const Extent& extent, std::uint64_t most) {
+  const Number values = extent.max - extent.min + 1;
+  const Number width = std::ceil(values / static_cast<Number>(most));
+  const Number bins = std::ceil(values / width);
+  const Number end = extent.min + bins * width;
+  if (extent.min > extent.max || extent.min < -0x1p63L || end > 0x1p64L || values >= 0x1p63L)
+    return std::nullopt;
+  return Axis::integer(static_cast<std::uint64_t>(bins), extent.min, end);
+}
+
 }  // namespace cohist::experiment

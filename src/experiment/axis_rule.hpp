@@ -30,8 +30,14 @@ struct AxisRule {
     return !edges && !logarithmic && !bits && !range && (bins || size_of(type) > 1);
   }
 
+  [[nodiscard]] bool is_open() const { return !edges && !logarithmic && !bits && !range && !bins; }
+
   /// Calls `find_extent` only if it has to. For a logarithmic axis that is of the positive samples.
   [[nodiscard]] Axis axis(SampleType type, const std::function<Extent()>& find_extent) const;
 };
+
+/// At most so many bins over the extent of whole numbers, all of one whole width. There is none if
+/// the extent is empty, or beyond 64-bit integers.
+[[nodiscard]] std::optional<Axis> whole_bins(const Extent& extent, std::uint64_t most);
 
 }  // namespace cohist::experiment

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "src/report/scale.hpp"
-#include "src/report/statistics.hpp"
 #include "src/report/wording.hpp"
 #include "support/portable.hpp"
 
@@ -17,7 +16,6 @@ namespace {
 
 constexpr std::size_t most_rows = 12;
 constexpr std::size_t least_rows = 2;
-constexpr std::size_t most_panels = 8;
 constexpr std::size_t max_bar_width = 8;
 constexpr std::array<std::string_view, 9> eighths{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 
@@ -64,8 +62,7 @@ class Chart {
     for (const Channel& channel : result_.channels) text += panel(channel);
     text += draw_ruler(result_.axis(), {margin_, room_, bins_each_, bar_width_});
     text += wrapped(summary(), screen_.columns);
-    for (const Channel& channel : result_.channels) text += figures(channel);
-    if (has_estimates_) text += wrapped("~ marks an estimate from the bins", screen_.columns);
+    for (std::size_t index = 0; index < result_.channels.size(); ++index) text += figures(index);
     if (has_odd_)
       text += wrapped("▼ marks a negative sum, and ? one that is not finite", screen_.columns);
     if (has_cut_)
@@ -151,12 +148,15 @@ class Chart {
         .append(view_.log_y ? ", counts on a log scale" : "");
   }
 
-  std::string figures(const Channel& channel) {
+  [[nodiscard]] std::string figures(std::size_t index) const {
+    const Channel& channel = result_.channels[index];
     const bool several = result_.channels.size() > 1;
     const std::string lead =
         several ? fmt::format("{}: {}; ", channel.name, describe_total(channel.histogram)) : "";
-    const std::string statistics = describe_distribution(channel.histogram, result_.integers);
-    has_estimates_ = has_estimates_ || statistics.find('~') != std::string::npos;
+    const std::optional<Figures> known = result_.figures.empty()
+                                             ? figures_in(channel.histogram, result_.integers)
+                                             : result_.figures[index];
+    const std::string statistics = known ? describe(*known) : "";
     return wrapped(lead + describe_tallies(channel), screen_.columns) +
            wrapped((several && !statistics.empty() ? "  " : "") + statistics, screen_.columns);
   }
@@ -169,7 +169,6 @@ class Chart {
   std::size_t bins_each_ = 1;
   std::size_t bar_width_ = 1;
   std::size_t rows_ = 0;
-  bool has_estimates_ = false;
   bool has_cut_ = false;
   bool has_odd_ = false;
 };

@@ -17,19 +17,6 @@
 namespace cohist::report {
 namespace {
 
-/// JSON has no word for infinity, but 1e999 reads back as one.
-std::string json_number(Number value, std::string finite_text) {
-  if (std::isinf(value)) return value < 0 ? "-1e999" : "1e999";
-  return std::isnan(value) ? "null" : std::move(finite_text);
-}
-
-/// A saved file may name its channels anything, and a spreadsheet must not take that for a formula.
-std::string csv_text(const std::string& text) {
-  std::string field = text.find_first_of("=+-@") == 0 ? "'" : "";
-  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
-  return field.find_first_of(",;\"") == std::string::npos ? field : fmt::format("\"{}\"", field);
-}
-
 void write_channel(io::Output& output, const Channel& channel,
                    std::span<const std::uint64_t> shape) {
   const Values values(channel.histogram);
@@ -110,6 +97,17 @@ void write_run(io::Output& output, const Report& run) {
 }
 
 }  // namespace
+
+std::string json_number(Number value, std::string finite_text) {
+  if (std::isinf(value)) return value < 0 ? "-1e999" : "1e999";
+  return std::isnan(value) ? "null" : std::move(finite_text);
+}
+
+std::string csv_text(const std::string& text) {
+  std::string field = text.find_first_of("=+-@") == 0 ? "'" : "";
+  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
+  return field.find_first_of(",;\"") == std::string::npos ? field : fmt::format("\"{}\"", field);
+}
 
 void write_csv(io::Output& output, const Result& result) {
   output.write(csv_header(result));

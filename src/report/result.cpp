@@ -79,7 +79,7 @@ std::vector<std::uint64_t> Result::bin_shape() const {
 }
 
 Result Result::summed() const {
-  Result all{{total()}, labels, integers};
+  Result all{{total()}, labels, integers, {}, figures};
   all.channels.front().name =
       fmt::format("all {} {}", channels.size(), batch.empty() ? "channels" : "rows");
   return all;

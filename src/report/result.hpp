@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cohist/histogram.hpp"
 #include "cohist/report.hpp"
+#include "src/report/figures.hpp"
 
 namespace cohist::report {
 
@@ -23,6 +25,9 @@ struct Result {
 
   /// Set if the channels are the rows of a batch, and named by their indices.
   std::vector<std::uint64_t> batch{};
+
+  /// For each of the chart's panels, if the samples themselves gave them.
+  std::vector<std::optional<Figures>> figures{};
 
   [[nodiscard]] const Layout& layout() const { return channels.front().histogram.layout(); }
   [[nodiscard]] const Axis& axis() const { return layout().axes.front(); }

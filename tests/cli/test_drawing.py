@@ -1,5 +1,6 @@
 """The terminal's chart and the SVG figure."""
 
+import json
 import os
 import pty
 import re
@@ -42,9 +43,50 @@ def test_figures_are_exact_where_bins_hold_one_value(cohist):
     wanted = [values.mean(), *np.percentile(values, [50, 5, 25, 75, 95])]
     assert list(map(float, figures.groups())) == pytest.approx(wanted, abs=0.006)
     assert "~" not in text
-    assert "median ~" in cohist.ok("count", "a.npy", "--bins", 7)
-    assert "95% above" in cohist.ok("count", "a.npy", "--bits", 7)
-    assert "mean ~" in cohist.ok("count", "a.npy", "--bits", 7, "--clamp")
+    for flags in ["--bins", 7], ["--bits", 7], ["--bits", 7, "--clamp"]:
+        assert figures.group() in " ".join(cohist.ok("count", "a.npy", *flags).split())
+
+
+def figures_of(text):
+    """The mean and the percentiles, each as one number or two."""
+    line = " ".join(re.split("counted in|▲", text[text.index("mean") :])[0].split())
+    return [list(map(float, figure.split()[1::2])) for figure in line.split(", ")]
+
+
+@pytest.mark.parametrize("dtype", ["u2", "i4", "f4"])
+def test_figures_are_exact_from_samples_and_intervals_from_a_saved_histogram(cohist, dtype):
+    values = np.minimum(np.random.default_rng(3).pareto(0.6, 9999) * 9, 60_000).astype(dtype)
+    np.save("a.npy", values)
+    wanted = [values.mean(dtype=float), *np.percentile(values, [50, 5, 25, 75, 95])]
+    exact = figures_of(cohist.ok("count", "a.npy", "-o", "a.json"))
+    np.testing.assert_allclose(np.ravel(exact), wanted, atol=0.006)
+    with open("a.npy") as pipe:
+        assert figures_of(cohist.run("count", "-", "--range", 0, 9, stdin=pipe).stdout) == exact
+    for (low, high), figure in zip(figures_of(cohist.ok("show", "a.json")), wanted, strict=True):
+        assert low <= figure <= high <= low + 60_000 / 200
+
+
+def test_a_large_file_gets_exact_figures_by_value_and_otherwise_intervals(cohist):
+    values = np.lib.format.open_memmap("a.npy", "w+", "u2", (140 << 20,))
+    values[-3:] = 999
+    values.flush()
+    assert figures_of(cohist.ok("count", "a.npy"))[1] == [0]
+    assert "median 0 to 9," in cohist.ok("count", "a.npy", "--edges", "0,10,1000")
+    assert "median below 5," in cohist.ok("count", "a.npy", "--edges", "5,1000")
+
+
+@pytest.mark.parametrize(("last", "axis"), [(100, "100 bins over [1, 101)"), (600, "200 bins")])
+def test_whole_numbers_are_drawn_in_equal_whole_bins_and_saved_as_ever(cohist, last, axis):
+    cohist.needs("text")
+    Path("a.txt").write_text("".join(f"{number}\n" for number in range(1, last + 1)))
+    for flags in [], ["-o", "a.json"]:
+        text = cohist.ok("count", "a.txt", *flags)
+        assert axis in text
+        assert set(text.splitlines()[0].split("┤")[1]) == {"█"}
+    saved = json.loads(cohist.ok("show", "a.json", "--format", "json"))
+    assert saved["edges"] == np.linspace(1, last, 257).tolist()
+    Path("a.txt").write_text("1\n" * 99 + "2.5\n")
+    assert "256 bins" in cohist.ok("count", "a.txt")
 
 
 def test_views_and_a_towering_bar(cohist):
