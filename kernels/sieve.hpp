@@ -26,7 +26,7 @@ struct SortKeys {
     return static_cast<Bits>(own.key(bits) - static_cast<Bits>(lowest));
   }
 
-  [[nodiscard]] std::uint64_t bits(std::uint64_t key) const {
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t bits(std::uint64_t key) const {
     const std::uint64_t unturned = (key + lowest) & last_key;
     return unturned ^ flip ^ (unturned <= last_key / 2 ? negative_flip : 0);
   }
@@ -94,11 +94,23 @@ struct FewBrackets {
   std::array<std::uint64_t, most> widths{};  ///< in keys
   Cell first_below_cell = 0;  ///< from here on, each bucket's count is of the keys below a bracket
 
+  /// Where a scale is set, a bracket of floats is cut evenly by value and not by key. One around 0
+  /// would otherwise spend nearly all its buckets on tiny sizes.
+  std::array<double, most> scales{};
+  std::array<double, most> origins{};
+
   [[nodiscard]] COHIST_PORTABLE Cell cell(std::uint64_t key) const {
     unsigned index = 0;
     for (unsigned later = 1; later < count; ++later)
       index += brackets[later].first <= key ? 1U : 0U;
-    return widths[index] != 0 ? brackets[index].cell(key) : no_cell;
+    const Bracket& bracket = brackets[index];
+    if (key - bracket.first >= widths[index]) return no_cell;
+    if (scales[index] == 0) return bracket.cell(key);
+    const std::uint64_t bits = keys.bits(key);
+    const double value = sample_bytes == 8 ? same_bits<double>(bits)
+                                           : same_bits<float>(static_cast<std::uint32_t>(bits));
+    const auto bucket = static_cast<Cell>((value - origins[index]) * scales[index]);
+    return bracket.first_cell + support::lesser(bucket, bracket.cells - 1);
   }
 };
 

@@ -61,14 +61,26 @@ void compare(const FewBrackets& sieve, unsigned first, const std::byte* __restri
   for (unsigned one = 0; one < brackets_at_once; ++one) below[one] += under[one];
 }
 
-/// A bit for each of 64 bytes that are 0 or 1.
-std::uint64_t packed(const std::byte* bytes) {
+/// ValueStage::bucket_cell() a bracket at a time, for one group with few. That is vectorised.
+void find_cells_in(Bracket bracket, Cell group, const Cell* __restrict groups,
+                   const std::uint64_t* __restrict keys, std::size_t count,
+                   Cell* __restrict cells) {
+  for (std::size_t index = 0; index < count; ++index)
+    cells[index] &= bracket.cell(keys[index]) | (groups[index] == group ? 0 : no_cell);
+}
+
+/// Calls visit(index) for each byte that is 1. The others are 0, and are passed over 64 at a time.
+template <class Visit>
+void for_each_hit(const std::array<std::byte, block_samples>& hits, const Visit& visit) {
   static_assert(std::endian::native == std::endian::little);
-  std::uint64_t bits = 0;
-  for (std::size_t word = 0; word < 8; ++word) {
-    bits |= load<std::uint64_t>(bytes, word) * 0x0102040810204080 >> 56 << 8 * word;
+  for (std::size_t first = 0; first < hits.size(); first += 64) {
+    std::uint64_t bits = 0;
+    for (std::size_t word = 0; word < 8; ++word) {  // the product has a bit of each byte on top
+      bits |= load<std::uint64_t>(&hits[first], word) * 0x0102040810204080 >> 56 << 8 * word;
+    }
+    for (; bits != 0; bits &= bits - 1)
+      visit(first + static_cast<std::size_t>(std::countr_zero(bits)));
   }
-  return bits;
 }
 
 }  // namespace
@@ -128,20 +140,27 @@ void ValueAdder::add_moments(std::span<const Cell> groups) {
 }
 
 /// Finding all cells first keeps the searches from waiting for the additions.
-void ValueAdder::add_buckets(std::span<Cell> cells) {
-  const ValueStage stage = setup_.layout->values;
-  std::size_t found = 0;
-  for (std::size_t index = 0; index < cells.size(); ++index) {
-    cells[index] = stage.bucket_cell(cells[index], keys_[index]);
+void ValueAdder::add_buckets(std::span<const Cell> groups) {
+  const RecordLayout& layout = *setup_.layout;
+  const ValueStage stage = layout.values;
+  const std::size_t count = groups.size();
+  const Cell only_group = cell_of(0, 1);
+  const std::span brackets(stage.brackets, stage.first_bracket[layout.segment_cells]);
+  if (layout.row_bins == 1 && !layout.mixes_rows && brackets.size() <= FewBrackets::most) {
+    cells_.fill(no_cell);
+    for (const Bracket& bracket : brackets) {
+      Targets<find_cells_in>::pick(setup_.instruction_set)(bracket, only_group, groups.data(),
+                                                           keys_.data(), count, cells_.data());
+    }
+  } else {
+    for (std::size_t index = 0; index < count; ++index)
+      cells_[index] = stage.bucket_cell(groups[index], keys_[index]);
   }
-  for (std::size_t index = 0; index < cells.size(); ++index) {
-    const Cell cell = cells[index];
-    cells[found] = cell;
-    keys_[found] = keys_[index];
-    found += cell != no_cell ? 1U : 0U;
-  }
+  hits_.fill({});
+  for (std::size_t index = 0; index < count; ++index)
+    hits_[index] = static_cast<std::byte>(cells_[index] != no_cell);
   with_route<Bucket>([&](const auto& add) {
-    for (std::size_t index = 0; index < found; ++index) add(cells[index], Bucket::of(keys_[index]));
+    for_each_hit(hits_, [&](std::size_t index) { add(cells_[index], Bucket::of(keys_[index])); });
   });
 }
 
@@ -171,14 +190,11 @@ void ValueAdder::sift_block(const FewBrackets& sieve, const std::byte* samples, 
   with_route<Bucket>([&](const auto& add) {
     for (unsigned index = 0; index < sieve.count; ++index)
       add(sieve.first_below_cell + index, Bucket{below[index], 0, 0});
-    for (std::size_t done = 0; done < count; done += 64) {
-      for (std::uint64_t hits = packed(&hits_[done]); hits != 0; hits &= hits - 1) {
-        const Bits key = sieve.keys.key(
-            load<Bits>(samples, done + static_cast<std::size_t>(std::countr_zero(hits))));
-        // Only a sample that another thread has just overwritten can be in no bracket.
-        if (const Cell cell = sieve.cell(key); cell != no_cell) add(cell, Bucket::of(key));
-      }
-    }
+    for_each_hit(hits_, [&](std::size_t index) {
+      const Bits key = sieve.keys.key(load<Bits>(samples, index));
+      // Only a sample that another thread has just overwritten can be in no bracket.
+      if (const Cell cell = sieve.cell(key); cell != no_cell) add(cell, Bucket::of(key));
+    });
   });
 }
 

@@ -43,7 +43,7 @@ class ValueAdder {
   template <class Sum, class Loop>
   void with_route(const Loop& loop);
   void add_moments(std::span<const Cell> groups);
-  void add_buckets(std::span<Cell> cells);
+  void add_buckets(std::span<const Cell> groups);
   template <class Bits>
   void sift_block(const FewBrackets& sieve, const std::byte* samples, std::size_t count);
 
@@ -53,6 +53,7 @@ class ValueAdder {
   std::tuple<CellCache<Bucket>, CellCache<Moments>> caches_;
   Indexer indexer_;
   alignas(64) std::array<std::uint64_t, block_samples> keys_{};
+  alignas(64) std::array<Cell, block_samples> cells_{};
   alignas(64) std::array<double, block_samples> values_{};
   alignas(64) std::array<std::byte, block_samples * 8> swapped_{};
   alignas(64) std::array<std::byte, block_samples> hits_{};

@@ -69,6 +69,11 @@ inline constexpr std::size_t sift_queue_bytes = 48;
 inline constexpr std::size_t sorted_rows_bytes =
     max_sorted_keys * (sizeof(std::uint64_t) + sizeof(std::uint32_t));
 
+/// For each slot of a sift kernel's BucketCache.
+constexpr std::size_t bucket_slot_bytes(std::size_t sample_bytes) {
+  return 2 * sizeof(Cell) + 2 * sample_bytes;
+}
+
 /// Where a block adds. `totals` is no table at all.
 enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 

@@ -19,6 +19,9 @@ constexpr std::size_t copies_budget_bytes = std::size_t{136} << 10;
 // For the kernels' own shared variables.
 constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 160;
 
+// A sampled sieve for three quantiles has no more buckets.
+constexpr std::size_t most_bucket_slots = 6144;
+
 // A shorter segment leaves most of a block's threads without a record.
 constexpr std::uint64_t least_table_records = 4096;
 
@@ -94,7 +97,12 @@ LoadedKernel::LoadedKernel(const FewBrackets& sieve, const DeviceLimits& limits,
       kernel_(sift_kernel(sieve)),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
-  shared_bytes_ = block_threads_ * sift_queue_bytes;
+  const std::size_t queues_bytes = block_threads_ * sift_queue_bytes;
+  const std::size_t slot_bytes = bucket_slot_bytes(sieve.sample_bytes);
+  counting_.cells = static_cast<Cell>(std::clamp<std::size_t>(
+      sieve.first_below_cell, 1,
+      std::min(most_bucket_slots, (room_in(limits) - queues_bytes) / slot_bytes)));
+  shared_bytes_ = queues_bytes + counting_.cells * slot_bytes;
   load(limits, blocks);
 }
 

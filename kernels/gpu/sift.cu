@@ -1,5 +1,5 @@
 // Passing contiguous samples through a sieve of few brackets.
-#include "kernels/gpu/block.cuh"
+#include "kernels/gpu/bucket_cache.cuh"
 #include "kernels/gpu/read_samples.cuh"
 
 namespace cohist::kernels::gpu {
@@ -11,8 +11,14 @@ namespace {
 template <class Bits>
 class Sifter {
  public:
-  __device__ Sifter(const FewBrackets& sieve, std::uint64_t* totals)
-      : sieve_(sieve), totals_(totals) {}
+  __device__ Sifter(const FewBrackets& sieve, const TableTerms& terms)
+      : sieve_(sieve), terms_(terms) {}
+
+  /// The whole block calls this, and flush() within 2^31 samples.
+  __device__ void clear() {
+    cache_of(terms_).clear();
+    __syncthreads();
+  }
 
   __device__ void see(Bits bits) { sift({sieve_.keys.key(bits)}); }
 
@@ -24,10 +30,9 @@ class Sifter {
     sift(keys);
   }
 
-  /// The whole block calls this, at least every 2^31 samples.
   __device__ void flush() {
     __shared__ std::uint32_t below[FewBrackets::most];
-    empty_queue(sieve_, totals_, queued_);
+    empty_queue(sieve_, terms_, queued_);
     queued_ = 0;
     for (unsigned one = threadIdx.x; one < sieve_.count; one += blockDim.x) below[one] = 0;
     __syncthreads();
@@ -38,8 +43,9 @@ class Sifter {
     }
     __syncthreads();
     for (unsigned one = threadIdx.x; one < sieve_.count; one += blockDim.x) {
-      add_to_total(totals_, (sieve_.first_below_cell + one) * words_in<Bucket>, below[one]);
+      add_to_total(terms_.totals, (sieve_.first_below_cell + one) * words_in<Bucket>, below[one]);
     }
+    cache_of(terms_).flush();
     __syncthreads();
   }
 
@@ -71,21 +77,26 @@ class Sifter {
       if (hits[index]) queue(queued_++) = keys[index];
     }
     if (!__any_sync(__activemask(), queued_ + Vector<Bits>::size > queue_length)) return;
-    empty_queue(sieve_, totals_, queued_);
+    empty_queue(sieve_, terms_, queued_);
     queued_ = 0;
   }
 
-  __device__ __noinline__ static void empty_queue(const FewBrackets& sieve, std::uint64_t* totals,
+  /// It follows the queues in shared memory.
+  __device__ static BucketCache<Bits> cache_of(const TableTerms& terms) {
+    auto* const after_queues = table_words + blockDim.x * sift_queue_bytes / sizeof *table_words;
+    return {reinterpret_cast<typename BucketCache<Bits>::Slot*>(after_queues), terms.cells,
+            terms.totals};
+  }
+
+  __device__ __noinline__ static void empty_queue(const FewBrackets& sieve, const TableTerms& terms,
                                                   unsigned queued) {
-    for (unsigned place = 0; place < queued; ++place) {
-      const Bits key = queue(place);
-      Bucket::of(key).template add_atomically_to<Scope::side>(totals +
-                                                              sieve.cell(key) * words_in<Bucket>);
-    }
+    const BucketCache<Bits> cache = cache_of(terms);
+    for (unsigned place = 0; place < queued; ++place)
+      cache.add(sieve.cell(queue(place)), queue(place));
   }
 
   const FewBrackets& sieve_;
-  std::uint64_t* totals_;
+  const TableTerms& terms_;
   std::uint32_t below_[FewBrackets::most] = {};
   unsigned queued_ = 0;
 };
@@ -95,7 +106,7 @@ __global__ void __launch_bounds__(max_block_threads)
     sift_samples(const __grid_constant__ FewBrackets sieve,
                  const __grid_constant__ KernelArguments arguments) {
   constexpr std::uint64_t capacity = max_samples_at_once / 2;
-  Sifter<Bits> sifter(sieve, arguments.table.totals);
+  Sifter<Bits> sifter(sieve, arguments.table);
   const bool claims = arguments.claiming.grid != nullptr;
   support::Range range;
   const auto next = [&]() -> support::Range {
@@ -106,6 +117,7 @@ __global__ void __launch_bounds__(max_block_threads)
   if (threadIdx.x == 0) begin_block(arguments);
   range = next();
   while (!range.empty()) {
+    sifter.clear();
     for (std::uint32_t seen = 0; !range.empty() && seen < capacity; range = next()) {
       const auto count = static_cast<std::uint32_t>(range.size());
       read_samples<Bits>(arguments.samples + range.begin * sizeof(Bits), count, sieve.swap_bytes,

@@ -19,7 +19,9 @@ constexpr double most_sampled_on_host = 1 << 16;
 
 constexpr double common_part = 0.02;
 constexpr std::uint64_t least_values = 1 << 14;
-constexpr std::uint64_t most_buckets_of_bracket = 4096;
+
+// The buckets of three such brackets fit a GPU block's shared memory.
+constexpr std::uint64_t most_buckets_of_bracket = 2048;
 
 /// A prime step is out of phase with every period but its own multiples.
 std::uint64_t prime_from(std::uint64_t least) {
@@ -109,7 +111,7 @@ class SieveBuilder {
     if (first <= last) add(first, last, buckets);
   }
 
-  Sieve sieve{.groups = {1, 1}, .density = 0};
+  Sieve sieve{.groups = {1, 1}, .is_sampled = true, .density = 0};
 
  private:
   void add(std::uint64_t first, std::uint64_t last, std::uint64_t buckets) {

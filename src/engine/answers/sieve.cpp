@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "src/core/sample_values.hpp"
@@ -24,6 +25,16 @@ FewBrackets few_of(const Sieve& sieve, const Samples& samples) {
                   .first_below_cell = sieve.buckets};
   for (const Bracket& bracket : sieve.brackets) {
     few.widths.at(few.count) = bracket.cells > 0 ? bracket.last - bracket.first + 1 : 0;
+    const auto first =
+        static_cast<double>(core::value_of(samples.type, few.keys.bits(bracket.first)));
+    const auto last =
+        static_cast<double>(core::value_of(samples.type, few.keys.bits(bracket.last)));
+    const double scale = bracket.cells / (last - first);
+    if (sieve.is_sampled && core::is_floating(samples.type) && bracket.shift > 0 &&
+        std::isnormal(scale)) {
+      few.scales.at(few.count) = scale;
+      few.origins.at(few.count) = first;
+    }
     few.brackets.at(few.count++) = bracket;
   }
   return few;

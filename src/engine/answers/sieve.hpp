@@ -23,7 +23,8 @@ struct Sieve {
   std::vector<kernels::Bracket> brackets{};
   std::vector<kernels::Cell> group_of_bracket{};
   kernels::Cell buckets = 0;
-  double density = 1;  ///< about what part of the values is in a bracket
+  bool is_sampled = false;  ///< so the values are spread about evenly within a bracket
+  double density = 1;       ///< about what part of the values is in a bracket
 };
 
 /// Whether the kernels for FewBrackets can take a sieve, given contiguous samples of this type.
