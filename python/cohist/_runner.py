@@ -28,6 +28,9 @@ Method = Callable[..., Result]
 # One thread counts this many in about the time that it takes to hand an engine over.
 _FEW_SAMPLES = 1 << 18
 
+_GUESSED_FROM = 1 << 22
+_SAMPLED_LABELS = 1 << 12
+
 
 class Engines:
     """Large jobs take turns on one engine, which has all the cores. Jobs that need only their own
@@ -141,6 +144,17 @@ class Runner(NamedTuple):
             lambda _, block: found.append(self.extents(block, columns)), is_last_pass=False
         )
         return widest(found)
+
+    def likely_length(self, records: Input) -> int | None:
+        """A little over the greatest of some of the first column's labels, if a count on that guess
+        would save much of a pass for the extent. It fails if a record is in no bin."""
+        if not isinstance(records, Records) or records.size < _GUESSED_FROM:
+            return None
+        if records.keep or records.skip or records.columns[0].on_device:
+            return None
+        some = records.columns[0].thinned(records.size // _SAMPLED_LABELS)
+        [(least, greatest)] = self.extents(Records([some], None, [], [], ()))
+        return int(greatest * 1.1) + 16 if least >= 0 and greatest < records.size / 256 else None
 
     def _fill(self, histogram: _core.Histogram, records: Records) -> _core.Report:
         return self.run(_core.Engine.fill, records, histogram, records)

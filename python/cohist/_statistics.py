@@ -17,7 +17,7 @@ from cohist._masked import is_masked
 from cohist._options import Alpha
 from cohist._runner import HasRunner, Runner
 from cohist._selection import Nans, Rule, select
-from cohist._summary import summarise
+from cohist._summary import Summary, summarise
 from cohist._sums import check_size
 from cohist._views import for_numpy, to_numpy
 
@@ -157,13 +157,8 @@ class StatisticsMethods(HasRunner):
         records = input_of([labels, values], None, mask, None)
         if records.columns[0].dtype.kind == "f":
             raise TypeError("labels must be integers")
-        [(least, greatest)] = runner.extents(records, columns=1)
-        if least < 0:
-            raise ValueError(f"labels must not be negative, and there is {int(least)}")
-        length = int(greatest) + 1 if least <= greatest else 0
-        check_size((), (length,))
-        axes = [Axis.integer(max(length, 1), 0, max(length, 1))]
-        found = summarise(runner, records, axes, _STATISTICS, is_last_pass=not median)
+        length, found = _summarise_labels(runner, records, is_last_pass=not median)
+        axes = _axes_of_labels(length)
         return LabelStatistics(
             found.counts[:length].astype(np.intp),
             (found.sum if found.whole_sum is None else found.whole_sum)[:length],
@@ -173,6 +168,25 @@ class StatisticsMethods(HasRunner):
             found.max[:length],
             _medians(runner, records, axes, Nans.SPREAD)[:length] if median else None,
         )
+
+
+def _axes_of_labels(length: int) -> list[Axis]:
+    check_size((), (length,))
+    return [Axis.integer(max(length, 1), 0, max(length, 1))]
+
+
+def _summarise_labels(runner: Runner, records: Input, *, is_last_pass: bool) -> tuple[int, Summary]:
+    """With one more than the greatest label. The summary may go on beyond that."""
+    if (likely := runner.likely_length(records)) is not None:
+        found = summarise(runner, records, _axes_of_labels(likely), _STATISTICS)
+        if found.counts.sum() == records.size:
+            return int(np.flatnonzero(found.counts)[-1]) + 1, found
+    [(least, greatest)] = runner.extents(records, columns=1)
+    if least < 0:
+        raise ValueError(f"labels must not be negative, and there is {int(least)}")
+    length = int(greatest) + 1 if least <= greatest else 0
+    axes = _axes_of_labels(length)
+    return length, summarise(runner, records, axes, _STATISTICS, is_last_pass=is_last_pass)
 
 
 def _medians(runner: Runner, records: Input, axes: list[Axis], nans: Nans) -> NDArray[np.float64]:

@@ -89,6 +89,16 @@ class View(NamedTuple):
         address = self.address + index * self.strides[-1]
         return self._replace(address=address, shape=self.shape[:-1], strides=self.strides[:-1])
 
+    def thinned(self, step: int) -> "View":
+        """About every so many of the elements."""
+        shape, strides = [], []
+        for size, stride in zip(self.shape, self.strides, strict=True):
+            own = max(min(step, size // 64), 1)
+            step //= own
+            shape.append(-(-size // own))
+            strides.append(stride * own)
+        return self._replace(shape=tuple(shape), strides=tuple(strides))
+
     def halves(self) -> tuple["View", "View"]:
         """The low and the high 32 bits of 64-bit integers."""
         high_first = self.swapped == (sys.byteorder == "little")

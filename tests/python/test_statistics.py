@@ -117,3 +117,15 @@ def test_absent_labels_nans_and_large_integers():
         cohist.label_statistics([-1], [1])
     with pytest.raises(TypeError, match="integers"):
         cohist.label_statistics([0.5], [1])
+
+
+@pytest.mark.parametrize("rare", [3, 9, 5000, -1])
+def test_a_rare_label_among_many_is_not_missed(rare):
+    labels = np.tile(np.arange(8, dtype="i2"), (1024, 512))
+    labels[777, 777] = rare
+    if rare < 0:
+        with pytest.raises(ValueError, match="negative"):
+            cohist.label_statistics(labels, labels)
+    else:
+        found = cohist.label_statistics(labels, labels)
+        np.testing.assert_array_equal(found.count, np.bincount(labels.ravel()))
