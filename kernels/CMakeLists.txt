@@ -6,5 +6,5 @@ if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE
     gpu/extent.cu gpu/hot_cell_table.cu gpu/launch.cpp gpu/packed_table.cu gpu/publish.cu
     gpu/record_counts.cu gpu/record_sums.cu gpu/record_values.cu gpu/replicated_table.cu
-    gpu/select_rows.cu gpu/sift.cu gpu/simple_tables.cu)
+    gpu/select_rows.cu gpu/short_rows.cu gpu/sift.cu gpu/simple_tables.cu)
 endif()

@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "cohist/samples.hpp"
 #include "kernels/keys.hpp"
 #include "support/portable.hpp"
 
@@ -155,6 +156,23 @@ struct ScaleBinner {
   }
 };
 
+/// Evenly spaced edges for 16-bit floats, which are binned as the floats that they equal.
+struct ShortFloatBinner : ScaleBinner<FloatRuler<float>> {
+  using Wide = ScaleBinner<FloatRuler<float>>;
+  using Bits = std::uint16_t;
+
+  SampleType type;
+
+  [[nodiscard]] COHIST_PORTABLE std::uint32_t widened(Bits bits) const {
+    return type == SampleType::bf16 ? std::uint32_t{bits} << 16
+                                    : same_bits<std::uint32_t>(float_of_half(bits));
+  }
+  [[nodiscard]] COHIST_PORTABLE Guess<Risk> guess(Bits bits) const {
+    return Wide::guess(widened(bits));
+  }
+  [[nodiscard]] COHIST_PORTABLE Cell cell(Bits bits) const { return Wide::cell(widened(bits)); }
+};
+
 /// Any edges. A guide with evenly spaced entries leaves a binary search of a step or a few.
 template <class Unsigned>
 struct SearchBinner {
@@ -229,7 +247,7 @@ using AnyBinner =
                  ScaleBinner<FloatRuler<float>>, ScaleBinner<FloatRuler<double>>,
                  ScaleBinner<IntegerRuler<std::uint32_t>>, ScaleBinner<IntegerRuler<std::uint64_t>>,
                  SearchBinner<std::uint32_t>, SearchBinner<std::uint64_t>, LeadingBitsBinner<float>,
-                 LeadingBitsBinner<double>>;
+                 LeadingBitsBinner<double>, ShortFloatBinner>;
 
 /// What a kernel is to do with each sample.
 struct Counting {
@@ -237,6 +255,7 @@ struct Counting {
   Cell cells = 0;
   std::uint32_t sample_bytes = 1;
   bool swap_bytes = false;
+  Cell thresholds = 0;  ///< that the binner points to
 };
 
 }  // namespace cohist::kernels

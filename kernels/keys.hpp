@@ -25,6 +25,22 @@ auto with_bits_of(std::size_t bytes, const Function& function) {
   }
 }
 
+template <class To, class From>
+COHIST_PORTABLE To same_bits(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+COHIST_PORTABLE float float_of_half(std::uint16_t bits) {
+  const std::uint32_t magnitude = bits & 0x7fffU;
+  const std::uint32_t exponent_shift = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
+  const float size = magnitude < 0x400
+                         ? static_cast<float>(magnitude) * 0x1p-24F
+                         : same_bits<float>((magnitude << 13) + (exponent_shift << 23));
+  return bits >= 0x8000 ? -size : size;
+}
+
 /// Reads a sample at any alignment.
 template <class Bits>
 COHIST_PORTABLE Bits load(const std::byte* samples, std::size_t index) {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "cohist/samples.hpp"
+#include "kernels/keys.hpp"
 #include "support/portable.hpp"
 
 namespace cohist::kernels {
@@ -13,13 +14,6 @@ namespace cohist::kernels {
 /// How two workers' totals combine. Only the host worklist carries `maxima`, the greater of two
 /// words.
 enum class Summing : std::uint8_t { counts, integers, reals, maxima, buckets, moments };
-
-template <class To, class From>
-COHIST_PORTABLE To same_bits(From from) {
-  To to;
-  memcpy(&to, &from, sizeof to);
-  return to;
-}
 
 /// Who may add to a cell at the same time: the workers of one side, or of both.
 enum class Scope : std::uint8_t { side, system };
@@ -126,21 +120,11 @@ struct RealSum {
       if (type == f32) return same_bits<float>(bits);
     } else if constexpr (sizeof(Bits) == 2) {
       if (type == bf16) return same_bits<float>(std::uint32_t{bits} << 16);
-      if (type == f16) return value_of_half(bits);
+      if (type == f16) return float_of_half(bits);
     }
     const IntegerSum whole = IntegerSum::of(bits, type);
     return whole.high != 0 ? static_cast<double>(static_cast<std::int64_t>(whole.low))
                            : static_cast<double>(bits);
-  }
-
- private:
-  COHIST_PORTABLE static double value_of_half(std::uint16_t bits) {
-    const std::uint32_t magnitude = bits & 0x7fffU;
-    const std::uint32_t exponent_shift = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
-    const float size = magnitude < 0x400
-                           ? static_cast<float>(magnitude) * 0x1p-24F
-                           : same_bits<float>((magnitude << 13) + (exponent_shift << 23));
-    return bits >= 0x8000 ? -size : size;
   }
 };
 

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(cohist_python NOMINSIZE NB_SUPPRESS_WARNINGS
-                    src/answers.cpp src/arrow.cpp src/axis.cpp src/engine.cpp
+                    src/answers.cpp src/arrow.cpp src/axis.cpp src/bincount.cpp src/engine.cpp
                     src/histogram.cpp src/memory.cpp src/module.cpp)
 cohist_target_defaults(cohist_python)
 set_target_properties(cohist_python PROPERTIES OUTPUT_NAME _core)

@@ -2,7 +2,7 @@ target_sources(cohist PRIVATE
   core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/number_text.cpp
   core/quantile_bounds.cpp core/sample_values.cpp
   engine/arrange.cpp engine/engine.cpp engine/engine_impl.cpp engine/input.cpp engine/machine.cpp
-  engine/pinned_buffer.cpp engine/value_counts.cpp engine/widen.cpp
+  engine/pinned_buffer.cpp engine/recode.cpp engine/value_counts.cpp
   engine/answers/quantile_rule.cpp engine/answers/quantiles.cpp engine/answers/sampling.cpp
   engine/answers/selection.cpp engine/answers/sieve.cpp engine/answers/statistics.cpp
   engine/binning/binning.cpp engine/binning/thresholds.cpp

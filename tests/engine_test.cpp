@@ -60,6 +60,18 @@ class StandIn : public testing::Test {
   Histogram histogram{axis};
 };
 
+TEST_F(StandIn, CountsCanStayOnTheDevice) {
+  const Layout layout{{axis}};
+  std::vector<std::uint64_t> bins(256, 7);
+  core::Slots slots(bins.data(), layout);
+  slots.are_on_device = true;
+  EXPECT_THROW(impl.fill(layout, slots, Records{{array(bytes)}}, {}), InvalidArgument);
+  fill({});
+  platform.memory = Memory::device;
+  impl.fill(layout, slots, Records{{array(bytes)}}, {.split = Split::dynamic()});
+  EXPECT_TRUE(std::ranges::equal(bins, histogram.counts()));
+}
+
 TEST_F(StandIn, EverySplitFollowsTheRuleWithSlowAndLateWorkers) {
   for (std::uint64_t seed = 0; seed < trial_count(400); ++seed) {
     Trial trial(seed);

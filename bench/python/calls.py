@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from peers import torch
+from race import IMAGE
 
 import cohist
 
@@ -76,8 +77,8 @@ def known_calls() -> Iterator[tuple[str, str, list[tuple[Any, ...]]]]:
         for one in stamps:
             one[one.argmax()] = one.min() + (bins << 20)
         yield f"1,000 timestamps, {bins} bins", "histogram", [(one, bins) for one in stamps]
-    values = GENERATOR.random(1000, np.float32)
-    yield "1,000 f32, 10^6 bins", "histogram", [(values, 10**6, (0, top)) for top in (1, 1.5)]
+    floats = GENERATOR.random(1000, np.float32)
+    yield "1,000 f32, 10^6 bins", "histogram", [(floats, 10**6, (0, top)) for top in (1, 1.5)]
 
 
 def known() -> None:
@@ -168,7 +169,7 @@ def drawn_call(seed: int) -> tuple[str, Call, Call]:
 def drawn() -> None:
     results = sorted((beside_numpy(*drawn_call(seed)) for seed in range(DRAWN_CALLS)), reverse=True)
     print(
-        f"{sum(part > 1 for part, _ in results)} of {DRAWN_CALLS} calls are beyond the bound. The worst:"
+        f"{sum(part > 1 for part, _ in results)} of {DRAWN_CALLS} are beyond the bound. The worst:"
     )
     print(*(line for _, line in results[:10]), sep="\n")
 
@@ -188,12 +189,46 @@ def tensors() -> None:
         wanted = cohist.histogram(tensor.float().cpu().numpy(), 2048, (-4.0, 4.0), alpha=1)[0]
         np.testing.assert_array_equal(by_cohist(*turns[0]), wanted)
         own, other = in_turn(taking_turns(by_cohist, turns), taking_turns(by_torch, turns))
-        print(
-            f"10^{power} of {dtype}, a new range each call: {own:7.1f} us, {other / own:.2f}x torch.histc"
-        )
+        print(f"10^{power} of {dtype}, a new range: {own:7.1f} us, {other / own:.2f}x torch.histc")
 
 
-SUITES = {suite.__name__: suite for suite in (known, drawn, tensors)}
+def on_device() -> None:
+    """Beside the time that PyTorch takes to read the same bytes, for their greatest."""
+
+    def report(title: str, tensor: Any, call: Call) -> None:
+        own, reading = in_turn(call, lambda: tensor.view(torch.int32).max().item())
+        rates = (tensor.nbytes / 1e3 / taken for taken in (own, reading))
+        print("{:48} {:6.0f} GB/s, reading {:.0f}".format(title, *rates), flush=True)
+
+    if not torch or not torch.cuda.is_available():
+        return
+    rows = torch.rand(100_000, 1000, device="cuda")
+    counts = torch.empty(100_000, 64, dtype=torch.int64, device="cuda")
+    call = functools.partial(cohist.histogram, rows, 64, (0, 1), axis=1, out=counts)
+    call()
+    wanted = cohist.histogram(rows.cpu(), 64, (0, 1), axis=1, alpha=1)[0]
+    np.testing.assert_array_equal(counts.cpu(), wanted)
+    report("100,000 rows of 1,000 f32, 64 bins, with out=", rows, call)
+    image = np.load(IMAGE).ravel()
+    for title, tile, bins, top in (
+        ("f32 of a 12-bit image, on the edges", (image / 4096).astype("f4"), 4096, 1),
+        (
+            "uniform f32 on the edges",
+            (np.arange(4096) / 4096)[GENERATOR.integers(0, 4096, 1 << 20)].astype("f4"),
+            4096,
+            1,
+        ),
+        ("u16/65536, uniform", GENERATOR.integers(0, 65536, 1 << 22, "u2"), 65536, 65536),
+        ("u16/65536, an image", image, 65536, 65536),
+    ):
+        copies = (2 << 30) // tile.nbytes
+        tensor = torch.from_numpy(tile).cuda().repeat(copies)
+        call = functools.partial(cohist.histogram, tensor, bins, (0, top))
+        np.testing.assert_array_equal(call()[0], copies * np.histogram(tile, bins, (0, top))[0])
+        report(title, tensor, call)
+
+
+SUITES = {suite.__name__: suite for suite in (known, drawn, tensors, on_device)}
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ python bench/python/race.py [SUITE...]
 import argparse
 import functools
 import itertools
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +22,9 @@ import cohist
 
 CASES = [Case("u1", 256), Case("u2", 4096), Case("u2", 65536), Case("f4", 1024), Case("f8", 1024)]
 DISTRIBUTIONS = ["uniform", "image"]
-IMAGE = Path(__file__).resolve().parents[2] / "input" / "image.npy"
+
+# COHIST_BENCH_IMAGE may name another .npy file of 12-bit pixels, such as a real photograph.
+IMAGE = os.environ.get("COHIST_BENCH_IMAGE", Path(__file__).parents[2] / "input" / "image.npy")
 
 # An input is this many copies of one tile, so that NumPy need count only the tile.
 COPIES = 32
@@ -89,8 +92,8 @@ def plain_inputs(size: int) -> Iterator[tuple[str, Case, NDArray[Any], NDArray[A
         yield f"{case} {distribution}", case, repeated(part), wanted
 
 
-def by_cohist(case: Case, array: Any, weights: Any = None, axis: Any = None) -> Any:
-    return cohist.histogram(array, case.bins, case.range, weights=weights, axis=axis)[0]
+def by_cohist(case: Case, array: Any, weights: Any = None, **options: Any) -> Any:
+    return cohist.histogram(array, case.bins, case.range, weights=weights, **options)[0]
 
 
 def plain(size: int) -> None:
@@ -102,6 +105,16 @@ def plain(size: int) -> None:
             pinned[...] = array
             race(f"pinned_empty {title}", own, {}, [pinned], wanted)
             race(f"CuPy {title}", own, peers.on_device(case), [cupy.asarray(array)], wanted)
+
+
+def cores(size: int) -> None:
+    """The CPU alone on 16-bit data, where the best peers come closest."""
+    for title, case, array, wanted in plain_inputs(size):
+        if case.dtype == "u2":
+            own = functools.partial(by_cohist, case, alpha=1)
+            others = peers.on_host(case)
+            best = {name: one for name, one in others.items() if name in ("ihist", "OpenCV")}
+            race(f"CPU only {title}", own, best, [array], wanted)
 
 
 def joint(size: int) -> None:
@@ -149,26 +162,6 @@ def median_seconds(call: Callable[[], Any], runs: int) -> float:
     return statistics.median(timed(call, [])[0] for _ in range(runs))
 
 
-def small(_: int) -> None:
-    for case in CASES:
-        # The arrays differ in their range, so that no call finds its axis planned already.
-        arrays = [tile(case, "uniform", 1000, seed) for seed in range(2)]
-        arrays[0] = arrays[0].clip(None, arrays[0][:9].max())
-        line = f"1,000 values {case!s:10}"
-        for arguments in (), (256,), (case.bins, case.range):
-            for array in arrays:
-                np.testing.assert_equal(
-                    cohist.histogram(array, *arguments), np.histogram(array, *arguments)
-                )
-            turns = itertools.cycle(arrays)
-            own, other = (
-                1e6 * median_seconds(lambda: count(next(turns), *arguments), 500)  # noqa: B023
-                for count in (cohist.histogram, np.histogram)
-            )
-            line += f" | {arguments or 'defaults'} {own:.0f} us, NumPy {other:.0f}"
-        print(line, flush=True)
-
-
 def cluster(size: int) -> None:
     import dask.array as da
     from distributed import Client, wait
@@ -210,7 +203,7 @@ def checked(histogram: Method, array: Any, case: Case, wanted: Any) -> None:
     np.testing.assert_array_equal(histogram(array, case.bins, case.range)[0].compute(), wanted)
 
 
-SUITES = {suite.__name__: suite for suite in (plain, small, joint, weighted, frames, cluster)}
+SUITES = {suite.__name__: suite for suite in (plain, cores, joint, weighted, frames, cluster)}
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 #include "kernels/cpu/block_loops.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -99,6 +100,20 @@ std::size_t to_bytes(const AnyBinner& any, const std::byte* __restrict samples, 
   return done;
 }
 
+std::optional<std::ptrdiff_t> cell_offset(const AnyBinner& any, const std::byte* samples,
+                                          std::size_t count) {
+  if (std::holds_alternative<RawBinner<std::uint16_t>>(any)) return 0;
+  const auto* const binner = std::get_if<ShiftBinner<std::uint16_t>>(&any);
+  if (binner == nullptr || binner->shift != 0) return std::nullopt;
+  const auto start = static_cast<std::uint16_t>(binner->first ^ binner->flip);
+  const auto reach = static_cast<std::uint16_t>(std::min<int>(binner->max_offset, 0xffff - start));
+  std::uint16_t farthest = 0;
+  for (std::size_t index = 0; reach < 0xffff && index < count; ++index)
+    farthest = support::greater(
+        farthest, static_cast<std::uint16_t>(load<std::uint16_t>(samples, index) - start));
+  return farthest <= reach ? std::optional<std::ptrdiff_t>(1 - start) : std::nullopt;
+}
+
 void spread(Cell* cells, std::size_t count, Cell hot, Cell first_spare) {
   for (Cell index = 0; index < static_cast<Cell>(count); ++index) {
     cells[index] = cells[index] == hot ? first_spare + index % spare_cells : cells[index];
@@ -117,8 +132,10 @@ BlockLoops block_loops(const AnyBinner& binner, InstructionSet set) {
   return std::visit(
       [set]<class Binner>(const Binner&) {
         BlockLoops loops{byte_swapper(sizeof(typename Binner::Bits), set),
-                         Targets<to_cells<Binner>>::pick(set), nullptr, Targets<spread>::pick(set)};
+                         Targets<to_cells<Binner>>::pick(set), nullptr, nullptr,
+                         Targets<spread>::pick(set)};
         if constexpr (Guessing<Binner>) loops.to_bytes = Targets<to_bytes<Binner>>::pick(set);
+        if (sizeof(typename Binner::Bits) == 2) loops.cell_offset = Targets<cell_offset>::pick(set);
         return loops;
       },
       binner);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "kernels/binners.hpp"
 #include "kernels/cpu/instruction_set.hpp"
@@ -30,6 +31,11 @@ struct BlockLoops {
   /// many it wrote. Null for binners that do not guess.
   std::size_t (*to_bytes)(const AnyBinner& binner, const std::byte* samples, std::size_t count,
                           std::byte* bytes, Prefetcher ahead);
+
+  /// What to add to each sample's bits to get its cell, if one number does for all. Null unless the
+  /// samples have 16 bits.
+  std::optional<std::ptrdiff_t> (*cell_offset)(const AnyBinner& binner, const std::byte* samples,
+                                               std::size_t count);
 
   /// Replaces `hot` by the spare cells in turn.
   void (*spread)(Cell* cells, std::size_t count, Cell hot, Cell first_spare);

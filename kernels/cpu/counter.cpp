@@ -76,6 +76,11 @@ void Counter::count_block(const std::byte* samples, std::size_t count) {
                         : table_.add_bytes(samples, count);
   }
   samples = in_native_order(samples, count);
+  if (loops_.cell_offset != nullptr && setup_.private_table && !uses_planes_) {
+    const std::optional offset = loops_.cell_offset(counting.binner, samples, count);
+    if (offset && table_.add_shorts(samples, count, *offset, Prefetcher(samples, page_bytes, size)))
+      return;
+  }
   std::size_t done = 0;
   if (uses_planes_) {
     done = loops_.to_bytes(counting.binner, samples, count, bytes_.data(), ahead.indexing);

@@ -19,30 +19,44 @@ constexpr std::size_t stride_for(std::size_t cells) {
   return (support::divide_up<std::size_t>(cells + spare_cells, 16) | 1) * 16;
 }
 
-template <std::size_t copies>
-void increment(std::uint32_t* counters, std::size_t stride, const Cell* cells, std::size_t count,
-               Prefetcher ahead) {
-  std::array<std::uint32_t*, copies> tables{};
-  for (std::size_t copy = 0; copy < copies; ++copy) tables[copy] = counters + copy * stride;
-  const Cell* const end = cells + count;
-  for (; end - cells >= 8; cells += 8) {
+// From here on the wide counters leave the L1 cache.
+constexpr Cell least_narrow_cells = 12'288;
+
+/// Calls add(turn, index) for each index, where the turns go from 0 to 7.
+template <class Index, class Add>
+[[gnu::always_inline]] inline void for_each_index(const std::byte* indices, std::size_t count,
+                                                  Prefetcher ahead, const Add& add) {
+  const std::byte* const end = indices + count * sizeof(Index);
+  for (; end - indices >= std::ptrdiff_t{8 * sizeof(Index)}; indices += 8 * sizeof(Index)) {
     ahead.pass_eight();
-    // Loading the cells first spares each load a check against the stores before it.
-    std::array<Cell, 8> batch{};
-    for (std::size_t index = 0; index < 8; ++index) batch[index] = cells[index];
-    for (std::size_t index = 0; index < 8; ++index) ++tables[index % copies][batch[index]];
+    // Loading the indices first spares each load a check against the stores before it.
+    std::array<std::size_t, 8> batch{};
+#pragma GCC unroll 8
+    for (std::size_t turn = 0; turn < 8; ++turn) batch[turn] = load<Index>(indices, turn);
+#pragma GCC unroll 8
+    for (std::size_t turn = 0; turn < 8; ++turn) add(turn, batch[turn]);
   }
-  for (; cells != end; ++cells) ++counters[*cells];
+  for (; indices != end; indices += sizeof(Index)) add(0, load<Index>(indices, 0));
 }
 
-/// The hot cell, if a few probes suggest that one cell holds half of the block or more.
-std::optional<Cell> hot_cell(const Cell* cells, std::size_t count) {
+template <class Index, std::size_t copies>
+void increment_copies(std::uint32_t* counters, std::size_t stride, const std::byte* indices,
+                      std::size_t count, std::ptrdiff_t offset, Prefetcher ahead) {
+  for_each_index<Index>(indices, count, ahead, [=](std::size_t turn, std::size_t index) {
+    ++counters[turn % copies * stride + static_cast<std::size_t>(offset) + index];
+  });
+}
+
+/// The hot index, if a few probes suggest that one makes up half of the block or more.
+template <class Index>
+std::optional<Index> hot_index(const std::byte* indices, std::size_t count) {
   constexpr std::size_t probes = 8;
   if (count < block_samples) return std::nullopt;
-  for (const Cell candidate : {cells[0], cells[block_samples / 2 + 1]}) {
+  for (const Index candidate :
+       {load<Index>(indices, 0), load<Index>(indices, block_samples / 2 + 1)}) {
     std::size_t hits = 0;
     for (std::size_t probe = 1; probe <= probes; ++probe) {
-      hits += cells[probe * (block_samples / probes - 1)] == candidate ? 1U : 0U;
+      hits += load<Index>(indices, probe * (block_samples / probes - 1)) == candidate ? 1U : 0U;
     }
     if (hits >= probes / 2) return candidate;
   }
@@ -58,19 +72,43 @@ void PrivateTable::reset(Cell cells) {
       std::clamp<std::size_t>(copies_budget_bytes / (stride_ * sizeof(Cell)), 1, max_copies));
   if (copies_ == 2) copies_ = 1;  // no quicker than one with its hot cell spread
   counters_.assign(copies_ * stride_, 0);
+  narrow_.assign(cells >= least_narrow_cells ? stride_ : 0, 0);
+}
+
+template <class Index>
+void PrivateTable::increment(const std::byte* indices, std::size_t count, std::ptrdiff_t offset,
+                             Prefetcher ahead) {
+  std::uint32_t* const wide = counters();
+  if (copies_ == 8) return increment_copies<Index, 8>(wide, stride_, indices, count, offset, ahead);
+  if (copies_ == 4) return increment_copies<Index, 4>(wide, stride_, indices, count, offset, ahead);
+  if (narrow_.empty())
+    return increment_copies<Index, 1>(wide, stride_, indices, count, offset, ahead);
+  for_each_index<Index>(indices, count, ahead,
+                        [=, narrow = narrow_.data()](std::size_t, std::size_t index) {
+                          const std::size_t cell = static_cast<std::size_t>(offset) + index;
+                          if (++narrow[cell] == 0) [[unlikely]]
+                            wide[cell] += 256;
+                        });
 }
 
 void PrivateTable::add_cells(Cell* cells, std::size_t count, const BlockLoops& loops,
                              Prefetcher ahead) {
-  if (copies_ == 8) return increment<8>(counters(), stride_, cells, count, ahead);
-  if (copies_ == 4) return increment<4>(counters(), stride_, cells, count, ahead);
-  const std::optional<Cell> hot = hot_cell(cells, count);
+  const auto* const indices = reinterpret_cast<const std::byte*>(cells);
+  const std::optional hot = copies_ == 1 ? hot_index<Cell>(indices, count) : std::nullopt;
   if (hot) loops.spread(cells, count, *hot, cells_);
-  increment<1>(counters(), stride_, cells, count, ahead);
+  increment<Cell>(indices, count, 0, ahead);
   if (!hot) return;
   for (Cell spare = cells_; spare < cells_ + spare_cells; ++spare) {
     counters_[*hot] += std::exchange(counters_[spare], 0);
+    if (!narrow_.empty()) counters_[*hot] += std::exchange(narrow_[spare], 0);
   }
+}
+
+bool PrivateTable::add_shorts(const std::byte* shorts, std::size_t count, std::ptrdiff_t offset,
+                              Prefetcher ahead) {
+  if (copies_ == 1 && hot_index<std::uint16_t>(shorts, count)) return false;
+  increment<std::uint16_t>(shorts, count, offset, ahead);
+  return true;
 }
 
 void PrivateTable::add_bytes(const std::byte* bytes, std::size_t count) {
@@ -98,6 +136,7 @@ void PrivateTable::flush(Totals& totals, Window window, unsigned thread) {
       counters_[cell] += counters_[copy * stride_ + cell];
     }
   }
+  for (std::size_t cell = 0; cell < narrow_.size(); ++cell) counters_[cell] += narrow_[cell];
   totals.add({counters(), cells}, window, thread);
 }
 

@@ -11,13 +11,19 @@
 namespace cohist::kernels::cpu {
 
 /// One thread's 32-bit counters. Incrementing a counter again has to wait for the last increment,
-/// so neighbouring samples go to different copies of the table.
+/// so neighbouring samples go to different copies of the table. A table that is too large for the
+/// L1 cache has 8-bit counters in front, which add to the wide ones when they wrap.
 class PrivateTable {
  public:
   void reset(Cell cells);
 
   /// May change `cells`.
   void add_cells(Cell* cells, std::size_t count, const BlockLoops& loops, Prefetcher ahead);
+
+  /// Takes 16-bit samples whose cells are their bits plus `offset`, unless one value is so common
+  /// that add_cells() is quicker.
+  [[nodiscard]] bool add_shorts(const std::byte* shorts, std::size_t count, std::ptrdiff_t offset,
+                                Prefetcher ahead);
   void add_bytes(const std::byte* bytes, std::size_t count);
 
   /// The first copy, which has more than 256 counters however few the cells.
@@ -27,7 +33,12 @@ class PrivateTable {
   void flush(Totals& totals, Window window, unsigned thread);
 
  private:
+  template <class Index>
+  void increment(const std::byte* indices, std::size_t count, std::ptrdiff_t offset,
+                 Prefetcher ahead);
+
   std::vector<std::uint32_t> counters_;
+  std::vector<std::uint8_t> narrow_;  // empty for a small table
   Cell cells_ = 0;
   std::size_t copies_ = 1;
   std::size_t stride_ = 0;

@@ -95,6 +95,56 @@ void RecordCounter::finish() {
   flush_cache();
 }
 
+template <class Visit>
+void RecordCounter::for_each_record(const Visit& visit) {
+  const RecordLayout& layout = *layout_;
+  const Cell masked = cell_of(masked_out, layout.row_bins);
+  for_each_block({0, layout.records()}, block_samples, [&](Range block) {
+    const Cell* const cells = indexer_.cells(block);
+    std::array<bool, block_samples> is_masked;  // NOLINT(*-member-init): only what is set is read
+    for (std::size_t index = 0; index < block.size(); ++index)
+      is_masked[index] = cells[index] == masked;
+    if (layout.segments > 1 || layout.mixes_rows) indexer_.add_rows(block, 0);
+    const std::uint64_t* const weights =
+        layout.summing == Summing::counts ? nullptr : indexer_.weights(block);
+    for (std::size_t index = 0; index < block.size(); ++index) {
+      if (!is_masked[index]) visit(cells[index], weights, index * sum_words);
+    }
+  });
+}
+
+bool RecordCounter::count_few(const RecordLayout& layout, InstructionSet set,
+                              const SlotsToAddTo& slots) {
+  layout_ = &layout;
+  indexer_.start(layout, set);
+  std::uint64_t* const words = slots.words;
+  using Words = const std::uint64_t*;
+  if (layout.summing == Summing::counts) {
+    for_each_record([&](Cell cell, Words, std::size_t) { ++words[cell]; });
+    return true;
+  }
+  if (layout.summing == Summing::reals) {
+    const auto add = [](std::uint64_t& word, std::uint64_t added) {
+      word = same_bits<std::uint64_t>(same_bits<double>(word) + same_bits<double>(added));
+    };
+    for_each_record([&](Cell cell, Words weights, std::size_t at) {
+      add(words[cell], weights[at]);
+      if (slots.squares_offset > 0) add(words[slots.squares_offset + cell], weights[at + 1]);
+    });
+    return true;
+  }
+  bool all_fit = true;
+  for_each_record([&](Cell cell, Words weights, std::size_t at) {
+    IntegerSum sum = IntegerSum::of(words[cell], slots.integer_type);
+    sum += load_sum<IntegerSum>(weights + at);
+    all_fit = all_fit && IntegerSum::of(sum.low, slots.integer_type).high == sum.high;
+    words[cell] = sum.low;
+  });
+  if (!all_fit)
+    for_each_record([&](Cell cell, Words weights, std::size_t at) { words[cell] -= weights[at]; });
+  return all_fit;
+}
+
 void RecordCounter::open(std::uint64_t segment) {
   close();
   segment_ = segment;

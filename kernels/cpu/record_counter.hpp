@@ -11,6 +11,13 @@
 
 namespace cohist::kernels::cpu {
 
+/// A histogram's own words, one for each cell.
+struct SlotsToAddTo {
+  std::uint64_t* words;
+  std::size_t squares_offset;  ///< 0 if it keeps none
+  SampleType integer_type;
+};
+
 /// Counts records for one thread. Reused from run to run.
 ///
 /// Long segments go into a private table, which is added to the totals when the segment ends. Short
@@ -27,7 +34,16 @@ class RecordCounter {
   /// Adds what is left to the totals.
   void finish();
 
+  /// Adds all the records straight to a histogram, which spares a pass over its bins. Returns
+  /// false, and changes nothing, if an integer sum overflows on the way.
+  bool count_few(const RecordLayout& layout, InstructionSet set, const SlotsToAddTo& slots);
+
  private:
+  /// Calls visit(cell, the words of some weights, the place of its own) for each record that no
+  /// mask takes out.
+  template <class Visit>
+  void for_each_record(const Visit& visit);
+
   enum class Route : std::uint8_t {
     samples,  ///< one unmasked column: a Counter takes it, with all its shortcuts
     counts,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/gpu/block.cuh"
 #include "kernels/gpu/read_samples.cuh"
@@ -24,13 +25,28 @@ struct BinningReader {
   Table& table;
 };
 
+/// The binner, with its thresholds in shared memory if there is room for them. A barrier must
+/// follow.
+template <class Binner>
+__device__ Binner with_shared_thresholds(Binner binner, const TableTerms& terms) {
+  if constexpr (requires { binner.thresholds; }) {
+    using Key = std::remove_cvref_t<decltype(*binner.thresholds)>;
+    auto* const copy = reinterpret_cast<Key*>(table_words + terms.thresholds_word);
+    for (Cell index = threadIdx.x; index < terms.thresholds; index += blockDim.x)
+      copy[index] = binner.thresholds[index];
+    if (terms.thresholds > 0) binner.thresholds = copy;
+  }
+  return binner;
+}
+
 template <class Binner, class Table>
 __global__ void __launch_bounds__(max_block_threads)
     count_kernel(const __grid_constant__ Binner binner,
                  const __grid_constant__ KernelArguments arguments) {
   using Bits = typename Binner::Bits;
   Table table{arguments.table};
-  BinningReader<Binner, Table> reader{binner, table};
+  const Binner own = with_shared_thresholds(binner, arguments.table);
+  BinningReader<Binner, Table> reader{own, table};
   const bool claims = arguments.claiming.grid != nullptr;
   // Without a worklist the grid reads slab after slab, each about a table's capacity for a block.
   const std::uint64_t slab = support::lesser(std::uint64_t{Table::capacity} * gridDim.x,

@@ -27,6 +27,11 @@ struct TableTerms {
   std::uint64_t* totals = nullptr;  ///< in device memory: the cells and one to spare
   Cell cells = 0;
   std::uint32_t copies = 1;  ///< one a warp, or if replicated, 1, 2, 4 to 32
+  Cell window = 0;           ///< the cells that a packed table also has 32-bit counters for
+
+  /// So many of the binner's thresholds are copied to shared memory, from this word on.
+  Cell thresholds = 0;
+  std::uint32_t thresholds_word = 0;
 };
 
 struct KernelArguments {
@@ -54,6 +59,16 @@ struct ColumnScan {
   KeyScan<Bits> scan;
   RecordSource source;
   unsigned index;
+};
+
+/// Aligned samples that lie side by side, in rows of one length.
+template <class Binner>
+struct ShortRows {
+  Binner binner;
+  const Cell* slot_of_cell;
+  const std::byte* samples;
+  std::uint32_t length;
+  std::uint64_t first;  ///< the number of the launch's first sample
 };
 
 /// RowRanks, worked out for a whole row and then for each shorter one that can occur.
@@ -90,6 +105,9 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 [[nodiscard]] const void* record_sums_kernel(TableKind table, Summing summing);
 [[nodiscard]] const void* record_values_kernel(TableKind table, Summing summing);
 
+/// Takes (ShortRows, KernelArguments), and whole warps that do not claim.
+[[nodiscard]] const void* short_rows_kernel(const AnyBinner& binner);
+
 /// Takes (FewBrackets, KernelArguments).
 [[nodiscard]] const void* sift_kernel(const FewBrackets& sieve);
 
@@ -102,6 +120,10 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 /// Takes (uint64_t* totals, uint64_t* destination, uint32_t words, KernelTimes*), and leaves the
 /// totals zero. It stores to pinned memory, or adds to the shared histogram with atomicAdd_system.
 [[nodiscard]] const void* publish_kernel(bool to_shared_histogram, Summing summing);
+
+/// Takes (uint64_t* totals, uint64_t* bins, uint32_t words, Cell row_bins, KernelTimes*), and
+/// leaves the totals zero.
+[[nodiscard]] const void* move_bins_kernel();
 
 /// Takes (uint64_t* pages, uint32_t page_count), in one block. It zeroes managed pages, and leaves
 /// them in the GPU's hands.

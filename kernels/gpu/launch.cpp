@@ -19,6 +19,15 @@ constexpr std::size_t copies_budget_bytes = std::size_t{136} << 10;
 // For the kernels' own shared variables.
 constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 160;
 
+constexpr std::size_t most_shared_threshold_bytes = std::size_t{33} << 10;
+
+// Twice the values of a 12-bit image, so that it holds them all wherever the probe fell.
+constexpr Cell packed_window = 8192;
+
+// With fewer rows or longer ones, most warps would have none, or whole blocks do as well.
+constexpr std::uint64_t least_short_rows = 1024;
+constexpr std::uint64_t longest_short_row = 1 << 15;
+
 // A sampled sieve for three quantiles has no more buckets.
 constexpr std::size_t most_bucket_slots = 6144;
 
@@ -56,6 +65,7 @@ LoadedKernel::LoadedKernel(const Counting& counting, const DeviceLimits& limits,
   } else if (const TableKind table = size_tuned_table(room_in(limits), copies_budget_bytes);
              table == TableKind::replicated) {
     kernel_ = replicated_table_kernel(counting.binner);
+    make_room_for_thresholds(room_in(limits));
   } else {
     kernel_ =
         (table == TableKind::packed ? packed_table_kernel : hot_cell_table_kernel)(counting.binner);
@@ -91,6 +101,30 @@ LoadedKernel::LoadedKernel(const AnyKeyScan& scan, const RecordLayout* on_device
       block_threads_(max_block_threads),
       exact_blocks_(false) {}
 
+bool LoadedKernel::takes_short_rows(const RecordLayout& layout, const DeviceLimits& limits) {
+  const Operand& column = layout.operands.front();
+  const std::uint64_t length = layout.segment_records.value();
+  const std::size_t tables_bytes =
+      std::size_t{layout.segment_cells} * sizeof(Cell) * (max_block_threads / warp_threads);
+  return layout.operand_count() == 1 && column.dense && column.aligned && !column.swap_bytes &&
+         !layout.mixes_rows && layout.segments >= least_short_rows && length <= longest_short_row &&
+         length >= std::max<std::uint64_t>(layout.segment_cells / 4, warp_threads / 2) &&
+         tables_bytes + reserved_shared_bytes <= limits.block_shared_bytes;
+}
+
+LoadedKernel::LoadedKernel(const RecordLayout& layout, const DeviceLimits& limits)
+    : counting_{.binner = {}, .cells = layout.segment_cells},
+      task_(ShortRows<AnyBinner>{layout.axes.front().binner, layout.axes.front().slot_of_cell,
+                                 layout.operands.front().data,
+                                 static_cast<std::uint32_t>(layout.segment_records.value()), 0}),
+      kernel_(short_rows_kernel(layout.axes.front().binner)),
+      shared_bytes_(std::size_t{layout.segment_cells} * sizeof(Cell) *
+                    (max_block_threads / warp_threads)),
+      block_threads_(max_block_threads),
+      exact_blocks_(true) {
+  load(limits, std::nullopt);
+}
+
 LoadedKernel::LoadedKernel(const FewBrackets& sieve, const DeviceLimits& limits,
                            std::optional<unsigned> blocks, std::optional<unsigned> block_threads)
     : task_(sieve),
@@ -116,6 +150,27 @@ LoadedKernel::LoadedKernel(const RankTable& ranks, const DeviceLimits& limits)
   load(limits, std::nullopt);
 }
 
+bool LoadedKernel::take_binner(const Counting& counting) {
+  const bool is_alike = counting.binner.index() == counting_.binner.index() &&
+                        counting.cells == counting_.cells &&
+                        counting.thresholds == counting_.thresholds;
+  if (is_alike) counting_ = counting;
+  return is_alike;
+}
+
+/// Samples on an edge each read a threshold. Scattered reads take a quarter of the time in shared
+/// memory that they take in the L1 cache.
+void LoadedKernel::make_room_for_thresholds(std::size_t room) {
+  const std::size_t first =
+      support::divide_up(shared_bytes_, sizeof(std::uint64_t)) * sizeof(std::uint64_t);
+  const std::size_t bytes =
+      std::size_t{counting_.thresholds} * std::max<std::size_t>(counting_.sample_bytes, 4);
+  if (bytes > most_shared_threshold_bytes || first + bytes > room) return;
+  terms_.thresholds = counting_.thresholds;
+  terms_.thresholds_word = static_cast<std::uint32_t>(first / sizeof(std::uint32_t));
+  shared_bytes_ = first + bytes;
+}
+
 std::size_t LoadedKernel::room_in(const DeviceLimits& limits) const {
   return limits.block_shared_bytes - reserved_shared_bytes -
          (layout_ != nullptr ? sizeof(RecordLayout) : 0);
@@ -137,12 +192,17 @@ void LoadedKernel::load(const DeviceLimits& limits, std::optional<unsigned> bloc
 TableKind LoadedKernel::size_tuned_table(std::size_t room, std::size_t copies_room) {
   const std::size_t table_bytes = counting_.cells * sizeof(std::uint32_t);
   if (table_bytes <= room) {
-    copies_ = copies_in(std::min(room, copies_room), table_bytes);
-    shared_bytes_ = table_bytes * copies_;
+    terms_.copies = copies_in(std::min(room, copies_room), table_bytes);
+    shared_bytes_ = table_bytes * terms_.copies;
     return TableKind::replicated;
   }
-  shared_bytes_ = ((counting_.cells + 1) / 2 + block_threads_) * sizeof(std::uint32_t);
-  if (shared_bytes_ <= room) return TableKind::packed;
+  shared_bytes_ = ((counting_.cells + 1) / 2 + block_threads_ + 1) * sizeof(std::uint32_t);
+  if (shared_bytes_ <= room) {
+    terms_.window =
+        shared_bytes_ + packed_window * sizeof(std::uint32_t) <= room ? packed_window : 0;
+    shared_bytes_ += terms_.window * sizeof(std::uint32_t);
+    return TableKind::packed;
+  }
   shared_bytes_ = (2 * sizeof(std::uint32_t)) << hot_cells_log2;
   return TableKind::hot_cell;
 }
@@ -159,8 +219,8 @@ TableKind LoadedKernel::size_record_table(const RecordLayout& layout, std::size_
   const std::size_t table_bytes =
       std::size_t{counting_.cells} * layout.cell_words() * sizeof(std::uint64_t);
   if (table_bytes > room) return TableKind::totals;
-  copies_ = copies_in(std::min(room, copies_room), table_bytes);
-  shared_bytes_ = table_bytes * copies_;
+  terms_.copies = copies_in(std::min(room, copies_room), table_bytes);
+  shared_bytes_ = table_bytes * terms_.copies;
   return TableKind::replicated;
 }
 
@@ -175,13 +235,13 @@ void LoadedKernel::use_simple_table(Kernel method, std::size_t room, bool exact_
         std::clamp<std::size_t>(room / table_bytes * warp_threads, warp_threads, block_threads_));
   }
   kernel_ = (method == Kernel::warp ? warp_tables_kernel : block_table_kernel)(counting_.binner);
-  copies_ = method == Kernel::warp ? support::divide_up(block_threads_, warp_threads) : 1;
-  shared_bytes_ = table_bytes * copies_;
+  terms_.copies = method == Kernel::warp ? support::divide_up(block_threads_, warp_threads) : 1;
+  shared_bytes_ = table_bytes * terms_.copies;
   if (shared_bytes_ <= room) return;
   throw DeviceError(std::string(method == Kernel::warp ? "the warp" : "the block") +
                     " kernel needs " + std::to_string(shared_bytes_) +
                     " bytes of shared memory for these bins, and this GPU has " +
-                    std::to_string(room) + (copies_ > 1 ? "; try fewer block threads" : ""));
+                    std::to_string(room) + (terms_.copies > 1 ? "; try fewer block threads" : ""));
 }
 
 unsigned LoadedKernel::blocks_for(std::uint64_t bytes, unsigned most) const {
@@ -193,8 +253,8 @@ unsigned LoadedKernel::blocks_for(std::uint64_t bytes, unsigned most) const {
 void LoadedKernel::launch(KernelArguments arguments, std::uint64_t first, unsigned blocks,
                           cudaStream_t stream) const {
   arguments.swap_bytes = counting_.swap_bytes;
-  arguments.table.cells = counting_.cells;
-  arguments.table.copies = copies_;
+  arguments.table = {arguments.table.totals, counting_.cells,   terms_.copies,
+                     terms_.window,          terms_.thresholds, terms_.thresholds_word};
   const auto launch_with = [&](const auto& lead) {
     launch_kernel(kernel_, {blocks, block_threads_, shared_bytes_}, stream, lead, arguments);
   };
@@ -209,6 +269,13 @@ void LoadedKernel::launch(KernelArguments arguments, std::uint64_t first, unsign
     launch_with(*sieve);
   } else if (const auto* const table = std::get_if<RankTable>(&task_)) {
     launch_with(RankTable{table->ranks, table->count, table->skips_nan, source});
+  } else if (const auto* const rows = std::get_if<ShortRows<AnyBinner>>(&task_)) {
+    std::visit(
+        [&]<class Binner>(const Binner& binner) {
+          launch_with(
+              ShortRows<Binner>{binner, rows->slot_of_cell, rows->samples, rows->length, first});
+        },
+        rows->binner);
   } else if (layout_ != nullptr) {
     launch_with(source);
   } else {
@@ -223,6 +290,13 @@ void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint
   launch_kernel(publish_kernel(to_shared_histogram, summing),
                 {support::divide_up(words, block_threads), block_threads}, stream, totals,
                 destination, words, times);
+}
+
+void launch_move_bins(std::uint64_t* totals, std::uint64_t* bins, std::uint32_t words,
+                      Cell row_bins, support::KernelTimes* times, cudaStream_t stream) {
+  constexpr unsigned block_threads = 256;
+  launch_kernel(move_bins_kernel(), {support::divide_up(words, block_threads), block_threads},
+                stream, totals, bins, words, row_bins, times);
 }
 
 void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream) {

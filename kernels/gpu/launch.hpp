@@ -36,10 +36,20 @@ class LoadedKernel {
   LoadedKernel(const AnyKeyScan& scan, const RecordLayout* on_device, unsigned column,
                const DeviceLimits& limits);
 
+  /// Whether count_short_rows can take these records, if they are in device memory.
+  [[nodiscard]] static bool takes_short_rows(const RecordLayout& layout,
+                                             const DeviceLimits& limits);
+
+  /// For those. The binner's tables must be in device memory.
+  LoadedKernel(const RecordLayout& layout, const DeviceLimits& limits);
+
   LoadedKernel(const FewBrackets& sieve, const DeviceLimits& limits, std::optional<unsigned> blocks,
                std::optional<unsigned> block_threads);
 
   LoadedKernel(const RankTable& ranks, const DeviceLimits& limits);
+
+  /// Whether it can count with that binner in place of its own, which it then does.
+  bool take_binner(const Counting& counting);
 
   /// Unless a number was given, the blocks that `bytes` can keep busy, up to `most` and to what the
   /// GPU runs at once.
@@ -56,16 +66,18 @@ class LoadedKernel {
   [[nodiscard]] TableKind size_tuned_table(std::size_t room, std::size_t copies_room);
   [[nodiscard]] TableKind size_record_table(const RecordLayout& layout, std::size_t room);
   [[nodiscard]] std::size_t room_in(const DeviceLimits& limits) const;
+  void make_room_for_thresholds(std::size_t room);
   void load(const DeviceLimits& limits, std::optional<unsigned> blocks);
   void use_simple_table(Kernel method, std::size_t room, bool exact_block_threads);
 
   Counting counting_;
-  std::variant<std::monostate, AnyKeyScan, FewBrackets, RankTable> task_;  // unless it counts
+  std::variant<std::monostate, AnyKeyScan, FewBrackets, RankTable, ShortRows<AnyBinner>>
+      task_;  // unless it counts
   unsigned column_ = 0;
   const RecordLayout* layout_ = nullptr;
   const void* kernel_ = nullptr;
   std::size_t shared_bytes_ = 0;
-  std::uint32_t copies_ = 1;
+  TableTerms terms_;
   unsigned blocks_ = 0;
   unsigned block_threads_;
   bool exact_blocks_;
@@ -74,6 +86,9 @@ class LoadedKernel {
 void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t words,
                     bool to_shared_histogram, Summing summing, support::KernelTimes* times,
                     cudaStream_t stream);
+
+void launch_move_bins(std::uint64_t* totals, std::uint64_t* bins, std::uint32_t words,
+                      Cell row_bins, support::KernelTimes* times, cudaStream_t stream);
 
 void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream);
 

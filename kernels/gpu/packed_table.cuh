@@ -8,6 +8,8 @@ namespace cohist::kernels::gpu {
 /// Two counters to a word. The thread whose addition wraps one sees that in the old value, and
 /// makes up for it in the totals. The hardware does not merge such additions to one address, so
 /// each thread has a spare word after the table, which stands in for the cell that it meets most.
+/// And in an image most samples are near each other, so a window of cells around a probe has plain
+/// counters too, which a warp uses whenever all of its samples lie there.
 class PackedTable {
  public:
   static constexpr std::uint32_t capacity = 1U << 30;
@@ -16,14 +18,16 @@ class PackedTable {
       : terms_(terms), spare_cell_(2 * (words() + threadIdx.x)) {}
 
   template <class Probe>
-  __device__ void clear(const Probe&) {
-    for (std::uint32_t word = threadIdx.x; word < words() + blockDim.x; word += blockDim.x) {
+  __device__ void clear(const Probe& probe) {
+    const std::uint32_t all_words = words() + blockDim.x + terms_.window;
+    for (std::uint32_t word = threadIdx.x; word < all_words; word += blockDim.x)
       table_words[word] = 0;
-    }
+    if (threadIdx.x == 0) window_start() = max(probe(0), terms_.window / 2) - terms_.window / 2;
   }
 
   template <unsigned count>
   __device__ void add(const Cell (&cells)[count]) {
+    if (add_in_window(cells)) return;
     if (cells[0] == cells[count - 1] && cells[0] != hot_cell_) {
       empty_spare();
       hot_cell_ = cells[0];
@@ -51,9 +55,33 @@ class PackedTable {
       const std::uint32_t count = half_of(table_words[cell / 2], cell);
       if (count != 0) add_to_total(terms_.totals, cell, count);
     }
+    for (Cell offset = threadIdx.x; offset < terms_.window; offset += blockDim.x) {
+      if (window()[offset] != 0)
+        add_to_total(terms_.totals, window_start() + offset, window()[offset]);
+    }
   }
 
  private:
+  [[nodiscard]] __device__ std::uint32_t* window() const {
+    return table_words + words() + blockDim.x;
+  }
+  [[nodiscard]] __device__ Cell& window_start() const {
+    return window()[terms_.window];
+  }
+
+  template <unsigned count>
+  __device__ bool add_in_window(const Cell (&cells)[count]) {
+    const Cell start = window_start();
+    if (!__all_sync(__activemask(), cells[0] - start < terms_.window)) return false;
+    Cell offsets = 0;  // the window is a power of two
+#pragma unroll
+    for (const Cell cell : cells) offsets |= cell - start;
+    if (!__all_sync(__activemask(), offsets < terms_.window)) return false;
+#pragma unroll
+    for (const Cell cell : cells) atomicAdd(window() + (cell - start), 1U);
+    return true;
+  }
+
   [[nodiscard]] __device__ std::uint32_t words() const {
     return (terms_.cells + 1) / 2;
   }

@@ -35,6 +35,18 @@ __global__ void publish_sums(std::uint64_t* totals, std::uint64_t* shared_histog
   if (word + words_in<Sum> == words) times->end = support::nanoseconds();
 }
 
+__global__ void move_bins(std::uint64_t* totals, std::uint64_t* bins, std::uint32_t cells,
+                          Cell row_bins, support::KernelTimes* times) {
+  const std::uint32_t cell = blockIdx.x * blockDim.x + threadIdx.x;
+  if (cell >= cells) return;
+  if (cell == 0) times->start = support::nanoseconds();
+  const Cell row_cells = cell_of(masked_out, row_bins) + 1;
+  const Cell bin = cell % row_cells - 1;
+  if (bin < row_bins) bins[cell / row_cells * row_bins + bin] = totals[cell];
+  totals[cell] = 0;
+  if (cell == cells - 1) times->end = support::nanoseconds();
+}
+
 /// An atomic operation takes a page for the GPU. The driver serves these faults as one batch.
 __global__ void arm_pages(std::uint64_t* pages, std::uint32_t page_count) {
   for (std::uint32_t page = threadIdx.x; page < page_count; page += blockDim.x) {
@@ -47,6 +59,10 @@ __global__ void arm_pages(std::uint64_t* pages, std::uint32_t page_count) {
 }
 
 }  // namespace
+
+const void* move_bins_kernel() {
+  return reinterpret_cast<const void*>(&move_bins);
+}
 
 const void* arm_pages_kernel() {
   return reinterpret_cast<const void*>(&arm_pages);

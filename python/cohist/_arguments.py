@@ -10,12 +10,15 @@ from cohist._datasets import Dataset, is_dataset
 from cohist._masked import Frame, is_masked, joined, of_pandas_column, with_missing
 from cohist._units import magnitude, unit_of
 
+# Types that need no opening. Those of tensors join as they are met, which spares the tests.
+is_in_memory: set[type] = {np.ndarray, type(None)}
+
 
 def opened(values: Any) -> Any:
     """A Stream or a Dataset, which are read in blocks; a Frame; or else one array in memory, which
     is NumPy's, masked or not, or speaks DLPack."""
     kind = type(values)
-    if kind is np.ndarray or values is None or kind in (Frame, Stream, Dataset):
+    if kind in is_in_memory or kind in (Frame, Stream, Dataset):
         return values
     if isinstance(values, np.ndarray):
         if hasattr(kind, "unmasked"):  # astropy's Masked
@@ -37,6 +40,8 @@ def opened(values: Any) -> Any:
     if is_arrow(values):
         return _opened_arrow(values)
     if hasattr(values, "__dlpack_device__") and not hasattr(values, "chunks"):
+        if kind.__module__.partition(".")[0] in ("torch", "cupy", "jaxlib"):
+            is_in_memory.add(kind)
         return values
     return Dataset(values) if is_dataset(values) else np.asanyarray(values)
 

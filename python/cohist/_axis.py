@@ -91,31 +91,33 @@ class Axis:
     @property
     def edges(self) -> NDArray[Any]:
         """A new array of floats, or of integers if they are beyond 2**53."""
-        doubles = np.empty(len(self) + 1)
-        are_floats = self._compiled.copy_edges(doubles)
-        if self._dtype.kind != "f":
-            return doubles if max(-doubles[0], doubles[-1]) < 2**53 else self._large_edges(doubles)
-        if self._dtype.itemsize == 8 or not are_floats:
-            return doubles
-        if self._dtype.itemsize == 4:
-            return doubles.astype(np.float32)
-        with np.errstate(all="ignore"):
-            halves = doubles.astype(np.float16)
-        return halves if np.array_equal(halves, doubles) else doubles
+        compiled, dtype = self._compiled, self._dtype
+        count = compiled.bins + 1
+        if dtype.kind == "f" and dtype.itemsize < 8:
+            floats = np.empty(count, np.float32)
+            if compiled.copy_narrow_edges(floats):
+                return floats if dtype.itemsize == 4 else _as_halves_or_doubles(floats)
+        elif (
+            dtype.kind != "f" and dtype.itemsize == 8 and (whole := self._large_edges()) is not None
+        ):
+            return whole
+        doubles = np.empty(count)
+        compiled.copy_edges(doubles)
+        return doubles
 
-    def _large_edges(self, doubles: NDArray[np.float64]) -> NDArray[Any]:
+    def _large_edges(self) -> NDArray[Any] | None:
+        lo, hi = self._compiled.edge(0), self._compiled.edge(len(self))
+        if not 2**53 < max(-lo, hi) <= 2**64:
+            return None
+        choices = (one for one in (self._dtype, np.dtype("i8"), np.dtype("u8")) if one.kind != "O")
+        fitting = (one for one in choices if np.iinfo(one).min <= lo and hi <= np.iinfo(one).max)
+        dtype = next(fitting, np.dtype(object))
+        if dtype.kind != "O" and dtype.isnative:
+            edges = np.empty(len(self) + 1, dtype)
+            if self._compiled.copy_whole_edges(edges):
+                return edges
         exact = self._compiled.exact_edges()
-        reach = max(-exact[0], exact[-1])
-        if self._dtype.itemsize < 8 or not 2**53 < reach <= 2**64 or any(e % 1 for e in exact):
-            return doubles
-        whole = [int(edge) for edge in exact]
-        for dtype in (self._dtype, np.dtype("i8"), np.dtype("u8")):
-            if (
-                dtype.kind != "O"
-                and np.iinfo(dtype).min <= whole[0] <= whole[-1] <= np.iinfo(dtype).max
-            ):
-                return np.array(whole, dtype)
-        return np.array(whole, object)
+        return None if any(edge % 1 for edge in exact) else np.array(list(map(int, exact)), dtype)
 
     def __len__(self) -> int:
         return self._compiled.bins
@@ -174,6 +176,12 @@ class Axis:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._compiled = Axis._of_rule(state["rule"], state["bins"], state["edges"], "")._compiled
         self._dtype, self._label = np.dtype(state["dtype"]), state["label"]
+
+
+def _as_halves_or_doubles(floats: NDArray[np.float32]) -> NDArray[Any]:
+    with np.errstate(all="ignore"):
+        halves = floats.astype(np.float16)
+    return halves if np.array_equal(halves, floats) else floats.astype(float)
 
 
 def checked_bins(bins: Any) -> int:

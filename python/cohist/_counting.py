@@ -11,10 +11,11 @@ from cohist._axis import Axis
 from cohist._binning import grant, request_1d, requests_dd
 from cohist._estimators import estimate_bins
 from cohist._input import Input
+from cohist._records import Records
 from cohist._runner import Runner
 from cohist._sums import Sums, Weights, check_size
 from cohist._units import expressed_in, unit_of, unit_or_dimensionless, with_unit_of
-from cohist._views import for_numpy
+from cohist._views import View, for_numpy, view_of
 
 
 def histogram(
@@ -24,6 +25,7 @@ def histogram(
     limits: Any,
     density: bool | None,
     given: tuple[Any, Any],
+    out: Any,
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """`given` are the caller's own array and weights, for their units."""
     unit = unit_or_dimensionless(given[0])
@@ -31,6 +33,14 @@ def histogram(
         bins = estimate_bins(runner, records, bins, expressed_in(unit, limits))
     request = request_1d(bins, limits, records.columns[0].type, unit)
     check_size(records.batch, (request.bins,))
+    target = None if out is None else _checked_out(out, records, request.bins, density)
+    if target is not None and target.on_device and isinstance(records, Records):
+        [binning] = grant([request], lambda: runner.extents(records))
+        if records.size > 0:
+            runner.fill_on_device(target, [binning.axis], records)
+        else:
+            out[...] = 0
+        return out, binning.edges
     by_value = runner.count_by_value(records) if request.binning is None else None
     if by_value is None:
         [binning] = grant([request], lambda: runner.extents(records))
@@ -39,6 +49,8 @@ def histogram(
         binning = request.granted(by_value.extent_of_values(records.columns[0].type))
         sums = _regroup(by_value, records, binning.axis)
     counts, edges = counts_of(sums), binning.edges
+    if target is not None:
+        np.asarray(out)[...], counts = counts, out
     counts = density_1d(counts, edges) if density else counts
     return _with_units(counts, given, density), with_unit_of(given[0], edges)
 
@@ -61,6 +73,27 @@ def histogramdd(
     edges = [binning.edges for binning in binnings]
     counts = density_dd(counts, edges) if density else counts
     return _with_units(counts, given, density), list(map(with_unit_of, given, edges))
+
+
+def _checked_out(out: Any, records: Input, bins: int, density: bool | None) -> View:
+    if density or records.weights is not None:
+        raise ValueError("out takes plain counts, so it cannot go with weights or density")
+    view, shape = view_of(out), (*records.batch, bins)
+    is_array = isinstance(out, np.ndarray) or hasattr(out, "__dlpack__")
+    if (
+        not is_array
+        or not hasattr(out, "__setitem__")
+        or hasattr(out, "at")
+        or view.dtype != np.int64
+    ):
+        raise TypeError("out must be an int64 array that can be written to")
+    if view.shape != shape:
+        raise ValueError(f"out has the shape {view.shape}, but the counts {shape}")
+    if view.on_device and not (records.columns[0].on_device and view.is_contiguous):
+        raise ValueError(
+            "out in device memory must be contiguous, and on the GPU that has the data"
+        )
+    return view
 
 
 def _with_units(counts: Any, given: tuple[Any, ...], density: bool | None) -> Any:

@@ -4,7 +4,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from cohist import _counting, _fallback
+from cohist import _core, _counting, _fallback
 from cohist._binning import bins_2d
 from cohist._input import coordinates_of, input_of
 from cohist._options import Alpha, Kernel, Options, Partition, compiled
@@ -86,6 +86,7 @@ class Engine(QuantileMethods, StatisticsMethods):
         axis: AxisLike = None,
         alpha: Alpha | None = None,
         threads: int | None = None,
+        out: Any = None,
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """The counts and edges of `numpy.histogram`, for NumPy, CuPy, PyTorch and JAX arrays.
 
@@ -97,12 +98,16 @@ class Engine(QuantileMethods, StatisticsMethods):
             axis: the dimensions to count over. The result has a histogram for each index of the
                 others, all with the same edges.
             alpha, threads: as for `Engine`.
+            out: an int64 array that gets the counts and is returned in their place. On the GPU
+                that has `a`, it must be contiguous.
         """
         runner = self._runner(alpha, threads)
         try:
             records = input_of([a], weights, mask, axis)
-            return _counting.histogram(runner, records, bins, range, density, (a, weights))
+            return _counting.histogram(runner, records, bins, range, density, (a, weights), out)
         except TypeError as cause:
+            if out is not None:
+                raise
             _fallback.check(cause, axis)
         a, weights = _fallback.unmasked([a, weights], mask)
         counts, edges = np.histogram(a, bins, range, cast(Any, density), weights)
@@ -185,6 +190,16 @@ class Engine(QuantileMethods, StatisticsMethods):
 
         `x` has one dimension unless `axis` is given.
         """
+        if (
+            type(x) is np.ndarray
+            and (weights is None or type(weights) is np.ndarray)
+            and mask is axis is alpha is threads is None
+            and type(minlength) is int
+            and minlength.bit_length() < 63
+            and self._takes_shortcuts
+            and (sums := _core.bincount_directly(x, weights, minlength, np.zeros)) is not None
+        ):
+            return sums
         runner = self._runner(alpha, threads)
         try:
             is_empty_list = isinstance(x, list | tuple | range) and not np.size(x[:1])
@@ -215,3 +230,4 @@ def _the_default() -> Engine:
 
 
 default_engine = Engine()
+default_engine._takes_shortcuts = True

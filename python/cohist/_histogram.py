@@ -141,7 +141,13 @@ class Histogram:
                 return self
         # Another kind of weights changes the type of the sums, and a later block may fail.
         return self._add(
-            Saved(axes, runner.fill_new(axes, records), state.names, None, are_integers)
+            Saved(
+                axes,
+                runner.fill_new(axes, records, has_squares=True),
+                state.names,
+                None,
+                are_integers,
+            )
         )
 
     def _in_own_units(self, columns: Sequence[Any]) -> list[Any]:

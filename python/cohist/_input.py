@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cohist._arguments import is_array, is_arrow, opened
+from cohist._arguments import is_array, is_arrow, is_in_memory, opened
 from cohist._arrow import Stream
 from cohist._blocks import Blocks
 from cohist._datasets import Dataset
@@ -19,6 +19,8 @@ def input_of(
     arrays: Sequence[Any], weights: Any, mask: Any, axis: Dimensions, are_points: bool = False
 ) -> Input:
     """For `are_points`, see `gather`."""
+    if is_in_memory.issuperset(map(type, (*arrays, weights, mask))):
+        return gather(arrays, weights, mask, axis, are_points)
     # A stream that is given twice must be opened once, or each would get half of the batches.
     distinct = {id(one): one for one in (*arrays, weights, mask)}
     distinct = {key: opened(one) for key, one in distinct.items()}

@@ -9,7 +9,7 @@ from cohist import _fallback
 from cohist._arguments import in_memory
 from cohist._input import input_of
 from cohist._masked import is_masked
-from cohist._options import USUAL_OPTIONS, Alpha
+from cohist._options import Alpha
 from cohist._records import AxisLike, split_dimensions
 from cohist._runner import HasRunner, Runner, warn_caller
 from cohist._selection import Nans, Rule, check_not_empty, select
@@ -86,9 +86,7 @@ class QuantileMethods(HasRunner):
     def _leaves_to_numpy(self, a: Any, alpha: Alpha | None, threads: int | None) -> bool:
         """Whether a median is so small that describing it to the engine would take longer."""
         is_small = type(a) is np.ndarray and a.size <= _NUMPYS_MEDIANS.get(a.dtype, -1)
-        return (
-            is_small and alpha is None and threads is None and self._usual.options == USUAL_OPTIONS
-        )
+        return is_small and alpha is None and threads is None and self._takes_shortcuts
 
     def quantile(
         self,

@@ -67,18 +67,22 @@ def gather(
         return Records(columns, weighing, keep, skip, ())
 
     kept, counted = split_dimensions(axis, len(shape))
-    order = kept + counted
+    order, batch = kept + counted, tuple([shape[index] for index in kept])
+    if not kept or not counted or kept[-1] < counted[0]:
+        return Records(columns, weighing, keep, skip, batch)
     return Records(
         [column.transposed(order) for column in columns],
         weighing and weighing.transposed(order),
         [view.transposed(order) for view in keep],
         [view.transposed(order) for view in skip],
-        tuple(shape[index] for index in kept),
+        batch,
     )
 
 
 def split_dimensions(axis: Dimensions, rank: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Those that make the batch, and those that are counted over."""
+    if type(axis) is int and -rank <= axis < rank:
+        return (*range(axis % rank), *range(axis % rank + 1, rank)), (axis % rank,)
     if axis is None or isinstance(axis, slice):
         axis = range(rank)[axis or slice(None)]
     counted = normalize_axis_tuple(axis, rank)

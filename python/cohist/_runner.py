@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from cohist import _core
@@ -20,7 +21,8 @@ from cohist._input import Input
 from cohist._locks import Lock
 from cohist._options import USUAL_OPTIONS, Alpha, Options, compiled
 from cohist._records import Records
-from cohist._sums import Sums, Weights
+from cohist._sums import SLOTS_BESIDE_BINS, Sums, Weights
+from cohist._views import View
 
 Result = TypeVar("Result")
 Method = Callable[..., Result]
@@ -97,10 +99,11 @@ class Runner(NamedTuple):
     def fill(self, histogram: _core.Histogram, records: Records) -> None:
         self.announce(self._fill(histogram, records))
 
-    def fill_new(self, axes: Sequence[Axis], records: Input) -> Sums:
+    def fill_new(self, axes: Sequence[Axis], records: Input, has_squares: bool = False) -> Sums:
+        """The number of bins must have been checked."""
         if isinstance(records, Blocks):
             return self._fill_blocks(axes, records)
-        sums, report = self._fill_new(axes, records)
+        sums, report = self._fill_new(axes, records, has_squares)
         self.announce(report)
         return sums
 
@@ -159,13 +162,24 @@ class Runner(NamedTuple):
     def _fill(self, histogram: _core.Histogram, records: Records) -> _core.Report:
         return self.run(_core.Engine.fill, records, histogram, records)
 
-    def _fill_new(self, axes: Sequence[Axis], records: Records) -> tuple[Sums, _core.Report]:
+    def _fill_new(
+        self, axes: Sequence[Axis], records: Records, has_squares: bool = True
+    ) -> tuple[Sums, _core.Report]:
         weights = records.weights_kind
         edges = [axis._compiled for axis in axes]
-        histogram = _core.Histogram(edges, weights, records.batch)
-        report = self._fill(histogram, records)
         bins = tuple([one.bins for one in edges])
-        return Sums.of_words(histogram.words(), weights, records.batch, bins), report
+        if weights is Weights.REAL and has_squares:
+            histogram = _core.Histogram(edges, weights, records.batch)
+            report = self._fill(histogram, records)
+            return Sums.of_words(histogram.words(), weights, records.batch, bins), report
+        slots = np.zeros((1, *records.batch, math.prod(bins) + SLOTS_BESIDE_BINS), weights.dtype)
+        arguments = _core.address_of(slots), False, edges, weights, records
+        report = self.engines.run(_core.Engine.fill_at, arguments, records, self.options)
+        return Sums(slots, weights, bins), report
+
+    def fill_on_device(self, out: View, axes: Sequence[Axis], records: Records) -> None:
+        edges = [axis._compiled for axis in axes]
+        self.announce(self.run(_core.Engine.fill_at, records, out.address, True, edges, 0, records))
 
     def _fill_blocks(self, axes: Sequence[Axis], blocks: Blocks) -> Sums:
         weights, bins = blocks.weights_kind, tuple(map(len, axes))
@@ -223,6 +237,9 @@ class HasRunner:
     """The base of Engine's groups of methods."""
 
     _usual: Runner
+
+    # Only the default engine may pass a call by, since nobody reads its report.
+    _takes_shortcuts = False
 
     def _runner(self, alpha: Alpha | None = None, threads: int | None = None) -> Runner:
         if alpha is None and threads is None:

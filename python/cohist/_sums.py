@@ -45,7 +45,7 @@ def weights_for(dtype: np.dtype[Any]) -> Weights:
 def check_size(batch: tuple[int, ...], bins: tuple[int, ...]) -> None:
     if not 1 <= len(bins) <= MAX_AXES:
         raise ValueError(f"a histogram has 1 to {MAX_AXES} axes, not {len(bins)}")
-    if math.prod(max(size, 1) for size in batch + bins) > MAX_BINS:
+    if math.prod(filter(None, batch + bins)) > MAX_BINS:
         product = " x ".join(map(str, batch + bins))
         raise ValueError(f"{product} bins are too many: the limit is {MAX_BINS} (2^27) in all")
 
@@ -108,7 +108,8 @@ class Sums(NamedTuple):
 
     def inside(self, plane: int = 0) -> NDArray[Any]:
         """A view with the shape (*batch, *bins)."""
-        return self.slots[plane, ..., 1:-3].reshape(self.batch + self.bins)
+        bins = self.slots[plane, ..., 1:-3]
+        return bins if len(self.bins) == 1 else bins.reshape(self.batch + self.bins)
 
     def tally(self, name: str, plane: int = 0) -> NDArray[Any]:
         return self.slots[plane, ..., TALLY_SLOTS[name]]

@@ -6,12 +6,16 @@ import numpy as np
 
 DIMENSIONLESS = ""
 
+_BARE_TYPES = {np.ndarray, type(None), int, float}
+
 
 def unit_of(values: Any) -> Any:
     """Or None. A list has that of its first or last element."""
+    if type(values) in _BARE_TYPES:
+        return None
     if isinstance(values, list | tuple):
-        ends = (unit_of(end) for end in (*values[:1], *values[-1:]))
-        return next((unit for unit in ends if unit is not None), None)
+        unit = unit_of(values[0]) if values else None
+        return unit_of(values[-1]) if unit is None and values else unit
     if not hasattr(type(values), "to"):
         return None
     return values.unit if hasattr(values, "unit") else getattr(values, "units", None)
@@ -38,7 +42,11 @@ def expressed_in(unit: Any, values: Any) -> Any:
 
 def with_unit_of(like: Any, values: Any) -> Any:
     """Gives a result the unit of an argument, if NumPy's functions do so for its type."""
-    unit = unit_of(like) if hasattr(like, "dtype") else None
-    if unit is None or type(like).__array_function__ is np.ndarray.__array_function__:
+    unit = unit_of(like)
+    if (
+        unit is None
+        or not hasattr(like, "dtype")
+        or type(like).__array_function__ is np.ndarray.__array_function__
+    ):
         return values
     return values * unit if isinstance(like, np.ndarray) else type(like)(values, unit)

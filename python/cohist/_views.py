@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import os
 import sys
 from types import SimpleNamespace
@@ -68,6 +69,14 @@ class View(NamedTuple):
     def itemsize(self) -> int:
         return 2 if self.type == BFLOAT16 else self.dtype.itemsize
 
+    @property
+    def is_contiguous(self) -> bool:
+        steps = (self.itemsize * math.prod(self.shape[at + 1 :]) for at in range(len(self.shape)))
+        return all(
+            own == step or size <= 1
+            for own, step, size in zip(self.strides, steps, self.shape, strict=True)
+        )
+
     def in_numpy(self) -> NDArray[Any]:
         """Of host memory. Only bfloat16 is copied."""
         whole = self.keeper
@@ -80,9 +89,9 @@ class View(NamedTuple):
         return np.asarray(array.astype("u4") << 16).view("f4") if self.type == BFLOAT16 else array
 
     def transposed(self, order: tuple[int, ...]) -> "View":
-        return self._replace(
-            shape=tuple(self.shape[index] for index in order),
-            strides=tuple(self.strides[index] for index in order),
+        shape = tuple([self.shape[index] for index in order])
+        return View(
+            self.address, self.type, shape, tuple([self.strides[at] for at in order]), *self[4:]
         )
 
     def along_last(self, index: int) -> "View":
@@ -139,6 +148,8 @@ def view_of(values: Any) -> View:
     """Copies nothing that DLPack can share."""
     if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
         return _view_of_numpy(np.asarray(values))
+    if _is_torch(values) and (view := _view_on_default_stream(values)) is not None:
+        return view
     try:
         device = values.__dlpack_device__()[0]
     except BufferError:  # such as a JAX array that is spread over several devices
@@ -175,6 +186,30 @@ def to_numpy(values: Any) -> NDArray[Any]:
 def _is_torch(values: Any) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(values, torch.Tensor)
+
+
+def _view_on_default_stream(tensor: Any) -> View | None:
+    """PyTorch's export takes as long as counting a million values. A plain tensor needs none if its
+    work is on the default stream, which the engine waits for."""
+    torch = sys.modules["torch"]
+    code = _torch_types(torch).get(tensor.dtype)
+    is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout is torch.strided
+    if code is None or not is_plain or not tensor.is_cuda or tensor.is_neg() or tensor.is_nested:
+        return None
+    if torch._C._cuda_getCurrentRawStream(tensor.get_device()) != 0:
+        return None
+    _require_gpu(os.getpid())
+    size = tensor.element_size()
+    steps = tuple([size * stride for stride in tensor.stride()])
+    return View(tensor.data_ptr(), code, tuple(tensor.shape), steps, False, True, tensor, tensor)
+
+
+@functools.cache
+def _torch_types(torch: Any) -> dict[Any, int]:
+    if not hasattr(torch._C, "_cuda_getCurrentRawStream") or torch.version.hip:
+        return {}
+    names = {dtype.name: code for dtype, code in _TYPES.items()} | {"bfloat16": BFLOAT16}
+    return {getattr(torch, name): code for name, code in names.items() if hasattr(torch, name)}
 
 
 def _view_of_numpy(array: NDArray[Any]) -> View:

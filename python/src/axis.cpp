@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 #include <vector>
 
 #include "python/src/bindings.hpp"
+#include "src/core/edge_rules.hpp"
+#include "src/core/sample_values.hpp"
 
 namespace cohist::python {
 namespace {
@@ -18,11 +21,39 @@ std::vector<Number> numbers_of(nb::handle edges) {
   return {doubles.data(), doubles.data() + doubles.size()};
 }
 
-/// Returns whether floats hold them all.
-bool copy_edges(const Axis& axis, const nb::ndarray<double, nb::ndim<1>, nb::c_contig>& edges) {
-  const std::span values(edges.data(), edges.size());
-  axis.copy_edges(0, values);
-  return std::ranges::all_of(values, [](double edge) { return static_cast<float>(edge) == edge; });
+template <class T>
+std::span<T> elements_of(nb::handle array, const Axis& axis) {
+  return {static_cast<T*>(buffer_of(array)), axis.bins() + 1};
+}
+
+/// Into an array of floats, as long as those hold them. Returns whether they hold all.
+bool copy_narrow_edges(const Axis& axis, nb::handle array) {
+  std::span edges = elements_of<float>(array, axis);
+  std::array<double, 512> doubles{};
+  for (std::size_t first = 0; first < edges.size(); first += doubles.size()) {
+    const std::size_t count = std::min(doubles.size(), edges.size() - first);
+    axis.copy_edges(first, std::span(doubles).first(count));
+    double all_equal = 1;  // in this type the loop is vectorised
+    for (std::size_t index = 0; index < count; ++index)
+      edges[first + index] = static_cast<float>(doubles[index]);
+    for (std::size_t index = 0; index < count; ++index)
+      all_equal = edges[first + index] == doubles[index] ? all_equal : 0;
+    if (all_equal == 0) return false;
+  }
+  return true;
+}
+
+/// Into an array of 64-bit integers, if they follow the rule for those.
+bool copy_whole_edges(const Axis& axis, nb::handle array) {
+  const Number lo = axis.edge(0);
+  const Number hi = axis.edge(axis.bins());
+  if (!core::is_whole(lo) || !core::is_whole(hi) || lo == hi) return false;
+  const bool follows_rule = axis.kind() == Axis::Kind::integer ||
+                            (axis.kind() == Axis::Kind::regular &&
+                             axis == Axis::regular(axis.bins(), lo, hi, SampleType::i64));
+  if (follows_rule)
+    core::WholeEdges(axis.bins(), lo, hi).copy(0, elements_of<std::uint64_t>(array, axis));
+  return follows_rule;
 }
 
 }  // namespace
@@ -72,7 +103,12 @@ void bind_axis(nb::module_& module) {
       .def_prop_ro("bins", &Axis::bins)
       .def_prop_ro("includes_upper_edge", &Axis::includes_upper_edge)
       .def("edge", [](const Axis& axis, std::size_t index) { return object_of(axis.edge(index)); })
-      .def("copy_edges", copy_edges)
+      .def("copy_edges",
+           [](const Axis& axis, nb::handle array) {
+             axis.copy_edges(0, elements_of<double>(array, axis));
+           })
+      .def("copy_narrow_edges", copy_narrow_edges)
+      .def("copy_whole_edges", copy_whole_edges)
       .def("equals", &Axis::operator==);
 }
 

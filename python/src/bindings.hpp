@@ -16,9 +16,13 @@ namespace nb = nanobind;
 void bind_answers(nb::module_& module);
 void bind_arrow(nb::module_& module);
 void bind_axis(nb::module_& module);
+void bind_bincount(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_histogram(nb::module_& module);
 void bind_memory(nb::module_& module);
+
+/// Where a NumPy array's first element lies.
+[[nodiscard]] void* buffer_of(nb::handle array);
 
 /// An int or a float, exactly.
 [[nodiscard]] Number number_of(nb::handle value);

@@ -8,6 +8,7 @@
 #include "python/src/histogram.hpp"
 #include "python/src/records.hpp"
 #include "python/src/without_gil.hpp"
+#include "src/engine/engine_impl.hpp"
 #include "src/engine/value_counts.hpp"
 
 namespace cohist::python {
@@ -22,6 +23,22 @@ Report fill(Engine& engine, CopyOnWriteHistogram& target, nb::handle arrays, con
                  [&](const Options& all) { report = engine.fill(histogram, records, all); });
     return report;
   });
+}
+
+/// Into zeroed slots of the right number in host memory, or else into bins on the GPU.
+Report fill_at(Engine& engine, std::uintptr_t address, bool on_device, std::vector<Axis> axes,
+               int weights, nb::handle arrays, const Options& options, bool is_main_thread) {
+  const Records records = records_of(arrays);
+  const Layout layout{std::move(axes), static_cast<Weights>(weights),
+                      nb::cast<std::vector<std::uint64_t>>(arrays[4])};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from address_of or a Tensor
+  core::Slots slots(reinterpret_cast<void*>(address), layout);
+  slots.are_on_device = on_device;
+  Report report;
+  run_released(options, is_main_thread, [&](const Options& all) {
+    report = engine::impl_of(engine).fill(layout, slots, records, all);
+  });
+  return report;
 }
 
 nb::list extents(Engine& engine, nb::handle arrays, const Options& options, bool is_main_thread) {
@@ -92,7 +109,11 @@ void bind_engine(nb::module_& module) {
            "worklist"_a.none(), "blocks"_a.none(), "block_threads"_a.none(), "chunk_bytes"_a.none(),
            "policy"_a.none(), "kernel"_a.none(), "partition"_a, "trace"_a);
   nb::class_<Report>(module, "Report").def_ro("note", &Report::note).def("describe", describe);
-  nb::class_<Engine>(module, "Engine").def(nb::init()).def("fill", fill).def("extents", extents);
+  nb::class_<Engine>(module, "Engine")
+      .def(nb::init())
+      .def("fill", fill)
+      .def("fill_at", fill_at)
+      .def("extents", extents);
   module.def("axis_by_value", axis_by_value);
 }
 

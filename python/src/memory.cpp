@@ -15,15 +15,6 @@ struct Tensor {
   nb::ndarray<nb::ro> array;
 };
 
-std::uintptr_t address_of(nb::handle array) {
-  // Asking for no format lets this work for every type and byte order.
-  Py_buffer buffer;
-  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDES) != 0) throw nb::python_error();
-  const auto address = reinterpret_cast<std::uintptr_t>(buffer.buf);
-  PyBuffer_Release(&buffer);
-  return address;
-}
-
 nb::tuple describe(const Tensor& tensor) {
   const nb::ndarray<nb::ro>& array = tensor.array;
   const nb::dlpack::dtype type = array.dtype();
@@ -45,11 +36,21 @@ Vector<std::uint8_t> pinned_bytes(std::size_t bytes, int device) {
 
 }  // namespace
 
+void* buffer_of(nb::handle array) {
+  // Asking for no format lets this work for every type and byte order.
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDES) != 0) throw nb::python_error();
+  void* const address = buffer.buf;
+  PyBuffer_Release(&buffer);
+  return address;
+}
+
 void bind_memory(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def(nb::init<nb::ndarray<nb::ro>>())
       .def("describe", describe);
-  module.def("address_of", address_of);
+  module.def("address_of",
+             [](nb::handle array) { return reinterpret_cast<std::uintptr_t>(buffer_of(array)); });
   module.def("pinned_bytes", pinned_bytes);
 }
 

@@ -33,6 +33,7 @@ NB_MODULE(_core, module) {
   cohist::python::bind_answers(module);
   cohist::python::bind_arrow(module);
   cohist::python::bind_axis(module);
+  cohist::python::bind_bincount(module);
   cohist::python::bind_engine(module);
   cohist::python::bind_histogram(module);
   cohist::python::bind_memory(module);

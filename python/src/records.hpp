@@ -7,6 +7,7 @@
 
 #include "cohist/records.hpp"
 #include "python/src/bindings.hpp"
+#include "src/core/sample_values.hpp"
 
 namespace cohist::python {
 
@@ -14,12 +15,9 @@ namespace cohist::python {
 inline Array array_of(nb::handle view) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from address_of or a Tensor
   const auto* const data = reinterpret_cast<const void*>(nb::cast<std::uintptr_t>(view[0]));
-  constexpr std::endian other =
-      std::endian::native == std::endian::little ? std::endian::big : std::endian::little;
   return {data, static_cast<SampleType>(nb::cast<int>(view[1])),
           nb::cast<std::vector<std::uint64_t>>(view[2]),
-          nb::cast<std::vector<std::int64_t>>(view[3]),
-          nb::cast<bool>(view[4]) ? other : std::endian::native};
+          nb::cast<std::vector<std::int64_t>>(view[3]), core::byte_order(nb::cast<bool>(view[4]))};
 }
 
 inline std::vector<Array> arrays_of(nb::handle views) {

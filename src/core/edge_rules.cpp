@@ -111,6 +111,30 @@ Number WholeEdges::operator[](std::size_t index) const {
   return narrow == edge ? static_cast<Number>(narrow) : static_cast<Number>(edge);
 }
 
+/// Each edge follows from the last without a division.
+template <class Integer, class Stored>
+void WholeEdges::copy_as(std::size_t first, std::span<Stored> edges) const {
+  const std::uint64_t fractions = remainder_ * first + bins_ - 1;
+  auto edge = static_cast<std::uint64_t>(lo_ + whole_step_ * first + fractions / bins_);
+  std::uint64_t carried = fractions % bins_;
+  for (Stored& stored : edges) {
+    stored = static_cast<Stored>(static_cast<Integer>(edge));
+    carried += remainder_;
+    const bool carries = carried >= bins_;
+    carried -= carries ? bins_ : 0;
+    edge += static_cast<std::uint64_t>(whole_step_) + (carries ? 1 : 0);
+  }
+}
+
+void WholeEdges::copy(std::size_t first, std::span<double> edges) const {
+  if ((*this)[bins_] < 0x1p63L) return copy_as<std::int64_t>(first, edges);
+  for (double& edge : edges) edge = static_cast<double>((*this)[first++]);
+}
+
+void WholeEdges::copy(std::size_t first, std::span<std::uint64_t> edges) const {
+  copy_as<std::uint64_t>(first, edges);
+}
+
 unsigned fraction_bits(SampleType type) {
   using enum SampleType;
   if (type == f16 || type == bf16) return type == f16 ? 10 : 7;

@@ -47,10 +47,18 @@ class WholeEdges {
  public:
   WholeEdges(std::size_t bins, Number lo, Number hi);
   [[nodiscard]] Number operator[](std::size_t index) const;
+  void copy(std::size_t first, std::span<double> edges) const;
+
+  /// The low 64 bits of each.
+  void copy(std::size_t first, std::span<std::uint64_t> edges) const;
   bool operator==(const WholeEdges&) const = default;
 
  private:
   __extension__ using Wide = __int128;
+
+  template <class Integer, class Stored>
+  void copy_as(std::size_t first, std::span<Stored> edges) const;
+
   std::size_t bins_;
   Wide lo_;
   Wide whole_step_;

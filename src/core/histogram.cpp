@@ -89,6 +89,19 @@ void with_values(const Slots& slots, const Function& function) {
 
 }  // namespace
 
+Slots::Slots(void* memory, const Layout& layout)
+    : data(memory),
+      weights(layout.weights),
+      rows(1),
+      row_slots(1),
+      are_zero(true),
+      has_squares(false) {
+  check_size(layout);
+  for (const std::uint64_t size : layout.batch) rows *= size;
+  for (const Axis& axis : layout.axes) row_slots *= axis.bins();
+  row_slots += slots_beside_bins;
+}
+
 Slots Slots::for_adding(Histogram& histogram, std::uint64_t samples) {
   const Slots slots(histogram);
   histogram.most_samples_ = saturating_sum(histogram.most_samples_, samples);

@@ -16,6 +16,11 @@ inline constexpr int sample_type_count = 12;
 [[nodiscard]] bool is_floating(SampleType type);
 [[nodiscard]] bool is_signed_integer(SampleType type);
 
+[[nodiscard]] constexpr std::endian byte_order(bool is_swapped) {
+  return is_swapped == (std::endian::native == std::endian::little) ? std::endian::big
+                                                                    : std::endian::little;
+}
+
 [[nodiscard]] Number value_of(SampleType type, std::uint64_t bits);
 
 /// The bits of the value of a floating type that is nearest to `value`, ties to even.

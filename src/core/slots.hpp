@@ -21,6 +21,9 @@ struct Slots {
         row_slots(histogram.row_bins_ + slots_beside_bins),
         are_zero(histogram.most_samples_ == 0) {}
 
+  /// Zeroed memory of the caller's own, with no room for squares.
+  Slots(void* memory, const Layout& layout);
+
   /// For changing the slots at will. `are_zero` tells whether they were all zero until now.
   [[nodiscard]] static Slots for_writing(Histogram& histogram) {
     const Slots slots(histogram);
@@ -36,7 +39,7 @@ struct Slots {
   static void assign(Histogram& histogram, std::span<const std::uint64_t> words);
 
   [[nodiscard]] std::size_t count() const { return rows * row_slots; }
-  [[nodiscard]] std::size_t words() const { return count() * (weights == Weights::reals ? 2 : 1); }
+  [[nodiscard]] std::size_t words() const { return count() * (has_squares ? 2 : 1); }
 
   template <class T>
   [[nodiscard]] std::span<T> as() const {
@@ -48,6 +51,10 @@ struct Slots {
   std::size_t rows;
   std::size_t row_slots;
   bool are_zero;
+  bool has_squares = weights == Weights::reals;
+
+  /// Then `data` is in device memory, and has only the bins of each row, which are overwritten.
+  bool are_on_device = false;
 };
 
 /// Throws the Overflow that goes with integer sums of this kind.

@@ -4,39 +4,75 @@
 #include <string>
 #include <utility>
 
+#include "src/engine/recode.hpp"
 #include "src/engine/reductions/count_records.hpp"
 #include "src/engine/reductions/count_samples.hpp"
 #include "src/engine/reductions/find_extent.hpp"
-#include "src/engine/widen.hpp"
 #include "support/profiler_range.hpp"
 
 namespace cohist::engine {
 
-Report EngineImpl::count(Histogram& histogram, Input& input, const Options& options) {
-  const bool is_simple = input.is_contiguous() && is_plain(histogram.layout());
+Report EngineImpl::fill(const Layout& layout, const core::Slots& slots, const Records& records,
+                        const Options& options) {
+  if (!slots.are_on_device) {
+    Input input = describe(records, &layout, platform_);
+    return count(
+        layout, [&] { return slots; }, input, options);
+  }
+  // As a batch, even a single row goes to the kernels whose cells are slots.
+  Layout batch = layout;
+  Records rows = records;
+  batch.batch.insert(batch.batch.begin(), 1);
+  for (std::vector<Array>* const arrays : {&rows.columns, &rows.keep, &rows.skip}) {
+    for (Array& array : *arrays) {
+      array.shape.insert(array.shape.begin(), 1);
+      if (!array.strides.empty()) array.strides.insert(array.strides.begin(), 0);
+    }
+  }
+  Input input = describe(rows, &batch, platform_);
+  const InputLocation target = platform_.locate(
+      slots.data, slots.rows * (slots.row_slots - core::slots_beside_bins) * sizeof(std::uint64_t));
+  if (input.location.memory != Memory::device || target.memory != Memory::device ||
+      input.location.device != target.device) {
+    throw InvalidArgument("counts can stay in device memory only on the GPU that has the samples");
+  }
+  if (options.worklist == Worklist::shared || (options.devices && options.devices->size() > 1))
+    throw InvalidArgument("counts that stay in device memory need one GPU and the host worklist");
+  Options on_host_worklist = options;
+  on_host_worklist.worklist = Worklist::host;
+  return count(
+      batch, [&] { return slots; }, input, on_host_worklist);
+}
+
+Report EngineImpl::count(const Layout& layout, const std::function<core::Slots()>& get_slots,
+                         Input& input, const Options& options) {
+  const bool is_simple = input.is_contiguous() && is_plain(layout);
   if (!is_simple) check_options_for_records(options);
   const Settings settings(options, input);
 
   const std::lock_guard lock(mutex_);
   const support::ProfilerRange range("cohist fill");
   const std::uint64_t began = support::nanoseconds();
-  std::vector<std::vector<std::uint32_t>> wide_copies;
-  for (unsigned column = 0; const Axis& axis : histogram.layout().axes) {
+  const core::Slots slots = get_slots();
+  std::vector<std::vector<std::uint32_t>> copies;
+  for (unsigned column = 0; column < layout.axes.size(); ++column) {
+    const Axis& axis = layout.axes[column];
+    const bool finds_slots = pays_to_find_slots(input, axis, options);
+    if (!finds_slots && !pays_to_widen(input, column, options)) continue;
     // Once an axis is used a second time, planning a 16-bit binner for it is likely to pay.
-    if (pays_to_widen(input, column, options) && !counting_.binnings.knows(column, axis)) {
-      wide_copies.push_back(widen(input, column));
-    }
-    ++column;
+    if (counting_.binnings.knows(column, axis) || is_planned_at_once(axis, input.type_of(column)))
+      continue;
+    copies.push_back(finds_slots ? find_slots(input, column, axis) : widen(input, column));
   }
-  if (auto* const records = std::get_if<kernels::RecordLayout>(&input.arrays)) {
-    RecordCounting counting(histogram, *records, counting_);
+  if (!input.is_contiguous()) {
+    RecordCounting counting(layout.axes, slots, input, counting_);
     return execute(counting, input, settings, began);
   }
   // Empty records add nothing, but the caller still gets a report, and wrong options are refused.
   std::optional<Histogram> unused;
   if (!is_simple) unused.emplace(Axis::integer(1, 0, 1));
-  SampleCounting counting(unused ? *unused : histogram, std::get<Samples>(input.arrays), settings,
-                          counting_);
+  SampleCounting counting(unused ? unused->axis() : layout.axes.front(),
+                          unused ? core::Slots(*unused) : slots, input, settings, counting_);
   return execute(counting, input, settings, began);
 }
 

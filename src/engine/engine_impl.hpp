@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <vector>
 
 #include "cohist/engine.hpp"
+#include "src/core/slots.hpp"
 #include "src/engine/reductions/select_rows.hpp"
 #include "src/engine/reductions/sum_values.hpp"
 #include "src/engine/run/run.hpp"
@@ -21,8 +23,14 @@ class EngineImpl {
   template <class Arrays>
   Report fill(Histogram& histogram, const Arrays& arrays, const Options& options) {
     Input input = describe(arrays, &histogram.layout(), platform_);
-    return count(histogram, input, options);
+    return count(
+        histogram.layout(), [&] { return core::Slots::for_adding(histogram, input.samples); },
+        input, options);
   }
+
+  /// The same into slots of the caller's own.
+  Report fill(const Layout& layout, const core::Slots& slots, const Records& records,
+              const Options& options);
 
   Extent extent(const Samples& samples, const Options& options);
   std::vector<Extent> extents(const Records& records, const Options& options);
@@ -42,7 +50,9 @@ class EngineImpl {
   [[nodiscard]] std::size_t threads_started() const { return cpu_.pool.threads(); }
 
  private:
-  Report count(Histogram& histogram, Input& input, const Options& options);
+  /// It gets the slots once it has the engine to itself, since threads may share a histogram.
+  Report count(const Layout& layout, const std::function<core::Slots()>& get_slots, Input& input,
+               const Options& options);
   Extent find_extent(Input& input, unsigned column, const Options& options);
 
   /// If a GPU that only the engine wanted fails, this starts again without it.

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/cpu/gather.hpp"
+#include "src/core/sample_values.hpp"
 #include "src/engine/platform/platform.hpp"
 
 namespace cohist::engine {
@@ -125,10 +126,8 @@ Input describe(const GroupedValues& values, Segments segments, Platform& platfor
 std::optional<Samples> contiguous_column(const RecordLayout& records, unsigned column) {
   const Operand& operand = records.operands[column];
   if (records.records() > 0 && (!operand.dense || records.mask_count > 0)) return std::nullopt;
-  constexpr std::endian swapped =
-      std::endian::native == std::endian::little ? std::endian::big : std::endian::little;
   return Samples{operand.data, records.records(), operand.type,
-                 operand.swap_bytes ? swapped : std::endian::native};
+                 core::byte_order(operand.swap_bytes)};
 }
 
 }  // namespace cohist::engine

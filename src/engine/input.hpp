@@ -1,6 +1,7 @@
 // The one description of what a job reads.
 #pragma once
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -35,6 +36,7 @@ struct Input {
   std::uint64_t samples = 0;
   std::uint32_t sample_bytes = 1;  ///< in all the arrays together
   InputLocation location{};
+  std::bitset<max_axes> has_slots{};  ///< for each column, whether find_slots() has replaced it
 
   [[nodiscard]] std::uint64_t bytes() const { return samples * sample_bytes; }
   [[nodiscard]] bool is_contiguous() const { return std::holds_alternative<Samples>(arrays); }

@@ -220,6 +220,12 @@ class StandInGpu final : public engine::Gpu {
     return std::span(totals_).subspan(first, std::min(totals_.size() - first, piece_cells));
   }
 
+  void move_bins(engine::DeviceBins destination, const Poll& poll) override {
+    wait(poll);
+    for (std::size_t first = 1; first < totals_.size(); first += destination.row_bins + 4)
+      destination.counts = std::copy_n(&totals_[first], destination.row_bins, destination.counts);
+  }
+
   engine::GpuLog log() override {
     engine::GpuLog log{launches_};
     for (engine::Launch& launch : log.launches) {

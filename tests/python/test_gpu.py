@@ -198,3 +198,33 @@ def test_auto_counts_on_the_cpu_after_the_callers_own_cuda_error(run_python, had
             cohist.bincount(ones, alpha=0)
     """
     assert run_python(program) == "{268435456} 1"
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f2", "f4", "f8"])
+def test_counts_can_stay_on_the_device(dtype):
+    cupy = pytest.importorskip("cupy")
+    array = X.astype(dtype)
+    there = cupy.asarray(array)
+    for bins, options in (33, {"axis": -1}), (2000, {"axis": (1, 2)}), (9, {}), (9, {"axis": 0}):
+        wanted = cohist.histogram(array, bins, alpha=1, **options)
+        assert_identical(cohist.histogram(there, bins, **options), wanted)
+        out = cupy.full(wanted[0].shape, 7)
+        counts, edges = cohist.histogram(there, bins, out=out, **options)
+        assert counts is out
+        assert_identical((out.get(), edges), wanted)
+    with pytest.raises(ValueError, match="on the GPU that has the data"):
+        cohist.histogram(array, 9, axis=0, out=out)
+
+
+def test_short_floats_and_images_in_large_tables(to_device):
+    patterns = np.arange(1 << 16, dtype="u2").view("f2")
+    for limits in (-4.0, 4.0), (0.1, 0.7), (-1e-5, 3e4):
+        wanted = cohist.histogram(patterns, 2048, limits, alpha=1)
+        assert_identical(cohist.histogram(to_device(patterns), 2048, limits), wanted)
+    for centre in 100, 30_000, 65_500:
+        image = (X - 100 + centre).clip(0, 65535).astype("i4")
+        image[::7, ::9, ::5] = 12_345
+        assert_identical(
+            cohist.bincount(to_device(image.ravel()), minlength=65536),
+            np.bincount(image.ravel(), minlength=65536),
+        )

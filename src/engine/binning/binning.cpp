@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "kernels/cpu/targets.hpp"
 #include "src/core/sample_values.hpp"
 #include "src/engine/binning/thresholds.hpp"
 
@@ -28,6 +29,28 @@ constexpr std::size_t max_guide_entries = std::size_t{1} << 22;
 template <class Real>
 bool is_monotonic(const kernels::FloatRuler<Real>& ruler) {
   return std::isfinite(ruler.origin) && std::isnormal(ruler.scale);
+}
+
+/// How far a ruler strays below the start of a slot at its threshold, and above it at the key
+/// before.
+struct Strays {
+  std::int32_t below = 0;
+  std::int32_t above = 0;
+};
+
+template <class Ruler, class Bits>
+Strays measure_strays(Ruler ruler, kernels::Keys<Bits> keys, std::uint32_t fraction_bits,
+                      const Bits* thresholds, Cell count) {
+  Strays most;
+  for (Cell index = 0; index < count; ++index) {
+    const Bits key = thresholds[index];
+    const Cell boundary = (index + 1) << fraction_bits;
+    const auto below = static_cast<std::int32_t>(boundary - ruler.position(keys.bits(key)));
+    const auto above = static_cast<std::int32_t>(ruler.position(keys.bits(key - 1)) + 1 - boundary);
+    most = {support::greater(most.below, below),
+            support::greater(most.above, key > keys.lowest ? above : 0)};
+  }
+  return most;
 }
 
 /// Tries the binners from the quickest to the most general.
@@ -182,21 +205,14 @@ class Chooser {
         start_of(bins_ + 1) - 1, middle_of(0), middle_of(bins_ + 1)});
   }
 
-  /// Measures how far the ruler strays at each threshold and at the key before it.
   template <class Ruler>
   bool try_ruler(const Ruler& ruler) {
-    const std::int64_t half_slot = middle_of(0);
-    std::int64_t below = 0;
-    std::int64_t above = 0;
-    for (Cell slot = 1; slot <= thresholds_.size(); ++slot) {
-      const Bits key = thresholds_[slot - 1];
-      const std::int64_t boundary = start_of(slot);
-      below = std::max(below, boundary - ruler.position(keys_.bits(key)));
-      if (key > keys_.lowest) {
-        above = std::max(above, ruler.position(keys_.bits(key - 1)) + 1 - boundary);
-      }
-      if (std::max(below, above) >= half_slot) return false;
-    }
+    const Strays strays = kernels::cpu::Targets<measure_strays<Ruler, Bits>>::pick(
+        kernels::cpu::chosen_instruction_set())(ruler, keys_, fraction_bits_, thresholds_.data(),
+                                                static_cast<Cell>(thresholds_.size()));
+    const std::int64_t below = strays.below;
+    const std::int64_t above = strays.above;
+    if (std::max(below, above) >= middle_of(0)) return false;
     // No sample may look at a threshold that was left out.
     const std::int64_t top = ruler.position(keys_.bits(keys_.highest));
     if (top + below >= start_of(static_cast<Cell>(thresholds_.size()) + 1)) return false;
@@ -311,9 +327,45 @@ void Binning::fold(const std::uint64_t* by_cell, std::span<std::uint64_t> by_slo
   }
 }
 
+bool is_planned_at_once(const Axis& axis, SampleType type) {
+  if (axis.kind() != Axis::Kind::integer || core::is_floating(type) || size_of(type) == 1)
+    return false;
+  const kernels::SortKeys keys = core::sort_keys_of(type);
+  const Number lo = axis.edge(0);
+  const Number hi = axis.edge(axis.bins());
+  return lo >= core::value_of(type, keys.bits(0)) &&
+         hi - 1 <= core::value_of(type, keys.bits(keys.last_key)) &&
+         hi - lo == static_cast<Number>(axis.bins());
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): once, for the wider type
 Binning choose_binning(const BinningRequest& request) {
-  return core::with_bits_of(request.type,
-                            [&]<class Bits>(Bits) { return Chooser<Bits>(request).choose(); });
+  const auto bins = static_cast<Cell>(request.axis.bins());
+  if (request.method == BinningRequest::Method::given_slots)
+    return {request, kernels::ShiftBinner<Cell>{0, 1, ~Cell{0}, bins + 1, 0}, bins + 3};
+  if (request.method == BinningRequest::Method::as_floats) {
+    Binning wide = choose_binning({request.axis, SampleType::f32});
+    if (const auto* const scale = std::get_if<kernels::ShortFloatBinner::Wide>(&wide.binner)) {
+      wide.binner = kernels::ShortFloatBinner{*scale, request.type};
+      wide.request = request;
+      return wide;
+    }
+  }
+  return core::with_bits_of(request.type, [&]<class Bits>(Bits) -> Binning {
+    if constexpr (sizeof(Bits) > 1) {
+      if (request.bins.size() == bins && is_planned_at_once(request.axis, request.type)) {
+        const kernels::Keys<Bits> keys = core::keys_of<Bits>(request.type);
+        const Bits first =
+            keys.key(static_cast<Bits>(core::bits_of(request.type, request.axis.edge(0))));
+        const auto reach = static_cast<Bits>(bins - 1);
+        return {request,
+                kernels::ShiftBinner<Bits>{keys.flip, first, static_cast<Bits>(first + reach),
+                                           reach, 0},
+                bins + 3};
+      }
+    }
+    return Chooser<Bits>(request).choose();
+  });
 }
 
 }  // namespace cohist::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -25,6 +26,13 @@ struct BinningRequest {
   /// Keeps a table as small as the bins allow. Bytes still get a cell for each value.
   bool cell_per_slot = false;
 
+  enum class Method : std::uint8_t {
+    usual,
+    given_slots,  ///< the samples are slots that were found already
+    as_floats,    ///< 16-bit floats are widened, which spares a cell for each bit pattern
+  };
+  Method method = Method::usual;
+
   bool operator==(const BinningRequest&) const = default;
 };
 
@@ -41,14 +49,18 @@ struct Binning {
   /// What a kernel is to do with these samples, which have the request's type.
   [[nodiscard]] kernels::Counting counting_of(const Samples& samples) const {
     const auto bytes = static_cast<std::uint32_t>(size_of(samples.type));
-    return {binner, cells, bytes, samples.byte_order != std::endian::native && bytes > 1};
+    return {binner, cells, bytes, samples.byte_order != std::endian::native && bytes > 1,
+            static_cast<kernels::Cell>(thresholds.size() / std::max(bytes, 4U))};
   }
 
   /// Adds counts by cell to the slots of the whole axis, leaving out the other side's.
   void fold(const std::uint64_t* by_cell, std::span<std::uint64_t> by_slot) const noexcept;
 };
 
-/// Takes time in proportion to the bins.
+/// Whether there is a bin for each value, which needs no thresholds.
+[[nodiscard]] bool is_planned_at_once(const Axis& axis, SampleType type);
+
+/// Otherwise this takes time in proportion to the bins.
 [[nodiscard]] Binning choose_binning(const BinningRequest& request);
 
 /// The binnings of the last fill, since fills often repeat. There is one for each axis, or for each
@@ -63,7 +75,8 @@ class BinningCache {
   }
 
   [[nodiscard]] bool knows(std::size_t index, const Axis& axis) const {
-    return kept_[index] && kept_[index]->request.axis == axis;
+    return kept_[index] && kept_[index]->request.method != BinningRequest::Method::given_slots &&
+           kept_[index]->request.axis == axis;
   }
 
   [[nodiscard]] std::span<const std::shared_ptr<const Binning>> first(std::size_t count) const {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "kernels/cpu/targets.hpp"
 #include "src/core/sample_values.hpp"
 
 namespace cohist::engine {
@@ -37,23 +38,28 @@ class KeyFinder {
     return key;
   }
 
-  /// Whether quick_first_key() serves.
-  [[nodiscard]] bool is_ordinary(double edge) const {
-    return edge > ordinary_from_ && edge < ordinary_to_;
+  /// Whether quick_first_keys() serves for the edges between these two.
+  [[nodiscard]] bool are_ordinary(double first, double last) const {
+    return first > ordinary_from_ && last < ordinary_to_;
   }
 
-  /// first_key() without extended precision, which is several times as fast.
-  [[nodiscard]] Bits quick_first_key(double edge) const {
+  /// first_key() without extended precision, as a loop that is vectorised.
+  static void quick_first_keys(kernels::Keys<Bits> keys, const double* __restrict edges,
+                               std::size_t count, Bits* __restrict found) {
     if constexpr (sizeof(Bits) >= 4) {
       using Real = std::conditional_t<sizeof(Bits) == 4, float, double>;
-      if (keys_.negative_flip != 0) {
-        const auto nearest = static_cast<Real>(edge);
-        const Bits key = keys_.key(std::bit_cast<Bits>(nearest)) + (nearest < edge ? 1 : 0);
-        return nearest == 0 ? first_key(edge, false) : key;
+      for (std::size_t index = 0; keys.negative_flip != 0 && index < count; ++index) {
+        const auto nearest = static_cast<Real>(edges[index]);
+        const Bits key = keys.key(std::bit_cast<Bits>(nearest == 0 ? Real{0} : nearest));
+        const Bits of_negative_zero = nearest == 0 ? key - 1 : key;
+        found[index] = nearest < edges[index] ? key + 1 : of_negative_zero;
       }
     }
-    const auto whole = static_cast<std::int64_t>(edge);
-    return keys_.key(static_cast<Bits>(whole + (static_cast<double>(whole) < edge ? 1 : 0)));
+    for (std::size_t index = 0; keys.negative_flip == 0 && index < count; ++index) {
+      const auto whole = static_cast<std::int64_t>(edges[index]);
+      found[index] =
+          keys.key(static_cast<Bits>(whole + (static_cast<double>(whole) < edges[index] ? 1 : 0)));
+    }
   }
 
  private:
@@ -83,22 +89,29 @@ class KeyFinder {
 template <class Bits>
 std::vector<Bits> thresholds_of(const Axis& axis, SampleType type, support::Range bins) {
   const KeyFinder<Bits> finder(type);
-  std::vector<Bits> thresholds;
-  thresholds.reserve(bins.size() + 1);
+  const auto quick_first_keys = kernels::cpu::Targets<KeyFinder<Bits>::quick_first_keys>::pick(
+      kernels::cpu::chosen_instruction_set());
+  std::vector<Bits> thresholds(bins.size() + 1);
   std::array<double, 256> nearest{};
-  for (std::size_t index = bins.begin; index <= bins.end; ++index) {
-    const std::size_t place = (index - bins.begin) % nearest.size();
-    if (place == 0)
-      axis.copy_edges(index,
-                      std::span(nearest).first(std::min(nearest.size(), bins.end + 1 - index)));
-    if (index < bins.end && finder.is_ordinary(nearest[place])) {
-      thresholds.push_back(finder.quick_first_key(nearest[place]));
+  for (std::size_t first = bins.begin; first <= bins.end;) {
+    // The last edge goes by itself, since its bin may include it.
+    const std::size_t count = std::clamp<std::size_t>(bins.end - first, 1, nearest.size());
+    axis.copy_edges(first, std::span(nearest).first(count));
+    if (first < bins.end && finder.are_ordinary(nearest.front(), nearest.at(count - 1))) {
+      quick_first_keys(core::keys_of<Bits>(type), nearest.data(), count,
+                       &thresholds[first - bins.begin]);
+      first += count;
       continue;
     }
-    const Number edge = axis.edge(index);
-    const bool strictly = index == axis.bins() && axis.includes_upper_edge();
-    if (!finder.reachable(edge, strictly)) break;
-    thresholds.push_back(finder.first_key(edge, strictly));
+    for (const std::size_t end = first + count; first < end; ++first) {
+      const Number edge = axis.edge(first);
+      const bool strictly = first == axis.bins() && axis.includes_upper_edge();
+      if (!finder.reachable(edge, strictly)) {
+        thresholds.resize(first - bins.begin);
+        return thresholds;
+      }
+      thresholds[first - bins.begin] = finder.first_key(edge, strictly);
+    }
   }
   return thresholds;
 }

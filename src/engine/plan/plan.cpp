@@ -47,6 +47,13 @@ constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
 // Copying these into 32 bits takes a fraction of the time to plan for all 16-bit values.
 constexpr std::uint64_t most_widened_samples = 1 << 14;
 
+// The GPU widens this many in less time than it takes to plan for 65,536 cells and add them up.
+constexpr std::uint64_t most_widened_on_device = 1 << 28;
+
+// One sample's slot takes as long to find as so many bins take to plan, if they are even or not.
+constexpr std::uint64_t bins_per_placed_sample = 8;
+constexpr std::uint64_t bins_per_searched_sample = 16;
+
 // From so many samples on, a count of each value costs less than the pass to find the extent.
 constexpr std::uint64_t least_bytes_by_value = 1 << 20;
 constexpr std::uint64_t least_shorts_by_value = 1 << 25;
@@ -231,8 +238,7 @@ std::vector<Strategy> promising_strategies(const PlanInputs& inputs) {
                            : std::vector{Strategy::gpu, Strategy::both_host};
   const bool few = input.samples <= std::clamp<std::uint64_t>(totals.words(), few_samples,
                                                               few_samples_in_many_cells);
-  const bool needs_worklist =
-      options.chunk_bytes || options.policy || options.trace || !input.is_contiguous();
+  const bool needs_worklist = options.chunk_bytes || options.policy || options.trace;
   if (few && options.threads.value_or(1) == 1 && !needs_worklist) return {Strategy::few};
   if (processors.gpu == GpuState::cold && input.bytes() >= late_gpu_pays_from &&
       gpu_repays_its_totals(inputs)) {
@@ -249,6 +255,24 @@ bool pays_to_widen(const Input& input, unsigned column, const Options& options) 
   return size_of(input.type_of(column)) == 2 && input.samples > 0 &&
          input.samples <= most_widened_samples && input.location.memory == Memory::pageable &&
          !names_method(options);
+}
+
+bool pays_to_find_slots(const Input& input, const Axis& axis, const Options& options) {
+  const std::uint64_t ratio =
+      axis.kind() == Axis::Kind::variable ? bins_per_searched_sample : bins_per_placed_sample;
+  return input.samples > 0 && input.samples <= axis.bins() / ratio &&
+         input.location.memory == Memory::pageable && !names_method(options);
+}
+
+BinningRequest::Method binning_method(const Input& input, unsigned column) {
+  using enum BinningRequest::Method;
+  if (input.has_slots[column]) return given_slots;
+  const SampleType type = input.type_of(column);
+  const bool is_short_float = type == SampleType::f16 || type == SampleType::bf16;
+  return is_short_float && input.location.memory == Memory::device &&
+                 input.samples <= most_widened_on_device
+             ? as_floats
+             : usual;
 }
 
 bool pays_by_value(SampleType type, std::uint64_t samples, const Options& options) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "src/engine/binning/binning.hpp"
 #include "src/engine/input.hpp"
 #include "src/engine/plan/settings.hpp"
 
@@ -116,6 +117,12 @@ struct Plan {
 
 /// Whether a column is counted sooner as a copy in 32 bits, if its axis is yet to be planned.
 [[nodiscard]] bool pays_to_widen(const Input& input, unsigned column, const Options& options);
+
+/// Whether to find each sample's slot from the edges, if the axis is yet to be planned.
+[[nodiscard]] bool pays_to_find_slots(const Input& input, const Axis& axis, const Options& options);
+
+/// How to bin a column.
+[[nodiscard]] BinningRequest::Method binning_method(const Input& input, unsigned column);
 
 /// Whether to count so many samples of unknown range in host memory by value: see value_counts.hpp.
 [[nodiscard]] bool pays_by_value(SampleType type, std::uint64_t samples, const Options& options);

@@ -71,6 +71,12 @@ struct SharedMemory {
   ControlBlock* control = nullptr;
 };
 
+/// Where the bins of each row go in device memory, without the tallies.
+struct DeviceBins {
+  std::uint64_t* counts = nullptr;
+  kernels::Cell row_bins = 0;
+};
+
 /// One launch of a kernel. `queued` is on the host's clock, and `start` and `end` on the GPU's.
 struct Launch {
   Activity activity = Activity::count;
@@ -138,6 +144,9 @@ class Gpu {
   /// until the next call.
   [[nodiscard]] virtual std::span<const std::uint64_t> collect(std::size_t first,
                                                                const Poll& poll) = 0;
+
+  /// In place of collect(): moves the totals, which are rows of slots, there. It waits for that.
+  virtual void move_bins(DeviceBins destination, const Poll& poll) = 0;
 
   /// Call after the run. The blocks' logs last until the next.
   [[nodiscard]] virtual GpuLog log() = 0;

@@ -13,12 +13,13 @@ namespace cohist::engine {
 /// The totals have a cell for each slot of the histogram.
 class RecordCounting final : public Reduction {
  public:
-  /// Gives `records` their binners.
-  RecordCounting(Histogram& histogram, kernels::RecordLayout& records, CountingResources& resources)
-      : records_(records),
+  /// Gives the input's records their binners.
+  RecordCounting(std::span<const Axis> axes, const core::Slots& slots, Input& input,
+                 CountingResources& resources)
+      : records_(std::get<kernels::RecordLayout>(input.arrays)),
         resources_(resources),
-        slots_(core::Slots::for_adding(histogram, records.records())) {
-    resources.set_binners(records, histogram.layout().axes);
+        slots_(slots) {
+    resources.set_binners(input, axes);
   }
 
   [[nodiscard]] TotalsShape totals_shape() const override {
@@ -55,8 +56,22 @@ class RecordCounting final : public Reduction {
     return can ? slots_.as<std::uint64_t>().data() : nullptr;
   }
 
+  [[nodiscard]] DeviceBins result_on_device() const override {
+    if (!slots_.are_on_device) return {};
+    return {static_cast<std::uint64_t*>(slots_.data), records_.row_bins};
+  }
+
+  bool reduce_directly() override {
+    const kernels::cpu::SlotsToAddTo target{
+        static_cast<std::uint64_t*>(slots_.data), slots_.has_squares ? slots_.count() : 0,
+        slots_.weights == Weights::signed_integers ? SampleType::i64 : SampleType::u64};
+    resources_.record_counters.reserve(1);
+    return resources_.record_counters[0].count_few(records_, resources_.instruction_set, target);
+  }
+
   void deliver(const Job& job, const std::uint64_t* totals, const Report& report) override {
     check_all_counted(job, report.samples(Processor::cpu) + report.samples(Processor::gpu));
+    if (slots_.are_on_device) return;
     if (counts() && records_.mask_count == 0 && records_.words() <= max_checked_words) {
       std::uint64_t counted = 0;
       for_each_slot([&](std::size_t slot) { counted += totals[slot]; });
@@ -106,7 +121,7 @@ class RecordCounting final : public Reduction {
     for_each_slot([&](std::size_t slot) {
       const auto added = kernels::load_sum<kernels::RealSum>(totals + slot * kernels::sum_words);
       sums[slot] += added.sum;
-      sums[slots_.count() + slot] += added.squares;
+      if (slots_.has_squares) sums[slots_.count() + slot] += added.squares;
     });
   }
 

@@ -13,21 +13,23 @@ namespace cohist::engine {
 /// The totals are counts by a binner's cells, which are folded into the histogram's slots last.
 class SampleCounting final : public Reduction {
  public:
-  SampleCounting(Histogram& histogram, const Samples& samples, const Settings& settings,
-                 CountingResources& resources)
-      : samples_(samples),
-        resources_(resources),
-        slots_(core::Slots::for_adding(histogram, samples.count)) {
-    const Axis& axis = histogram.axis();
+  SampleCounting(const Axis& axis, const core::Slots& slots, const Input& input,
+                 const Settings& settings, CountingResources& resources)
+      : samples_(std::get<Samples>(input.arrays)), resources_(resources), slots_(slots) {
+    const SampleType type = samples_.type;
     const std::uint64_t border = settings.divides_bins ? settings.cpu_part(axis.bins()) : 0;
     BinningCache& cache = resources.binnings;
     if (border > 0 && border < axis.bins()) {
-      cpu_ = cache.get(0, {axis, samples.type, {0, border}, true}).get();
-      gpu_ = cache.get(1, {axis, samples.type, {border, axis.bins()}, true}).get();
+      cpu_ = cache.get(0, {axis, type, {0, border}, true}).get();
+      gpu_ = cache.get(1, {axis, type, {border, axis.bins()}, true}).get();
     } else {
-      cpu_ = gpu_ =
-          cache.get(0, {axis, samples.type, {0, axis.bins()}, settings.kernel != Kernel::tuned})
-              .get();
+      cpu_ = gpu_ = cache
+                        .get(0, {axis,
+                                 type,
+                                 {0, axis.bins()},
+                                 settings.kernel != Kernel::tuned,
+                                 binning_method(input, 0)})
+                        .get();
     }
   }
 

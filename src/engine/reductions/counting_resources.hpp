@@ -7,7 +7,7 @@
 #include "kernels/cpu/record_counter.hpp"
 #include "kernels/cpu/row_selector.hpp"
 #include "kernels/cpu/value_adder.hpp"
-#include "src/engine/binning/binning.hpp"
+#include "src/engine/plan/plan.hpp"
 
 namespace cohist::engine {
 
@@ -37,10 +37,13 @@ struct CountingResources {
   PerThread<kernels::cpu::ValueAdder> value_adders;
   PerThread<kernels::cpu::RowSelector> row_selectors;
 
-  /// Gives `records` a binner for each of these axes.
-  void set_binners(kernels::RecordLayout& records, std::span<const Axis> axes) {
+  /// Gives an input of records a binner for each of these axes.
+  void set_binners(Input& input, std::span<const Axis> axes) {
+    auto& records = std::get<kernels::RecordLayout>(input.arrays);
     for (unsigned axis = 0; axis < records.axis_count; ++axis) {
-      const Binning& binning = *binnings.get(axis, {axes[axis], records.operands[axis].type});
+      const Binning& binning = *binnings.get(
+          axis,
+          {.axis = axes[axis], .type = input.type_of(axis), .method = binning_method(input, axis)});
       kernels::AxisStage& stage = records.axes[axis];
       stage.binner = binning.binner;
       stage.cells = binning.cells;

@@ -32,7 +32,7 @@ class ValueSumming final : public Reduction {
       : pass_(pass), input_(input), resources_(resources) {
     auto* const records = std::get_if<kernels::RecordLayout>(&input.arrays);
     if (records == nullptr) return;
-    resources.set_binners(*records, axes);
+    resources.set_binners(input, axes);
     records->summing = pass.summing;
     records->values = {records->values.keys, pass.stage.centres, pass.stage.brackets,
                        pass.stage.first_bracket};

@@ -33,6 +33,9 @@ class Reduction {
   /// none.
   virtual bool reduce_directly() { return false; }
 
+  /// Set if the result stays on the one GPU that counts. deliver() then gets no totals.
+  [[nodiscard]] virtual DeviceBins result_on_device() const { return {}; }
+
   /// Zeroed memory of the result itself that can serve as the totals, if there is any. A run that
   /// fails clears it again.
   [[nodiscard]] virtual std::uint64_t* totals_in_place(const Plan& /*plan*/) { return nullptr; }

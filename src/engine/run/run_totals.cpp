@@ -39,6 +39,8 @@ void RunTotals::add_up_in(SharedHistogram& shared, const Poll& poll) {
 }
 
 void RunTotals::collect(std::span<Gpu* const> gpus, const Poll& poll) {
+  if (const DeviceBins bins = reduction_.result_on_device(); bins.counts != nullptr)
+    return gpus.front()->move_bins(bins, poll);
   const TotalsShape& shape = job_.totals;
   for (Gpu* const gpu : gpus) {
     for (std::size_t first = 0; first < shape.gpu_words;) {

@@ -198,6 +198,16 @@ class CudaGpu final : public Gpu {
     return {results_.data<std::uint64_t>(), piece};
   }
 
+  void move_bins(DeviceBins destination, const Poll& poll) override {
+    const DeviceScope scope(info_.device);
+    kernels::gpu::launch_move_bins(totals_.data<std::uint64_t>(), destination.counts,
+                                   static_cast<std::uint32_t>(words()), destination.row_bins,
+                                   queues_.front().next_times(Activity::merge, 0), stream());
+    wait(poll);
+    totals_are_zero_ = true;
+    if (totals_.size() > max_kept_bytes) totals_.release();
+  }
+
   GpuLog log() override {
     GpuLog log;
     for (LaunchQueue& queue : queues_) {

@@ -1,25 +1,22 @@
 #include "src/engine/platform/cuda/cuda_kernels.hpp"
 
 #include <span>
+#include <type_traits>
 #include <utility>
 
 namespace cohist::engine {
-namespace {
 
-/// Waits for the copy, because launches on other streams will read it too.
 template <class T>
-const T* copy_to(support::CudaBuffer<support::Space::device>& room, Bytes bytes,
-                 cudaStream_t stream) {
+const T* CudaKernels::copy_to(Buffer& room, Bytes bytes) {
   if (bytes.empty()) return nullptr;
   room.reserve(bytes.size());
+  // The driver has read pageable memory by the time that this returns.
   support::check(
-      cudaMemcpyAsync(room.data(), bytes.data(), bytes.size(), cudaMemcpyDefault, stream),
+      cudaMemcpyAsync(room.data(), bytes.data(), bytes.size(), cudaMemcpyDefault, stream_),
       "copy a kernel's tables");
-  support::check(cudaStreamSynchronize(stream), "copy a kernel's tables");
+  has_copied_ = true;
   return room.data<T>();
 }
-
-}  // namespace
 
 void CudaKernels::prepare(const Job& job, const GpuKernel& kernel) {
   samples_ = nullptr;
@@ -29,6 +26,9 @@ void CudaKernels::prepare(const Job& job, const GpuKernel& kernel) {
     sample_bytes_ = size_of(samples->type);
   }
   std::visit([&](const auto& task) { load(job, task); }, kernel);
+  // Launches on the first queue follow the copies anyway.
+  if (job.plan.staging_queues() > 1 && std::exchange(has_copied_, false))
+    support::check(cudaStreamSynchronize(stream_), "copy a kernel's tables");
 }
 
 void CudaKernels::load(const Job& job, const CountSamples& task) {
@@ -39,7 +39,7 @@ void CudaKernels::load(const Job& job, const CountSamples& task) {
   if (std::exchange(choices_, choices) != choices) for_samples_.reset();
   load_axis(0, task.binning);
   counting.binner = axes_.front().binner;
-  if (!for_samples_) {
+  if (!for_samples_ || !for_samples_->take_binner(counting)) {
     for_samples_.emplace(counting, limits_, job.settings.kernel, options.blocks,
                          options.block_threads);
   }
@@ -53,8 +53,20 @@ void CudaKernels::load(const Job& job, const CountRecords& task) {
     kernels::AxisStage& stage = records.axes[axis];
     stage.binner = axes_[axis].binner;
     if (stage.slot_of_cell != nullptr) {
+      if (!axes_[axis].has_slots)
+        copy_to<kernels::Cell>(axes_[axis].slot_of_cell,
+                               std::as_bytes(std::span(task.binnings[axis]->slot_of_cell)));
+      axes_[axis].has_slots = true;
       stage.slot_of_cell = axes_[axis].slot_of_cell.data<kernels::Cell>();
     }
+  }
+  const bool has_usual_shape =
+      !job.options().blocks && !job.options().block_threads && !job.plan.blocks_claim();
+  if (job.input.location.memory == Memory::device && has_usual_shape &&
+      records.summing == kernels::Summing::counts &&
+      kernels::gpu::LoadedKernel::takes_short_rows(records, limits_)) {
+    current_.emplace(records, limits_);
+    return;
   }
   load_values(records.values, records.segment_cells);
   current_.emplace(records, upload(records, job.input.location.memory), job.totals.gpu_words,
@@ -82,17 +94,17 @@ void CudaKernels::load(const Job& job, const SelectRows& task) {
   std::vector<std::uint32_t> ranks(lengths * wanted.count);
   for (std::uint64_t lacking = 0; lacking < lengths; ++lacking)
     wanted.find(length - lacking, std::span(ranks).subspan(lacking * wanted.count, wanted.count));
-  current_.emplace(kernels::gpu::RankTable{copy_to<std::uint32_t>(
-                                               ranks_, std::as_bytes(std::span(ranks)), stream_),
-                                           wanted.count,
-                                           wanted.skips_nan,
-                                           {upload(records, job.input.location.memory)}},
-                   limits_);
+  current_.emplace(
+      kernels::gpu::RankTable{copy_to<std::uint32_t>(ranks_, std::as_bytes(std::span(ranks))),
+                              wanted.count,
+                              wanted.skips_nan,
+                              {upload(records, job.input.location.memory)}},
+      limits_);
 }
 
 void CudaKernels::load_values(kernels::ValueStage& stage, std::size_t groups) {
   const auto move_to = [this]<class T>(Buffer& room, const T*& table, std::size_t count) {
-    table = copy_to<T>(room, std::as_bytes(std::span(table, count)), stream_);
+    table = copy_to<T>(room, std::as_bytes(std::span(table, count)));
   };
   if (stage.centres != nullptr) move_to(by_group_, stage.centres, groups);
   if (stage.brackets == nullptr) return;
@@ -103,22 +115,20 @@ void CudaKernels::load_values(kernels::ValueStage& stage, std::size_t groups) {
 void CudaKernels::load_axis(std::size_t index, const std::shared_ptr<const Binning>& binning) {
   DeviceAxis& axis = axes_[index];
   if (axis.binning == binning) return;
-  if (index == 0) for_samples_.reset();
   axis.binning.reset();
   axis.binner = binning->binner;
   std::visit(
-      [&]<class Binner>(Binner& typed) {
+      [&](auto& typed) {
         if constexpr (requires { typed.thresholds; }) {
-          typed.thresholds =
-              copy_to<typename Binner::Bits>(axis.thresholds, binning->thresholds, stream_);
+          typed.thresholds = copy_to<std::remove_cvref_t<decltype(*typed.thresholds)>>(
+              axis.thresholds, binning->thresholds);
         }
         if constexpr (requires { typed.guide; }) {
-          typed.guide = copy_to<kernels::Cell>(axis.guide, binning->guide, stream_);
+          typed.guide = copy_to<kernels::Cell>(axis.guide, binning->guide);
         }
       },
       axis.binner);
-  copy_to<kernels::Cell>(axis.slot_of_cell, std::as_bytes(std::span(binning->slot_of_cell)),
-                         stream_);
+  axis.has_slots = false;
   axis.binning = binning;
 }
 
@@ -127,7 +137,7 @@ const kernels::RecordLayout* CudaKernels::upload(kernels::RecordLayout& records,
        ++index) {
     records.operands[index].data = support::device_view(records.operands[index].data);
   }
-  return copy_to<kernels::RecordLayout>(records_, std::as_bytes(std::span(&records, 1)), stream_);
+  return copy_to<kernels::RecordLayout>(records_, std::as_bytes(std::span(&records, 1)));
 }
 
 }  // namespace cohist::engine

@@ -37,11 +37,14 @@ class CudaKernels {
     Buffer thresholds;
     Buffer guide;
     Buffer slot_of_cell;
+    bool has_slots = false;  // which only records need
   };
 
   /// All that a kernel for contiguous samples depends on, beside the first axis.
   using Choices = std::tuple<bool, Kernel, std::optional<unsigned>, std::optional<unsigned>>;
 
+  template <class T>
+  const T* copy_to(Buffer& room, Bytes bytes);
   void load(const Job& job, const CountSamples& task);
   void load(const Job& job, const CountRecords& task);
   void load(const Job& job, const FindExtent& task);
@@ -63,6 +66,7 @@ class CudaKernels {
   Buffer by_group_;  // centres, or first brackets
   Buffer brackets_;
   Buffer ranks_;
+  bool has_copied_ = false;  // since the stream was last waited for here
 };
 
 }  // namespace cohist::engine
