@@ -1,6 +1,5 @@
 #include "kernels/cpu/block_loops.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -100,18 +99,14 @@ std::size_t to_bytes(const AnyBinner& any, const std::byte* __restrict samples, 
   return done;
 }
 
-std::optional<std::ptrdiff_t> cell_offset(const AnyBinner& any, const std::byte* samples,
-                                          std::size_t count) {
+std::optional<Cell> cell_offset(const AnyBinner& any, const std::byte* samples, std::size_t count) {
   if (std::holds_alternative<RawBinner<std::uint16_t>>(any)) return 0;
   const auto* const binner = std::get_if<ShiftBinner<std::uint16_t>>(&any);
-  if (binner == nullptr || binner->shift != 0) return std::nullopt;
-  const auto start = static_cast<std::uint16_t>(binner->first ^ binner->flip);
-  const auto reach = static_cast<std::uint16_t>(std::min<int>(binner->max_offset, 0xffff - start));
-  std::uint16_t farthest = 0;
-  for (std::size_t index = 0; reach < 0xffff && index < count; ++index)
-    farthest = support::greater(
-        farthest, static_cast<std::uint16_t>(load<std::uint16_t>(samples, index) - start));
-  return farthest <= reach ? std::optional<std::ptrdiff_t>(1 - start) : std::nullopt;
+  if (binner == nullptr || binner->shift != 0 || binner->first != binner->flip) return std::nullopt;
+  std::uint16_t greatest = 0;
+  for (std::size_t index = 0; binner->max_offset < 0xffff && index < count; ++index)
+    greatest = support::greater(greatest, load<std::uint16_t>(samples, index));
+  return greatest <= binner->max_offset ? std::optional<Cell>(1) : std::nullopt;
 }
 
 void spread(Cell* cells, std::size_t count, Cell hot, Cell first_spare) {

@@ -34,8 +34,8 @@ struct BlockLoops {
 
   /// What to add to each sample's bits to get its cell, if one number does for all. Null unless the
   /// samples have 16 bits.
-  std::optional<std::ptrdiff_t> (*cell_offset)(const AnyBinner& binner, const std::byte* samples,
-                                               std::size_t count);
+  std::optional<Cell> (*cell_offset)(const AnyBinner& binner, const std::byte* samples,
+                                     std::size_t count);
 
   /// Replaces `hot` by the spare cells in turn.
   void (*spread)(Cell* cells, std::size_t count, Cell hot, Cell first_spare);

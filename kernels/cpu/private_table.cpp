@@ -39,11 +39,26 @@ template <class Index, class Add>
   for (; indices != end; indices += sizeof(Index)) add(0, load<Index>(indices, 0));
 }
 
+// These two are not inlined, so that each loop has all the registers.
+
 template <class Index, std::size_t copies>
-void increment_copies(std::uint32_t* counters, std::size_t stride, const std::byte* indices,
-                      std::size_t count, std::ptrdiff_t offset, Prefetcher ahead) {
-  for_each_index<Index>(indices, count, ahead, [=](std::size_t turn, std::size_t index) {
-    ++counters[turn % copies * stride + static_cast<std::size_t>(offset) + index];
+[[gnu::noinline]] void increment_copies(std::uint32_t* counters, std::size_t stride,
+                                        const std::byte* indices, std::size_t count,
+                                        Prefetcher ahead) {
+  std::array<std::uint32_t*, copies> tables{};
+  for (std::size_t copy = 0; copy < copies; ++copy) tables[copy] = counters + copy * stride;
+  for_each_index<Index>(indices, count, ahead, [&](std::size_t turn, std::size_t index) {
+    ++tables[turn % copies][index];
+  });
+}
+
+template <class Index>
+[[gnu::noinline]] void increment_narrow(std::uint8_t* narrow, std::uint32_t* wide,
+                                        const std::byte* indices, std::size_t count,
+                                        Prefetcher ahead) {
+  for_each_index<Index>(indices, count, ahead, [=](std::size_t, std::size_t index) {
+    if (++narrow[index] == 0) [[unlikely]]
+      wide[index] += 256;
   });
 }
 
@@ -76,19 +91,13 @@ void PrivateTable::reset(Cell cells) {
 }
 
 template <class Index>
-void PrivateTable::increment(const std::byte* indices, std::size_t count, std::ptrdiff_t offset,
+void PrivateTable::increment(const std::byte* indices, std::size_t count, Cell offset,
                              Prefetcher ahead) {
-  std::uint32_t* const wide = counters();
-  if (copies_ == 8) return increment_copies<Index, 8>(wide, stride_, indices, count, offset, ahead);
-  if (copies_ == 4) return increment_copies<Index, 4>(wide, stride_, indices, count, offset, ahead);
-  if (narrow_.empty())
-    return increment_copies<Index, 1>(wide, stride_, indices, count, offset, ahead);
-  for_each_index<Index>(indices, count, ahead,
-                        [=, narrow = narrow_.data()](std::size_t, std::size_t index) {
-                          const std::size_t cell = static_cast<std::size_t>(offset) + index;
-                          if (++narrow[cell] == 0) [[unlikely]]
-                            wide[cell] += 256;
-                        });
+  std::uint32_t* const wide = counters() + offset;
+  if (copies_ == 8) return increment_copies<Index, 8>(wide, stride_, indices, count, ahead);
+  if (copies_ == 4) return increment_copies<Index, 4>(wide, stride_, indices, count, ahead);
+  if (narrow_.empty()) return increment_copies<Index, 1>(wide, stride_, indices, count, ahead);
+  increment_narrow<Index>(narrow_.data() + offset, wide, indices, count, ahead);
 }
 
 void PrivateTable::add_cells(Cell* cells, std::size_t count, const BlockLoops& loops,
@@ -104,7 +113,7 @@ void PrivateTable::add_cells(Cell* cells, std::size_t count, const BlockLoops& l
   }
 }
 
-bool PrivateTable::add_shorts(const std::byte* shorts, std::size_t count, std::ptrdiff_t offset,
+bool PrivateTable::add_shorts(const std::byte* shorts, std::size_t count, Cell offset,
                               Prefetcher ahead) {
   if (copies_ == 1 && hot_index<std::uint16_t>(shorts, count)) return false;
   increment<std::uint16_t>(shorts, count, offset, ahead);

@@ -22,7 +22,7 @@ class PrivateTable {
 
   /// Takes 16-bit samples whose cells are their bits plus `offset`, unless one value is so common
   /// that add_cells() is quicker.
-  [[nodiscard]] bool add_shorts(const std::byte* shorts, std::size_t count, std::ptrdiff_t offset,
+  [[nodiscard]] bool add_shorts(const std::byte* shorts, std::size_t count, Cell offset,
                                 Prefetcher ahead);
   void add_bytes(const std::byte* bytes, std::size_t count);
 
@@ -34,8 +34,7 @@ class PrivateTable {
 
  private:
   template <class Index>
-  void increment(const std::byte* indices, std::size_t count, std::ptrdiff_t offset,
-                 Prefetcher ahead);
+  void increment(const std::byte* indices, std::size_t count, Cell offset, Prefetcher ahead);
 
   std::vector<std::uint32_t> counters_;
   std::vector<std::uint8_t> narrow_;  // empty for a small table
