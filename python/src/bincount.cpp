@@ -11,6 +11,7 @@
 #include "python/src/bindings.hpp"
 #include "python/src/without_gil.hpp"
 #include "src/core/sample_values.hpp"
+#include "support/worklist/chunk_list.hpp"
 
 namespace cohist::python {
 namespace {
@@ -22,9 +23,6 @@ constexpr std::size_t most_few_values = 1 << 16;
 constexpr std::size_t most_values = 1 << 26;
 
 constexpr std::size_t block_values = 512;
-
-template <class T>
-using Block = std::array<T, block_values>;
 
 /// A NumPy array of one dimension, through the buffer protocol.
 class Column {
@@ -54,25 +52,19 @@ class Column {
 
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(buffer_.shape[0]); }
 
-  /// Sets `values` to every `step`th value from `first` on, as doubles or as the low words of sums.
-  template <class T>
-  void read(std::size_t first, std::size_t step, std::span<T> values) const {
-    const std::ptrdiff_t stride = buffer_.strides[0] * static_cast<std::ptrdiff_t>(step);
-    const std::byte* const start = static_cast<const std::byte*>(buffer_.buf) +
-                                   buffer_.strides[0] * static_cast<std::ptrdiff_t>(first);
-    core::with_bits_of(*type, [&, own = *type, swaps = swaps_]<class Bits>(Bits) {
-      const auto convert = [&](std::ptrdiff_t bytes) {
-        for (std::ptrdiff_t index = 0; T & value : values) {
-          const Bits stored = kernels::load<Bits>(start + bytes * index++, 0);
-          const Bits bits = swaps ? kernels::byte_swapped(stored) : stored;
-          if constexpr (std::is_integral_v<T>) {
-            value = kernels::IntegerSum::of(bits, own).low;
-          } else {
-            value = kernels::RealSum::value_of(bits, own);
-          }
-        }
+  /// Calls loop(bits_at), where bits_at(index) gives an element in native order. Dense ones get a
+  /// loop of their own, which can be vectorised.
+  template <class Loop>
+  void read(const Loop& loop) const {
+    const auto* const data = static_cast<const std::byte*>(buffer_.buf);
+    core::with_bits_of(*type, [&, stride = buffer_.strides[0]]<class Bits>(Bits) {
+      const auto strided = [=](std::size_t index) {
+        return kernels::load<Bits>(data + stride * static_cast<std::ptrdiff_t>(index), 0);
       };
-      stride == sizeof(Bits) ? convert(sizeof(Bits)) : convert(stride);  // a constant is vectorised
+      if (swaps_)
+        return loop([=](std::size_t index) { return kernels::byte_swapped(strided(index)); });
+      if (stride != sizeof(Bits)) return loop(strided);
+      loop([=](std::size_t index) { return kernels::load<Bits>(data, index); });
     });
   }
 
@@ -84,56 +76,71 @@ class Column {
   bool swaps_ = false;
 };
 
-/// Calls visit(first, values) for each block of every `step`th value.
-template <class Visit>
-void for_each_block(const Column& column, std::size_t step, const Visit& visit) {
-  Block<std::uint64_t> block;  // NOLINT(*-member-init): clearing it takes longer than a small call
-  const std::size_t count = column.size() / step;
-  for (std::size_t first = 0; first < count; first += block_values) {
-    const std::span values = std::span(block).first(std::min(block_values, count - first));
-    column.read(first * step, step, values);
-    visit(first, std::span<const std::uint64_t>(values));
-  }
-}
-
-/// Of every `step`th value. It is over max_bins if one is that, or is negative.
+/// Of every `step`th value. It is max_bins or more if one is that, or is negative.
 std::uint64_t greatest_of(const Column& column, std::size_t step) {
-  std::uint64_t any_bits = 0;
-  std::int32_t greatest = 0;  // which every processor has vector instructions for
-  for_each_block(column, step, [&](std::size_t, std::span<const std::uint64_t> values) {
-    std::uint64_t own_bits = 0;
-    std::int32_t own = greatest;
-    for (const std::uint64_t value : values) {
-      own_bits |= value;
-      own = support::greater(own, static_cast<std::int32_t>(value));
-    }
-    any_bits |= own_bits;
-    greatest = own;
+  std::uint64_t found = 0;
+  column.read([&, count = column.size()](const auto bits_at) {
+    using Bits = decltype(bits_at(0));
+    Bits any_bits = 0;
+    std::conditional_t<(sizeof(Bits) < 4), Bits, std::int32_t> greatest = 0;  // as vectors have it
+    const auto see = [&](std::size_t index) {
+      any_bits |= bits_at(index);
+      greatest = support::greater(greatest, static_cast<decltype(greatest)>(bits_at(index)));
+    };
+    for (std::size_t index = 0; step == 1 && index < count; ++index) see(index);
+    for (std::size_t index = 0; step > 1 && index < count; index += step) see(index);
+    const bool is_negative =
+        core::is_signed_integer(*column.type) && any_bits >= kernels::Keys<Bits>::sign_bit;
+    found = is_negative || any_bits >= max_bins ? max_bins : static_cast<std::uint64_t>(greatest);
   });
-  return any_bits >= max_bins ? any_bits : static_cast<std::uint64_t>(greatest);
+  return found;
 }
 
-/// Returns false if a sum overflows on the way, or another thread has changed a value.
-template <class Sum>
-bool add_up(const Column& bins, const Column* weights, std::span<Sum> sums) {
+/// Calls add(sum, index) for some values. Returns false if another thread has changed one.
+template <class Sum, class Add>
+bool add_to_bins(const Column& bins, support::Range indices, std::span<Sum> sums, const Add& add) {
   bool is_sound = true;
-  Block<std::conditional_t<std::is_integral_v<Sum>, std::uint64_t, double>>
-      added;  // NOLINT(*-member-init)
-  for_each_block(bins, 1, [&](std::size_t first, std::span<const std::uint64_t> values) {
-    if (weights != nullptr) weights->read(first, 1, std::span(added).first(values.size()));
-    for (std::size_t index = 0; index < values.size(); ++index) {
-      if (values[index] >= sums.size()) [[unlikely]] {
-        is_sound = false;
-      } else if (Sum& sum = sums[values[index]]; weights == nullptr) {
-        ++sum;
-      } else if constexpr (std::is_integral_v<Sum>) {
-        if (__builtin_add_overflow(sum, static_cast<Sum>(added[index]), &sum)) is_sound = false;
-      } else {
-        sum += added[index];
-      }
+  bins.read([&is_sound, indices, sums, add](const auto bits_at) {
+#pragma GCC unroll 4
+    for (std::size_t index = indices.begin; index < indices.end; ++index) {
+      const std::size_t bin = bits_at(index);
+      if (bin >= sums.size()) [[unlikely]]
+        return void(is_sound = false);
+      add(sums[bin], index - indices.begin);
     }
   });
   return is_sound;
+}
+
+/// Returns false if that did, or if an integer sum overflows on the way.
+template <class Sum>
+bool add_up(const Column& bins, const Column* weights, std::span<Sum> sums) {
+  if (weights == nullptr)
+    return add_to_bins(bins, {0, bins.size()}, sums, [](Sum& sum, std::size_t) { ++sum; });
+  bool fits = true;
+  std::array<Sum, block_values>
+      added;  // NOLINT(*-member-init): that takes longer than a small call
+  for (std::size_t first = 0; fits && first < bins.size(); first += block_values) {
+    const std::size_t count = std::min(block_values, bins.size() - first);
+    weights->read([&, type = *weights->type](const auto bits_at) {
+      for (std::size_t index = 0; index < count; ++index) {
+        added[index] =
+            std::is_integral_v<Sum>
+                ? static_cast<Sum>(kernels::IntegerSum::of(bits_at(first + index), type).low)
+                : static_cast<Sum>(kernels::RealSum::value_of(bits_at(first + index), type));
+      }
+    });
+    const bool is_sound =
+        add_to_bins(bins, {first, first + count}, sums, [&](Sum& sum, std::size_t index) {
+          if constexpr (std::is_integral_v<Sum>) {
+            if (__builtin_add_overflow(sum, added[index], &sum)) fits = false;
+          } else {
+            sum += added[index];
+          }
+        });
+    fits = fits && is_sound;
+  }
+  return fits;
 }
 
 /// `zeros` is numpy.zeros. Returns None if the engine is to take the call, as it takes any error.
@@ -150,19 +157,20 @@ nb::object bincount_directly(nb::handle values, nb::handle weights, std::int64_t
   const bool is_long = bins.size() > most_few_values;
   if (is_long && greatest_of(bins, bins.size() / 64) < bins.size() / 2) return nb::none();
 
-  std::optional<WithoutGil> released;
-  if (is_long) released.emplace();
-  const std::uint64_t last = greatest_of(bins, 1);
-  released.reset();
+  const auto run = [is_long](const auto& work) {
+    if (!is_long) return work();
+    const WithoutGil released;
+    return work();
+  };
+  const std::uint64_t last = run([&] { return greatest_of(bins, 1); });
   if (last >= max_bins || least_length < 0 || std::cmp_greater(least_length, max_bins))
     return nb::none();
   const std::uint64_t length = std::max(last + 1, static_cast<std::uint64_t>(least_length));
   const auto count_as = [&]<class Sum>(Sum, const char* dtype) -> nb::object {
     nb::object sums = zeros(length, dtype);
     auto* const data = static_cast<Sum*>(buffer_of(sums));
-    if (is_long) released.emplace();
-    const bool is_sound = add_up(bins, weighing ? &*weighing : nullptr, std::span(data, length));
-    released.reset();
+    const bool is_sound =
+        run([&] { return add_up(bins, weighing ? &*weighing : nullptr, std::span(data, length)); });
     return is_sound ? sums : nb::none();
   };
   if (weighing && core::is_floating(*weighing->type)) return count_as(double{}, "d");
