@@ -5,10 +5,30 @@
 namespace cohist::kernels::gpu {
 namespace {
 
+// Three quantiles and the mark for NaN.
+constexpr unsigned usual_brackets = 4;
+
+/// Returns key - first, and takes 1 from `borrows` if that wraps. The compiler's own code for a
+/// conditional count takes three instructions more.
+template <class Bits>
+__device__ Bits subtract(Bits key, Bits first, std::uint32_t& borrows) {
+  Bits offset;
+  if constexpr (sizeof(Bits) == 4) {
+    asm("sub.cc.u32 %0, %2, %3; subc.u32 %1, %1, 0;"
+        : "=r"(offset), "+r"(borrows)
+        : "r"(key), "r"(first));
+  } else {
+    asm("sub.cc.u64 %0, %2, %3; subc.u32 %1, %1, 0;"
+        : "=l"(offset), "+r"(borrows)
+        : "l"(key), "l"(first));
+  }
+  return offset;
+}
+
 /// Counts the samples below each bracket in registers. Few samples are in a bracket, but in a warp
 /// nearly always one is. So each thread queues its own in shared memory, and the warp adds them to
 /// their buckets together.
-template <class Bits>
+template <class Bits, unsigned most_brackets>
 class Sifter {
  public:
   __device__ Sifter(const FewBrackets& sieve, const TableTerms& terms)
@@ -31,15 +51,14 @@ class Sifter {
   }
 
   __device__ void flush() {
-    __shared__ std::uint32_t below[FewBrackets::most];
-    empty_queue(sieve_, terms_, queued_);
-    queued_ = 0;
+    __shared__ std::uint32_t below[most_brackets];
+    empty_queue();
     for (unsigned one = threadIdx.x; one < sieve_.count; one += blockDim.x) below[one] = 0;
     __syncthreads();
 #pragma unroll
-    for (unsigned one = 0; one < FewBrackets::most; ++one) {
-      if (below_[one] != 0 && one < sieve_.count) atomicAdd(below + one, below_[one]);
-      below_[one] = 0;
+    for (unsigned one = 0; one < most_brackets; ++one) {
+      if (borrows_[one] != 0 && one < sieve_.count) atomicAdd(below + one, 0 - borrows_[one]);
+      borrows_[one] = 0;
     }
     __syncthreads();
     for (unsigned one = threadIdx.x; one < sieve_.count; one += blockDim.x) {
@@ -52,9 +71,6 @@ class Sifter {
  private:
   static constexpr unsigned queue_length = sift_queue_bytes / sizeof(Bits);
 
-  // Unused brackets hold nothing, so their number need only be looked at this often.
-  static constexpr unsigned brackets_at_once = 2;
-
   __device__ static Bits& queue(unsigned place) {
     return reinterpret_cast<Bits*>(table_words)[place * blockDim.x + threadIdx.x];
   }
@@ -63,22 +79,20 @@ class Sifter {
   __device__ void sift(const Bits (&keys)[count]) {
     bool hits[count] = {};
 #pragma unroll
-    for (unsigned one = 0; one < FewBrackets::most; ++one) {
-      if (one % brackets_at_once == 0 && one > 2 && one >= sieve_.count) break;
+    for (unsigned one = 0; one < most_brackets; ++one) {
+      if (one >= usual_brackets && one >= sieve_.count) break;  // an unused one holds nothing
       const auto first = static_cast<Bits>(sieve_.brackets[one].first);
 #pragma unroll
       for (unsigned index = 0; index < count; ++index) {
-        if (keys[index] < first) ++below_[one];
-        hits[index] |= keys[index] - first < static_cast<Bits>(sieve_.widths[one]);
+        hits[index] |=
+            subtract(keys[index], first, borrows_[one]) < static_cast<Bits>(sieve_.widths[one]);
       }
     }
 #pragma unroll
     for (unsigned index = 0; index < count; ++index) {
       if (hits[index]) queue(queued_++) = keys[index];
     }
-    if (!__any_sync(__activemask(), queued_ + Vector<Bits>::size > queue_length)) return;
-    empty_queue(sieve_, terms_, queued_);
-    queued_ = 0;
+    if (__any_sync(__activemask(), queued_ + Vector<Bits>::size > queue_length)) empty_queue();
   }
 
   /// It follows the queues in shared memory.
@@ -88,25 +102,27 @@ class Sifter {
             terms.totals};
   }
 
-  __device__ __noinline__ static void empty_queue(const FewBrackets& sieve, const TableTerms& terms,
-                                                  unsigned queued) {
-    const BucketCache<Bits> cache = cache_of(terms);
-    for (unsigned place = 0; place < queued; ++place)
-      cache.add(sieve.cell(queue(place)), queue(place));
+  __device__ void empty_queue() {
+#pragma unroll 1
+    while (queued_ > 0) {
+      const Bits key = queue(--queued_);
+      cache_of(terms_).add(sieve_.cell(key), key);
+    }
   }
 
   const FewBrackets& sieve_;
   const TableTerms& terms_;
-  std::uint32_t below_[FewBrackets::most] = {};
+  std::uint32_t borrows_[most_brackets] = {};
   unsigned queued_ = 0;
 };
 
-template <class Bits>
-__global__ void __launch_bounds__(max_block_threads)
+// With one block to a multiprocessor a thread has 64 registers, which it needs.
+template <class Bits, unsigned most_brackets>
+__global__ void __launch_bounds__(max_block_threads, 1)
     sift_samples(const __grid_constant__ FewBrackets sieve,
                  const __grid_constant__ KernelArguments arguments) {
   constexpr std::uint64_t capacity = max_samples_at_once / 2;
-  Sifter<Bits> sifter(sieve, arguments.table);
+  Sifter<Bits, most_brackets> sifter(sieve, arguments.table);
   const bool claims = arguments.claiming.grid != nullptr;
   support::Range range;
   const auto next = [&]() -> support::Range {
@@ -132,8 +148,12 @@ __global__ void __launch_bounds__(max_block_threads)
 }  // namespace
 
 const void* sift_kernel(const FewBrackets& sieve) {
-  return reinterpret_cast<const void*>(sieve.sample_bytes == 8 ? &sift_samples<std::uint64_t>
-                                                               : &sift_samples<std::uint32_t>);
+  const auto kernel_for = [&]<class Bits>(Bits) {
+    return reinterpret_cast<const void*>(sieve.count <= usual_brackets
+                                             ? &sift_samples<Bits, usual_brackets>
+                                             : &sift_samples<Bits, FewBrackets::most>);
+  };
+  return sieve.sample_bytes == 8 ? kernel_for(std::uint64_t{}) : kernel_for(std::uint32_t{});
 }
 
 }  // namespace cohist::kernels::gpu
