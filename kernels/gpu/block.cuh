@@ -20,21 +20,33 @@ __device__ inline void add_to_total(std::uint64_t* totals, Cell cell, std::uint6
   atomicAdd(reinterpret_cast<unsigned long long*>(totals + cell), amount);
 }
 
+/// Returns whether no guess is in doubt.
+template <class Binner, class Samples, unsigned count>
+__device__ bool guess_cells(const Binner& binner, const Samples& samples, Cell (&cells)[count]) {
+  typename Binner::Risk risk = 0;
+#pragma unroll
+  for (unsigned index = 0; index < count; ++index) {
+    const auto guess = binner.guess(samples[index]);
+    cells[index] = guess.cell;
+    risk = support::greater(risk, guess.risk);
+  }
+  return !binner.is_doubtful(risk);
+}
+
+template <class Binner, class Samples, unsigned count>
+__device__ void find_exact_cells(const Binner& binner, const Samples& samples,
+                                 Cell (&cells)[count]) {
+#pragma unroll
+  for (unsigned index = 0; index < count; ++index) cells[index] = binner.cell(samples[index]);
+}
+
 /// Guesses the cells of some samples, and works them out exactly only if a guess is in doubt.
 template <class Binner, class Samples, unsigned count>
 __device__ void find_cells(const Binner& binner, const Samples& samples, Cell (&cells)[count]) {
   if constexpr (Guessing<Binner>) {
-    typename Binner::Risk risk = 0;
-#pragma unroll
-    for (unsigned index = 0; index < count; ++index) {
-      const auto guess = binner.guess(samples[index]);
-      cells[index] = guess.cell;
-      risk = support::greater(risk, guess.risk);
-    }
-    if (!binner.is_doubtful(risk)) return;
+    if (guess_cells(binner, samples, cells)) return;
   }
-#pragma unroll
-  for (unsigned index = 0; index < count; ++index) cells[index] = binner.cell(samples[index]);
+  find_exact_cells(binner, samples, cells);
 }
 
 /// The state of a block that claims for itself. Only thread 0 uses it.

@@ -17,27 +17,44 @@ struct BinningReader {
 
   __device__ void see(const Vector<Bits>& vector) {
     Cell cells[Vector<Bits>::size];
-    find_cells(binner, vector, cells);
+    if constexpr (has_threshold_for_each_guess) {
+      if (!guess_cells(binner, vector, cells)) settle(vector, cells);
+    } else {
+      find_cells(binner, vector, cells);
+    }
     table.add(cells);
+  }
+
+  /// Copies for each cell the first key in it to shared memory, if there is room. A cell that takes
+  /// no look at a threshold gets 0. A barrier must follow.
+  __device__ void share_thresholds() const {
+    if constexpr (has_threshold_for_each_guess) {
+      for (Cell cell = threadIdx.x; terms.thresholds > 0 && cell < terms.cells; cell += blockDim.x)
+        first_keys()[cell] = cell - 1 < terms.thresholds ? binner.thresholds[cell - 1] : 0;
+    }
+  }
+
+  static constexpr bool has_threshold_for_each_guess = requires {
+    requires std::is_same_v<Binner, ScaleBinner<decltype(Binner::ruler)>>;
+  };
+
+  [[nodiscard]] __device__ Bits* first_keys() const {
+    return reinterpret_cast<Bits*>(table_words + terms.thresholds_word);
+  }
+
+  /// A guess is the right cell or the one after. Looking at every sample's threshold in shared
+  /// memory takes less than finding out which are in doubt.
+  __device__ void settle(const Vector<Bits>& vector, Cell (&cells)[Vector<Bits>::size]) const {
+    if (terms.thresholds == 0) return find_exact_cells(binner, vector, cells);
+#pragma unroll
+    for (unsigned index = 0; index < vector.size; ++index)
+      cells[index] -= binner.keys.key(vector[index]) < first_keys()[cells[index]] ? 1 : 0;
   }
 
   const Binner& binner;
   Table& table;
+  const TableTerms& terms;
 };
-
-/// The binner, with its thresholds in shared memory if there is room for them. A barrier must
-/// follow.
-template <class Binner>
-__device__ Binner with_shared_thresholds(Binner binner, const TableTerms& terms) {
-  if constexpr (requires { binner.thresholds; }) {
-    using Key = std::remove_cvref_t<decltype(*binner.thresholds)>;
-    auto* const copy = reinterpret_cast<Key*>(table_words + terms.thresholds_word);
-    for (Cell index = threadIdx.x; index < terms.thresholds; index += blockDim.x)
-      copy[index] = binner.thresholds[index];
-    if (terms.thresholds > 0) binner.thresholds = copy;
-  }
-  return binner;
-}
 
 template <class Binner, class Table>
 __global__ void __launch_bounds__(max_block_threads)
@@ -45,8 +62,8 @@ __global__ void __launch_bounds__(max_block_threads)
                  const __grid_constant__ KernelArguments arguments) {
   using Bits = typename Binner::Bits;
   Table table{arguments.table};
-  const Binner own = with_shared_thresholds(binner, arguments.table);
-  BinningReader<Binner, Table> reader{own, table};
+  BinningReader<Binner, Table> reader{binner, table, arguments.table};
+  reader.share_thresholds();
   const bool claims = arguments.claiming.grid != nullptr;
   // Without a worklist the grid reads slab after slab, each about a table's capacity for a block.
   const std::uint64_t slab = support::lesser(std::uint64_t{Table::capacity} * gridDim.x,

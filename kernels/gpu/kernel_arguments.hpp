@@ -29,7 +29,7 @@ struct TableTerms {
   std::uint32_t copies = 1;  ///< one a warp, or if replicated, 1, 2, 4 to 32
   Cell window = 0;           ///< the cells that a packed table also has 32-bit counters for
 
-  /// So many of the binner's thresholds are copied to shared memory, from this word on.
+  /// If not 0, the binner's thresholds, for which shared memory has room from this word on.
   Cell thresholds = 0;
   std::uint32_t thresholds_word = 0;
 };

@@ -163,9 +163,9 @@ bool LoadedKernel::take_binner(const Counting& counting) {
 void LoadedKernel::make_room_for_thresholds(std::size_t room) {
   const std::size_t first =
       support::divide_up(shared_bytes_, sizeof(std::uint64_t)) * sizeof(std::uint64_t);
-  const std::size_t bytes =
-      std::size_t{counting_.thresholds} * std::max<std::size_t>(counting_.sample_bytes, 4);
-  if (bytes > most_shared_threshold_bytes || first + bytes > room) return;
+  const std::size_t bytes = std::size_t{counting_.cells} * counting_.sample_bytes;
+  if (counting_.thresholds == 0 || bytes > most_shared_threshold_bytes || first + bytes > room)
+    return;
   terms_.thresholds = counting_.thresholds;
   terms_.thresholds_word = static_cast<std::uint32_t>(first / sizeof(std::uint32_t));
   shared_bytes_ = first + bytes;
@@ -196,7 +196,7 @@ TableKind LoadedKernel::size_tuned_table(std::size_t room, std::size_t copies_ro
     shared_bytes_ = table_bytes * terms_.copies;
     return TableKind::replicated;
   }
-  shared_bytes_ = ((counting_.cells + 1) / 2 + block_threads_ + 1) * sizeof(std::uint32_t);
+  shared_bytes_ = ((counting_.cells + 1) / 2 + block_threads_) * sizeof(std::uint32_t);
   if (shared_bytes_ <= room) {
     terms_.window =
         shared_bytes_ + packed_window * sizeof(std::uint32_t) <= room ? packed_window : 0;

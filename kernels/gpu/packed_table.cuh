@@ -8,8 +8,8 @@ namespace cohist::kernels::gpu {
 /// Two counters to a word. The thread whose addition wraps one sees that in the old value, and
 /// makes up for it in the totals. The hardware does not merge such additions to one address, so
 /// each thread has a spare word after the table, which stands in for the cell that it meets most.
-/// And in an image most samples are near each other, so a window of cells around a probe has plain
-/// counters too, which a warp uses whenever all of its samples lie there.
+/// And in an image most samples are near each other, so a window of cells has plain counters too.
+/// If probes find most samples there, a warp uses it whenever all of its own are.
 class PackedTable {
  public:
   static constexpr std::uint32_t capacity = 1U << 30;
@@ -22,12 +22,18 @@ class PackedTable {
     const std::uint32_t all_words = words() + blockDim.x + terms_.window;
     for (std::uint32_t word = threadIdx.x; word < all_words; word += blockDim.x)
       table_words[word] = 0;
-    if (threadIdx.x == 0) window_start() = max(probe(0), terms_.window / 2) - terms_.window / 2;
+    __shared__ Cell start;
+    const Cell probed = probe(threadIdx.x * 0x9e3779b1U);
+    if (threadIdx.x == 0) start = max(probed, terms_.window / 2) - terms_.window / 2;
+    __syncthreads();
+    const auto outside =
+        static_cast<unsigned>(__syncthreads_count(probed - start >= terms_.window));
+    window_start_ = outside * 64 <= blockDim.x && terms_.window > 0 ? start : no_cell;
   }
 
   template <unsigned count>
   __device__ void add(const Cell (&cells)[count]) {
-    if (add_in_window(cells)) return;
+    if (window_start_ != no_cell && add_in_window(cells)) return;
     if (cells[0] == cells[count - 1] && cells[0] != hot_cell_) {
       empty_spare();
       hot_cell_ = cells[0];
@@ -57,7 +63,7 @@ class PackedTable {
     }
     for (Cell offset = threadIdx.x; offset < terms_.window; offset += blockDim.x) {
       if (window()[offset] != 0)
-        add_to_total(terms_.totals, window_start() + offset, window()[offset]);
+        add_to_total(terms_.totals, window_start_ + offset, window()[offset]);
     }
   }
 
@@ -65,14 +71,10 @@ class PackedTable {
   [[nodiscard]] __device__ std::uint32_t* window() const {
     return table_words + words() + blockDim.x;
   }
-  [[nodiscard]] __device__ Cell& window_start() const {
-    return window()[terms_.window];
-  }
 
   template <unsigned count>
   __device__ bool add_in_window(const Cell (&cells)[count]) {
-    const Cell start = window_start();
-    if (!__all_sync(__activemask(), cells[0] - start < terms_.window)) return false;
+    const Cell start = window_start_;
     Cell offsets = 0;  // the window is a power of two
 #pragma unroll
     for (const Cell cell : cells) offsets |= cell - start;
@@ -113,6 +115,7 @@ class PackedTable {
   const TableTerms& terms_;
   Cell spare_cell_;
   Cell hot_cell_ = 0;
+  Cell window_start_ = no_cell;  // which says that it is not used
 };
 
 }  // namespace cohist::kernels::gpu
