@@ -21,8 +21,9 @@ constexpr std::size_t reserved_shared_bytes = sizeof(support::BlockWorker) + 160
 
 constexpr std::size_t most_shared_threshold_bytes = std::size_t{33} << 10;
 
-// Twice the values of a 12-bit image, so that it holds them all wherever the probe fell.
-constexpr Cell packed_window = 8192;
+// Nearly twice the values of a 12-bit image, so that it holds them wherever the probe fell. With
+// more, 65,536 bins would pass 164 KiB, and an H100 would have less L1 cache than the loads fill.
+constexpr Cell packed_window = 7680;
 
 // With fewer rows or longer ones, most warps would have none, or whole blocks do as well.
 constexpr std::uint64_t least_short_rows = 1024;

@@ -75,10 +75,10 @@ class PackedTable {
   template <unsigned count>
   __device__ bool add_in_window(const Cell (&cells)[count]) {
     const Cell start = window_start_;
-    Cell offsets = 0;  // the window is a power of two
+    Cell farthest = 0;
 #pragma unroll
-    for (const Cell cell : cells) offsets |= cell - start;
-    if (!__all_sync(__activemask(), offsets < terms_.window)) return false;
+    for (const Cell cell : cells) farthest = max(farthest, cell - start);
+    if (!__all_sync(__activemask(), farthest < terms_.window)) return false;
 #pragma unroll
     for (const Cell cell : cells) atomicAdd(window() + (cell - start), 1U);
     return true;

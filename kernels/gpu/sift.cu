@@ -92,7 +92,10 @@ class Sifter {
     for (unsigned index = 0; index < count; ++index) {
       if (hits[index]) queue(queued_++) = keys[index];
     }
-    if (__any_sync(__activemask(), queued_ + Vector<Bits>::size > queue_length)) empty_queue();
+    const unsigned together = __activemask();
+    if (!__any_sync(together, queued_ + Vector<Bits>::size > queue_length)) return;
+    empty_queue();
+    __syncwarp(together);  // or those with shorter queues would go on alone, for good
   }
 
   /// It follows the queues in shared memory.
