@@ -132,7 +132,7 @@ void ValueAdder::add_moments(std::span<const Cell> groups) {
     for (std::size_t index = 0; index < groups.size();) {
       const Cell group = groups[index];
       Moments run = stage.moments(group, keys_[index], values_[index]);
-      while (++index < groups.size() && groups[index] == group)
+      for (++index; index < groups.size() && groups[index] == group; ++index)
         run += stage.moments(group, keys_[index], values_[index]);
       add(group, run);
     }

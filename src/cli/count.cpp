@@ -101,6 +101,7 @@ std::vector<std::optional<report::Figures>> figures_from_bins(const report::Resu
   if (result.channels.size() > report::most_panels)
     return {report::figures_in(result.total().histogram, result.integers)};
   std::vector<std::optional<report::Figures>> figures;
+  figures.reserve(result.channels.size());
   for (const report::Channel& channel : result.channels)
     figures.push_back(report::figures_in(channel.histogram, result.integers));
   return figures;

@@ -24,6 +24,11 @@ constexpr std::uint64_t buckets_after_sample = 40'000;
 // With this many buckets for each value, a wanted one is nearly always at an end of its own.
 constexpr std::uint64_t buckets_per_value = 8;
 
+/// A mark, which has no cells, covers no key.
+std::uint64_t key_after(const Bracket& bracket) {
+  return bracket.cells > 0 ? bracket.last + 1 : bracket.first;
+}
+
 Bucket bucket_at(std::span<const std::uint64_t> buckets, std::size_t cell) {
   return kernels::load_sum<Bucket>(&buckets[cell * kernels::words_in<Bucket>]);
 }
@@ -132,7 +137,7 @@ void Selection::locate_first(std::span<const std::uint64_t> buckets) {
         if (is_sampled_)
           see_gap(bracket.first - 1, bucket_at(buckets, sieve_.buckets + index).count);
         for_each_bucket(bracket, buckets, see);
-        next_key = bracket.cells > 0 ? bracket.last + 1 : bracket.first;
+        next_key = key_after(bracket);
       }
       if (is_sampled_) see_gap(rule_.keys.last_key, values_);
     };
