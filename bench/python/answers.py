@@ -94,7 +94,8 @@ def cupy_percentile(values: Any, q: Any) -> Any:
 
 def small(_: int) -> None:
     shapes: list[tuple[int, ...]] = [(10**power,) for power in range(1, 8)]
-    for shape in [*shapes, (30_001,), (70_001,), (100_000, 10), (100_000, 101)]:
+    shapes += [(30_001,), (600_001,), (5_000_001,), (100_000, 10), (100_000, 101)]
+    for shape in shapes:
         line = f"{shape!s:14}"
         for dtype in "u2", "i4", "f4", "f8":
             array = (20_000 + 3000 * GENERATOR.normal(size=shape)).astype(dtype)

@@ -16,10 +16,17 @@ from cohist._selection import Nans, Rule, check_not_empty, select
 from cohist._units import with_unit_of
 from cohist._views import for_numpy, is_for_numpy, to_numpy
 
-# NumPy selects among 16-bit integers with vector instructions.
-_NUMPYS_MEDIANS = {np.dtype(name): 1 << 14 for name in "BbIiLlefd"} | dict.fromkeys(
-    map(np.dtype, "Hh"), 1 << 17
-)
+# Up to these sizes, for an even and an odd number of values, NumPy finds a median sooner. It has
+# vector instructions for a single rank, which is all that an odd number of integers needs.
+_NUMPYS_MEDIANS = {
+    np.dtype(name): sizes
+    for names, sizes in [
+        ("Bbefd", (1 << 14, 1 << 14)),
+        ("Hh", (1 << 17, 1 << 22)),
+        ("IiLl", (1 << 14, 1 << 19)),
+    ]
+    for name in names
+}
 
 
 class _Call(NamedTuple):
@@ -85,7 +92,8 @@ class _Call(NamedTuple):
 class QuantileMethods(HasRunner):
     def _leaves_to_numpy(self, a: Any, alpha: Alpha | None, threads: int | None) -> bool:
         """Whether a median is so small that describing it to the engine would take longer."""
-        is_small = type(a) is np.ndarray and a.size <= _NUMPYS_MEDIANS.get(a.dtype, -1)
+        sizes = _NUMPYS_MEDIANS.get(a.dtype) if type(a) is np.ndarray else None
+        is_small = sizes is not None and a.size <= sizes[a.size % 2]
         return is_small and alpha is None and threads is None and self._takes_shortcuts
 
     def quantile(
