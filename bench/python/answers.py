@@ -3,7 +3,6 @@
 python bench/python/answers.py [SUITE...]
 """
 
-import argparse
 import functools
 import importlib
 import statistics
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from peers import cupy
+from suites import run_suites
 
 import cohist
 
@@ -152,16 +152,5 @@ def cupy_statistic(name: str, numbers: Any, values: Any) -> Any:
 SUITES = {suite.__name__: suite for suite in (large, small, estimators, labels)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Time quantiles and statistics beside peers.")
-    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; all unless named")
-    parser.add_argument("--mebibytes", type=int, default=2048, help="the size of a large input")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(SUITES):
-        parser.error(f"there is no suite {unknown.pop()}")
-    for name in arguments.suites or SUITES:
-        SUITES[name](arguments.mebibytes << 20)
-
-
 if __name__ == "__main__":
-    main()
+    run_suites("Time quantiles and statistics beside peers.", SUITES, mebibytes=2048)

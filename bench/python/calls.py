@@ -5,7 +5,6 @@ python bench/python/calls.py [SUITE...]
 The bound on a call is 1.5 times the sum of NumPy's time and 3 microseconds.
 """
 
-import argparse
 import functools
 import itertools
 import statistics
@@ -17,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from peers import torch
 from race import IMAGE
+from suites import run_suites
 
 import cohist
 
@@ -231,15 +231,5 @@ def on_device() -> None:
 SUITES = {suite.__name__: suite for suite in (known, drawn, tensors, on_device)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Time small and awkward calls beside NumPy.")
-    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; all unless named")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(SUITES):
-        parser.error(f"there is no suite {unknown.pop()}")
-    for name in arguments.suites or SUITES:
-        SUITES[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_suites("Time small and awkward calls beside NumPy.", SUITES)

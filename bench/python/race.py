@@ -3,7 +3,6 @@
 python bench/python/race.py [SUITE...]
 """
 
-import argparse
 import functools
 import itertools
 import os
@@ -17,6 +16,7 @@ import numpy as np
 import peers
 from numpy.typing import NDArray
 from peers import Case, Method, cupy
+from suites import run_suites
 
 import cohist
 
@@ -206,16 +206,5 @@ def checked(histogram: Method, array: Any, case: Case, wanted: Any) -> None:
 SUITES = {suite.__name__: suite for suite in (plain, cores, joint, weighted, frames, cluster)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Time the Python package beside its peers.")
-    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; all unless named")
-    parser.add_argument("--mebibytes", type=int, default=1024, help="the size of an input")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(SUITES):
-        parser.error(f"there is no suite {unknown.pop()}")
-    for name in arguments.suites or SUITES:
-        SUITES[name](arguments.mebibytes << 20)
-
-
 if __name__ == "__main__":
-    main()
+    run_suites("Time the Python package beside its peers.", SUITES, mebibytes=1024)
