@@ -1,4 +1,5 @@
-target_sources(cohist PRIVATE fork.cpp host.cpp pages.cpp profiler_range.cpp thread_pool.cpp)
+target_sources(cohist PRIVATE fork.cpp host.cpp pages.cpp policy_choice.cpp profiler_range.cpp
+                              split.cpp thread_pool.cpp)
 if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE cuda/driver.cpp)
   # A minimal CUDA installation has no NVTX.

@@ -19,7 +19,8 @@ function(cohist_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
-cohist_test(counting_tests axis_test.cpp counting_test.cpp host_test.cpp plan_test.cpp records_test.cpp)
+cohist_test(counting_tests axis_test.cpp counting_test.cpp host_test.cpp plan_test.cpp
+            policy_test.cpp records_test.cpp)
 cohist_test(threading_tests answers_test.cpp engine_test.cpp worklist_test.cpp)
 if(COHIST_BUILD_CLI)
   target_sources(threading_tests PRIVATE reader_test.cpp)

@@ -8,6 +8,7 @@
 #include <latch>
 #include <thread>
 
+#include "support/policy_choice.hpp"
 #include "support/thread_pool.hpp"
 #include "support/timekeeper.hpp"
 #include "support/waiting.hpp"
@@ -99,26 +100,60 @@ TEST(Worklist, EveryItemIsClaimedExactlyOnceBySlowAndLateWorkers) {
 }
 
 TEST(Worklist, EveryPolicyHandsOutEachItemOnce) {
-  for (std::uint64_t seed = 0; seed < trial_count(150); ++seed) {
+  std::vector<std::string_view> choices(support::policy_names.begin(), support::policy_names.end());
+  choices.insert(choices.end(), {"guided:k=3:min=4", "hguided:power=1", "awf:k=1",
+                                 "profile:prefix=0", "profile:prefix=1", "logfit:first=9:flat=1"});
+  for (std::uint64_t seed = 0; seed < trial_count(450); ++seed) {
     Dice dice(seed);
     std::vector<int> claims(dice.below(3000));
     Sides sides({0, claims.size()}, 1 + dice.below(9), {});
     sides.move_over(dice.pick({1U, 2U, 200U}));
-    sides.cpu.policy = sides.gpu.policy =
-        static_cast<support::PolicyId>(seed % support::policy_names.size());
-    sides.cpu.workers = sides.gpu.workers = 1 + dice.below(6);
+    const std::string_view choice = choices[seed % choices.size()];
+    sides.cpu.policy = sides.gpu.policy = support::parse_policy(choice);
+    const std::uint64_t threads = dice.below(4);
+    sides.cpu.workers = sides.gpu.other_workers = threads;
+    sides.gpu.workers = sides.cpu.other_workers = dice.below(4) + (threads == 0 ? 1 : 0);
+    // The others make up for a worker that never comes, unless each has a fixed part.
+    const std::uint64_t all = threads + sides.gpu.workers;
+    const std::uint64_t absent = all > 1 && choice != "static" ? dice.below(2 * all) : all;
+    std::array<support::PaceMeter, 2> meters;
     std::vector<std::jthread> workers;
-    while (workers.size() < sides.cpu.workers) {
-      const bool for_gpu = dice.one_in(2);
-      const auto next = [&side = for_gpu ? sides.gpu : sides.cpu, most = 1 + dice.below(500),
+    for (std::uint64_t index = 0; index < all; ++index) {
+      const bool for_gpu = index >= threads;
+      const auto next = [&side = for_gpu ? sides.gpu : sides.cpu, &meter = meters[for_gpu ? 1 : 0],
+                         most = 1 + dice.below(500),
                          claimer = support::Claimer(for_gpu)]() mutable {
-        return claimer.by_policy(side, most);
+        return claimer.by_policy(side, meter, most);
       };
-      workers.emplace_back(claim_all, Dice(dice.bits()), next, std::ref(claims));
+      if (index != absent)
+        workers.emplace_back(claim_all, Dice(dice.bits()), next, std::ref(claims));
     }
     workers.clear();
-    ASSERT_THAT(claims, testing::Each(1)) << seed;
+    ASSERT_THAT(claims, testing::Each(1)) << seed << choice;
   }
+}
+
+TEST(Worklist, ATimedPolicyIsToldEachSidesRate) {
+  Sides sides({0, 1000}, 1, {});
+  sides.cpu.policy = support::parse_policy("hguided:min=10");
+  sides.cpu.other_workers = 1;
+  support::PaceMeter meter;
+  support::Claimer claimer;
+  const support::Stopwatch clock;
+  EXPECT_EQ(claimer.by_policy(sides.cpu, meter, 7).size(), 7);
+  std::this_thread::sleep_for(2ms);
+  EXPECT_EQ(claimer.by_policy(sides.cpu, meter, 7).size(), 3);
+  EXPECT_EQ(sides.cpu_progress.pace(1).rate, 0);
+  EXPECT_EQ(claimer.by_policy(sides.cpu, meter, 99).size(), 10);  // the GPU has no rate yet
+  const support::SidePace pace = sides.cpu_progress.pace(1);
+  EXPECT_EQ(pace.last_chunks, 10);
+  EXPECT_GE(pace.rate, 10 / clock.seconds());
+  EXPECT_LE(pace.rate, 10 / 0.002);
+
+  support::PaceMeter gpu_meter;
+  gpu_meter.add(30, 1'000'000, sides.gpu_progress);
+  gpu_meter.add(10, 3'000'000, sides.gpu_progress);
+  EXPECT_FLOAT_EQ(sides.gpu_progress.pace(1).rate, 10'000);
 }
 
 TEST(Worklist, AThreadsClaimMovesTheCounterAndABlocksDoesNot) {
@@ -141,17 +176,6 @@ TEST(Worklist, TheLastLeaseThatABookCanHoldTakesAllThatIsLeft) {
   std::uint64_t items = 0;
   while (!sides.cpu_book.take(sides.cpu, cursor).empty()) ++items;
   EXPECT_EQ(items, 1000);
-}
-
-TEST(Worklist, GuidedClaimsAreAShareOfWhatIsLeft) {
-  std::uint64_t counter = 0;
-  const ChunkList list(counter, {0, 100}, 1);
-  std::vector<std::uint64_t> sizes;
-  while (const std::uint64_t size =
-             support::policies::Guided::chunks_to_claim({list, 3, false, 0, 0})) {
-    sizes.push_back(list.claim(size).size());
-  }
-  EXPECT_THAT(sizes, testing::ElementsAre(34, 22, 15, 10, 7, 4, 3, 2, 1, 1, 1));
 }
 
 TEST(Timekeeper, BlendsAMillionShortStretchesButKeepsAStall) {

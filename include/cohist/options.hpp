@@ -53,7 +53,7 @@ enum class Partition : std::uint8_t {
   output,  ///< the bins: each side reads all samples
 };
 
-/// The names of the rules for the size of a claim: "adaptive", "fixed", "guided" and "static".
+/// The names of the rules for the size of a claim. The first is "adaptive".
 [[nodiscard]] std::vector<std::string> policies();
 
 /// Who counts. The engine chooses whatever is left empty; the rest is honoured or refused.
@@ -70,7 +70,8 @@ struct Options {
   /// Polled on the calling thread during a long run. Returning true throws Interrupted.
   std::function<bool()> should_stop{};
 
-  std::optional<std::string> policy{};  ///< one of policies(); "adaptive" unless set
+  /// One of policies(), with any parameters after it, as in "guided:k=2". "adaptive" unless set.
+  std::optional<std::string> policy{};
   std::optional<Kernel> kernel{};
   Partition partition = Partition::input;
   bool trace = false;  ///< fills in Report::trace

@@ -29,7 +29,7 @@ class Engine(QuantileMethods, StatisticsMethods):
         worklist: who claims the GPU's chunks: its blocks ("shared") or a "host" thread.
         blocks, block_threads: the launch shape.
         chunk_bytes: the unit of a claim.
-        policy: the rule for the size of a claim: "adaptive", "fixed", "guided" or "static".
+        policy: the rule for the size of a claim, such as "adaptive", "hguided" or "guided:k=2".
         kernel: how GPU blocks count.
         partition: whether a static alpha divides the samples or the bins.
         trace: whether `report` has a timeline.

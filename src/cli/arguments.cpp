@@ -85,8 +85,10 @@ class Flags {
                     options.worklist);
     size("--chunk", "BYTES", "The unit of a claim, such as 64K", options.chunk_bytes, 1,
          support::max_chunk_bytes);
-    text("--policy", fmt::format("{}", fmt::join(policies(), "|")).c_str(),
-         "How much a worker claims at a time (adaptive)",
+    text("--policy", "NAME[:KEY=VALUE]",
+         fmt::format("How much a worker claims at a time: {} (adaptive)",
+                     fmt::join(policies(), ", "))
+             .c_str(),
          [&options](Text given) { options.policy = given; });
     named<Kernel>("--kernel", "How GPU blocks count (tuned)", options.kernel);
     named<Partition>("--partition", "What alpha divides: the samples, or the bins (input)",
@@ -397,7 +399,9 @@ CLI::App* declare_sweep(CLI::App& app, SweepRequest& request) {
   flags.heading("Settings, each a list such as 1,2,4 or 0:1:0.1 or 1K:1M:x4");
   values(Setting::alpha, "-a,",
          "The CPU's share, dynamic or auto\n(dynamic; 0:1:0.1 too if nothing else is swept)");
-  values(Setting::policy, "", fmt::format("{} (adaptive)", fmt::join(policies(), ", ")));
+  values(Setting::policy, "",
+         fmt::format("{}, or with parameters, such as guided:k=2 (adaptive)",
+                     fmt::join(policies(), ", ")));
   values(Setting::kernel, "", "global, block, warp, tuned (tuned)");
   values(Setting::worklist, "", "shared, host, default");
   values(Setting::partition, "", "input, output (input)");

@@ -12,6 +12,7 @@
 #include "src/experiment/generator.hpp"
 #include "src/report/wording.hpp"
 #include "support/limits.hpp"
+#include "support/policy_choice.hpp"
 
 namespace cohist::cli {
 namespace {
@@ -52,11 +53,9 @@ std::string alpha_text(const Split& split) {
 }
 
 std::vector<std::string_view> names_of(Setting setting) {
-  static const std::vector<std::string> policy_names = policies();
   const auto copy = [](const auto& names) {
     return std::vector<std::string_view>(names.begin(), names.end());
   };
-  if (setting == Setting::policy) return copy(policy_names);
   if (setting == Setting::kernel) return copy(report::all_names(Kernel{}));
   if (setting == Setting::worklist) return copy(report::all_names(Worklist{}));
   if (setting == Setting::partition) return copy(report::all_names(Partition{}));
@@ -72,7 +71,14 @@ std::string parse_value(Setting setting, std::string_view text) {
   if (const auto bounds = bounds_of(setting)) {
     return std::to_string(parse_size(flag_of(setting), text, bounds->least, bounds->most));
   }
-  (void)report::index_of_name(flag_of(setting), text, names_of(setting));
+  if (setting == Setting::policy) {
+    const std::vector<std::string> names = policies();
+    (void)report::index_of_name(flag_of(setting), text.substr(0, text.find(':')),
+                                std::vector<std::string_view>(names.begin(), names.end()));
+    (void)support::parse_policy(text);
+  } else {
+    (void)report::index_of_name(flag_of(setting), text, names_of(setting));
+  }
   return std::string(text);
 }
 

@@ -21,8 +21,7 @@ struct GridAccount {
 
 /// What the blocks of one launch share, in device memory. All zero bytes is a fresh grid, and the
 /// last block to finish leaves it fresh, so that a launch needs no copy before or after it.
-struct GridState {
-  LeaseBook book;
+struct GridState : SideState {
   SideAtomic staging_requests;
   SideAtomic finished;  ///< blocks; the next three are sums over those
   SideAtomic items;
@@ -68,7 +67,7 @@ class BlockWorker {
     if (staged && in_hand_ > 0) ring.advance(request_, StagingRing::counted);
     Range items;
     if (setup.grid->book.cancelled.load() == 0) {
-      items = claimer_.next(setup.side, setup.grid->book, staged ? ring.buffer_items : piece_items);
+      items = claimer_.next(setup.side, *setup.grid, staged ? ring.buffer_items : piece_items);
     }
     time_.note(claimer_.activity());
     if (staged && !items.empty()) {
@@ -99,6 +98,7 @@ class BlockWorker {
     *setup.account = {grid.items.load(), leases > 0 ? leases : grid.claims.load(),
                       grid.waiting_nanoseconds.load() / blocks, grid.book.stalled.load() != 0};
     grid.book.reset();
+    grid.meter = {};
     grid.staging_requests = grid.finished = grid.items = grid.claims = {};
     grid.waiting_nanoseconds = {};
   }

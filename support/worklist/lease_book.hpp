@@ -7,32 +7,9 @@
 #include <array>
 #include <cstdint>
 
-#include "support/policy.hpp"
-#include "support/portable.hpp"
-#include "support/worklist/chunk_list.hpp"
-#include "support/worklist/lease_pacer.hpp"
+#include "support/worklist/side.hpp"
 
 namespace cohist::support {
-
-/// How far a side has got. It lies in pinned memory, where the other side reads it.
-struct SideProgress {
-  alignas(128) std::uint64_t chunks_begun = 0;
-};
-
-/// What the workers of one side know.
-struct Side {
-  ChunkList list{};
-  LeaseTerms terms{};
-
-  SideProgress* own = nullptr;
-  SideProgress* other = nullptr;
-
-  Range first_lease{};  ///< chunks that were set aside for this side before the run, if any
-  std::uint64_t patience = usual_patience;
-
-  PolicyId policy = adaptive;
-  std::uint64_t workers = 1;  ///< all who claim from the list, on both sides
-};
 
 /// The leases of one side. A worker draws a ticket, and ticket t stands for the t-th chunk in those
 /// leases. A book of all zero bytes is fresh.

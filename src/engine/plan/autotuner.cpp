@@ -33,7 +33,7 @@ Autotuner::Kind::Kind(const PlanInputs& inputs, const Work& of_reduction)
       memory(inputs.input.location.memory),
       threads(inputs.settings.options.threads.value_or(0)),
       gpus(inputs.processors.gpus),
-      policy(inputs.settings.policy),
+      policy(inputs.settings.policy.id()),
       kernel(inputs.settings.kernel) {}
 
 Strategy Autotuner::choose(const Kind& kind, std::span<const Strategy> strategies) {

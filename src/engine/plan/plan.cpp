@@ -286,7 +286,7 @@ Plan make_plan(const PlanInputs& inputs, Strategy strategy) {
   const auto& [input, settings, totals, processors] = inputs;
   const Options& options = settings.options;
   Plan plan;
-  plan.adaptive = settings.policy == support::adaptive;
+  plan.adaptive = settings.policy.is_adaptive();
   plan.stationary_counter = options.policy == "fixed";  // as in Chai, as a baseline
   if (strategy == Strategy::as_asked) {
     plan_requested(plan, inputs);

@@ -6,25 +6,10 @@
 
 #include "cohist/axis.hpp"
 #include "cohist/error.hpp"
-#include "support/all_policies.hpp"
 #include "support/limits.hpp"
+#include "support/policy_choice.hpp"
 
-namespace cohist {
-
-Split Split::fixed(double alpha) {
-  if (std::isnan(alpha) || alpha < 0 || alpha > 1) {
-    throw InvalidArgument("a static alpha must be from 0 to 1, not " + std::to_string(alpha));
-  }
-  return {Kind::fixed, alpha};
-}
-
-std::vector<std::string> policies() {
-  std::vector<std::string> names{"adaptive"};
-  names.insert(names.end(), support::policy_names.begin(), support::policy_names.end());
-  return names;
-}
-
-namespace engine {
+namespace cohist::engine {
 namespace {
 
 void require(bool holds, const char* message) {
@@ -53,17 +38,6 @@ bool bars_gpu(const Options& options) {
 
 bool names_several_gpus(const Options& options) {
   return options.devices && options.devices->size() > 1;
-}
-
-support::PolicyId policy_named(const std::optional<std::string>& name) {
-  if (!name || name == "adaptive") return support::adaptive;
-  const auto* const found = std::ranges::find(support::policy_names, *name);
-  if (found != support::policy_names.end()) {
-    return static_cast<support::PolicyId>(found - support::policy_names.begin());
-  }
-  std::string known;
-  for (const std::string& other : policies()) known += (known.empty() ? "" : ", ") + other;
-  throw InvalidArgument("the policy '" + *name + "' is not one of " + known);
 }
 
 void check_methods(const Options& options) {
@@ -100,7 +74,7 @@ std::span<const int> devices_for(const Options& options, const InputLocation& lo
   return *options.devices;
 }
 
-GpuNeed need_for(const Options& options, support::PolicyId policy, Memory memory) {
+GpuNeed need_for(const Options& options, const support::Policy& policy, Memory memory) {
   if (bars_gpu(options)) return GpuNeed::none;
   if (memory == Memory::device || options.threads == 0U || options.worklist == Worklist::shared) {
     return GpuNeed::required;
@@ -109,8 +83,7 @@ GpuNeed need_for(const Options& options, support::PolicyId policy, Memory memory
     return options.split.alpha() < 1 ? GpuNeed::required : GpuNeed::none;
   // A caller who names a kernel, a policy or several GPUs wants to see the GPU use them, whatever
   // it costs to start it.
-  const bool is_experiment =
-      options.kernel || policy != support::adaptive || names_several_gpus(options);
+  const bool is_experiment = options.kernel || !policy.is_adaptive() || names_several_gpus(options);
   if (options.split.kind() == Split::Kind::automatic && !is_experiment)
     return GpuNeed::if_worthwhile;
   return options.devices ? GpuNeed::required : GpuNeed::if_usable;
@@ -124,7 +97,7 @@ Settings::Settings(const Options& asked, const Input& input)
       is_static(asked.split.kind() == Split::Kind::fixed),
       divides_bins(is_static && asked.partition == Partition::output),
       kernel(asked.kernel.value_or(Kernel::tuned)),
-      policy(policy_named(asked.policy)),
+      policy(asked.policy ? support::parse_policy(*asked.policy) : support::Policy()),
       gpu_need(need_for(asked, policy, input.location.memory)),
       gpu_is_optional(is_automatic && !asked.devices && !asked.kernel &&
                       gpu_need != GpuNeed::required) {
@@ -168,5 +141,4 @@ void check_options_for_records(const Options& options) {
           "mask or batch");
 }
 
-}  // namespace engine
-}  // namespace cohist
+}  // namespace cohist::engine

@@ -6,7 +6,7 @@
 
 #include "cohist/options.hpp"
 #include "src/engine/input.hpp"
-#include "support/policy.hpp"
+#include "support/all_policies.hpp"
 
 namespace cohist::engine {
 
@@ -30,7 +30,7 @@ struct Settings {
   bool is_static;
   bool divides_bins;  ///< a static alpha divides the bins, and each side reads all samples
   Kernel kernel;
-  support::PolicyId policy;
+  support::Policy policy;
   std::span<const int> devices;  ///< never empty
   GpuNeed gpu_need;
   bool gpu_is_optional;  ///< only the engine wants the GPU, so the CPU takes over if it fails

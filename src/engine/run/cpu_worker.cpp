@@ -116,11 +116,13 @@ CpuWorker::Feed CpuWorker::feed_of(unsigned stager) const {
 
 support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
                                 Account& account) {
-  const support::Side& side = index_ < job_.plan.cpu_workers ? state_.lists.cpu : state_.lists.gpu;
+  Worklists& lists = state_.lists;
+  const bool is_feeder = index_ >= job_.plan.cpu_workers;
+  const support::Side& side = is_feeder ? lists.gpu : lists.cpu;
   const std::uint64_t earlier_claims = claimer_.claims();
   support::Range range;
-  if (side.policy != support::adaptive || job_.plan.sides_lease()) {
-    range = claimer_.next(side, state_.lists.cpu_leases, ~std::uint64_t{0});
+  if (!side.policy.is_adaptive() || job_.plan.sides_lease()) {
+    range = claimer_.next(side, is_feeder ? lists.gpu_state : lists.cpu_state, ~std::uint64_t{0});
   } else {
     range = claimer_.shrinking(side, claim_parts(job_.plan), job_.chunks_in(least_bytes),
                                job_.chunks_in(most_bytes));

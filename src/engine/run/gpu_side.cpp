@@ -16,9 +16,9 @@ void GpuSide::prepare(std::span<Gpu* const> gpus, const GpuKernel& kernel) {
   for (Gpu* const gpu : gpus_) gpu->prepare(job_, kernel);
 }
 
-void GpuSide::start(const support::Side& side, const support::StagingRing& ring) {
+void GpuSide::start(Worklists& lists) {
   workers_.reserve(gpus_.size());
-  for (Gpu* const gpu : gpus_) workers_.emplace_back(*gpu, job_, side, ring);
+  for (Gpu* const gpu : gpus_) workers_.emplace_back(*gpu, job_, lists);
   for (GpuWorker& worker : workers_) worker.poll(0);
 }
 

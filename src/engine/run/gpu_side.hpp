@@ -22,7 +22,7 @@ class GpuSide {
 
   /// Makes the first launches. Do not call it if the threads that stage the input launch for the
   /// GPUs.
-  void start(const support::Side& side, const support::StagingRing& ring);
+  void start(Worklists& lists);
   void poll();
 
   /// Whether they were started, and all their counting is queued.

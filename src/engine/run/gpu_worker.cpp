@@ -4,11 +4,14 @@
 
 namespace cohist::engine {
 
-GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const support::Side& side,
-                     const support::StagingRing& ring)
-    : gpu_(gpu), job_(job), side_(side), all_launched_(job.plan.blocks_claim()) {
+GpuWorker::GpuWorker(Gpu& gpu, const Job& job, Worklists& lists)
+    : gpu_(gpu),
+      job_(job),
+      side_(lists.gpu),
+      meter_(lists.gpu_state.meter),
+      all_launched_(job.plan.blocks_claim()) {
   if (all_launched_) {
-    gpu.launch_claiming(side, ring);
+    gpu.launch_claiming(side_, lists.ring);
   } else {
     side_.terms.most = job.chunks_in(gpu.max_launch_bytes());
   }
@@ -18,9 +21,10 @@ void GpuWorker::poll(std::uint64_t others_backlog) {
   // Bounded, because tiny launches end as fast as they are made.
   for (unsigned turn = 0; turn < queue_depth && !all_launched_; ++turn) {
     in_flight_ = gpu_.in_flight(0);
-    if (in_flight_ == queue_depth) return;
+    // A timed policy must see how long the last claim took, so the GPU finishes that first.
+    if (in_flight_ >= (claimer_.stops_clock() ? 1 : queue_depth)) return;
     const support::Range range =
-        side_.policy == support::adaptive ? next_lease(others_backlog) : next_by_policy();
+        side_.policy.is_adaptive() ? next_lease(others_backlog) : next_by_policy();
     if (range.empty()) return;
     gpu_.launch(0, range);
     account_.samples += range.size();
@@ -46,7 +50,8 @@ support::Range GpuWorker::next_lease(std::uint64_t others_backlog) {
 }
 
 support::Range GpuWorker::next_by_policy() {
-  const support::Range range = claimer_.by_policy(side_, job_.samples_in(gpu_.max_launch_bytes()));
+  const support::Range range =
+      claimer_.by_policy(side_, meter_, job_.samples_in(gpu_.max_launch_bytes()));
   all_launched_ = range.empty();
   account_.claims = claimer_.claims();
   return range;

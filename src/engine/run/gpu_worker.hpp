@@ -5,7 +5,7 @@
 #include "src/engine/job.hpp"
 #include "src/engine/platform/platform.hpp"
 #include "src/engine/run/accounts.hpp"
-#include "support/worklist/claimer.hpp"
+#include "src/engine/run/worklists.hpp"
 
 namespace cohist::engine {
 
@@ -14,7 +14,7 @@ namespace cohist::engine {
 class GpuWorker {
  public:
   /// The GPU must be prepared. Blocks that claim for themselves start at once.
-  GpuWorker(Gpu& gpu, const Job& job, const support::Side& side, const support::StagingRing& ring);
+  GpuWorker(Gpu& gpu, const Job& job, Worklists& lists);
 
   /// Claims and launches while the GPU has room. Other GPUs have `others_backlog` chunks to count.
   void poll(std::uint64_t others_backlog);
@@ -34,6 +34,7 @@ class GpuWorker {
   Gpu& gpu_;
   const Job& job_;
   support::Side side_;
+  support::PaceMeter& meter_;
   bool all_launched_;
   support::LeasePacer pacer_;
   support::Claimer claimer_{true};

@@ -89,7 +89,7 @@ class Run {
   void start_gpus() {
     if (gpu_side_.gpus().empty()) return;
     phase(Activity::prepare, "launch", [&] {
-      if (plan_.stagers() == 0) gpu_side_.start(state_.lists.gpu, state_.lists.ring);
+      if (plan_.stagers() == 0) gpu_side_.start(state_.lists);
       if (shared_ != nullptr) shared_->prepare_histogram();
     });
   }

@@ -76,6 +76,9 @@ void Worklists::lay_out(const Job& job, Gpu* first_gpu, SharedHistogram* shared)
          .policy = job.settings.policy};
   gpu = {.terms = gpu_lease_terms(job), .policy = job.settings.policy};
 
+  cpu.own = gpu.other = &cpu_progress_;
+  gpu.own = cpu.other = &gpu_progress_;
+
   Counters counters{plan.parts ? cpu_counter_ : gpu_counter_, gpu_counter_};
   if (shared != nullptr) share(job, *shared, counters);
   cpu.list = {counters.cpu, parts.cpu, plan.chunk_samples};
@@ -89,8 +92,10 @@ void Worklists::lay_out(const Job& job, Gpu* first_gpu, SharedHistogram* shared)
       ring = {shared->control().staging.data(), first_gpu->ring_buffers(), job.buffer_samples};
     }
   }
-  if (!plan.parts) gpu.workers += plan.cpu_workers;
-  cpu.workers = plan.parts ? plan.cpu_workers : gpu.workers;
+  cpu.workers = plan.cpu_workers;
+  if (plan.parts) return;
+  cpu.other_workers = gpu.workers;
+  gpu.other_workers = cpu.workers;
 }
 
 /// Replaces the counters that blocks claim from with managed ones.

@@ -14,9 +14,10 @@ class Worklists {
   void lay_out(const Job& job, Gpu* first_gpu, SharedHistogram* shared);
 
   support::Side cpu;
-  support::Side gpu;              ///< with the same list, unless the split is static
-  support::StagingRing ring;      ///< has buffers if threads serve blocks
-  support::LeaseBook cpu_leases;  ///< used on the shared worklist
+  support::Side gpu;          ///< with the same list, unless the split is static
+  support::StagingRing ring;  ///< has buffers if threads serve blocks
+  support::SideState cpu_state;
+  support::SideState gpu_state;  ///< of threads that claim for GPUs; blocks have their own
 
  private:
   struct Counters {
@@ -30,6 +31,8 @@ class Worklists {
   // On the host worklist, and for a part that only threads claim from.
   alignas(64) std::uint64_t cpu_counter_ = 0;
   alignas(64) std::uint64_t gpu_counter_ = 0;
+  support::SideProgress cpu_progress_;
+  support::SideProgress gpu_progress_;
 };
 
 }  // namespace cohist::engine

@@ -1,0 +1,60 @@
+// One side of a run: the CPU's workers or the GPU's.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "support/all_policies.hpp"
+#include "support/worklist/chunk_list.hpp"
+#include "support/worklist/lease_pacer.hpp"
+
+namespace cohist::support {
+
+/// How far a side has got. If blocks claim, it lies in pinned memory. The other side reads it.
+struct SideProgress {
+  alignas(128) std::uint64_t chunks_begun = 0;
+
+  // Kept only under a timed policy.
+  std::uint64_t last_chunks = 0;
+  std::uint64_t rate_bits = 0;  ///< SidePace::rate as a double
+
+  [[nodiscard]] COHIST_PORTABLE SidePace pace(std::uint64_t workers) {
+    const auto rate = static_cast<float>(std::bit_cast<double>(system_acquire(rate_bits)));
+    return {workers, rate, system_load(last_chunks)};
+  }
+};
+
+/// Adds up the finished claims of one side. It lies in that side's own memory, since an atomic
+/// addition across the link would cost as much as the claim. All zero bytes is a fresh meter.
+class PaceMeter {
+ public:
+  COHIST_PORTABLE void add(std::uint64_t chunks, std::uint64_t nanoseconds, SideProgress& shown) {
+    const auto all_time = static_cast<float>(nanoseconds_.fetch_add(nanoseconds) + nanoseconds);
+    const auto all_chunks = static_cast<float>(chunks_.fetch_add(chunks) + chunks);
+    const double rate = 1e9F * all_chunks / all_time;
+    system_store(shown.last_chunks, chunks);
+    system_release(shown.rate_bits, std::bit_cast<std::uint64_t>(rate));
+  }
+
+ private:
+  SideAtomic chunks_;
+  SideAtomic nanoseconds_;
+};
+
+/// What the workers of one side know.
+struct Side {
+  ChunkList list{};
+  LeaseTerms terms{};
+
+  SideProgress* own = nullptr;
+  SideProgress* other = nullptr;
+
+  Range first_lease{};  ///< chunks that were set aside for this side before the run, if any
+  std::uint64_t patience = usual_patience;
+
+  Policy policy{};
+  std::uint64_t workers = 1;
+  std::uint64_t other_workers = 0;  ///< those of the other side, if it claims from the same list
+};
+
+}  // namespace cohist::support
