@@ -35,7 +35,7 @@ struct Sides {
   /// Makes the counter a moving one.
   void move_over(std::uint32_t page_count) {
     pages.resize(page_count * support::page_words);
-    location.start(0, page_count);
+    location.start(page_count);
     gpu.list = {{pages.data(), location, true}, gpu.list.all_items(), gpu.list.chunk_items()};
     cpu.list = {{pages.data(), location, false}, gpu.list.all_items(), gpu.list.chunk_items()};
   }

@@ -125,8 +125,4 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 /// leaves the totals zero.
 [[nodiscard]] const void* move_bins_kernel();
 
-/// Takes (uint64_t* pages, uint32_t page_count), in one block. It zeroes managed pages, and leaves
-/// them in the GPU's hands.
-[[nodiscard]] const void* arm_pages_kernel();
-
 }  // namespace cohist::kernels::gpu

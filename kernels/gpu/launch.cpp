@@ -300,9 +300,4 @@ void launch_move_bins(std::uint64_t* totals, std::uint64_t* bins, std::uint32_t 
                 stream, totals, bins, words, row_bins, times);
 }
 
-void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream) {
-  // One block, so that a counting kernel can run beside it while it waits for the driver.
-  launch_kernel(arm_pages_kernel(), {1, 256}, stream, pages, page_count);
-}
-
 }  // namespace cohist::kernels::gpu

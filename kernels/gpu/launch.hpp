@@ -90,6 +90,4 @@ void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint
 void launch_move_bins(std::uint64_t* totals, std::uint64_t* bins, std::uint32_t words,
                       Cell row_bins, support::KernelTimes* times, cudaStream_t stream);
 
-void launch_arm_pages(std::uint64_t* pages, std::uint32_t page_count, cudaStream_t stream);
-
 }  // namespace cohist::kernels::gpu

@@ -47,25 +47,10 @@ __global__ void move_bins(std::uint64_t* totals, std::uint64_t* bins, std::uint3
   if (cell == cells - 1) times->end = support::nanoseconds();
 }
 
-/// An atomic operation takes a page for the GPU. The driver serves these faults as one batch.
-__global__ void arm_pages(std::uint64_t* pages, std::uint32_t page_count) {
-  for (std::uint32_t page = threadIdx.x; page < page_count; page += blockDim.x) {
-    support::system_fetch_add(pages[page * support::page_words], 1);
-  }
-  __threadfence_system();
-  __syncthreads();
-  for (std::size_t word = threadIdx.x; word < page_count * support::page_words; word += blockDim.x)
-    pages[word] = 0;
-}
-
 }  // namespace
 
 const void* move_bins_kernel() {
   return reinterpret_cast<const void*>(&move_bins);
-}
-
-const void* arm_pages_kernel() {
-  return reinterpret_cast<const void*>(&arm_pages);
 }
 
 const void* publish_kernel(bool to_shared_histogram, Summing summing) {

@@ -21,10 +21,10 @@ inline constexpr std::size_t page_words = 4096 / sizeof(std::uint64_t);
 struct CounterLocation {
   static constexpr std::uint32_t max_pages = 256;
 
-  /// Puts the counter on its first page, with `count` chunks claimed already.
-  void start(std::uint64_t count, std::uint32_t page_count) {
+  /// Puts the counter on its first page.
+  void start(std::uint32_t page_count) {
     head = 0;
-    counts_before[0] = count;
+    counts_before[0] = 0;
     pages = page_count;
   }
 

@@ -124,10 +124,10 @@ class StandInGpu final : public engine::Gpu {
     launches_.clear();
   }
 
-  engine::SharedMemory shared_memory() override {
+  support::SharedMemory shared_memory() override {
     platform_.count_call();
     managed_.assign(engine::managed_bytes / sizeof(std::uint64_t), 99);  // CUDA zeroes nothing
-    return {managed_.data(), control_.get()};
+    return {managed_, control_.get()};
   }
 
   /// As late as it may be, so that pages that are used too soon are not zero.
@@ -370,7 +370,7 @@ class StandInGpu final : public engine::Gpu {
   std::vector<std::uint64_t> totals_;
   std::vector<std::uint64_t> managed_;
   std::vector<std::span<std::uint64_t>> to_arm_;
-  std::unique_ptr<engine::ControlBlock> control_ = std::make_unique<engine::ControlBlock>();
+  std::unique_ptr<support::ControlBlock> control_ = std::make_unique<support::ControlBlock>();
   std::vector<std::byte> ring_buffers_;
   support::GridState grid_;
   support::GridAccount account_;

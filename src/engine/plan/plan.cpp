@@ -156,7 +156,7 @@ std::string no_gpu_note(const PlanInputs& inputs) {
   return "no usable GPU, so only CPU threads count: " + inputs.processors.why_absent;
 }
 
-Parts parts_of(const PlanInputs& inputs) {
+support::Parts parts_of(const PlanInputs& inputs) {
   const auto& [input, settings, totals, processors] = inputs;
   const std::uint64_t all = input.samples;
   if (settings.divides_bins) {
@@ -287,7 +287,6 @@ Plan make_plan(const PlanInputs& inputs, Strategy strategy) {
   const Options& options = settings.options;
   Plan plan;
   plan.adaptive = settings.policy.is_adaptive();
-  plan.stationary_counter = options.policy == "fixed";  // as in Chai, as a baseline
   if (strategy == Strategy::as_asked) {
     plan_requested(plan, inputs);
   } else {

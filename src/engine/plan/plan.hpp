@@ -9,6 +9,7 @@
 #include "src/engine/binning/binning.hpp"
 #include "src/engine/input.hpp"
 #include "src/engine/plan/settings.hpp"
+#include "support/worklist/sides.hpp"
 
 namespace cohist::engine {
 
@@ -68,19 +69,12 @@ inline constexpr std::size_t strategy_count = 8;
 /// The strategies that could be the fastest, the likeliest first.
 [[nodiscard]] std::vector<Strategy> promising_strategies(const PlanInputs& inputs);
 
-/// The samples that each side reads in a static split.
-struct Parts {
-  support::Range cpu;
-  support::Range gpu;
-};
-
 struct Plan {
   bool few = false;  ///< so few samples that the calling thread takes them with no worklist
   Worklist worklist = Worklist::host;
   std::uint64_t chunk_samples = 1;
-  bool adaptive = true;             ///< whether the policy is the adaptive one
-  bool stationary_counter = false;  ///< the managed counter stays on one page
-  std::optional<Parts> parts{};
+  bool adaptive = true;  ///< whether the policy is the adaptive one
+  std::optional<support::Parts> parts{};
 
   unsigned cpu_workers = 0;
   bool private_tables = true;

@@ -18,6 +18,7 @@
 #include "src/engine/binning/binning.hpp"
 #include "src/engine/job.hpp"
 #include "support/worklist/block_worker.hpp"
+#include "support/worklist/shared_pages.hpp"
 
 namespace cohist::engine {
 
@@ -57,20 +58,6 @@ struct SelectRows {
 
 using GpuKernel = std::variant<CountSamples, CountRecords, FindExtent, SiftSamples, SelectRows>;
 
-/// What the two sides tell each other on the shared worklist, in pinned memory.
-struct ControlBlock {
-  support::SideProgress cpu_progress;
-  support::SideProgress gpu_progress;
-  support::CounterLocation location;
-  support::StagingRing::Headers staging;
-};
-
-/// What the shared worklist needs of a GPU. It lasts as long as the Gpu.
-struct SharedMemory {
-  std::uint64_t* managed = nullptr;  ///< managed_bytes, which stay on the host
-  ControlBlock* control = nullptr;
-};
-
 /// Where the bins of each row go in device memory, without the tallies.
 struct DeviceBins {
   std::uint64_t* counts = nullptr;
@@ -95,21 +82,12 @@ struct GpuLog {
 
 /// One GPU, which keeps totals of its own during a run. A run is prepare(), launches, and then
 /// either collect(), or publish() and wait(). Errors are DeviceError, and abandon() must follow.
-class Gpu {
+class Gpu : public support::SharingGpu {
  public:
-  virtual ~Gpu() = default;
-
   [[nodiscard]] virtual const GpuInfo& info() const = 0;
 
   /// The job must last until the run has ended.
   virtual void prepare(const Job& job, const GpuKernel& kernel) = 0;
-
-  /// Allocates the memory. Call this once.
-  [[nodiscard]] virtual SharedMemory shared_memory() = 0;
-
-  /// Starts to zero managed pages and take them for the GPU, beside any run.
-  virtual void arm_pages(std::uint64_t* pages, std::uint32_t page_count) = 0;
-  virtual void wait_for_arming() = 0;
 
   /// Pinned memory for all the buffers of a StagingRing.
   [[nodiscard]] virtual std::byte* ring_buffers() = 0;

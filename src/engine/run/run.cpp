@@ -73,7 +73,7 @@ class Run {
     const bool has_gpus = plan_.gpus > 0 && !plan_.gpu_joins_late;
     if (has_gpus) prepare_gpus(gpus);
     if (plan_.worklist == Worklist::shared) shared_ = &registry_.shared_histogram(first_device());
-    state_.lists.lay_out(job_, has_gpus ? gpus.front() : nullptr, shared_);
+    state_.lists.prepare(job_, has_gpus ? gpus.front() : nullptr, shared_);
     if (job_.starts_gpu) job_.began += support::nanoseconds() - before;
   }
 

@@ -67,61 +67,27 @@ support::LeaseTerms gpu_lease_terms(const Job& job) {
 
 }  // namespace
 
-void Worklists::lay_out(const Job& job, Gpu* first_gpu, SharedHistogram* shared) {
+void Worklists::prepare(const Job& job, Gpu* first_gpu, SharedHistogram* shared) {
   const Plan& plan = job.plan;
-  const support::Range all{0, job.input.samples};
-  const Parts parts = plan.parts.value_or(Parts{all, all});
-  cpu = {.terms = cpu_lease_terms(job),
-         .patience = ~std::uint64_t{0},  // a thread's claim always returns
-         .policy = job.settings.policy};
-  gpu = {.terms = gpu_lease_terms(job), .policy = job.settings.policy};
-
-  cpu.own = gpu.other = &cpu_progress_;
-  gpu.own = cpu.other = &gpu_progress_;
-
-  Counters counters{plan.parts ? cpu_counter_ : gpu_counter_, gpu_counter_};
-  if (shared != nullptr) share(job, *shared, counters);
-  cpu.list = {counters.cpu, parts.cpu, plan.chunk_samples};
-  gpu.list = {counters.gpu, parts.gpu, plan.chunk_samples};
-
-  gpu.workers = plan.staged ? plan.feeders : plan.gpus;
-  if (shared != nullptr && plan.blocks_claim()) {
-    gpu.workers = first_gpu->claiming_blocks(parts.gpu.size());
+  support::Division division{.items = job.input.samples,
+                             .parts = plan.parts,
+                             .chunk_items = plan.chunk_samples,
+                             .policy = job.settings.policy,
+                             .cpu_workers = plan.cpu_workers,
+                             .gpu_workers = plan.staged ? plan.feeders : plan.gpus,
+                             .cpu_terms = cpu_lease_terms(job),
+                             .gpu_terms = gpu_lease_terms(job)};
+  support::SharedPages* const pages = shared != nullptr ? &shared->start_run(job) : nullptr;
+  if (pages != nullptr && plan.blocks_claim()) {
+    division.pages = pages;
+    division.gpu_workers =
+        first_gpu->claiming_blocks(plan.parts ? plan.parts->gpu.size() : job.input.samples);
     if (plan.staged) {
-      shared->control().staging = {};
-      ring = {shared->control().staging.data(), first_gpu->ring_buffers(), job.buffer_samples};
+      pages->control().staging = {};
+      ring = {pages->control().staging.data(), first_gpu->ring_buffers(), job.buffer_samples};
     }
   }
-  cpu.workers = plan.cpu_workers;
-  if (plan.parts) return;
-  cpu.other_workers = gpu.workers;
-  gpu.other_workers = cpu.workers;
-}
-
-/// Replaces the counters that blocks claim from with managed ones.
-void Worklists::share(const Job& job, SharedHistogram& shared, Counters& counters) {
-  const Plan& plan = job.plan;
-  const bool both_claim = !plan.parts && plan.cpu_workers > 0;
-  if (both_claim && plan.sides_lease()) set_first_leases_aside(job);
-  shared.start_run(job, gpu.first_lease.end);
-  cpu.own = gpu.other = &shared.control().cpu_progress;
-  gpu.own = cpu.other = &shared.control().gpu_progress;
-  if (!both_claim) {
-    if (plan.blocks_claim()) counters.gpu = shared.gpu_counter();
-  } else if (plan.stationary_counter) {
-    counters.cpu = counters.gpu = shared.stationary_counter();
-  } else {
-    counters = {shared.moving_counter(false), shared.moving_counter(true)};
-  }
-}
-
-/// Gives each side its first lease before the launch, so that neither begins by waiting for a
-/// claim.
-void Worklists::set_first_leases_aside(const Job& job) {
-  const std::uint64_t chunks = support::divide_up(job.input.samples, job.plan.chunk_samples);
-  const std::uint64_t border = std::min(cpu.terms.first, chunks / 2);
-  cpu.first_lease = {0, border};
-  gpu.first_lease = {border, border + std::min(gpu.terms.first, chunks / 3)};
+  lay_out(division);
 }
 
 }  // namespace cohist::engine

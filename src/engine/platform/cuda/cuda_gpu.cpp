@@ -7,6 +7,7 @@
 #include "kernels/gpu/launch.hpp"
 #include "src/engine/platform/cuda/cuda_kernels.hpp"
 #include "src/engine/platform/cuda/launch_queue.hpp"
+#include "support/cuda/arm_pages.hpp"
 #include "support/cuda/driver.hpp"
 #include "support/cuda/owners.hpp"
 #include "support/waiting.hpp"
@@ -40,7 +41,7 @@ constexpr unsigned max_logged_blocks = 132;
 struct Mailbox {
   support::GridAccount account;
   std::uint64_t one = 1;
-  ControlBlock control;
+  support::ControlBlock control;
   std::array<std::array<support::KernelTimes, LaunchQueue::times_count>, max_queues> times;
 };
 
@@ -91,16 +92,17 @@ class CudaGpu final : public Gpu {
       queues_[queue].prepare(queue < staging_queues);
   }
 
-  SharedMemory shared_memory() override {
+  support::SharedMemory shared_memory() override {
     const DeviceScope scope(info_.device);
     managed_.reserve(managed_bytes);
     support::advise_staying_on_host(managed_.data(), managed_.size(), info_.device);
-    return {managed_.data<std::uint64_t>(), &mailbox().control};
+    return {{managed_.data<std::uint64_t>(), managed_bytes / sizeof(std::uint64_t)},
+            &mailbox().control};
   }
 
   void arm_pages(std::uint64_t* pages, std::uint32_t page_count) override {
     const DeviceScope scope(info_.device);
-    kernels::gpu::launch_arm_pages(pages, page_count, side_stream_.get());
+    support::launch_arm_pages(pages, page_count, side_stream_.get());
   }
 
   void wait_for_arming() override {
