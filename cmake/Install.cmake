@@ -1,8 +1,13 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cohist)
 
-install(TARGETS cohist EXPORT cohistTargets)
+install(TARGETS cohist cohist_worklist EXPORT cohistTargets)
 install(DIRECTORY include/cohist TYPE INCLUDE)
+# What worklist.hpp includes.
+set(detail ${CMAKE_INSTALL_INCLUDEDIR}/cohist/detail/support)
+install(DIRECTORY support/policies support/worklist DESTINATION ${detail} FILES_MATCHING PATTERN *.hpp)
+install(FILES support/policy.hpp support/policy_list.hpp support/portable.hpp support/timekeeper.hpp
+              ${PROJECT_BINARY_DIR}/generated/support/all_policies.hpp DESTINATION ${detail})
 install(EXPORT cohistTargets NAMESPACE cohist:: DESTINATION ${package_dir})
 if(COHIST_BUILD_CLI)
   install(TARGETS cohist_cli)

@@ -20,6 +20,19 @@ inline void check(cudaError_t status, const char* action) {
   throw DeviceError(std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status));
 }
 
+/// Throws a DeviceError that says why, if there are none.
+inline int count_devices() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  cudaGetLastError();
+  if (status == cudaErrorInsufficientDriver) {  // also the answer when there is no driver at all
+    throw DeviceError("no NVIDIA driver for CUDA " + std::to_string(CUDART_VERSION / 1000) +
+                      " is installed");
+  }
+  check(status, "find a GPU");
+  return count;
+}
+
 /// Whether a stream or event query found the work complete.
 inline bool is_complete(cudaError_t status) {
   if (status == cudaErrorNotReady) return false;
@@ -45,9 +58,9 @@ using Registration = std::unique_ptr<void, Releaser<cudaHostUnregister>>;
   return Stream(stream);
 }
 
-[[nodiscard]] inline Event make_event() {
+[[nodiscard]] inline Event make_event(unsigned flags = cudaEventDisableTiming) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  check(cudaEventCreateWithFlags(&event, flags), "create an event");
   return Event(event);
 }
 

@@ -21,18 +21,6 @@ int attribute(cudaDeviceAttr name, int device) {
   return value;
 }
 
-int count_devices() {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  cudaGetLastError();
-  if (status == cudaErrorInsufficientDriver) {  // also the answer when there is no driver at all
-    throw DeviceError("no NVIDIA driver for CUDA " + std::to_string(CUDART_VERSION / 1000) +
-                      " is installed");
-  }
-  check(status, "find a GPU");
-  return count;
-}
-
 std::string describe_driver() {
   int cuda = 0;
   check(cudaDriverGetVersion(&cuda), "describe the driver");
@@ -79,7 +67,7 @@ class CudaPlatform final : public Platform {
 
   std::vector<GpuInfo> gpus() override {
     mark_used();
-    std::vector<GpuInfo> all(static_cast<std::size_t>(count_devices()));
+    std::vector<GpuInfo> all(static_cast<std::size_t>(support::count_devices()));
     for (int device = 0; GpuInfo & info : all) info = describe(device++);
     return all;
   }
@@ -91,7 +79,7 @@ class CudaPlatform final : public Platform {
 
   std::unique_ptr<Gpu> open(int device) override {
     mark_used();
-    count_devices();
+    support::count_devices();
     const support::DeviceScope scope(device);
     return open_cuda_gpu(describe(device));
   }
