@@ -48,13 +48,15 @@ add_library(cohist_tools STATIC
   experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
   experiment/bench/file_suite.cpp experiment/bench/formats.cpp experiment/bench/harness.cpp
   experiment/bench/suites.cpp experiment/bench/workload.cpp
+  experiment/sweep/energy.cpp
   experiment/sweep/formats.cpp experiment/sweep/inputs.cpp experiment/sweep/load.cpp
   experiment/sweep/plots.cpp experiment/sweep/point.cpp experiment/sweep/record.cpp
   experiment/sweep/runner.cpp experiment/sweep/runs_file.cpp experiment/sweep/summary.cpp)
 cohist_target_defaults(cohist_tools)
 cohist_precompile(cohist_tools filesystem fmt/format.h)
 target_link_libraries(cohist_tools PUBLIC cohist_io
-                                   PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+                                   PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
+                                           ${CMAKE_DL_LIBS})
 if(COHIST_HAS_CUDA)
   target_sources(cohist_tools PRIVATE experiment/bench/gpu_peers.cpp experiment/device_copy.cpp
                                       experiment/bench/cub_peer.cu)

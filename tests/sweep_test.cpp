@@ -1,10 +1,14 @@
 // What a sweep concludes from invented timings, as a machine with a GPU might give them.
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <fstream>
 #include <numeric>
 
+#include "src/experiment/sweep/energy.hpp"
 #include "src/experiment/sweep/formats.hpp"
 #include "src/experiment/sweep/plots.hpp"
+#include "support/waiting.hpp"
 
 namespace cohist::experiment::sweep {
 namespace {
@@ -45,7 +49,11 @@ SweepResults results_of(const Grid& grid, double dynamic_seconds) {
     const double seconds =
         is_static(point[alpha]) ? std::max(share / 10, (1 - share) / 30) : dynamic_seconds;
     const char* const alone = share == 1 ? "cpu" : "gpu";
-    runs.push_back({point, 1, seconds, share, share == 0 || share == 1 ? alone : "both", "shared"});
+    const bool both = share > 0 && share < 1;
+    for (const double noise : {0.99, 1.0, 1.01}) {
+      runs.push_back({point, 1, seconds * noise, share, both ? "both" : alone, "shared",
+                      both ? std::optional(noise / 50) : std::nullopt, 100 * seconds});
+    }
   }
   return {"cohist sweep", "a machine", "a<b>&.npy", grid, summarise(points, runs), {}, {}};
 }
@@ -93,6 +101,62 @@ TEST(Sweep, TheLastLineNamesTheWinnerAndWhetherCollaborationPaid) {
               EndsWith("Winner: alpha 0, at 30 GB/s. Collaboration lost: 0.50x the GPU alone.\n"));
 }
 
+TEST(Sweep, ATieIsNamedAndHasNoWinner) {
+  EXPECT_THAT(
+      sweep_text(results_of(grid_of({"dynamic", "0.25", "0.5"}), 1 / 39.6)),
+      HasSubstr(
+          "Winner: none. Tied within the noise, at 39.6 to 40 GB/s: alpha 0.25; alpha dynamic. "));
+  Grid grid = grid_of({"dynamic"});
+  grid[threads] = {"1", "2", "3", "4", "5", "6", "7"};
+  EXPECT_THAT(sweep_text(results_of(grid, 1 / 36.0)), HasSubstr("; and 2 more."));
+}
+
+TEST(Sweep, ImbalanceAndEnergyAreMediansOrBlank) {
+  const SweepResults results = results_of(grid_of({"dynamic", "1"}), 1 / 25.0);
+  EXPECT_THAT(summary_csv(results), AllOf(HasSubstr(",imbalance,gpu_joules,cpu_joules\n"),
+                                          HasSubstr(",0.02,4,\n"), HasSubstr(",,10,\n")));
+  EXPECT_THAT(sweep_text(results), HasSubstr("imbalance   GPU J\n"));
+}
+
+TEST(Energy, ACoarseCounterIsReadAsItMoves) {
+  // Each reading is a 20th of a tick, so a reading between ticks would not be a whole one apart.
+  std::vector<double> readings;
+  const EnergyCounter gpu = [&] {
+    return readings.emplace_back(std::floor(static_cast<double>(readings.size()) / 20));
+  };
+  const support::Stopwatch clock;
+  const Watts watts = watch_power(gpu, {}, 0.05);
+  EXPECT_EQ(readings.size(), 41);
+  EXPECT_GE(watts.gpu, 1 / clock.seconds());
+  EXPECT_LE(watts.gpu, 1 / 0.05);
+  EXPECT_EQ(watts.cpu, std::nullopt);
+  EXPECT_FALSE(gpu_energy(std::vector{9999}));
+}
+
+TEST(Energy, RaplAddsUpThePackagesAcrossAWrap) {
+  const std::filesystem::path root = testing::TempDir() + "powercap" + std::to_string(getpid());
+  EXPECT_FALSE(cpu_energy(root));
+  const auto set = [&](const char* zone, const char* name, int microjoules) {
+    std::filesystem::create_directories(root / zone);
+    std::ofstream(root / zone / "name") << name << '\n';
+    std::ofstream(root / zone / "energy_uj") << microjoules << '\n';
+    std::ofstream(root / zone / "max_energy_range_uj") << 9'000'000 << '\n';
+  };
+  const auto set_all = [&](int first, int second) {
+    set("intel-rapl:0", "package-0", first);
+    set("intel-rapl:0:0", "core", first);
+    set("intel-rapl-mmio:0", "package-0", first);
+    set("intel-rapl:1", "package-1", second);
+  };
+  set_all(1'000'000, 8'000'000);
+  const EnergyCounter joules = cpu_energy(root);
+  set_all(3'000'000, 500'000);
+  EXPECT_EQ(joules(), 3.5);
+  std::filesystem::remove(root / "intel-rapl:1" / "energy_uj");
+  EXPECT_FALSE(cpu_energy(root));
+  std::filesystem::remove_all(root);
+}
+
 TEST(Sweep, EachSweptSettingGetsAPlotInWhichNamesStayText) {
   Grid grid = grid_of({"0", "0.25", "0.5", "1", "dynamic"});
   grid[kernel] = {"block", "tuned"};
@@ -102,8 +166,9 @@ TEST(Sweep, EachSweptSettingGetsAPlotInWhichNamesStayText) {
     return AllOf(Field(&Picture::name, name),
                  Field(&Picture::svg, AllOf(HasSubstr(label), HasSubstr("a&#60;b&#62;&#38;.npy"))));
   };
-  EXPECT_THAT(pictures, ElementsAre(picture("alpha", "ideal, kernel block"),
-                                    picture("kernel", "best static"), picture("chunk", "32 KiB")));
+  EXPECT_THAT(pictures,
+              ElementsAre(picture("alpha", "ideal, kernel block"),
+                          picture("kernel", "best static alpha"), picture("chunk", "32 KiB")));
 }
 
 }  // namespace

@@ -414,7 +414,9 @@ CLI::App* declare_sweep(CLI::App& app, SweepRequest& request) {
   values(Setting::distribution, "", "uniform, constant, normal, zipf, spike, image")
       ->excludes(file);
   values(Setting::place, "", "pageable, pinned, device (pinned with a GPU)");
-  values(Setting::load, "", "Other processes that each keep a core busy (0)");
+  values(Setting::load, "",
+         "Other processes that each keep a core busy (0);\n4@0.5 starts four halfway through each "
+         "run");
 
   flags.heading("What to count; generated data has the --dtype and fills the --range or --bits");
   flags.source(file, request.preset, request.reading);
@@ -430,6 +432,8 @@ CLI::App* declare_sweep(CLI::App& app, SweepRequest& request) {
              std::numeric_limits<std::uint64_t>::max());
   flags.text("-d,--device", "N[,N]|none", "The GPUs (0)",
              [&](Text given) { procedure.devices = parse_devices(given); });
+  flags.toggle("--energy", "Measure joules too, which takes a second for each run",
+               procedure.energy);
   flags.text("-o,--output", "FOLDER", "Where the results go (results)",
              [&](Text given) { request.folder = given; });
   flags.toggle("--resume", "Go on with the folder's sweep; with no other flag, as it began",

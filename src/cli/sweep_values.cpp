@@ -68,6 +68,16 @@ std::string parse_value(Setting setting, std::string_view text) {
                                  setting == Setting::block_threads || setting == Setting::chunk;
   if (engine_may_choose && text == "default") return "";
   if (setting == Setting::alpha) return alpha_text(parse_alpha(text));
+  if (const std::size_t at = text.find('@');
+      setting == Setting::load && at != std::string_view::npos) {
+    const Number start = parse_number("--load", text.substr(at + 1));
+    if (std::isnan(start) || start <= 0 || start >= 1) {
+      throw InvalidArgument(fmt::format(
+          "--load {}: the part of the run after which it starts must lie between 0 and 1", text));
+    }
+    return fmt::format("{}@{}", parse_value(setting, text.substr(0, at)),
+                       static_cast<double>(start));
+  }
   if (const auto bounds = bounds_of(setting)) {
     return std::to_string(parse_size(flag_of(setting), text, bounds->least, bounds->most));
   }

@@ -13,4 +13,8 @@ std::shared_ptr<const void> copy_to_device(std::span<const std::byte> /*bytes*/,
   throw DeviceError("this cohist was built without CUDA");
 }
 
+std::string pci_bus_id(int /*device*/) {
+  return {};
+}
+
 }  // namespace cohist::experiment

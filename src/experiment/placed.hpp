@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "cohist/report.hpp"
@@ -31,5 +32,8 @@ class Placed {
 
 [[nodiscard]] std::shared_ptr<const void> copy_to_device(std::span<const std::byte> bytes,
                                                          int device);
+
+/// Such as "0000:3B:00.0", or empty if there is no such CUDA device.
+[[nodiscard]] std::string pci_bus_id(int device);
 
 }  // namespace cohist::experiment

@@ -145,16 +145,97 @@ def test_runs_that_a_spreadsheet_saved_go_on_or_say_why_not(cohist, no_gpu):
 
 
 def test_a_folder_in_format_1_opens(cohist, no_gpu):
-    cohist.ok(*SMALL)
-    here = json.loads(Path("out/machine.json").read_text())
+    copy_saved(cohist, "sweep-1")
     saved = Path(__file__).parent / "saved" / "sweep-1"
-    shutil.copytree(saved, "out", dirs_exist_ok=True)
-    record = json.loads((saved / "machine.json").read_text())
-    record.update({name: here[name] for name in ("cpu", "cores", "instruction_set")})
-    Path("out/machine.json").write_text(json.dumps(record))
     cohist.ok("sweep", "--resume", "-o", "out")
     assert Path("out/runs.csv").read_text() == (saved / "runs.csv").read_text()
     assert [row["runs"] for row in rows("summary")] == ["2", "2"]
+
+
+def copy_saved(cohist, name):
+    """Into out/, as if this machine had made it."""
+    cohist.ok(*SMALL)
+    here = json.loads(Path("out/machine.json").read_text())
+    shutil.copytree(Path(__file__).parent / "saved" / name, "out", dirs_exist_ok=True)
+    record = json.loads(Path("out/machine.json").read_text())
+    record.update({key: here[key] for key in ("cpu", "cores", "instruction_set")})
+    Path("out/machine.json").write_text(json.dumps(record))
+    return record["arguments"]
+
+
+@pytest.mark.parametrize("name", ["sweep-1", "sweep-2"])
+def test_a_saved_folder_keeps_its_runs_when_more_are_added(cohist, no_gpu, name):
+    arguments = copy_saved(cohist, name)
+    before = rows("runs")
+    arguments[arguments.index("-o") + 1] = "out"
+    arguments[arguments.index("-r") + 1] = 3
+    cohist.ok(*arguments, "--resume")
+    blanks = {"imbalance": "", "gpu_joules": "", "cpu_joules": ""}
+    for old, new in zip(before, rows("runs"), strict=False):
+        assert float(new.pop("gb_per_s")) == pytest.approx(float(old.pop("gb_per_s")), rel=1e-5)
+        assert new == blanks | old
+    assert len(rows("runs")) == len(before) * 3 // 2
+    assert json.loads(Path("out/machine.json").read_text())["format"] == 2
+
+
+def test_policies_are_swept_with_their_parameters(cohist, no_gpu):
+    policies = [
+        "guided:k=1",
+        "guided:k=4:min=2",
+        "hguided",
+        "logfit",
+        "factoring",
+        "awf",
+        "profile",
+    ]
+    cohist.ok(*SMALL, "--chunk", "1K", "--policy", ",".join(policies))
+    assert [row["policy"] for row in rows("summary")] == policies
+    assert {row["imbalance"] for row in rows("summary")} == {""}
+
+
+def test_a_parameter_changes_the_claims(cohist, no_gpu):
+    np.save("bytes.npy", np.zeros(8 << 10, np.uint8))
+    for policy, claims in {"guided": 1, "guided:k=2": 4, "guided:k=8:min=3": 3}.items():
+        result = cohist.count("bytes.npy", "-t", 1, "--chunk", "1K", "--policy", policy)
+        assert result["run"]["workers"][0]["claims"] == claims
+
+
+def test_a_load_in_mid_run_is_paused_between_runs_and_ends_with_the_sweep(cohist, no_gpu):
+    def state_of(child):
+        try:
+            return Path(f"/proc/{child}/stat").read_text().split()[2]
+        except (FileNotFoundError, ProcessLookupError):
+            return "Z"
+
+    command = cohist.command("sweep", "--size", "8M", "--load", "1@.50", "-r", 10000, "-o", "out")
+    states = set()
+    with subprocess.Popen(command) as process:
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        while process.poll() is None and not children.read_text():
+            time.sleep(0.001)
+        child = int(children.read_text())
+        while process.poll() is None and not (states >= {"T", "R"} and rows("runs")):
+            states = states | {state_of(child)} if "T" in states else {state_of(child)}
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+    assert state_of(child) == "Z"
+    assert rows("summary")[0]["load"] == "1@0.5"
+
+
+def test_energy_that_cannot_be_read_is_left_empty_with_a_note(cohist, no_gpu):
+    assert "gpu_joules is empty" in cohist.ok(
+        "sweep", "--size", "4K", "-r", 1, "--energy", "-o", "out"
+    )
+    assert rows("summary")[0]["gpu_joules"] == ""
+
+
+def test_with_a_gpu_a_run_has_an_imbalance_and_an_energy(cohist, gpu):
+    cohist.ok("sweep", "--size", "256M", "-a", "0.99", "-t", 1, "-r", 1, "--energy", "-o", "out")
+    both, *alone = rows("summary")
+    assert 0.5 < float(both["imbalance"]) < 1
+    assert [row["imbalance"] for row in alone] == ["", ""]
+    for row in rows("summary"):
+        assert 1 < float(row["gpu_joules"]) / float(row["median_seconds"]) < 5000
 
 
 def test_a_terminal_gets_a_progress_bar(cohist, no_gpu):
@@ -173,6 +254,9 @@ def test_a_terminal_gets_a_progress_bar(cohist, no_gpu):
         ("10,000 values", ["--size", "1:1G"]),
         ("combinations at most", ["--size", "1:1000", "--bins", "1:1000"]),
         ("--policy must be one of", ["--policy", "fixed,greedy"]),
+        ("k must be a whole number", ["--policy", "guided:k=0"]),
+        ("between 0 and 1", ["--load", "2@1"]),
+        ("--load", ["--load", "@0.5"]),
         ("--threads", ["--threads", "1,,2"]),
         ("chai, bytes, ints, rodinia", ["--preset", "hsto"]),
         ("whole 4-byte samples", ["--preset", "ints", "--size", "1001"]),

@@ -18,9 +18,13 @@ using Lines = std::vector<std::string>;
 // A longer table would scroll the winner's context away.
 constexpr std::size_t most_terminal_rows = 48;
 
-std::string number_or_blank(std::optional<double> value) {
-  return value ? fmt::format("{:.6g}", *value) : "";
-}
+constexpr std::size_t most_named_in_a_tie = 6;
+
+/// Columns that the table has only if some outcome does.
+constexpr std::array<std::pair<std::string_view, std::optional<double> Outcome::*>, 3> measures{
+    {{"imbalance", &Outcome::imbalance},
+     {"GPU J", &Outcome::gpu_joules},
+     {"CPU J", &Outcome::cpu_joules}}};
 
 std::optional<double> if_known(double rate) {
   return rate > 0 ? std::optional(rate) : std::nullopt;
@@ -43,6 +47,16 @@ std::vector<Lines> table_of(const SweepResults& results) {
                            fmt::format("{:.0f}%", 100 * outcome.cpu_share),
                            efficiency ? fmt::format("{:.2f}", *efficiency) : "-",
                            gap ? fmt::format("{:.1f}%", 100 * *gap) : "-"});
+  }
+  for (const auto& [name, measure] : measures) {
+    if (std::ranges::count(results.outcomes, std::optional<double>(), measure) ==
+        std::ssize(results.outcomes))
+      continue;
+    table[0].emplace_back(name);
+    for (std::size_t row = 1; const Outcome& outcome : results.outcomes) {
+      const std::optional<double> value = outcome.*measure;
+      table[row++].push_back(value ? fmt::format("{:.3f}", *value) : "-");
+    }
   }
   return table;
 }
@@ -88,6 +102,24 @@ std::string collaboration_text(const Verdict& verdict) {
                      together.overlaps(alone) ? ", within the noise" : "");
 }
 
+std::string winner_text(const Verdict& verdict, const std::vector<Setting>& settings) {
+  const Outcome& fastest = *verdict.fastest;
+  const std::string name = describe(fastest.point, settings);
+  if (verdict.tied.empty()) {
+    return fmt::format("{}, at {} GB/s{}", name, rate_text(fastest.rate()),
+                       fastest.runs == 1 ? " (one run, so the noise is unknown)" : "");
+  }
+  Lines names{name};
+  for (const Outcome* other : verdict.tied) names.push_back(describe(other->point, settings));
+  if (const std::size_t all = names.size(); all > most_named_in_a_tie) {
+    names.resize(most_named_in_a_tie - 1);
+    names.push_back(fmt::format("and {} more", grouped(all - names.size())));
+  }
+  return fmt::format("none. Tied within the noise, at {} to {} GB/s: {}",
+                     rate_text(verdict.tied.back()->rate()), rate_text(fastest.rate()),
+                     fmt::join(names, "; "));
+}
+
 Lines verdict_lines(const SweepResults& results) {
   std::vector<Setting> of_workload;
   std::vector<Setting> of_method;
@@ -96,15 +128,9 @@ Lines verdict_lines(const SweepResults& results) {
   }
   Lines lines;
   for (const Verdict& verdict : verdicts_of(results.outcomes)) {
-    const Outcome& winner = *verdict.winner;
-    const std::string rivals =
-        verdict.close_rivals > 0
-            ? " (" + counted(verdict.close_rivals, "other") + " within the noise)"
-            : "";
-    lines.push_back(
-        fmt::format("Winner{}{}: {}, at {} GB/s{}.{}", of_workload.empty() ? "" : " for ",
-                    describe(winner.point, of_workload), describe(winner.point, of_method),
-                    rate_text(winner.rate()), rivals, collaboration_text(verdict)));
+    lines.push_back(fmt::format("Winner{}{}: {}.{}", of_workload.empty() ? "" : " for ",
+                                describe(verdict.fastest->point, of_workload),
+                                winner_text(verdict, of_method), collaboration_text(verdict)));
   }
   return lines;
 }
@@ -130,7 +156,8 @@ th, td { text-align: right; padding: 0.1em 0.7em; border-bottom: 1px solid #e4e4
 
 constexpr std::string_view method = R"(<p>Every run was checked bin by bin. Figures are medians, and
 bars are confidence intervals of the median: 95% or more from six repetitions on. The ideal is CPU only plus GPU
-only, efficiency is the part of that reached, and gap is the shortfall from the best static alpha.</p>
+only, efficiency is the part of that reached, and gap is the shortfall from the best static alpha.
+Imbalance is one minus the earlier side's finish time over the later side's.</p>
 )";
 
 }  // namespace
@@ -146,16 +173,19 @@ std::string summary_csv(const SweepResults& results) {
   std::string csv = fmt::format(
       "{},runs,median_seconds,ci_low_seconds,ci_high_seconds,confidence,gb_per_s,cpu_share,sides,"
       "worklist_used,cpu_only_gb_per_s,gpu_only_gb_per_s,efficiency,best_static_alpha,gap_to_best_"
-      "static\n",
+      "static,"
+      "imbalance,gpu_joules,cpu_joules\n",
       fmt::join(setting_names, ","));
   for (const Outcome& outcome : results.outcomes) {
     csv += fmt::format(
-        "{},{},{:.9g},{:.9g},{:.9g},{:.4g},{:.6g},{:.6g},{},{},{},{},{},{},{}\n",
+        "{},{},{:.9g},{:.9g},{:.9g},{:.4g},{:.6g},{:.6g},{},{},{},{},{},{},{},{},{},{}\n",
         csv_fields(outcome.point), outcome.runs, outcome.seconds.median, outcome.seconds.low,
         outcome.seconds.high, outcome.seconds.confidence, outcome.rate(), outcome.cpu_share,
         outcome.sides, outcome.worklist_used, number_or_blank(if_known(outcome.cpu_only)),
         number_or_blank(if_known(outcome.gpu_only)), number_or_blank(outcome.efficiency()),
-        outcome.best_static_alpha, number_or_blank(outcome.gap_to_best_static()));
+        outcome.best_static_alpha, number_or_blank(outcome.gap_to_best_static()),
+        number_or_blank(outcome.imbalance), number_or_blank(outcome.gpu_joules),
+        number_or_blank(outcome.cpu_joules));
   }
   return csv;
 }

@@ -28,7 +28,7 @@ bool is_between_the_sides(const std::string& alpha) {
 std::string kind_of_split(const Grid& grid, const std::string& alpha) {
   if (!is_static(alpha)) return alpha;
   if (!is_between_the_sides(alpha)) return alpha == "1" ? "CPU only" : "GPU only";
-  return std::ranges::count_if(grid[Setting::alpha], is_between_the_sides) > 1 ? "best static"
+  return std::ranges::count_if(grid[Setting::alpha], is_between_the_sides) > 1 ? "best static alpha"
                                                                                : "alpha " + alpha;
 }
 
@@ -117,7 +117,7 @@ Plot alpha_curve(const Selection& selection) {
     const std::size_t colour = colours.try_emplace(group, colours.size()).first->second;
     const std::string& alpha = outcome->point[Setting::alpha];
     if (is_static(alpha)) {
-      add_point(series_named(plot, joined({"static", group}), line, colour),
+      add_point(series_named(plot, joined({"static alpha", group}), line, colour),
                 measurement(std::stod(alpha), *outcome));
     } else {
       add_point(series_named(plot, joined({alpha, group}),

@@ -12,6 +12,7 @@ struct Procedure {
   unsigned warm_ups = 2;
   std::uint64_t seed = 1;
   std::optional<std::vector<int>> devices{};
+  bool energy = false;
   bool engine_picks_threads = false;  ///< a point's threads are then only the cores it may use
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -17,6 +18,8 @@ namespace {
 
 // Estimating the time left looks at every point.
 constexpr double seconds_between_progress = 0.1;
+
+constexpr double energy_seconds = 1;
 
 std::vector<std::size_t> shuffled_order(std::size_t count, std::uint64_t seed) {
   std::vector<std::size_t> order(count);
@@ -37,6 +40,32 @@ std::string sides_of(const Report& report) {
   return has(Processor::cpu) ? "both" : "gpu";
 }
 
+/// One minus the earlier side's finish time over the later side's.
+std::optional<double> imbalance_of(const Report& report) {
+  double cpu = 0;
+  double gpu = 0;
+  for (const WorkerReport& worker : report.workers) {
+    double& finish = worker.kind == Processor::cpu ? cpu : gpu;
+    finish = std::max(finish, worker.finish_seconds);
+  }
+  if (sides_of(report) != "both") return std::nullopt;
+  return 1 - std::min(cpu, gpu) / std::max(cpu, gpu);
+}
+
+/// The 0.5 of "4@0.5".
+std::optional<double> start_of_load(const Point& point) {
+  const std::string& load = point[Setting::load];
+  const std::size_t at = load.find('@');
+  return at == std::string::npos ? std::nullopt : std::optional(std::stod(load.substr(at + 1)));
+}
+
+void check(const Point& point, const Reference& reference, const Histogram& histogram,
+           std::uint64_t fills) {
+  if (const auto difference = reference.difference(histogram, fills)) {
+    throw Error("wrong result for " + describe_fully(point) + ": " + *difference);
+  }
+}
+
 /// Where both sides read everything, it is the share of the samples that fell to the CPU's bins.
 double cpu_share(const Point& point, const Report& report, const Histogram& histogram) {
   std::uint64_t by_cpu = report.samples(Processor::cpu);
@@ -52,7 +81,13 @@ double cpu_share(const Point& point, const Report& report, const Histogram& hist
 }  // namespace
 
 Runner::Runner(Inputs& inputs, Procedure procedure, std::function<bool()> should_stop)
-    : inputs_(inputs), procedure_(std::move(procedure)), should_stop_(std::move(should_stop)) {}
+    : inputs_(inputs), procedure_(std::move(procedure)), should_stop_(std::move(should_stop)) {
+  if (!procedure_.energy) return;
+  gpu_energy_ = gpu_energy(procedure_.devices.value_or(std::vector{0}));
+  cpu_energy_ = cpu_energy();
+  if (!gpu_energy_) notes_.insert("gpu_joules is empty, because NVML gives no GPU's energy here");
+  if (!cpu_energy_) notes_.insert("cpu_joules is empty, because RAPL cannot be read here");
+}
 
 void Runner::measure(const std::vector<Point>& points, RunsFile& file,
                      const std::function<void(const Progress&)>& on_progress) {
@@ -87,9 +122,15 @@ void Runner::measure(const std::vector<Point>& points, RunsFile& file,
       // The last point has left its own plan, kernel and caches behind.
       if (const auto result = run_or_skip(task, std::min(procedure_.warm_ups, 1U))) {
         const Report& report = result->report;
-        file.append({task.point, round, std::round(report.seconds * 1e9) / 1e9,
-                     cpu_share(task.point, report, result->histogram), sides_of(report),
-                     std::string(report::name_of(report.worklist))});
+        Run made_run{task.point,
+                     round,
+                     std::round(report.seconds * 1e9) / 1e9,
+                     cpu_share(task.point, report, result->histogram),
+                     sides_of(report),
+                     std::string(report::name_of(report.worklist)),
+                     imbalance_of(report)};
+        if (gpu_energy_ || cpu_energy_) add_energy(made_run, *result);
+        file.append(made_run);
       }
       tell_progress();
     }
@@ -117,32 +158,74 @@ Report Runner::trace(const Point& point) {
   return report;
 }
 
-Runner::Result Runner::run(const Point& point, unsigned untimed_runs, bool traced) {
-  const Inputs::Input input = inputs_.of(point, engine_);
+Options Runner::prepare(const Point& point) {
   Options options = options_of(point);
   if (procedure_.engine_picks_threads) options.threads.reset();
   options.devices = procedure_.devices;
   options.should_stop = should_stop_;
-  options.trace = traced;
   load_.set(std::stoull(point[Setting::load]));
+  if (start_of_load(point)) load_.pause();
+  return options;
+}
+
+Report Runner::fill(Histogram& histogram, const Samples& samples, const Options& options,
+                    std::optional<double> load_after) {
+  if (should_stop_()) throw Interrupted();
+  if (!load_after) return engine_.fill(histogram, samples, options);
+  load_.pause();
+  // The engine polls this between pieces of work, so no thread need compete with it to keep time.
+  Options waking = options;
+  waking.should_stop = [&, clock = support::Stopwatch()] {
+    if (clock.seconds() >= *load_after) load_.resume();
+    return should_stop_();
+  };
+  Report report = engine_.fill(histogram, samples, waking);
+  if (load_.is_paused()) notes_.insert("some runs ended before their load had started");
+  return report;
+}
+
+Runner::Result Runner::run(const Point& point, unsigned untimed_runs, bool traced) {
+  const Inputs::Input input = inputs_.of(point, engine_);
+  Options options = prepare(point);
+  options.trace = traced;
+  // A load in mid-run is timed by the quiet run before it.
+  const std::optional<double> load_start = start_of_load(point);
+  if (load_start) untimed_runs = std::max(untimed_runs, 1U);
 
   // The untimed runs are checked afterwards, so that the timed one follows them at once.
   const support::Stopwatch clock;
   Histogram untimed(input.reference.axis());
   Result result{{}, untimed};
-  for (unsigned turn = 0; turn <= untimed_runs; ++turn) {
-    if (should_stop_()) throw Interrupted();
-    result.report =
-        engine_.fill(turn < untimed_runs ? untimed : result.histogram, input.samples, options);
+  for (unsigned turn = 0; turn < untimed_runs; ++turn) {
+    const double seconds = fill(untimed, input.samples, options, {}).seconds;
+    if (load_start) result.load_after = *load_start * seconds;
   }
-  auto difference = input.reference.difference(result.histogram);
-  if (!difference) difference = input.reference.difference(untimed, untimed_runs);
-  if (difference) {
-    throw Error("wrong result for " + describe_fully(point) + ": " + *difference);
-  }
+  result.report = fill(result.histogram, input.samples, options, result.load_after);
+  check(point, input.reference, result.histogram, 1);
+  check(point, input.reference, untimed, untimed_runs);
   if (!result.report.note.empty()) notes_.insert(result.report.note);
   result.seconds_each = clock.seconds() / (untimed_runs + 1);
   return result;
+}
+
+/// One run is too short for the counters, so it is repeated while another thread watches them.
+void Runner::add_energy(Run& run, const Result& timed) {
+  const Inputs::Input input = inputs_.of(run.point, engine_);
+  const Options options = prepare(run.point);
+  Histogram histogram(input.reference.axis());
+  std::future<Watts> watch = std::async(
+      std::launch::async, [this] { return watch_power(gpu_energy_, cpu_energy_, energy_seconds); });
+  const support::Stopwatch clock;
+  std::uint64_t fills = 0;
+  do {
+    fill(histogram, input.samples, options, timed.load_after);
+    ++fills;
+  } while (watch.wait_for(std::chrono::seconds(0)) != std::future_status::ready);
+  const double seconds_each = clock.seconds() / static_cast<double>(fills);
+  check(run.point, input.reference, histogram, fills);
+  const Watts watts = watch.get();
+  if (watts.gpu) run.gpu_joules = *watts.gpu * seconds_each;
+  if (watts.cpu) run.cpu_joules = *watts.cpu * seconds_each;
 }
 
 std::optional<Runner::Result> Runner::run_or_skip(Task& task, unsigned untimed_runs) {
@@ -159,7 +242,8 @@ std::optional<Runner::Result> Runner::run_or_skip(Task& task, unsigned untimed_r
   };
   try {
     Result result = run(task.point, untimed_runs, false);
-    task.seconds_each = result.seconds_each * (procedure_.warm_ups > 0 ? 2 : 1);
+    task.seconds_each = result.seconds_each * (procedure_.warm_ups > 0 ? 2 : 1) +
+                        (gpu_energy_ || cpu_energy_ ? energy_seconds : 0);
     return result;
   } catch (const InvalidArgument& error) {
     return skip(error);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cohist/engine.hpp"
+#include "src/experiment/sweep/energy.hpp"
 #include "src/experiment/sweep/inputs.hpp"
 #include "src/experiment/sweep/load.hpp"
 #include "src/experiment/sweep/procedure.hpp"
@@ -52,18 +53,25 @@ class Runner {
   struct Result {
     Report report;
     Histogram histogram;
-    double seconds_each = 0;  // with checking
+    double seconds_each = 0;             // with checking
+    std::optional<double> load_after{};  // seconds into the run, if the load starts in mid-run
   };
 
   static Progress progress_of(const std::vector<Task>& tasks, std::size_t runs_done);
   Result run(const Point& point, unsigned untimed_runs, bool traced);
   std::optional<Result> run_or_skip(Task& task, unsigned untimed_runs);
+  [[nodiscard]] Options prepare(const Point& point);
+  Report fill(Histogram& histogram, const Samples& samples, const Options& options,
+              std::optional<double> load_after);
+  void add_energy(Run& run, const Result& timed);
 
   Inputs& inputs_;
   Procedure procedure_;
   std::function<bool()> should_stop_;
   Engine engine_;
   Load load_;
+  EnergyCounter gpu_energy_;
+  EnergyCounter cpu_energy_;
   std::vector<Skipped> skipped_;
   std::set<std::string> notes_;
 };

@@ -27,13 +27,25 @@ Point static_key(const Point& point) {
                      {Setting::threads, Setting::kernel, Setting::blocks, Setting::block_threads});
 }
 
+std::optional<double> median_of(std::optional<double> Run::*measure,
+                                const std::vector<const Run*>& runs) {
+  std::vector<double> values;
+  for (const Run* run : runs) {
+    if (const std::optional<double> value = run->*measure) values.push_back(*value);
+  }
+  return values.empty() ? std::nullopt : std::optional(estimate_median(values).median);
+}
+
 Outcome outcome_of(const Point& point, const std::vector<const Run*>& runs) {
   std::vector<double> seconds;
   std::vector<double> shares;
   Outcome outcome{.point = point,
                   .runs = runs.size(),
                   .sides = runs.front()->sides,
-                  .worklist_used = runs.front()->worklist_used};
+                  .worklist_used = runs.front()->worklist_used,
+                  .imbalance = median_of(&Run::imbalance, runs),
+                  .gpu_joules = median_of(&Run::gpu_joules, runs),
+                  .cpu_joules = median_of(&Run::cpu_joules, runs)};
   for (const Run* run : runs) {
     seconds.push_back(run->seconds);
     shares.push_back(run->cpu_share);
@@ -113,14 +125,16 @@ std::vector<Verdict> verdicts_of(std::span<const Outcome> outcomes) {
     const auto [place, is_new] = places.try_emplace(workload_of(outcome.point), verdicts.size());
     if (is_new) verdicts.emplace_back();
     Verdict& verdict = verdicts[place->second];
-    keep_faster(verdict.winner, outcome);
+    keep_faster(verdict.fastest, outcome);
     if (outcome.point[Setting::alpha] == "auto") continue;
     keep_faster(outcome.sides == "both" ? verdict.best_together : verdict.best_alone, outcome);
   }
   for (const Outcome& outcome : outcomes) {
     Verdict& verdict = verdicts[places[workload_of(outcome.point)]];
-    if (&outcome != verdict.winner && outcome.overlaps(*verdict.winner)) ++verdict.close_rivals;
+    if (&outcome != verdict.fastest && outcome.overlaps(*verdict.fastest))
+      verdict.tied.push_back(&outcome);
   }
+  for (Verdict& verdict : verdicts) std::ranges::sort(verdict.tied, std::greater(), &Outcome::rate);
   return verdicts;
 }
 

@@ -28,6 +28,11 @@ struct Outcome {
   std::string sides{};
   std::string worklist_used{};
 
+  /// Medians of the runs that have them.
+  std::optional<double> imbalance{};
+  std::optional<double> gpu_joules{};
+  std::optional<double> cpu_joules{};
+
   /// The best comparable outcomes. Zero if there is none.
   double cpu_only = 0;
   double gpu_only = 0;
@@ -58,10 +63,11 @@ struct Outcome {
 
 /// The fastest ways to count one workload.
 struct Verdict {
-  const Outcome* winner = nullptr;
+  const Outcome* fastest = nullptr;
   const Outcome* best_together = nullptr;  ///< these two may be null, and are never automatic
   const Outcome* best_alone = nullptr;
-  std::size_t close_rivals = 0;  ///< whose intervals overlap the winner's
+  std::vector<const Outcome*>
+      tied;  ///< the others whose intervals overlap the fastest's, fastest first
 };
 
 [[nodiscard]] std::vector<Verdict> verdicts_of(std::span<const Outcome> outcomes);
