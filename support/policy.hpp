@@ -24,7 +24,12 @@ struct Turn {
   [[nodiscard]] COHIST_PORTABLE std::uint64_t total() const { return list.chunks(); }
 
   /// Reads the counter.
-  [[nodiscard]] COHIST_PORTABLE std::uint64_t left() const { return total() - list.position(); }
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t left() const { return total() - position_of(list); }
+
+  /// Not inlined, or a kernel would hold a copy for each policy.
+  [[nodiscard]] COHIST_PORTABLE_CALL static std::uint64_t position_of(const ChunkList& list) {
+    return list.position();
+  }
 };
 
 /// The CPU's or the GPU's workers on one list, and how fast they have been.

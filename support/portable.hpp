@@ -8,8 +8,18 @@
 #ifdef __CUDACC__
 #include <cuda/atomic>
 #define COHIST_PORTABLE __host__ __device__ __forceinline__
+#define COHIST_PORTABLE_CALL __host__ __device__ __noinline__ inline
 #else
 #define COHIST_PORTABLE [[gnu::always_inline]] inline
+#define COHIST_PORTABLE_CALL inline
+#endif
+
+// Before a loop that waits. Every kernel has its own copy of those, and unrolled they were a third
+// of all the GPU code.
+#ifdef __CUDA_ARCH__
+#define COHIST_NO_UNROLL _Pragma("unroll 1")
+#else
+#define COHIST_NO_UNROLL
 #endif
 
 namespace cohist::support {

@@ -17,7 +17,8 @@ struct Factoring {
 
   /// The counter's position tells which batch is on, so the workers need share nothing else.
   [[nodiscard]] COHIST_PORTABLE std::uint64_t chunks_to_claim(const Turn& turn) {
-    const std::uint64_t position = turn.list.position();
+    const std::uint64_t position = turn.total() - turn.left();
+    COHIST_NO_UNROLL
     while (batch_end_ <= position && batch_end_ < turn.total()) {
       size_ = greater(divide_up(turn.total() - batch_end_, k * turn.workers), min);
       batch_end_ += size_ * turn.workers;

@@ -119,6 +119,7 @@ class BlockWorker {
   [[nodiscard]] COHIST_PORTABLE bool wait_for(const BlockSetup& setup,
                                               StagingRing::Step step) const {
     LeaseBook& book = setup.grid->book;
+    COHIST_NO_UNROLL
     for (std::uint64_t naps = 0; naps < setup.side.patience; ++naps, nap()) {
       if (setup.ring.has_reached(request_, step)) return true;
       if (book.cancelled.load() != 0) return false;

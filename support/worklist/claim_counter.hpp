@@ -72,6 +72,7 @@ class ClaimCounter {
   static constexpr std::uint64_t retired = std::uint64_t{1} << 63;
 
   [[nodiscard]] COHIST_PORTABLE std::uint64_t add_on_current_page(std::uint64_t amount) const {
+    COHIST_NO_UNROLL
     for (std::uint64_t naps = 0; naps < usual_patience; ++naps, nap()) {
       const std::uint64_t head = system_acquire(location_->head);
       if (amount > 0 && head % 2 != 0) continue;  // adding now would only take the page back

@@ -66,6 +66,7 @@ class LeaseBook {
 
   [[nodiscard]] COHIST_PORTABLE Range redeem(const Side& side, Cursor& cursor,
                                              std::uint64_t ticket) {
+    COHIST_NO_UNROLL
     for (std::uint64_t naps = 0; naps < side.patience; ++naps) {
       cursor.napped = naps > 0;
       if (cancelled.load() != 0) return {};
@@ -113,6 +114,7 @@ class LeaseBook {
   }
 
   [[nodiscard]] COHIST_PORTABLE Range chunk_of(std::uint64_t ticket, std::uint32_t& cursor) const {
+    COHIST_NO_UNROLL
     while (leases_[cursor].end_ticket <= ticket) ++cursor;
     const std::uint64_t chunk = leases_[cursor].end_chunk - (leases_[cursor].end_ticket - ticket);
     return {chunk, chunk + 1};
