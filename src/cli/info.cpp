@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cohist/machine.hpp"
 #include "src/cli/commands.hpp"

@@ -1,6 +1,7 @@
 #include "src/cli/sweep_setup.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

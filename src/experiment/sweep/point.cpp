@@ -1,6 +1,7 @@
 #include "src/experiment/sweep/point.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <optional>
 #include <set>

@@ -1,6 +1,7 @@
 #include "src/experiment/sweep/runs_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/file.h>
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 #include "src/io/table/layout.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
