@@ -19,22 +19,35 @@ class Traits(NamedTuple):
     circular: bool = False
     discrete: bool = False
 
+    # As in boost-histogram: whether `Histogram.values(flow=True)` has these bins on the axis.
+    @property
+    def underflow(self) -> bool:
+        return isinstance(self, _TraitsWithFlow)
+
+    @property
+    def overflow(self) -> bool:
+        return self.underflow
+
+
+class _TraitsWithFlow(Traits):
+    __slots__ = ()
+
 
 class Axis:
     """The edges of some bins. A sample x is in bin i when `edges[i] <= x < edges[i + 1]`.
 
-    Make one with `regular`, `integer`, `variable` or `floating`. It cannot be changed.
+    Make one with `regular`, `integer`, `log`, `variable` or `floating`. It cannot be changed.
     """
 
     __module__ = "cohist"
-    __slots__ = ("_compiled", "_dtype", "_label")
+    __slots__ = ("_compiled", "_dtype", "_label", "_has_flow")
     _compiled: _core.Axis
     _dtype: np.dtype[Any]
     _label: str
-    traits = Traits()
+    _has_flow: bool
 
     def __init__(self) -> None:
-        raise TypeError("make an Axis with Axis.regular, .integer, .variable or .floating")
+        raise TypeError("make an Axis with Axis.regular, .integer, .log, .variable or .floating")
 
     @classmethod
     def regular(
@@ -52,6 +65,11 @@ class Axis:
         if max(ends) > 2**64:
             raise ValueError(f"an integer axis ends at 2**64 or before, not at {max(ends)}")
         return cls._of(_core.Axis.integer(checked_bins(bins), *ends), VALUE_TYPES[I64], label)
+
+    @classmethod
+    def log(cls, bins: int, lo: float, hi: float, *, label: str = "") -> Self:
+        """Edges with a constant ratio, from a positive `lo`. Powers of ten among them are exact."""
+        return cls._of(_core.Axis.log(checked_bins(bins), lo, hi), VALUE_TYPES[F64], label)
 
     @classmethod
     def variable(cls, edges: ArrayLike, *, label: str = "") -> Self:
@@ -76,7 +94,17 @@ class Axis:
         """The edges are given in `dtype` where NumPy would do that, and it holds them."""
         axis = object.__new__(cls)
         axis._compiled, axis._dtype, axis._label = compiled, dtype, label
+        axis._has_flow = False
         return axis
+
+    def _in_histogram(self, has_flow: bool) -> Self:
+        axis = self._of(self._compiled, self._dtype, self._label)
+        axis._has_flow = has_flow
+        return axis
+
+    @property
+    def traits(self) -> Traits:
+        return _TraitsWithFlow() if self._has_flow else Traits()
 
     @property
     def label(self) -> str:
@@ -104,6 +132,12 @@ class Axis:
         doubles = np.empty(count)
         compiled.copy_edges(doubles)
         return doubles
+
+    @property
+    def centers(self) -> NDArray[np.float64]:
+        """Halfway between each bin's edges."""
+        halves = self.edges.astype(float) / 2
+        return halves[:-1] + halves[1:]
 
     def _large_edges(self) -> NDArray[Any] | None:
         lo, hi = self._compiled.edge(0), self._compiled.edge(len(self))
@@ -176,6 +210,7 @@ class Axis:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._compiled = Axis._of_rule(state["rule"], state["bins"], state["edges"], "")._compiled
         self._dtype, self._label = np.dtype(state["dtype"]), state["label"]
+        self._has_flow = False
 
 
 def _as_halves_or_doubles(floats: NDArray[np.float32]) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from cohist import _core, _uhi_read, _uhi_write
+from cohist import _core, _display, _uhi_read, _uhi_write
 from cohist._axis import Axis, Traits
 from cohist._binning import Binning, request_1d, requests_dd
 from cohist._engine import Engine, default_engine
@@ -74,6 +74,7 @@ class Histogram:
 
     Args:
         bins: a number, a list of edges or an `Axis`; for several axes, a list of those.
+            Or alone, a histogram of hist or boost-histogram, which is copied.
         range: the two ends, for a number of bins; for several axes, a list of such pairs.
         dtype: the samples' type, where the edges should be those that NumPy gives it.
         batch: the shape of an array of histograms, such as one for each frame.
@@ -90,9 +91,17 @@ class Histogram:
         dtype: DTypeLike = float,
         batch: int | Sequence[int] = (),
     ) -> None:
+        if hasattr(bins, "_to_uhi_"):
+            if range is not None or batch != ():
+                raise ValueError("a histogram that is copied has its own range and batch")
+            saved = bins._saved if isinstance(bins, Histogram) else _uhi_read.of_other_library(bins)
+            self._take(saved)
+            return
         binnings = _binnings_of(bins, range, type_of(np.dtype(dtype)))
         axes = tuple(axis if edges is None else Axis.variable(edges) for axis, edges, _ in binnings)
-        self._units = {at: one.unit for at, one in enumerate(binnings) if one.unit is not None}
+        self._units: dict[int, Any] = {
+            at: one.unit for at, one in enumerate(binnings) if one.unit is not None
+        }
         shape = tuple(map(operator.index, batch if isinstance(batch, Sequence) else [batch]))
         check_size(shape, tuple(map(len, axes)))
         compiled = _core.Histogram([axis._compiled for axis in axes], Weights.NONE, shape)
@@ -102,8 +111,11 @@ class Histogram:
     @classmethod
     def _of(cls, saved: Saved) -> Self:
         histogram = object.__new__(cls)
-        histogram._state, histogram._lock, histogram._units = _State.of(saved), Lock(), {}
+        histogram._take(saved)
         return histogram
+
+    def _take(self, saved: Saved) -> None:
+        self._state, self._lock, self._units = _State.of(saved), Lock(), {}
 
     @property
     def _saved(self) -> Saved:
@@ -191,8 +203,19 @@ class Histogram:
         return self._of(self._saved.row(row))
 
     def __repr__(self) -> str:
-        shape = " x ".join(map(str, self._saved.sums.bins))
-        return f"<Histogram of {shape} bins{f' in a batch of {self.batch}' if self.batch else ''}>"
+        return _display.describe(self._saved)
+
+    def _repr_html_(self) -> str:
+        return _display.draw(self._saved)
+
+    def _to_uhi_(self) -> dict[str, Any]:
+        return _uhi_write.in_memory(self._saved)
+
+    def _to_boost_histogram_(self) -> Any:
+        """The name that hist and boost-histogram look for."""
+        import boost_histogram
+
+        return boost_histogram.Histogram(self._to_uhi_())
 
     @property
     def batch(self) -> tuple[int, ...]:
@@ -203,18 +226,27 @@ class Histogram:
         """A sequence of numbers or names for each dimension of the batch, and then each `Axis`."""
         names = self._saved.names
         rows = [names] if names and self.batch else [range(size) for size in self.batch]
-        return (*map(RowAxis, rows), *self._saved.axes)
+        axes = self._state.axes
+        return (*map(RowAxis, rows), *(axis._in_histogram(len(axes) == 1) for axis in axes))
 
-    def values(self) -> NDArray[Any]:
-        """The counts, or the sums of the weights. Like all its arrays, this is read-only."""
-        return self._shown(self._saved.sums.inside())
+    def values(self, flow: bool = False) -> NDArray[Any]:
+        """The counts, or the sums of the weights. Like all its arrays, this is read-only.
 
-    def variances(self) -> NDArray[Any] | None:
+        With `flow`, a single axis has the underflow before its bins and the overflow after them.
+        Several axes have no such bins, since they share one `underflow` and one `overflow`.
+        """
+        return self._plane(self._saved.sums, 0, flow)
+
+    def variances(self, flow: bool = False) -> NDArray[Any] | None:
         """The counts, or the sums of the squared weights. Integer weights keep none."""
         sums = self._saved.sums
-        if sums.weights is Weights.REAL:
-            return self._shown(sums.inside(1))
-        return self.values() if sums.weights is Weights.NONE else None
+        if sums.weights not in (Weights.NONE, Weights.REAL):
+            return None
+        return self._plane(sums, sums.weights.planes - 1, flow)
+
+    def _plane(self, sums: Sums, plane: int, flow: bool) -> NDArray[Any]:
+        has_flow = flow and len(sums.bins) == 1
+        return self._shown(sums.with_flow(plane) if has_flow else sums.inside(plane))
 
     def counts(self) -> NDArray[Any] | None:
         """The counts, or for float weights the effective counts: `values()**2 / variances()`."""
@@ -288,7 +320,7 @@ class Histogram:
             raise ValueError("a later cohist pickled this histogram; use that one")
         plain, bins = fields["sums"], tuple(map(len, fields["axes"]))
         fields["sums"] = Sums(plain["slots"], Weights[plain["weights"]], bins)
-        self._state, self._lock, self._units = _State.of(Saved(**fields)), Lock(), {}
+        self._take(Saved(**fields))
 
 
 def _fill_or_restore(runner: Runner, compiled: _core.Histogram, records: Records) -> None:

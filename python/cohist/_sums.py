@@ -106,6 +106,10 @@ class Sums(NamedTuple):
     def batch(self) -> tuple[int, ...]:
         return self.slots.shape[1:-1]
 
+    def with_flow(self, plane: int = 0) -> NDArray[Any]:
+        """A view of each row's underflow, bins and overflow."""
+        return self.slots[plane, ..., :-2]
+
     def inside(self, plane: int = 0) -> NDArray[Any]:
         """A view with the shape (*batch, *bins)."""
         bins = self.slots[plane, ..., 1:-3]

@@ -23,13 +23,28 @@ _MISMATCH = "it is damaged: its counts do not match its bins"
 
 
 def load(path: str | os.PathLike[str]) -> Saved:
-    content = Path(path).read_bytes()
+    return _parse(Path(path).read_bytes(), os.fspath(path))
+
+
+def of_other_library(histogram: Any) -> Saved:
+    """By way of JSON, so that it is read exactly as its file would be."""
+
+    def plain(value: Any) -> Any:
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else None
+
+    document = histogram._to_uhi_()
+    if document["storage"]["type"] == "int" and np.any(np.less(document["storage"]["values"], 0)):
+        document = document | {"writer_info": {"cohist": {"weights": "i64"}}}  # they are no counts
+    return _parse(json.dumps(document, default=plain), "the histogram")
+
+
+def _parse(content: bytes | str, name: str) -> Saved:
     try:
         return _saved_in(json.loads(content))
     except (LookupError, TypeError, AttributeError, RecursionError, json.JSONDecodeError) as error:
-        raise ValueError(f"{path}: it is damaged, or is no UHI histogram ({error!r})") from None
+        raise ValueError(f"{name}: it is damaged, or is no UHI histogram ({error!r})") from None
     except (ValueError, OverflowError) as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise ValueError(f"{name}: {error}") from None
 
 
 def _field(parent: Any, key: str, kind: type[Kind], default: Kind | None = None) -> Kind:

@@ -29,7 +29,7 @@ Json = dict[str, Any]
 def save(saved: Saved, path: str | os.PathLike[str]) -> None:
     if Path(path).suffix.lower() not in ("", ".json"):
         raise ValueError(f"{os.fspath(path)}: save writes JSON, so the name must end in .json")
-    text = json.dumps(_document(saved), allow_nan=False) + "\n"
+    text = json.dumps(_document(saved), allow_nan=False, default=_nested) + "\n"
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".cohist-{uuid.uuid4().hex}")
     try:
@@ -42,6 +42,19 @@ def save(saved: Saved, path: str | os.PathLike[str]) -> None:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def in_memory(saved: Saved) -> Json:
+    """The same document, with arrays of the types that other libraries keep."""
+    document = _document(saved)
+    storage, weights = document["storage"], saved.sums.weights
+    if storage["values"].dtype == np.uint64 and np.any(storage["values"] >> 63):
+        raise OverflowError("a count of 2**63 or more does not fit UHI's integers")
+    for key in PLANE_KEYS[: weights.planes]:
+        storage[key] = storage[key].astype(float if weights is Weights.REAL else np.int64)
+    if weights in (Weights.SIGNED, Weights.UNSIGNED):
+        document["metadata"] = {"_variance_known": False}  # or hist takes the sums for counts
+    return document
 
 
 def axis_suffix(axis: int) -> str:
@@ -63,8 +76,8 @@ def _document(saved: Saved) -> Json:
         rows[0]["metadata"] = {"name": "channel"}
     storage: Json = {"type": "weighted" if sums.weights is Weights.REAL else "int"}
     for plane in range(sums.weights.planes):
-        values = sums.slots[plane, ..., :-2] if has_flow else sums.inside(plane)
-        storage[PLANE_KEYS[plane]] = _nested(values)
+        values = sums.with_flow(plane) if has_flow else sums.inside(plane)
+        storage[PLANE_KEYS[plane]] = values
     return {
         "uhi_schema": 1,
         "writer_info": {"cohist": _own_fields(saved)},

@@ -6,6 +6,7 @@
 
 #include "python/src/bindings.hpp"
 #include "src/core/edge_rules.hpp"
+#include "src/core/log_axis.hpp"
 #include "src/core/sample_values.hpp"
 
 namespace cohist::python {
@@ -86,6 +87,10 @@ void bind_axis(nb::module_& module) {
       .def_static("integer",
                   [](std::uint64_t bins, nb::handle lo, nb::handle hi) {
                     return Axis::integer(bins, number_of(lo), number_of(hi));
+                  })
+      .def_static("log",
+                  [](std::uint64_t bins, nb::handle lo, nb::handle hi) {
+                    return core::logarithmic_axis(bins, number_of(lo), number_of(hi));
                   })
       .def_static("variable", [](nb::handle edges) { return Axis::variable(numbers_of(edges)); })
       .def_static("sorted", [](nb::handle edges) { return Axis::sorted(numbers_of(edges)); })

@@ -1,39 +1,12 @@
 #include "src/experiment/axis_rule.hpp"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 
 #include "cohist/error.hpp"
+#include "src/core/log_axis.hpp"
 
 namespace cohist::experiment {
-namespace {
-
-Axis logarithmic_axis(std::uint64_t bins, Number lo, Number hi) {
-  if (!(lo > 0 && lo <= hi && std::isfinite(hi)))
-    throw InvalidArgument("with --log the range must be positive, finite and rising");
-  if (lo == hi)
-    return logarithmic_axis(bins, std::max<Number>(lo / 2, DBL_TRUE_MIN),
-                            std::min<Number>(hi * 2, DBL_MAX));
-  // In extended precision, so that powers of ten come out as themselves.
-  const Number first = std::log10(lo);
-  const Number span = std::log10(hi) - first;
-  std::vector<Number> edges{lo};
-  while (edges.size() < bins) {
-    const Number exponent =
-        first + span * static_cast<Number>(edges.size()) / static_cast<Number>(bins);
-    const Number decade = std::round(exponent);
-    edges.push_back(static_cast<double>(
-        std::pow(10.0L, std::abs(exponent - decade) < 1e-15L ? decade : exponent)));
-  }
-  edges.push_back(hi);
-  if (std::ranges::adjacent_find(edges, std::greater_equal{}) != edges.end()) {
-    throw InvalidArgument("the range is too narrow for so many logarithmic bins");
-  }
-  return Axis::variable(std::move(edges));
-}
-
-}  // namespace
 
 AxisRule AxisRule::over(const AxisRule& usual) const {
   AxisRule rule = range || edges || bits || logarithmic ? *this : usual;
@@ -50,10 +23,10 @@ std::uint64_t AxisRule::bin_count() const {
 Axis AxisRule::axis(SampleType type, const std::function<Extent()>& find_extent) const {
   if (edges) return Axis::variable(*edges);
   if (logarithmic) {
-    if (range) return logarithmic_axis(bin_count(), range->first, range->second);
+    if (range) return core::logarithmic_axis(bin_count(), range->first, range->second);
     const Extent extent = find_extent();
     if (extent.min > extent.max) throw Error("--log needs positive samples, and there are none");
-    return logarithmic_axis(bin_count(), extent.min, extent.max);
+    return core::logarithmic_axis(bin_count(), extent.min, extent.max);
   }
   if (bits) return Axis::integer(bin_count(), 0, std::ldexp(1.0L, static_cast<int>(*bits)));
   if (range) return Axis::regular(bin_count(), range->first, range->second, type);
