@@ -1,5 +1,5 @@
 target_sources(cohist PRIVATE
-  core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/number_text.cpp
+  core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/log_axis.cpp core/number_text.cpp
   core/quantile_bounds.cpp core/sample_values.cpp
   engine/arrange.cpp engine/engine.cpp engine/engine_impl.cpp engine/input.cpp engine/machine.cpp
   engine/pinned_buffer.cpp engine/recode.cpp engine/value_counts.cpp
@@ -22,10 +22,26 @@ if(NOT COHIST_BUILD_CLI)
   return()
 endif()
 
-find_package(CLI11 REQUIRED)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+set(need REQUIRED)
+if(COHIST_BUILD_CLI STREQUAL "AUTO")
+  set(need QUIET)
+endif()
+find_package(CLI11 ${need})
+find_package(fmt 9 ${need})
+find_package(nlohmann_json ${need})
+find_package(OpenMP ${need} COMPONENTS CXX)
+set(missing "")
+foreach(package CLI11 fmt nlohmann_json OpenMP)
+  if(NOT ${package}_FOUND)
+    list(APPEND missing ${package})
+  endif()
+endforeach()
+if(missing)
+  list(JOIN missing ", " missing)
+  message(STATUS "cohist: building without the command, for lack of ${missing}")
+  set(COHIST_COMMAND_LACKS ${missing} PARENT_SCOPE)
+  return()
+endif()
 
 # The file readers.
 add_library(cohist_io STATIC
@@ -43,7 +59,7 @@ add_library(cohist_tools STATIC
   report/heat_chart.cpp report/heat_figure.cpp
   report/heat_map.cpp report/joined_report.cpp report/plot.cpp report/result.cpp report/scale.cpp
   report/summaries.cpp report/svg.cpp report/trace_formats.cpp report/uhi_read.cpp
-  report/uhi_storage.cpp report/uhi_write.cpp report/values.cpp report/wording.cpp
+  report/uhi_storage.cpp report/uhi_write.cpp report/values.cpp report/wording.cpp report/zoom.cpp
   experiment/joint_reference.cpp experiment/placed.cpp experiment/reference.cpp
   experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
   experiment/bench/file_suite.cpp experiment/bench/formats.cpp experiment/bench/harness.cpp
@@ -68,6 +84,7 @@ endif()
 add_executable(cohist_cli
   cli/arguments.cpp cli/axis_flags.cpp cli/bench.cpp cli/channel_counter.cpp cli/count.cpp
   cli/count_input.cpp cli/exact_sums.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp cli/main.cpp
+  cli/manual.cpp
   cli/presenter.cpp cli/saved.cpp cli/stats.cpp cli/summariser.cpp cli/sweep.cpp
   cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)

@@ -2,6 +2,9 @@
 #include "src/cli/arguments.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <filesystem>
@@ -12,6 +15,7 @@
 #include "cohist/machine.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
+#include "src/cli/manual.hpp"
 #include "src/cli/sweep_values.hpp"
 #include "src/cli/values.hpp"
 #include "src/experiment/sweep/record.hpp"
@@ -196,8 +200,14 @@ class Flags {
            {"chart", "csv", "json"});
     toggle("--log-y", "Draw the counts on a logarithmic scale", asked.view.log_y);
     toggle("--cumulative", "Draw the samples up to each bin's end", asked.view.cumulative);
-    text("-o,--output", "FILE", "Also write FILE.csv, .npy, .svg, or .json in the UHI format",
-         [&asked](Text given) { asked.output = given; });
+    text("--title", "TEXT", "A heading for the chart and the figure",
+         [&asked](Text given) { asked.view.title = io::valid_text(given); });
+    text("--x-label", "TEXT", "The name of the first axis (the column's)",
+         [&asked](Text given) { asked.x_label = io::valid_text(given); });
+    text("-o,--output", "FILE",
+         "Also write FILE.csv, .npy, .svg, or .json in the UHI format;\nmay be repeated",
+         [&asked](Text given) { asked.outputs.push_back(given); })
+        ->trigger_on_parse();
   }
 
  private:
@@ -269,19 +279,22 @@ CLI::App* declare_stats(CLI::App& app, StatsRequest& request) {
   command->footer(R"(Examples:
   cohist stats input/image.npy --percentiles 0.1,50,99.9
   cohist stats scans/*.tif --each-file --ignore 0 --format csv
-  du -s * | cohist stats - --column 1)");
+  du -s * | cohist stats --column 1)");
   return command;
 }
 
 CLI::App* declare_show(CLI::App& app, SavedRequest& request) {
-  CLI::App* command = app.add_subcommand("show", "Draw or convert a saved histogram");
+  CLI::App* command =
+      app.add_subcommand("show", "Draw or convert a saved histogram, or overlay several");
+  command->add_option("FILE", request.files, "What count -o FILE.json wrote")
+      ->required()
+      ->type_name("");
   Flags flags(command);
-  flags
-      .text("FILE", "", "What count -o FILE.json wrote",
-            [&](Text given) { request.files = {given}; })
-      ->required();
+  flags.range("Keep only the bins that reach into this range", request.range);
   flags.presentation(request.presentation);
-  command->footer("Examples:\n  cohist show h.json --log-y -o plot.svg");
+  command->footer(R"(Examples:
+  cohist show h.json --log-y -o plot.svg
+  cohist show before.json after.json --range 0 500 --title Depth -o both.svg)");
   return command;
 }
 
@@ -447,6 +460,53 @@ CLI::App* declare_sweep(CLI::App& app, SweepRequest& request) {
   return command;
 }
 
+struct HelpRequest {
+  std::string command;
+  bool man = false;
+  bool completion = false;
+};
+
+CLI::App* declare_help(CLI::App& app, HelpRequest& request) {
+  CLI::App* command =
+      app.add_subcommand("help", "Describe a command, or print the man page or the completion");
+  auto* name = command->add_option("COMMAND", request.command, "Such as count")->type_name("");
+  Flags flags(command);
+  auto* man = flags.toggle("--man", "The man page", request.man)->excludes(name);
+  flags.toggle("--completion", "The completion for bash", request.completion)->excludes(name, man);
+  command->footer(R"-(Examples:
+  cohist help count
+  cohist help --man | man -l -
+  source <(cohist help --completion))-");
+  return command;
+}
+
+std::vector<CommandHelp> describe_commands(const CLI::App& app) {
+  std::vector<CommandHelp> commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    CommandHelp& help = commands.emplace_back(
+        CommandHelp{command->get_name(), command->get_description(), {}, command->get_footer()});
+    for (const CLI::Option* option : command->get_options()) {
+      if (option == command->get_help_ptr()) continue;
+      FlagHelp& flag = help.flags.emplace_back(
+          FlagHelp{{},
+                   option->get_positional() ? option->get_name() : option->get_type_name(),
+                   option->get_description(),
+                   option->get_group()});
+      if (option->get_expected_max() == 0) flag.value.clear();
+      for (Text name : option->get_snames()) flag.names.push_back("-" + name);
+      for (Text name : option->get_lnames()) flag.names.push_back("--" + name);
+    }
+  }
+  return commands;
+}
+
+/// Whether the command was given nothing to read, but standard input is a pipe or a file.
+bool should_read_pipe(const CLI::App& command) {
+  struct stat input {};
+  return command.parsed() && command.count("FILE") + command.count("--preset") == 0 &&
+         fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode);
+}
+
 /// Whether it is `sweep --resume` with nothing but the folder.
 bool only_resumes(const CLI::App& sweep) {
   const auto others = sweep.get_options([](const CLI::Option* option) {
@@ -475,6 +535,7 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   GenerateRequest generate;
   BenchRequest bench;
   SweepRequest sweep;
+  HelpRequest help;
   const CLI::App* const counting = declare_count(app, count);
   const CLI::App* const measuring = declare_stats(app, stats);
   const CLI::App* const showing = declare_show(app, saved);
@@ -485,9 +546,20 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   const CLI::App* const generating = declare_generate(app, generate);
   const CLI::App* const benchmarking = declare_bench(app, bench);
   const CLI::App* const sweeping = declare_sweep(app, sweep);
+  const CLI::App* const helping = declare_help(app, help);
   app.footer(R"(Examples:
   cohist count input/image.npy
-  cohist count --help)");
+  cohist help count)");
+
+  // Flags such as --column need a file, so the whole line is parsed again with one.
+  const auto reads_pipe = [&] {
+    return should_read_pipe(*counting) || should_read_pipe(*measuring);
+  };
+  const auto parse_with_pipe = [&] {
+    std::vector<std::string> with_pipe = arguments;
+    with_pipe.insert(with_pipe.begin() + 1, "-");
+    return parse(with_pipe, resumed_folder);
+  };
 
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
@@ -496,6 +568,7 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   } catch (const CLI::CallForHelp&) {
     return printing(app.help());
   } catch (const CLI::ParseError& error) {
+    if (error.get_name() == "RequiresError" && reads_pipe()) return parse_with_pipe();
     const auto chosen = app.get_subcommands();
     throw InvalidArgument(std::string(error.what()) + " (see cohist " +
                           (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help)");
@@ -511,10 +584,21 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
     return [sweep] { return run_sweep(sweep); };
   }
   if (resumed_folder) throw Error(*resumed_folder + " does not record a sweep");
+  if (help.man) return printing(man_page(app.get_description(), describe_commands(app)));
+  if (help.completion) return printing(bash_completion(describe_commands(app)));
+  if (helping->parsed() && help.command.empty()) return parse({"--help"}, {});
+  if (helping->parsed()) {
+    const std::vector<CommandHelp> commands = describe_commands(app);
+    std::vector<std::string_view> names(commands.size());
+    std::ranges::transform(commands, names.begin(), &CommandHelp::name);
+    (void)report::index_of_name("COMMAND", help.command, names);
+    return parse({help.command, "--help"}, {});
+  }
+  if (reads_pipe()) return parse_with_pipe();
   if (counting->parsed()) return [count] { return run_count(count); };
   if (measuring->parsed()) return [stats] { return run_stats(stats); };
-  saved.merges = merging->parsed();
-  if (showing->parsed() || merging->parsed()) return [saved] { return run_saved(saved); };
+  if (showing->parsed()) return [saved] { return run_show(saved); };
+  if (merging->parsed()) return [saved] { return run_merge(saved); };
   if (standing_in->parsed()) return [hsti] { return run_hsti(hsti); };
   if (describing->parsed()) return run_info;
   if (generating->parsed()) return [generate] { return run_generate(generate); };

@@ -2,6 +2,7 @@
 // exit status, or throws.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -21,17 +22,24 @@
 namespace cohist::cli {
 
 struct Presentation {
-  [[nodiscard]] bool saves_figure() const { return io::ending_of(output.value_or("")) == ".svg"; }
+  static constexpr std::size_t max_outputs = 8;
+
+  [[nodiscard]] static bool is_figure(const std::string& output) {
+    return io::ending_of(output) == ".svg";
+  }
 
   /// Whether there is a chart or a figure for a person, and whether there are numbers for programs.
-  [[nodiscard]] bool draws() const { return format == "chart" || saves_figure(); }
+  [[nodiscard]] bool draws() const {
+    return format == "chart" || std::ranges::any_of(outputs, is_figure);
+  }
   [[nodiscard]] bool gives_numbers() const {
-    return format != "chart" || (output && !saves_figure());
+    return format != "chart" || !std::ranges::all_of(outputs, is_figure);
   }
 
   std::string format = "chart";
   report::View view;
-  std::optional<std::string> output;
+  std::optional<std::string> x_label;
+  std::vector<std::string> outputs;
 };
 
 struct CountRequest {
@@ -56,13 +64,14 @@ struct StatsRequest {
 };
 int run_stats(const StatsRequest& request);
 
-/// For show and merge: the sum of saved histograms.
+/// For show and merge.
 struct SavedRequest {
   std::vector<std::string> files;
   Presentation presentation;
-  bool merges = false;
+  std::optional<experiment::NumberPair> range;  ///< to zoom in on
 };
-int run_saved(const SavedRequest& request);
+int run_show(const SavedRequest& request);
+int run_merge(const SavedRequest& request);
 
 /// Chai's defaults.
 struct HstiRequest {

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cohist/cohist.hpp"
 #include "src/cli/channel_counter.hpp"
@@ -97,16 +98,6 @@ Counted count(const CountRequest& request, CountInput& input, Axes axes, Engine&
           second ? std::optional(std::move(second->result)) : std::nullopt, std::move(counter.run)};
 }
 
-std::vector<std::optional<report::Figures>> figures_from_bins(const report::Result& result) {
-  if (result.channels.size() > report::most_panels)
-    return {report::figures_in(result.total().histogram, result.integers)};
-  std::vector<std::optional<report::Figures>> figures;
-  figures.reserve(result.channels.size());
-  for (const report::Channel& channel : result.channels)
-    figures.push_back(report::figures_in(channel.histogram, result.integers));
-  return figures;
-}
-
 Counted count_by_value(const CountRequest& request, CountInput& input, Engine& engine) {
   const SampleType type = input.contents().fields.front().type;
   Counted counted = count(request, input, {{engine::axis_of_values(type)}, {}}, engine);
@@ -118,7 +109,7 @@ Counted count_by_value(const CountRequest& request, CountInput& input, Engine& e
   };
   const experiment::AxisRule& rule = input.axis_rules().front();
   if (request.presentation.draws()) {
-    counted.result.figures = figures_from_bins(counted.result);
+    counted.result.figures = counted.result.figures_from_bins();
     const std::optional whole = experiment::whole_bins(extent, rule.bin_count());
     if (rule.is_open() && whole) counted.drawn = regrouped(counted.result, *whole);
   }
@@ -129,7 +120,7 @@ Counted count_by_value(const CountRequest& request, CountInput& input, Engine& e
 /// Takes the chart's figures from the samples, unless the bins give them exactly.
 void measure_figures(report::Result& drawn, CountInput& input, Engine& engine,
                      const Options& asked) {
-  drawn.figures = figures_from_bins(drawn);
+  drawn.figures = drawn.figures_from_bins();
   const auto is_exact = [](const auto& figures) { return figures && figures->are_exact(); };
   if (!input.is_at_hand() || std::ranges::all_of(drawn.figures, is_exact)) return;
   const Options options{.threads = asked.threads > 0U ? asked.threads : std::nullopt, .blocks = 0};
@@ -148,8 +139,7 @@ void measure_figures(report::Result& drawn, CountInput& input, Engine& engine,
 }  // namespace
 
 int run_count(const CountRequest& request) {
-  io::check_outputs({request.presentation.output, request.trace}, request.files);
-  Presenter presenter(request.presentation);
+  Presenter presenter(request.presentation, request.files, request.trace);
   CountInput input(request);
   presenter.check_axes(input.axis_rules().size());
   std::optional<io::Output> trace;

@@ -40,13 +40,23 @@ void say_tallies(const report::Result& result) {
 
 }  // namespace
 
-Presenter::Presenter(const Presentation& asked)
-    : asked_(asked), ending_(io::ending_of(asked.output.value_or(""))) {
-  if (!asked.output) return;
-  if (ending_ != ".csv" && ending_ != ".npy" && ending_ != ".svg" && ending_ != ".json") {
-    throw InvalidArgument("--output must end in .csv, .npy, .svg or .json: " + *asked.output);
+Presenter::Presenter(const Presentation& asked, const std::vector<std::string>& inputs,
+                     const std::optional<std::string>& trace)
+    : asked_(asked) {
+  if (asked.outputs.size() > Presentation::max_outputs) {
+    throw InvalidArgument(
+        fmt::format("--output may be given {} times at most", Presentation::max_outputs));
   }
-  saved_.emplace(*asked.output);
+  std::vector<std::optional<std::string>> all(asked.outputs.begin(), asked.outputs.end());
+  all.push_back(trace);
+  io::check_outputs(all, inputs);
+  for (const std::string& output : asked.outputs) {
+    const std::string ending = io::ending_of(output);
+    if (ending != ".csv" && ending != ".npy" && ending != ".svg" && ending != ".json") {
+      throw InvalidArgument("--output must end in .csv, .npy, .svg or .json: " + output);
+    }
+    saved_.emplace_back(output);
+  }
 }
 
 void Presenter::check_axes(std::size_t axes) const {
@@ -54,21 +64,25 @@ void Presenter::check_axes(std::size_t axes) const {
     throw InvalidArgument("--cumulative is for one axis, not a heat map");
 }
 
-void Presenter::save(const report::Result& result) {
-  if (ending_ == ".csv") report::write_csv(*saved_, result);
-  if (ending_ == ".npy") report::write_npy(*saved_, result);
-  if (ending_ == ".json") report::write_uhi(*saved_, result);
-  if (ending_ == ".svg") {
-    saved_->write((result.labels.size() > 1 ? report::draw_heat_figure : report::draw_figure)(
+void Presenter::save(std::size_t index, const report::Result& result) {
+  const std::string ending = io::ending_of(asked_.outputs[index]);
+  io::Output& file = saved_[index];
+  if (ending == ".csv") report::write_csv(file, result);
+  if (ending == ".npy") report::write_npy(file, result);
+  if (ending == ".json") report::write_uhi(file, result);
+  if (ending == ".svg") {
+    file.write((result.labels.size() > 1 ? report::draw_heat_figure : report::draw_figure)(
         result, asked_.view));
   }
-  saved_->commit();
 }
 
-void Presenter::present(const report::Result& result, const report::Result& drawn,
-                        const Report* run, std::size_t sample_bytes) {
+void Presenter::present(report::Result& result, report::Result& drawn, const Report* run,
+                        std::size_t sample_bytes) {
   check_axes(result.labels.size());
-  if (saved_) save(asked_.saves_figure() ? drawn : result);
+  if (asked_.x_label) result.labels.front() = drawn.labels.front() = *asked_.x_label;
+  for (std::size_t index = 0; index < saved_.size(); ++index)
+    save(index, Presentation::is_figure(asked_.outputs[index]) ? drawn : result);
+  for (io::Output& file : saved_) file.commit();
   io::Output output;
   if (asked_.format == "json") {
     report::write_json(output, result, run);
@@ -76,7 +90,10 @@ void Presenter::present(const report::Result& result, const report::Result& draw
     report::write_csv(output, result);
     say_tallies(result);
   } else {
-    const report::Screen screen = find_screen();
+    report::Screen screen = find_screen();
+    const std::string title = report::wrapped(asked_.view.title, screen.columns);
+    output.write(title);
+    screen.rows -= std::min(screen.rows, static_cast<std::size_t>(std::ranges::count(title, '\n')));
     output.write((result.labels.size() > 1 ? report::draw_heat_chart : report::draw_chart)(
         drawn, asked_.view, screen));
     if (run != nullptr)

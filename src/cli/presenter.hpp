@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 
@@ -13,22 +14,23 @@ namespace cohist::cli {
 /// once.
 class Presenter {
  public:
-  explicit Presenter(const Presentation& asked);
+  /// No output may be one of the `inputs`, or the `trace`.
+  Presenter(const Presentation& asked, const std::vector<std::string>& inputs,
+            const std::optional<std::string>& trace = {});
 
   /// The numbers are those of `result`, and the pictures those of `drawn`. `run` is null for a
-  /// histogram that was loaded.
-  void present(const report::Result& result, const report::Result& drawn,
-               const Report* run = nullptr, std::size_t sample_bytes = 0);
+  /// histogram that was loaded. Both get the label that was asked for.
+  void present(report::Result& result, report::Result& drawn, const Report* run = nullptr,
+               std::size_t sample_bytes = 0);
 
   /// Throws InvalidArgument if so many cannot be drawn as asked.
   void check_axes(std::size_t axes) const;
 
  private:
-  void save(const report::Result& result);
+  void save(std::size_t index, const report::Result& result);
 
   const Presentation& asked_;
-  std::string ending_;
-  std::optional<io::Output> saved_;
+  std::deque<io::Output> saved_;
 };
 
 }  // namespace cohist::cli

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // A fixed table, so that a signal handler can read it.
-std::array<std::atomic<const char*>, 4> drafts{};
+std::array<std::atomic<const char*>, 16> drafts{};
 
 /// Replaces one entry that equals `from`.
 void replace_draft(const char* from, const char* to) {

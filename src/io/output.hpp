@@ -8,7 +8,7 @@
 
 namespace cohist::io {
 
-/// Standard output, or a file that appears whole or not at all. Up to four files at a time.
+/// Standard output, or a file that appears whole or not at all. Up to 16 files at a time.
 class Output {
  public:
   Output() = default;

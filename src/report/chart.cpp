@@ -1,6 +1,7 @@
 #include "src/report/chart.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -176,6 +177,17 @@ class Chart {
 }  // namespace
 
 std::string draw_chart(const Result& result, const View& view, const Screen& screen) {
+  if (!result.has_one_layout()) {  // they cannot share a ruler
+    Screen part = screen;
+    part.rows /= result.channels.size();
+    std::string text;
+    for (std::size_t index = 0; index < result.channels.size(); ++index) {
+      text +=
+          draw_chart({{result.channels[index]}, result.labels, false, {}, {result.figures[index]}},
+                     view, part);
+    }
+    return text;
+  }
   if (result.channels.size() <= most_panels) return Chart(result, view, screen).draw();
   return draw_chart(result.summed(), view, screen);
 }

@@ -9,9 +9,6 @@
 
 namespace cohist::report {
 
-/// More channels are drawn as their sum.
-inline constexpr std::size_t most_panels = 8;
-
 struct Screen {
   std::size_t columns = 80;
   std::size_t rows = 60;

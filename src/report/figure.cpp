@@ -46,8 +46,11 @@ class Figure {
       : result_(result),
         view_(view),
         values_(result.channels.front().histogram),
-        scale_(result.axis(), false),
-        bins_each_(bins_per_bar(result.axis().bins(), most_bars)) {
+        scale_(common_scale(result)) {
+    for (const Channel& channel : result.channels) {
+      bins_each_ = std::max(bins_each_, bins_per_bar(channel.histogram.axis().bins(), most_bars));
+      if (Values(channel.histogram).are_reals()) values_ = Values(channel.histogram);
+    }
     Number tallest = values_.are_reals() ? 0 : 1;
     Number lowest = 0;
     Number unit = HUGE_VALL;
@@ -73,7 +76,7 @@ class Figure {
     frame();
     const double width = legend() + 20;
     return svg_.finish(width, std::max(bottom + 52, top + 18 * static_cast<double>(series_.size())),
-                       "Histogram of " + result_.labels.front());
+                       "Histogram of " + result_.labels.front(), view_.title);
   }
 
  private:
@@ -128,21 +131,21 @@ class Figure {
     return bottom - static_cast<double>(part) * (bottom - top);
   }
 
-  [[nodiscard]] double x_of(std::size_t bar) const {
-    return left_ +
-           plot_width * scale_.place_of_edge(std::min(bar * bins_each_, result_.axis().bins()));
-  }
-
   void steps(std::size_t index) {
     const Series& series = series_[index];
+    const Axis& axis = result_.channels[index].histogram.axis();
+    const auto x_of = [&](std::size_t bar) {
+      return left_ +
+             plot_width * scale_.place_of_edge(axis, std::min(bar * bins_each_, axis.bins()));
+    };
     std::vector<Position> outline{{x_of(0), y_of(0)}};
     for (std::size_t bar = 0; bar < series.heights.size(); ++bar) {
       const double y = y_of(series.heights[bar]);
       if (y != outline.back().y) outline.push_back({x_of(bar), outline.back().y});
       if (y != outline.back().y) outline.push_back({x_of(bar), y});
     }
-    outline.push_back({left_ + plot_width, outline.back().y});
-    outline.push_back({left_ + plot_width, y_of(0)});
+    outline.push_back({x_of(series.heights.size()), outline.back().y});
+    outline.push_back({outline.back().x, y_of(0)});
     const std::string_view colour = colour_of(result_.channels[index].name, index);
     svg_.area(outline, colour,
               series_.size() == 1 ? 0.3 : 0.36 / static_cast<double>(series_.size()));
@@ -186,9 +189,9 @@ class Figure {
 
   const Result& result_;
   const View& view_;
-  Values values_;
+  Values values_;  // of a channel whose kind of sums suits the y axis
   Scale scale_;
-  std::size_t bins_each_;
+  std::size_t bins_each_ = 1;
   std::vector<Series> series_;
   std::vector<Number> y_ticks_;
   Number y_bottom_ = 0;

@@ -27,6 +27,7 @@ class HeatFigure {
  public:
   HeatFigure(const Result& result, const View& view)
       : result_(result),
+        heading_(view.title),
         map_(result, view, most_patches, most_patches),
         across_(result.layout().axes[0], false),
         up_(result.layout().axes[1], false) {
@@ -44,7 +45,8 @@ class HeatFigure {
     draw_y_title(svg_, {17, top + side / 2}, result_.labels[1]);
     const double width = key(right + 24) + 12;
     return svg_.finish(width, bottom + 52,
-                       fmt::format("Histogram of {} and {}", result_.labels[0], result_.labels[1]));
+                       fmt::format("Histogram of {} and {}", result_.labels[0], result_.labels[1]),
+                       heading_);
   }
 
  private:
@@ -110,6 +112,7 @@ class HeatFigure {
   }
 
   const Result& result_;
+  std::string heading_;
   HeatMap map_;
   Scale across_;
   Scale up_;

@@ -1,6 +1,7 @@
 #include "src/report/result.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -76,6 +77,19 @@ std::vector<std::uint64_t> Result::bin_shape() const {
   std::vector<std::uint64_t> shape(layout().axes.size());
   std::ranges::transform(layout().axes, shape.begin(), &Axis::bins);
   return shape;
+}
+
+bool Result::has_one_layout() const {
+  return std::ranges::all_of(
+      channels, [&](const Channel& one) { return one.histogram.layout() == layout(); });
+}
+
+std::vector<std::optional<Figures>> Result::figures_from_bins() const {
+  if (channels.size() > most_panels) return {figures_in(total().histogram, integers)};
+  std::vector<std::optional<Figures>> all;
+  all.reserve(channels.size());
+  for (const Channel& channel : channels) all.push_back(figures_in(channel.histogram, integers));
+  return all;
 }
 
 Result Result::summed() const {

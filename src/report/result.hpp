@@ -11,6 +11,9 @@
 
 namespace cohist::report {
 
+/// A chart draws more channels than this as their sum.
+inline constexpr std::size_t most_panels = 8;
+
 struct Channel {
   std::string name;  ///< empty if the data has only one
   Histogram histogram;
@@ -18,6 +21,7 @@ struct Channel {
 };
 
 /// What is drawn, saved and merged: a histogram of one row for each channel, all of one layout.
+/// An overlay, which is only drawn, may have several layouts of one axis.
 struct Result {
   std::vector<Channel> channels;
   std::vector<std::string> labels{"value"};  ///< one for each axis
@@ -36,6 +40,11 @@ struct Result {
   [[nodiscard]] std::vector<std::uint64_t> channel_shape() const;
   [[nodiscard]] std::vector<std::uint64_t> bin_shape() const;
 
+  [[nodiscard]] bool has_one_layout() const;
+
+  /// What `figures` can be without the samples.
+  [[nodiscard]] std::vector<std::optional<Figures>> figures_from_bins() const;
+
   /// Of all channels.
   [[nodiscard]] Channel total() const;
 
@@ -53,6 +62,7 @@ struct Result {
 struct View {
   bool log_y = false;  ///< in a heat map, of the colours
   bool cumulative = false;
+  std::string title{};
 };
 
 }  // namespace cohist::report

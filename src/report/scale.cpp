@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "cohist/error.hpp"
 #include "src/core/number_text.hpp"
 #include "support/portable.hpp"
 
@@ -74,6 +75,25 @@ double Scale::place_of(Number value) const {
 double Scale::place_of_edge(std::size_t index) const {
   if (kind_ != Kind::by_bin) return place_of(axis_.edge(index));
   return static_cast<double>(index) / static_cast<double>(axis_.bins());
+}
+
+double Scale::place_of_edge(const Axis& axis, std::size_t index) const {
+  return kind_ == Kind::by_bin ? place_of_edge(index) : place_of(axis.edge(index));
+}
+
+Scale common_scale(const Result& result) {
+  Scale common(result.axis(), false);
+  for (const Channel& channel : result.channels) {
+    if (channel.histogram.axis() == result.axis()) continue;
+    const Scale own(channel.histogram.axis(), false);
+    if (std::max(common.kind_, own.kind_) == Scale::Kind::by_bin) {
+      throw Error("axes with an infinite edge can be overlaid only if they are the same");
+    }
+    if (own.kind_ != common.kind_) common.kind_ = Scale::Kind::linear;
+    common.lo_ = std::min(common.lo_, own.lo_);
+    common.hi_ = std::max(common.hi_, own.hi_);
+  }
+  return common;
 }
 
 std::vector<Scale::Tick> Scale::ticks(std::size_t most) const {

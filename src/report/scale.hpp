@@ -36,8 +36,13 @@ class Scale {
   /// At round values where there are any. About `most` at most.
   [[nodiscard]] std::vector<Tick> ticks(std::size_t most) const;
 
+  /// Of an edge of any axis that common_scale() was given.
+  [[nodiscard]] double place_of_edge(const Axis& axis, std::size_t index) const;
+
  private:
   enum class Kind : std::uint8_t { linear, logarithmic, by_bin };
+
+  friend Scale common_scale(const Result& result);
 
   [[nodiscard]] double place_of(Number value) const;
   [[nodiscard]] std::vector<Tick> round_ticks(std::size_t most) const;
@@ -48,6 +53,9 @@ class Scale {
   Number hi_;
   Kind kind_ = Kind::by_bin;
 };
+
+/// One on which all the result's channels lie. Throws Error if they differ and there is none.
+[[nodiscard]] Scale common_scale(const Result& result);
 
 /// The fewest bins to a bar that give `most` bars or fewer, and if possible no short last bar.
 [[nodiscard]] std::size_t bins_per_bar(std::size_t bins, std::size_t most);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -89,7 +91,17 @@ void Svg::text(Position at, std::string_view text, const Font& font) {
       escaped(text));
 }
 
-std::string Svg::finish(double width, double height, std::string_view title) const {
+std::string Svg::finish(double width, double height, std::string_view title,
+                        std::string_view heading) const {
+  if (!heading.empty()) {
+    constexpr double size = 15;
+    constexpr double room = 26;
+    Svg page;
+    width = std::max(width, 0.6 * size * static_cast<double>(heading.size()));
+    page.text({width / 2, room - 4}, heading, {Anchor::middle, size});
+    page.body_ += fmt::format("<g transform=\"translate(0 {})\">\n{}</g>\n", room, body_);
+    return page.finish(width, height + room, heading);
+  }
   return fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" )"
       R"(viewBox="0 0 {0:.0f} {1:.0f}" font-family="Helvetica, Arial, sans-serif" role="img">)"

@@ -50,8 +50,10 @@ class Svg {
   /// `at` is on the baseline.
   void text(Position at, std::string_view text, const Font& font = {});
 
-  /// A whole file, which may also stand inside a page.
-  [[nodiscard]] std::string finish(double width, double height, std::string_view title) const;
+  /// A whole file, which may also stand inside a page. A `heading` is put above the picture, and
+  /// takes the place of the `title`, which is not shown.
+  [[nodiscard]] std::string finish(double width, double height, std::string_view title,
+                                   std::string_view heading = {}) const;
 
  private:
   std::string body_;
