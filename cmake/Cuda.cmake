@@ -1,6 +1,21 @@
 # Enables CUDA if it is wanted and present, and sets COHIST_HAS_CUDA.
 set(COHIST_HAS_CUDA OFF)
-if(COHIST_CUDA STREQUAL "AUTO" OR COHIST_CUDA)
+execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                OUTPUT_VARIABLE capabilities RESULT_VARIABLE failed ERROR_QUIET)
+string(REPLACE "." "" capabilities "${capabilities}")
+string(REGEX MATCHALL "[0-9]+" cards "${capabilities}")
+if(NOT failed EQUAL 0)
+  set(cards "")
+endif()
+
+if(COHIST_CUDA STREQUAL "NATIVE")
+  set(COHIST_CUDA OFF)
+  if(cards OR CMAKE_CUDA_ARCHITECTURES OR DEFINED ENV{CUDAARCHS})
+    set(COHIST_CUDA AUTO)
+  endif()
+endif()
+
+if(COHIST_CUDA)
   find_program(COHIST_NVCC nvcc PATHS ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
   if(COHIST_NVCC AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
     execute_process(COMMAND ${COHIST_NVCC} --version OUTPUT_VARIABLE nvcc_version)
@@ -21,12 +36,8 @@ if(NOT COHIST_HAS_CUDA)
 endif()
 
 if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-                  OUTPUT_VARIABLE capabilities RESULT_VARIABLE failed ERROR_QUIET)
-  string(REPLACE "." "" capabilities "${capabilities}")
-  string(REGEX MATCHALL "[0-9]+" cards "${capabilities}")
   set(architectures "")
-  if(cards AND NOT failed)
+  if(cards)
     set(compilers ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc)
     list(GET compilers 0 compiler)
     execute_process(COMMAND ${compiler} --list-gpu-arch OUTPUT_VARIABLE listed)

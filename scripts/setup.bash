@@ -12,7 +12,7 @@ build_packages=(g++ cmake make libcli11-dev libfmt-dev nlohmann-json3-dev
 test_requirements=('numpy>=2.2' pytest pandas pillow tifffile hist 'uhi[schema]>=1')
 # shellcheck disable=SC2034
 package_requirements=('nanobind>=3.1' pytest-xdist hypothesis 'dask[array]' distributed mplhep
-  ml_dtypes astropy h5py polars pyarrow scipy zarr)
+  ml_dtypes astropy h5py polars pyarrow scikit-image scipy zarr)
 
 say() {
   echo "cohist: $*" >&2
@@ -62,6 +62,23 @@ need_python_headers() {
     "-DPython_EXECUTABLE=$("$python" -c 'import sys; print(sys.executable)')")
 }
 
+# Follows make's output: with one line on a terminal, and elsewhere with a line for each tenth.
+show_progress() {
+  local line percent shown=0
+  while IFS= read -r line; do
+    [[ $line =~ ^\[\ *([0-9]+)%\]\ (Building|Linking) ]] || continue
+    percent=${BASH_REMATCH[1]}
+    if [[ -t 2 ]]; then
+      printf '\r\033[Kcohist: building, %3d%% %s' "$percent" "${line##*/}" >&2
+      shown=1
+    elif ((percent >= shown + 10)); then
+      shown=$((percent / 10 * 10))
+      say "building, $shown%"
+    fi
+  done
+  [[ ! -t 2 || $shown == 0 ]] || printf '\r\033[K' >&2
+}
+
 # build_in DIRECTORY TARGET [CMAKE OPTION...]. The log is shown only if the build fails.
 build_in() {
   local directory=$1 target=$2
@@ -70,7 +87,7 @@ build_in() {
   mkdir -p "$directory"
   if ! { cmake -S "$root" -B "$directory" "$@" &&
     cmake --build "$directory" --parallel "$(nproc)" --target "$target"; } \
-    </dev/null &>"$directory/build.log"; then
+    </dev/null 2>&1 | tee "$directory/build.log" | show_progress; then
     cat "$directory/build.log" >&2
     say "the build failed"
     return 1

@@ -39,6 +39,17 @@ def test_the_schedule_check_passes_only_kernels_that_it_has_seen(listing, status
     ],
 )
 def test_cards_that_nvcc_cannot_target_do_not_stop_the_build(tmp_path, cards, wanted):
+    result = choose_architectures(tmp_path, cards, "AUTO")
+    assert (result.returncode, result.stdout) == (0, f"-- {wanted}\n")
+    assert ("Warning" in result.stderr) == ("7.0" in cards)
+
+
+@pytest.mark.parametrize(("cards", "wanted"), [("9.0", "-- 90\n"), ("", "-- no CUDA\n")])
+def test_a_native_build_has_kernels_only_for_cards_that_are_here(tmp_path, cards, wanted):
+    assert choose_architectures(tmp_path, cards, "NATIVE").stdout.endswith(wanted)
+
+
+def choose_architectures(tmp_path, cards, mode):
     for name, words in (
         ("nvidia-smi", cards),
         ("nvcc", "compute_75 compute_120 compute_80 compute_90"),
@@ -51,7 +62,7 @@ def test_cards_that_nvcc_cannot_target_do_not_stop_the_build(tmp_path, cards, wa
         endmacro()
         macro(find_package)
         endmacro()
-        set(COHIST_CUDA AUTO)
+        set(COHIST_CUDA {mode})
         set(CMAKE_CUDA_COMPILER {tmp_path}/nvcc)
         include({ROOT}/cmake/Cuda.cmake)
         if(NOT COHIST_HAS_CUDA)
@@ -60,11 +71,9 @@ def test_cards_that_nvcc_cannot_target_do_not_stop_the_build(tmp_path, cards, wa
         message(STATUS "${{CMAKE_CUDA_ARCHITECTURES}}")
     """)
     environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    result = subprocess.run(
+    return subprocess.run(
         ["cmake", "-P", tmp_path / "probe.cmake"], capture_output=True, text=True, env=environment
     )
-    assert (result.returncode, result.stdout) == (0, f"-- {wanted}\n")
-    assert ("Warning" in result.stderr) == ("7.0" in cards)
 
 
 # Each may include those before it. The command also shares the engine's counts by value.
