@@ -1,12 +1,14 @@
 cmake_minimum_required(VERSION 3.22)
-project(cohist VERSION 0.1.0 LANGUAGES CXX
+project(cohist VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Exact histograms, counted by CPU threads and GPU blocks together")
 
-option(COHIST_BUILD_CLI "Build the cohist command" ${PROJECT_IS_TOP_LEVEL})
+set(COHIST_BUILD_CLI ${PROJECT_IS_TOP_LEVEL} CACHE STRING
+    "Build the cohist command: ON, OFF, or AUTO if its libraries are found")
 option(COHIST_BUILD_PYTHON "Build the Python module, with the nanobind of Python_EXECUTABLE" OFF)
 option(COHIST_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(COHIST_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
-set(COHIST_CUDA AUTO CACHE STRING "Build for GPUs: ON, OFF, or AUTO if nvcc is found")
+set(COHIST_CUDA AUTO CACHE STRING
+    "Build for GPUs: ON, OFF, AUTO if nvcc is found, or NATIVE if a GPU is found too")
 set(COHIST_WITHOUT "" CACHE STRING "File formats to leave out, of PNG;JPEG;TIFF;CSV")
 set(COHIST_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -20,7 +22,14 @@ include(cmake/Policies.cmake)
 include(cmake/TargetDefaults.cmake)
 find_package(Threads REQUIRED)
 
-add_library(cohist STATIC)
+# In the wheels of scripts/wheel, the module and the command share one copy of the kernels.
+if(COHIST_PORTABLE_WHEEL)
+  add_library(cohist SHARED)
+  target_link_options(cohist PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic)
+  target_sources(cohist PRIVATE $<TARGET_OBJECTS:cohist_worklist>)
+else()
+  add_library(cohist STATIC)
+endif()
 add_library(cohist::cohist ALIAS cohist)
 cohist_target_defaults(cohist)
 cohist_precompile(cohist)
@@ -35,6 +44,7 @@ endif()
 add_subdirectory(support)
 add_subdirectory(kernels)
 add_subdirectory(src)
+include(cmake/Manual.cmake)
 include(cmake/Install.cmake)
 if(COHIST_BUILD_PYTHON)
   add_subdirectory(python)

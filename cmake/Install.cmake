@@ -9,7 +9,7 @@ install(DIRECTORY support/policies support/worklist DESTINATION ${detail} FILES_
 install(FILES support/policy.hpp support/policy_list.hpp support/portable.hpp support/timekeeper.hpp
               ${PROJECT_BINARY_DIR}/generated/support/all_policies.hpp DESTINATION ${detail})
 install(EXPORT cohistTargets NAMESPACE cohist:: DESTINATION ${package_dir})
-if(COHIST_BUILD_CLI)
+if(TARGET cohist_cli)
   install(TARGETS cohist_cli)
 endif()
 

@@ -1,0 +1,3 @@
+from _cohist_command import main
+
+main()
