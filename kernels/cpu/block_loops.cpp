@@ -12,6 +12,9 @@ namespace {
 // About one float in 5,000 is doubtful at 1,024 bins, so this size keeps both costs to a few %.
 constexpr std::size_t group_samples = 128;
 
+// After so many doubtful groups, the rest of a block is not worth a guess.
+constexpr unsigned doubtful_in_a_row = 2;
+
 template <class Bits>
 void swap_bytes(const std::byte* __restrict samples, std::size_t count,
                 std::byte* __restrict swapped) {
@@ -27,6 +30,35 @@ void exact_cells(const Binner& binner, const std::byte* __restrict samples, std:
   for (std::size_t index = 0; index < count; ++index) {
     cells[index] = binner.cell(load<typename Binner::Bits>(samples, index));
   }
+}
+
+/// ScaleBinner::cell() a stage at a time, so that all but the lookups is vectorised. Data with many
+/// samples on an edge, such as whole numbers stored as floats, comes here for every group.
+template <class Ruler>
+void exact_cells(const ScaleBinner<Ruler>& binner, const std::byte* __restrict samples,
+                 std::size_t count, Cell* __restrict cells) {
+  using Bits = typename Ruler::Bits;
+  std::array<Cell, group_samples> edges;
+  std::array<Bits, group_samples> keys;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Bits bits = load<Bits>(samples, index);
+    const auto near = binner.guess(bits);
+    const bool is_doubtful = binner.is_doubtful(near.risk);
+    cells[index] = near.cell;
+    edges[index] = is_doubtful ? near.cell - 1 : 0;
+    keys[index] = binner.keys.key(bits) | (is_doubtful ? 0 : ~Bits{0});  // under no threshold
+  }
+  for (std::size_t index = 0; index < count; ++index)
+    cells[index] -= Cell{keys[index] < binner.thresholds[edges[index]]};
+}
+
+void exact_cells(const ShortFloatBinner& binner, const std::byte* __restrict samples,
+                 std::size_t count, Cell* __restrict cells) {
+  std::array<std::uint32_t, group_samples> wide;
+  for (std::size_t index = 0; index < count; ++index)
+    wide[index] = binner.widened(load<std::uint16_t>(samples, index));
+  exact_cells(static_cast<const ShortFloatBinner::Wide&>(binner),
+              reinterpret_cast<const std::byte*>(wide.data()), count, cells);
 }
 
 /// SearchBinner::cell() a stage at a time, so that all but the lookups is vectorised.
@@ -69,9 +101,14 @@ void to_cells(const AnyBinner& any, const std::byte* samples, std::size_t count,
               Prefetcher ahead) {
   const Binner binner = *std::get_if<Binner>(&any);
   constexpr std::size_t group_bytes = group_samples * sizeof(typename Binner::Bits);
-  for (; count >= group_samples; count -= group_samples) {
+  for (unsigned doubtful = 0; count >= group_samples; count -= group_samples) {
     ahead.pass(group_samples);
-    if (!guess_group(binner, samples, cells)) exact_cells(binner, samples, group_samples, cells);
+    if (doubtful < doubtful_in_a_row && guess_group(binner, samples, cells)) {
+      doubtful = 0;
+    } else {
+      exact_cells(binner, samples, group_samples, cells);
+      ++doubtful;
+    }
     samples += group_bytes;
     cells += group_samples;
   }
