@@ -8,3 +8,13 @@ if(COHIST_HAS_CUDA)
     gpu/record_counts.cu gpu/record_sums.cu gpu/record_values.cu gpu/replicated_table.cu
     gpu/select_rows.cu gpu/short_rows.cu gpu/sift.cu gpu/simple_tables.cu)
 endif()
+
+# Skylake and Cascade Lake decode a jump slowly if it touches a 32-byte boundary, and the loop over
+# narrow counters has a jump for each sample. Padding makes it a third faster there.
+include(CheckCXXCompilerFlag)
+set(pad_jumps -Wa,-mbranches-within-32B-boundaries)
+check_cxx_compiler_flag(${pad_jumps} COHIST_CAN_PAD_JUMPS)
+if(COHIST_CAN_PAD_JUMPS)
+  set_source_files_properties(cpu/private_table.cpp TARGET_DIRECTORY cohist PROPERTIES
+                              COMPILE_OPTIONS ${pad_jumps})
+endif()

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <numeric>
 
@@ -59,6 +60,37 @@ TEST_P(OnEachInstructionSet, LongRunsOfFewByteValuesAreExact) {
       engine.fill(histogram, input, {.split = Split::fixed(1), .threads = 1});
       ASSERT_TRUE(same_slots(slots_of(histogram), count_by_rule(histogram.axis(), input))) << mask;
     }
+  }
+}
+
+TEST_P(OnEachInstructionSet, NarrowAndWideCountersAddUp) {
+  const std::vector<std::uint8_t> bytes = random_bytes(600'007);
+  std::vector<std::uint16_t> shorts(bytes.size());
+  for (std::size_t index = 0; index < bytes.size(); ++index) {
+    const bool is_spread = index / 5000 % 2 == 0;
+    shorts[index] = static_cast<std::uint16_t>((bytes[index] & 0xf0) << (is_spread ? 8 : 4));
+  }
+  const std::vector<std::uint32_t> words(shorts.begin(), shorts.end());
+  for (const Samples& input : {samples(shorts), samples(words)}) {
+    Histogram histogram(Axis::integer(65536, 0, 65536));
+    Engine().fill(histogram, input, {.split = Split::fixed(1), .threads = 1});
+    ASSERT_TRUE(same_slots(slots_of(histogram), count_by_rule(histogram.axis(), input)));
+  }
+}
+
+TEST_P(OnEachInstructionSet, FloatsThatAreAllOnOrBesideAnEdgeAreExact) {
+  const Axis axis = Axis::regular(255, -1.3, 2.9, SampleType::f32);
+  std::vector<float> floats;
+  for (const std::uint8_t byte : random_bytes(20'011)) {
+    const auto edge = static_cast<float>(axis.edge(byte));
+    floats.insert(floats.end(), {edge, std::nextafter(edge, -9.F), std::nextafter(edge, 9.F)});
+  }
+  for (std::size_t index = 0; index < floats.size(); index += 997) floats[index] = NAN;
+  const std::vector<double> doubles(floats.begin(), floats.end());
+  for (const Samples& input : {samples(floats), samples(doubles)}) {
+    Histogram histogram(axis);
+    Engine().fill(histogram, input, cpu_only);
+    ASSERT_TRUE(same_slots(slots_of(histogram), count_by_rule(axis, input)));
   }
 }
 

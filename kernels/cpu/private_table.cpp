@@ -22,6 +22,16 @@ constexpr std::size_t stride_for(std::size_t cells) {
 // From here on the wide counters leave the L1 cache.
 constexpr Cell least_narrow_cells = 12'288;
 
+constexpr std::size_t probes = 8;
+constexpr std::size_t probe_step = block_samples / probes - 1;
+
+/// Shorts are loaded in pairs, which leaves the load units to the counters.
+template <class Index>
+[[gnu::always_inline]] inline std::uint32_t index_at(const std::byte* indices, std::size_t turn) {
+  if (sizeof(Index) == 4) return load<std::uint32_t>(indices, turn);
+  return load<std::uint32_t>(indices, turn / 2) >> turn % 2 * 16 & 0xffff;
+}
+
 /// Calls add(turn, index) for each index, where the turns go from 0 to 7.
 template <class Index, class Add>
 [[gnu::always_inline]] inline void for_each_index(const std::byte* indices, std::size_t count,
@@ -32,7 +42,7 @@ template <class Index, class Add>
     // Loading the indices first spares each load a check against the stores before it.
     std::array<std::size_t, 8> batch{};
 #pragma GCC unroll 8
-    for (std::size_t turn = 0; turn < 8; ++turn) batch[turn] = load<Index>(indices, turn);
+    for (std::size_t turn = 0; turn < 8; ++turn) batch[turn] = index_at<Index>(indices, turn);
 #pragma GCC unroll 8
     for (std::size_t turn = 0; turn < 8; ++turn) add(turn, batch[turn]);
   }
@@ -65,17 +75,30 @@ template <class Index>
 /// The hot index, if a few probes suggest that one makes up half of the block or more.
 template <class Index>
 std::optional<Index> hot_index(const std::byte* indices, std::size_t count) {
-  constexpr std::size_t probes = 8;
   if (count < block_samples) return std::nullopt;
   for (const Index candidate :
        {load<Index>(indices, 0), load<Index>(indices, block_samples / 2 + 1)}) {
     std::size_t hits = 0;
     for (std::size_t probe = 1; probe <= probes; ++probe) {
-      hits += load<Index>(indices, probe * (block_samples / probes - 1)) == candidate ? 1U : 0U;
+      hits += load<Index>(indices, probe * probe_step) == candidate ? 1U : 0U;
     }
     if (hits >= probes / 2) return candidate;
   }
   return std::nullopt;
+}
+
+/// Whether a few probes suggest that the wide counters in use fit the L1 cache, as with 12 bits of
+/// a camera's 16. They are then quicker than narrow ones.
+template <class Index>
+bool are_close(const std::byte* indices, std::size_t count) {
+  if (count < block_samples) return false;
+  Index least = load<Index>(indices, 0);
+  Index greatest = least;
+  for (std::size_t probe = 1; probe <= probes; ++probe) {
+    least = std::min(least, load<Index>(indices, probe * probe_step));
+    greatest = std::max(greatest, load<Index>(indices, probe * probe_step));
+  }
+  return static_cast<Cell>(greatest - least) < least_narrow_cells / 2;
 }
 
 }  // namespace
@@ -96,7 +119,8 @@ void PrivateTable::increment(const std::byte* indices, std::size_t count, Cell o
   std::uint32_t* const wide = counters() + offset;
   if (copies_ == 8) return increment_copies<Index, 8>(wide, stride_, indices, count, ahead);
   if (copies_ == 4) return increment_copies<Index, 4>(wide, stride_, indices, count, ahead);
-  if (narrow_.empty()) return increment_copies<Index, 1>(wide, stride_, indices, count, ahead);
+  if (narrow_.empty() || are_close<Index>(indices, count))
+    return increment_copies<Index, 1>(wide, stride_, indices, count, ahead);
   increment_narrow<Index>(narrow_.data() + offset, wide, indices, count, ahead);
 }
 
@@ -113,11 +137,13 @@ void PrivateTable::add_cells(Cell* cells, std::size_t count, const BlockLoops& l
   }
 }
 
-bool PrivateTable::add_shorts(const std::byte* shorts, std::size_t count, Cell offset,
+bool PrivateTable::takes_shorts(const std::byte* shorts, std::size_t count) const {
+  return copies_ > 1 || !hot_index<std::uint16_t>(shorts, count);
+}
+
+void PrivateTable::add_shorts(const std::byte* shorts, std::size_t count, Cell offset,
                               Prefetcher ahead) {
-  if (copies_ == 1 && hot_index<std::uint16_t>(shorts, count)) return false;
   increment<std::uint16_t>(shorts, count, offset, ahead);
-  return true;
 }
 
 void PrivateTable::add_bytes(const std::byte* bytes, std::size_t count) {

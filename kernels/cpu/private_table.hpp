@@ -20,10 +20,11 @@ class PrivateTable {
   /// May change `cells`.
   void add_cells(Cell* cells, std::size_t count, const BlockLoops& loops, Prefetcher ahead);
 
-  /// Takes 16-bit samples whose cells are their bits plus `offset`, unless one value is so common
-  /// that add_cells() is quicker.
-  [[nodiscard]] bool add_shorts(const std::byte* shorts, std::size_t count, Cell offset,
-                                Prefetcher ahead);
+  /// Not if one value is so common that add_cells() is quicker.
+  [[nodiscard]] bool takes_shorts(const std::byte* shorts, std::size_t count) const;
+
+  /// For 16-bit samples whose cells are their bits plus `offset`.
+  void add_shorts(const std::byte* shorts, std::size_t count, Cell offset, Prefetcher ahead);
   void add_bytes(const std::byte* bytes, std::size_t count);
 
   /// The first copy, which has more than 256 counters however few the cells.
