@@ -27,8 +27,9 @@ _SPOOL_BYTES_PER_SECOND = 1e9
 # A larger spool moves to a temporary file.
 _SPOOL_MEMORY_BYTES = 16 << 20
 
-# Fewer records are counted in less time than it takes to hand them to another thread.
+# Handing a block to another thread takes 0.1 ms, which a shorter count or read does not repay.
 _OVERLAPPED_RECORDS = 1 << 15
+_OVERLAPPED_READ_SECONDS = 3e-4
 
 
 class _Spool:
@@ -109,15 +110,17 @@ class Blocks:
         with ThreadPoolExecutor(1, "cohist") as helper:
             working: Future[None] | None = None
             for number, (region, pieces) in enumerate(self._blocks()):
+                read_seconds = time.perf_counter() - began
                 size = math.prod(part.stop - part.start for part in region)
                 if number == 0 and not is_last_pass and self._spool.file is None:
-                    spool = self._new_spool(size, time.perf_counter() - began)
+                    spool = self._new_spool(size, read_seconds)
                 if working is not None:
                     working.result()
-                if size >= _OVERLAPPED_RECORDS:
+                if size >= _OVERLAPPED_RECORDS and read_seconds >= _OVERLAPPED_READ_SECONDS:
                     working = helper.submit(take, region, pieces)
                 else:
                     take(region, pieces)
+                began = time.perf_counter()
             if working is not None:
                 working.result()
         if spool is not None:
