@@ -117,6 +117,28 @@ def cores(size: int) -> None:
             race(f"CPU only {title}", own, best, [array], wanted)
 
 
+def one_core(size: int) -> None:
+    """One thread beside OpenCV's one. COHIST_INSTRUCTION_SET=avx2 rules out AVX-512."""
+    peers.cv2.setNumThreads(1)
+    for title, case, array, wanted in plain_inputs(size // 16):
+        if case.dtype == "u2":
+            own = functools.partial(by_cohist, case, threads=1)
+            race(
+                f"One core {title}", own, {"OpenCV": peers.on_host(case)["OpenCV"]}, [array], wanted
+            )
+    peers.cv2.setNumThreads(peers.THREADS)
+
+
+def whole_floats(size: int) -> None:
+    """Whole numbers that are stored as floats, of which every one lies on an edge."""
+    for case in Case("f4", 4096), Case("f8", 4096):
+        part = tile(case, "image", size // COPIES // np.dtype(case.dtype).itemsize)
+        part = np.floor(part * case.bins) / case.bins
+        wanted = COPIES * np.histogram(part, case.bins, case.range)[0]
+        own = functools.partial(by_cohist, case)
+        race(f"NumPy {case} on edges", own, peers.on_host(case), [repeated(part)], wanted)
+
+
 def joint(size: int) -> None:
     case = Case("f4", 256)
 
@@ -203,7 +225,10 @@ def checked(histogram: Method, array: Any, case: Case, wanted: Any) -> None:
     np.testing.assert_array_equal(histogram(array, case.bins, case.range)[0].compute(), wanted)
 
 
-SUITES = {suite.__name__: suite for suite in (plain, cores, joint, weighted, frames, cluster)}
+SUITES = {
+    suite.__name__: suite
+    for suite in (plain, cores, one_core, whole_floats, joint, weighted, frames, cluster)
+}
 
 
 if __name__ == "__main__":
