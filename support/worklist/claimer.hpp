@@ -78,8 +78,7 @@ class Claimer {
       last_chunks_ = 0;
     }
     const SidePace own = side.own->pace(side.workers);
-    const SidePace other =
-        side.other_workers > 0 ? side.other->pace(side.other_workers) : SidePace{};
+    const SidePace other = side.other->pace(side.other_workers);
     turn.cpu = for_gpu_ ? other : own;
     turn.gpu = for_gpu_ ? own : other;
     return turn;

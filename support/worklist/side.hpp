@@ -18,9 +18,12 @@ struct SideProgress {
   std::uint64_t last_chunks = 0;
   std::uint64_t rate_bits = 0;  ///< SidePace::rate as a double
 
+  /// All zero if the side has no workers on the reader's list. Choosing between a load and zero
+  /// would meet the compiler fault that tests/check_schedule.py describes.
   [[nodiscard]] COHIST_PORTABLE SidePace pace(std::uint64_t workers) {
-    const auto rate = static_cast<float>(std::bit_cast<double>(system_acquire(rate_bits)));
-    return {workers, rate, system_load(last_chunks)};
+    const std::uint64_t mask = 0 - lesser(workers, std::uint64_t{1});
+    const auto rate = static_cast<float>(std::bit_cast<double>(system_acquire(rate_bits) & mask));
+    return {workers, rate, system_load(last_chunks) & mask};
   }
 };
 
