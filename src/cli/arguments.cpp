@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 #include <limits>
+#include <memory>
 #include <string>
 
 #include "cohist/error.hpp"
@@ -212,7 +213,7 @@ class Flags {
 
  private:
   CLI::App* command_;
-  const char* heading_ = "Options";
+  std::string heading_ = CLI::OptionDefaults().get_group();
 };
 
 CLI::App* declare_count(CLI::App& app, CountRequest& request) {
@@ -480,6 +481,19 @@ CLI::App* declare_help(CLI::App& app, HelpRequest& request) {
   return command;
 }
 
+/// Prints the examples as they are written. CLI11 2.5 and later would wrap them as prose.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  std::string make_footer(const CLI::App* /*command*/) const override { return {}; }
+
+  std::string make_help(const CLI::App* command, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string help = Formatter::make_help(command, std::move(name), mode);
+    help.erase(help.find_last_not_of('\n') + 1);
+    return help + (command->get_footer().empty() ? "" : "\n\n") + command->get_footer() + "\n";
+  }
+};
+
 std::vector<CommandHelp> describe_commands(const CLI::App& app) {
   std::vector<CommandHelp> commands;
   for (const CLI::App* command : app.get_subcommands({})) {
@@ -528,6 +542,7 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
   CLI::App app("Exact histograms, counted by CPU threads and GPU blocks together.", "cohist");
   app.set_version_flag("--version", "cohist " + std::string(version()));
   app.require_subcommand(0, 1);
+  app.formatter(std::make_shared<HelpFormatter>());
   CountRequest count;
   StatsRequest stats;
   SavedRequest saved;
