@@ -137,7 +137,7 @@ class Axis:
     def centers(self) -> NDArray[np.float64]:
         """Halfway between each bin's edges."""
         halves = self.edges.astype(float) / 2
-        return halves[:-1] + halves[1:]
+        return np.asarray(halves[:-1] + halves[1:])
 
     def _large_edges(self) -> NDArray[Any] | None:
         lo, hi = self._compiled.edge(0), self._compiled.edge(len(self))

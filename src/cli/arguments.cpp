@@ -514,6 +514,18 @@ std::vector<CommandHelp> describe_commands(const CLI::App& app) {
   return commands;
 }
 
+std::string help_text(const CLI::App& app, const HelpRequest& request) {
+  const std::vector<CommandHelp> commands = describe_commands(app);
+  if (request.man) return man_page(app.get_description(), commands);
+  if (request.completion) return bash_completion(commands);
+  if (request.command.empty())
+    return HelpFormatter().make_help(&app, app.get_name(), CLI::AppFormatMode::Normal);
+  std::vector<std::string_view> names(commands.size());
+  std::ranges::transform(commands, names.begin(), &CommandHelp::name);
+  (void)report::index_of_name("COMMAND", request.command, names);
+  return app.get_subcommand(request.command)->help(app.get_name());
+}
+
 /// Whether the command was given nothing to read, but standard input is a pipe or a file.
 bool should_read_pipe(const CLI::App& command) {
   struct stat input {};
@@ -599,16 +611,7 @@ std::function<int()> parse(const std::vector<std::string>& arguments,
     return [sweep] { return run_sweep(sweep); };
   }
   if (resumed_folder) throw Error(*resumed_folder + " does not record a sweep");
-  if (help.man) return printing(man_page(app.get_description(), describe_commands(app)));
-  if (help.completion) return printing(bash_completion(describe_commands(app)));
-  if (helping->parsed() && help.command.empty()) return parse({"--help"}, {});
-  if (helping->parsed()) {
-    const std::vector<CommandHelp> commands = describe_commands(app);
-    std::vector<std::string_view> names(commands.size());
-    std::ranges::transform(commands, names.begin(), &CommandHelp::name);
-    (void)report::index_of_name("COMMAND", help.command, names);
-    return parse({help.command, "--help"}, {});
-  }
+  if (helping->parsed()) return printing(help_text(app, help));
   if (reads_pipe()) return parse_with_pipe();
   if (counting->parsed()) return [count] { return run_count(count); };
   if (measuring->parsed()) return [stats] { return run_stats(stats); };

@@ -119,23 +119,27 @@ void Runner::measure(const std::vector<Point>& points, RunsFile& file,
          shuffled_order(tasks.size(), random_bits(procedure_.seed, round))) {
       Task& task = tasks[index];
       if (task.repetitions.erase(round) == 0) continue;
-      // The last point has left its own plan, kernel and caches behind.
-      if (const auto result = run_or_skip(task, std::min(procedure_.warm_ups, 1U))) {
-        const Report& report = result->report;
-        Run made_run{task.point,
-                     round,
-                     std::round(report.seconds * 1e9) / 1e9,
-                     cpu_share(task.point, report, result->histogram),
-                     sides_of(report),
-                     std::string(report::name_of(report.worklist)),
-                     imbalance_of(report)};
-        if (gpu_energy_ || cpu_energy_) add_energy(made_run, *result);
-        file.append(made_run);
-      }
+      if (const std::optional timed = repeat(task, round)) file.append(*timed);
       tell_progress();
     }
   }
   load_.set(0);
+}
+
+std::optional<Run> Runner::repeat(Task& task, unsigned repetition) {
+  // The last point has left its own plan, kernel and caches behind.
+  const std::optional result = run_or_skip(task, std::min(procedure_.warm_ups, 1U));
+  if (!result) return std::nullopt;
+  const Report& report = result->report;
+  Run made{task.point,
+           repetition,
+           std::round(report.seconds * 1e9) / 1e9,
+           cpu_share(task.point, report, result->histogram),
+           sides_of(report),
+           std::string(report::name_of(report.worklist)),
+           imbalance_of(report)};
+  if (gpu_energy_ || cpu_energy_) add_energy(made, *result);
+  return made;
 }
 
 Progress Runner::progress_of(const std::vector<Task>& tasks, std::size_t runs_done) {

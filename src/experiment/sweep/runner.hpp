@@ -60,6 +60,7 @@ class Runner {
   static Progress progress_of(const std::vector<Task>& tasks, std::size_t runs_done);
   Result run(const Point& point, unsigned untimed_runs, bool traced);
   std::optional<Result> run_or_skip(Task& task, unsigned untimed_runs);
+  std::optional<Run> repeat(Task& task, unsigned repetition);
   [[nodiscard]] Options prepare(const Point& point);
   Report fill(Histogram& histogram, const Samples& samples, const Options& options,
               std::optional<double> load_after);
