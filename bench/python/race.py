@@ -119,6 +119,8 @@ def cores(size: int) -> None:
 
 def one_core(size: int) -> None:
     """One thread beside OpenCV's one. COHIST_INSTRUCTION_SET=avx2 rules out AVX-512."""
+    if not peers.cv2:
+        return
     peers.cv2.setNumThreads(1)
     for title, case, array, wanted in plain_inputs(size // 16):
         if case.dtype == "u2":
