@@ -80,7 +80,7 @@ void make_options(Options* options, std::optional<double> alpha, std::optional<u
 }
 
 /// As nested tuples, in the order of the fields.
-nb::tuple describe(const Report& report) {
+nb::tuple describe_report(const Report& report) {
   nb::list workers;
   for (const WorkerReport& worker : report.workers) {
     workers.append(nb::make_tuple(static_cast<int>(worker.kind), worker.index, worker.samples,
@@ -108,7 +108,9 @@ void bind_engine(nb::module_& module) {
       .def("__init__", make_options, "alpha"_a.none(), "threads"_a.none(), "devices"_a.none(),
            "worklist"_a.none(), "blocks"_a.none(), "block_threads"_a.none(), "chunk_bytes"_a.none(),
            "policy"_a.none(), "kernel"_a.none(), "partition"_a, "trace"_a);
-  nb::class_<Report>(module, "Report").def_ro("note", &Report::note).def("describe", describe);
+  nb::class_<Report>(module, "Report")
+      .def_ro("note", &Report::note)
+      .def("describe", describe_report);
   nb::class_<Engine>(module, "Engine")
       .def(nb::init())
       .def("fill", fill)

@@ -15,7 +15,7 @@ struct Tensor {
   nb::ndarray<nb::ro> array;
 };
 
-nb::tuple describe(const Tensor& tensor) {
+nb::tuple describe_tensor(const Tensor& tensor) {
   const nb::ndarray<nb::ro>& array = tensor.array;
   const nb::dlpack::dtype type = array.dtype();
   return nb::make_tuple(reinterpret_cast<std::uintptr_t>(array.data()),
@@ -48,7 +48,7 @@ void* buffer_of(nb::handle array) {
 void bind_memory(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def(nb::init<nb::ndarray<nb::ro>>())
-      .def("describe", describe);
+      .def("describe", describe_tensor);
   module.def("address_of",
              [](nb::handle array) { return reinterpret_cast<std::uintptr_t>(buffer_of(array)); });
   module.def("pinned_bytes", pinned_bytes);

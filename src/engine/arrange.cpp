@@ -10,6 +10,7 @@
 #include "cohist/error.hpp"
 #include "src/core/sample_values.hpp"
 #include "src/core/slots.hpp"
+#include "support/require.hpp"
 
 namespace cohist::engine {
 namespace {
@@ -21,9 +22,7 @@ using kernels::RecordLayout;
 // Far beyond any memory, and leaves room for sums of offsets.
 constexpr double max_bytes = 0x1p62;
 
-void require(bool holds, const char* fault) {
-  if (!holds) throw InvalidArgument(fault);
-}
+using support::require;
 
 std::string text_of(std::span<const std::uint64_t> shape) {
   std::string text = "(";

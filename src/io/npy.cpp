@@ -14,7 +14,7 @@
 namespace cohist::io {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view npy_magic = "\x93NUMPY";
 
 [[noreturn]] void damaged(std::string_view fault) {
   throw Error(fmt::format("the .npy header is damaged: {}; copy or save it again", fault));
@@ -116,9 +116,9 @@ NpyLayout parse_npy(std::string_view file) {
   const auto need = [&](std::size_t bytes) {
     if (file.size() < bytes) throw Error("the file is truncated: it ends inside the .npy header");
   };
-  constexpr std::size_t length_at = magic.size() + 2;
+  constexpr std::size_t length_at = npy_magic.size() + 2;
   need(length_at);
-  const auto major = static_cast<unsigned char>(file[magic.size()]);
+  const auto major = static_cast<unsigned char>(file[npy_magic.size()]);
   if (major < 1 || major > 3) {
     throw Error(fmt::format(".npy format version {} is not supported, only 1 to 3", major));
   }
@@ -144,8 +144,8 @@ std::string npy_header(DataType data_type, const std::vector<std::uint64_t>& sha
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({},), }}",
                                  order, type_code(data_type.type), fmt::join(shape, ", "));
   // The data starts on a multiple of 64 bytes.
-  text.append(63 - (magic.size() + 4 + text.size()) % 64, ' ').push_back('\n');
-  return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() & 0xff) +
+  text.append(63 - (npy_magic.size() + 4 + text.size()) % 64, ' ').push_back('\n');
+  return std::string(npy_magic) + '\1' + '\0' + static_cast<char>(text.size() & 0xff) +
          static_cast<char>(text.size() >> 8) + text;
 }
 

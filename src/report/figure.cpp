@@ -11,8 +11,8 @@
 namespace cohist::report {
 namespace {
 
-constexpr double top = 16;
-constexpr double bottom = 296;
+constexpr double bars_top = 16;
+constexpr double bars_bottom = 296;
 constexpr double plot_width = 460;
 constexpr double font_size = figure_font_size;
 constexpr double letter_width = 7.6;
@@ -21,7 +21,7 @@ constexpr double letter_width = 7.6;
 constexpr std::size_t most_bars = 1024;
 
 // More would hide each other, or the bars.
-constexpr std::size_t most_channels = 16;
+constexpr std::size_t most_drawn_channels = 16;
 constexpr std::size_t most_error_bars = 256;
 
 std::string_view colour_of(const std::string& name, std::size_t index) {
@@ -75,8 +75,9 @@ class Figure {
     for (std::size_t index = 0; index < series_.size(); ++index) steps(index);
     frame();
     const double width = legend() + 20;
-    return svg_.finish(width, std::max(bottom + 52, top + 18 * static_cast<double>(series_.size())),
-                       "Histogram of " + result_.labels.front(), view_.title);
+    return svg_.finish(
+        width, std::max(bars_bottom + 52, bars_top + 18 * static_cast<double>(series_.size())),
+        "Histogram of " + result_.labels.front(), view_.title);
   }
 
  private:
@@ -128,7 +129,7 @@ class Figure {
     const Number above = std::max(count, y_bottom_);
     const Number part = view_.log_y ? std::log(above / y_bottom_) / std::log(y_top_ / y_bottom_)
                                     : (above - y_bottom_) / (y_top_ - y_bottom_);
-    return bottom - static_cast<double>(part) * (bottom - top);
+    return bars_bottom - static_cast<double>(part) * (bars_bottom - bars_top);
   }
 
   void steps(std::size_t index) {
@@ -160,17 +161,17 @@ class Figure {
   }
 
   void frame() {
-    svg_.line({{left_, top}, {left_, bottom}, {left_ + plot_width, bottom}}, {});
+    svg_.line({{left_, bars_top}, {left_, bars_bottom}, {left_ + plot_width, bars_bottom}}, {});
     for (const Number tick : y_ticks_) draw_y_tick(svg_, {left_, y_of(tick)}, count_label(tick));
     rightmost_ =
-        draw_x_axis(svg_, scale_, {left_, bottom}, plot_width, result_.labels.front()) - 16;
+        draw_x_axis(svg_, scale_, {left_, bars_bottom}, plot_width, result_.labels.front()) - 16;
     std::string title = values_.are_counts() ? "count" : "weight";
     if (view_.cumulative) {
       title = "cumulative " + title;
     } else if (bins_each_ > 1) {
       title += fmt::format(" per {} bins", grouped(bins_each_));
     }
-    draw_y_title(svg_, {17, (top + bottom) / 2}, title);
+    draw_y_title(svg_, {17, (bars_top + bars_bottom) / 2}, title);
   }
 
   /// Returns where the picture ends on the right.
@@ -179,7 +180,7 @@ class Figure {
     double end = std::max(rightmost_, left_ + plot_width);
     for (std::size_t index = 0; const Channel& channel : result_.channels) {
       if (channel.name.empty()) continue;
-      const double y = top + 8 + 18 * static_cast<double>(index);
+      const double y = bars_top + 8 + 18 * static_cast<double>(index);
       svg_.line({{start, y}, {start + 18, y}}, {colour_of(channel.name, index++), 2});
       svg_.text({start + 24, y + 4.5}, channel.name, {.size = font_size});
       end = std::max(end, start + 12 + text_width(channel.name));
@@ -204,7 +205,7 @@ class Figure {
 }  // namespace
 
 std::string draw_figure(const Result& result, const View& view) {
-  if (result.channels.size() <= most_channels) return Figure(result, view).draw();
+  if (result.channels.size() <= most_drawn_channels) return Figure(result, view).draw();
   return draw_figure(result.summed(), view);
 }
 

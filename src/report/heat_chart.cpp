@@ -13,8 +13,8 @@
 namespace cohist::report {
 namespace {
 
-constexpr std::size_t most_rows = 24;
-constexpr std::size_t least_rows = 4;
+constexpr std::size_t most_heat_rows = 24;
+constexpr std::size_t least_heat_rows = 4;
 constexpr std::size_t most_columns = 72;
 constexpr std::size_t max_patch_width = 8;
 constexpr std::size_t max_patch_height = 3;
@@ -39,8 +39,9 @@ class HeatChart {
       : result_(result),
         view_(view),
         screen_(screen),
-        height_(std::clamp(screen.rows, other_lines + least_rows, other_lines + most_rows) -
-                other_lines),
+        height_(
+            std::clamp(screen.rows, other_lines + least_heat_rows, other_lines + most_heat_rows) -
+            other_lines),
         ticks_(Scale(result.layout().axes[1], true).ticks(height_ / 3)),
         margin_(margin_for(ticks_)),
         room_(std::max(screen.columns, margin_ + 10) - margin_ - 2),

@@ -15,9 +15,9 @@
 namespace cohist::report {
 namespace {
 
-constexpr double top = 16;
+constexpr double map_top = 16;
 constexpr double side = 384;
-constexpr double bottom = top + side;
+constexpr double map_bottom = map_top + side;
 constexpr double key_width = 14;
 
 constexpr std::size_t most_patches = 256;
@@ -38,13 +38,18 @@ class HeatFigure {
   std::string draw() {
     patches();
     const double right = left_ + side;
-    svg_.line({{left_, top}, {left_, bottom}, {right, bottom}, {right, top}, {left_, top}}, {});
-    draw_x_axis(svg_, across_, {left_, bottom}, side, result_.labels[0]);
+    svg_.line({{left_, map_top},
+               {left_, map_bottom},
+               {right, map_bottom},
+               {right, map_top},
+               {left_, map_top}},
+              {});
+    draw_x_axis(svg_, across_, {left_, map_bottom}, side, result_.labels[0]);
     for (const Scale::Tick& tick : up_.ticks(8))
-      draw_y_tick(svg_, {left_, bottom - side * tick.place}, tick.label);
-    draw_y_title(svg_, {17, top + side / 2}, result_.labels[1]);
+      draw_y_tick(svg_, {left_, map_bottom - side * tick.place}, tick.label);
+    draw_y_title(svg_, {17, map_top + side / 2}, result_.labels[1]);
     const double width = key(right + 24) + 12;
-    return svg_.finish(width, bottom + 52,
+    return svg_.finish(width, map_bottom + 52,
                        fmt::format("Histogram of {} and {}", result_.labels[0], result_.labels[1]),
                        heading_);
   }
@@ -62,7 +67,8 @@ class HeatFigure {
                                 std::min<std::size_t>(column * map_.column_bins, bins[0]));
     };
     const auto y_of = [&](std::size_t row) {
-      return bottom - side * up_.place_of_edge(std::min<std::size_t>(row * map_.row_bins, bins[1]));
+      return map_bottom -
+             side * up_.place_of_edge(std::min<std::size_t>(row * map_.row_bins, bins[1]));
     };
     std::array<std::vector<Box>, levels + 1> boxes;
     for (std::size_t row = 0; row < map_.rows; ++row) {
@@ -88,7 +94,7 @@ class HeatFigure {
   /// Returns where it ends on the right.
   double key(double left) {
     for (std::size_t level = 0; level < levels; ++level) {
-      const double y = bottom - side * static_cast<double>(level) / levels;
+      const double y = map_bottom - side * static_cast<double>(level) / levels;
       svg_.boxes({{{left, y - side / levels}, {left + key_width, y}}}, colour_of(level));
     }
     const Values values(map_.total.histogram);
@@ -98,7 +104,7 @@ class HeatFigure {
       const Number sum = values.are_reals() ? map_.sum_at(part) : std::round(map_.sum_at(part));
       const std::string label = values.short_text(sum);
       if (std::exchange(previous, label) == label) continue;
-      svg_.text({left + key_width + 6, bottom - side * map_.shade_of(sum) + 4.5}, label,
+      svg_.text({left + key_width + 6, map_bottom - side * map_.shade_of(sum) + 4.5}, label,
                 {.size = figure_font_size});
       right = std::max(right, left + key_width + 6 + text_width(label));
     }
@@ -107,7 +113,7 @@ class HeatFigure {
       title += fmt::format(" per {} x {} bins", grouped(map_.column_bins), grouped(map_.row_bins));
     }
     if (result_.channels.size() > 1 || result_.labels.size() > 2) title += ", all else summed";
-    draw_y_title(svg_, {right + 20, top + side / 2}, title);
+    draw_y_title(svg_, {right + 20, map_top + side / 2}, title);
     return right + 20;
   }
 

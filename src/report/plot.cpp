@@ -13,11 +13,11 @@ namespace {
 
 using enum Series::Style;
 
-constexpr double left = 64;
-constexpr double right = 604;
-constexpr double top = 64;
-constexpr double bottom = 384;
-constexpr double letter_width = 6.8;
+constexpr double plot_left = 64;
+constexpr double plot_right = 604;
+constexpr double plot_top = 64;
+constexpr double plot_bottom = 384;
+constexpr double legend_letter_width = 6.8;
 constexpr double legend_row = 19;
 
 std::string_view colour_of(const Series& series) {
@@ -38,7 +38,7 @@ double highest(const Plot& plot) {
 }
 
 double width_of(std::string_view text) {
-  return letter_width * static_cast<double>(text.size());
+  return legend_letter_width * static_cast<double>(text.size());
 }
 
 class Painter {
@@ -50,47 +50,49 @@ class Painter {
     const double span = plot.ticks.back().x - plot.ticks.front().x;
     const double margin = bar_series_ > 0 || span == 0 ? 0.5 : span * 0.03;
     first_x_ = plot.ticks.front().x - margin;
-    pixels_per_x_ = (right - left) / (span + 2 * margin);
+    pixels_per_x_ = (plot_right - plot_left) / (span + 2 * margin);
   }
 
   std::string paint() {
     axes();
-    double width = right + 20;
-    double legend_y = top + 6;
+    double width = plot_right + 20;
+    double legend_y = plot_top + 6;
     for (const Series& series : plot_.series) {
       draw(series);
       if (series.name.empty()) continue;
       legend_entry(series, legend_y);
       legend_y += legend_row;
-      width = std::max(width, right + 60 + width_of(series.name));
+      width = std::max(width, plot_right + 60 + width_of(series.name));
     }
-    width = std::max(width, left + 0.9 * width_of(plot_.subtitle));
-    return svg_.finish(width, std::max(bottom + 54, legend_y), plot_.title);
+    width = std::max(width, plot_left + 0.9 * width_of(plot_.subtitle));
+    return svg_.finish(width, std::max(plot_bottom + 54, legend_y), plot_.title);
   }
 
  private:
-  [[nodiscard]] double x_of(double x) const { return left + (x - first_x_) * pixels_per_x_; }
+  [[nodiscard]] double x_of(double x) const { return plot_left + (x - first_x_) * pixels_per_x_; }
   [[nodiscard]] double y_of(double y) const {
-    return bottom - y / y_ticks_.back() * (bottom - top);
+    return plot_bottom - y / y_ticks_.back() * (plot_bottom - plot_top);
   }
 
   void axes() {
-    svg_.text({left, 26}, plot_.title, {.size = 16});
-    svg_.text({left, 45}, plot_.subtitle, {.colour = "#666"});
+    svg_.text({plot_left, 26}, plot_.title, {.size = 16});
+    svg_.text({plot_left, 45}, plot_.subtitle, {.colour = "#666"});
     for (const double tick : y_ticks_) {
-      svg_.line({{left, y_of(tick)}, {right, y_of(tick)}}, {tick == 0 ? "#333" : "#e4e4e4"});
-      svg_.text({left - 8, y_of(tick) + 4}, fmt::format("{:g}", tick), {Anchor::end});
+      svg_.line({{plot_left, y_of(tick)}, {plot_right, y_of(tick)}},
+                {tick == 0 ? "#333" : "#e4e4e4"});
+      svg_.text({plot_left - 8, y_of(tick) + 4}, fmt::format("{:g}", tick), {Anchor::end});
     }
     double free_from = 0;
     for (const Tick& tick : plot_.ticks) {
       const double x = x_of(tick.x);
-      svg_.line({{x, bottom}, {x, bottom + 4}}, {});
+      svg_.line({{x, plot_bottom}, {x, plot_bottom + 4}}, {});
       if (x - width_of(tick.label) / 2 < free_from) continue;
-      svg_.text({x, bottom + 19}, tick.label, {Anchor::middle});
+      svg_.text({x, plot_bottom + 19}, tick.label, {Anchor::middle});
       free_from = x + width_of(tick.label) / 2 + 6;
     }
-    svg_.text({(left + right) / 2, bottom + 42}, plot_.x_label, {Anchor::middle, 13});
-    svg_.text({18, (top + bottom) / 2}, plot_.y_label,
+    svg_.text({(plot_left + plot_right) / 2, plot_bottom + 42}, plot_.x_label,
+              {Anchor::middle, 13});
+    svg_.text({18, (plot_top + plot_bottom) / 2}, plot_.y_label,
               {.anchor = Anchor::middle, .size = 13, .upright = true});
   }
 
@@ -106,8 +108,8 @@ class Painter {
         interval(at.x, point, colour_of(series));
         svg_.dot(path.emplace_back(at), colour_of(series));
       } else {
-        svg_.line({{left, at.y}, {right, at.y}}, stroke_of(series));
-        interval(right + 4, point, colour_of(series));
+        svg_.line({{plot_left, at.y}, {plot_right, at.y}}, stroke_of(series));
+        interval(plot_right + 4, point, colour_of(series));
       }
     }
     if (path.size() > 1) svg_.line(path, stroke_of(series));
@@ -118,7 +120,7 @@ class Painter {
     const double width = std::min(0.8 * pixels_per_x_ / bar_series_, 80.0);
     const double centre = x_of(point.x) + (bars_drawn_ - (bar_series_ - 1) / 2) * width;
     svg_.box({centre - width / 2 + 1, y_of(point.y)}, std::max(width - 2, 1.0),
-             bottom - y_of(point.y), colour);
+             plot_bottom - y_of(point.y), colour);
     interval(centre, point, "#333");
     const std::string value = rate_text(point.y);
     if (width_of(value) < width)
@@ -134,7 +136,7 @@ class Painter {
   }
 
   void legend_entry(const Series& series, double y) {
-    const Position centre{right + 32, y};
+    const Position centre{plot_right + 32, y};
     if (series.style == bars) {
       svg_.box({centre.x - 7, y - 6}, 14, 12, colour_of(series));
     } else if (series.style == star) {
@@ -143,7 +145,7 @@ class Painter {
       svg_.line({{centre.x - 12, y}, {centre.x + 12, y}}, stroke_of(series));
       if (series.style == line) svg_.dot(centre, colour_of(series));
     }
-    svg_.text({right + 52, y + 4}, series.name);
+    svg_.text({plot_right + 52, y + 4}, series.name);
   }
 
   const Plot& plot_;

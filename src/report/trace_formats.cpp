@@ -12,9 +12,9 @@
 namespace cohist::report {
 namespace {
 
-constexpr double left = 84;
-constexpr double right = 864;
-constexpr double top = 82;
+constexpr double lanes_left = 84;
+constexpr double lanes_right = 864;
+constexpr double lanes_top = 82;
 constexpr double lane_height = 15;
 
 std::string_view colour_of(Activity activity) {
@@ -36,8 +36,8 @@ double end_of(std::span<const Lane> lanes) {
 /// Spans of under a pixel would vanish. A thread's claims are drawn as notches, and then any merge.
 void draw_lane(Svg& svg, const Lane& lane, double y, double height, double pixels_per_second) {
   const auto draw = [&](Activity activity, double start, double end, double part) {
-    svg.box({left + start * pixels_per_second, y}, std::max((end - start) * pixels_per_second, 0.7),
-            height * part, colour_of(activity));
+    svg.box({lanes_left + start * pixels_per_second, y},
+            std::max((end - start) * pixels_per_second, 0.7), height * part, colour_of(activity));
   };
   const auto is_thin = [&](const Span& span) {
     return (span.end - span.start) * pixels_per_second < 0.5;
@@ -88,23 +88,24 @@ std::string chrome_trace(std::span<const Lane> lanes) {
 
 std::string draw_timeline(std::span<const Lane> lanes, std::string_view subtitle) {
   const double end = end_of(lanes);
-  const double pixels_per_second = (right - left) / end;
+  const double pixels_per_second = (lanes_right - lanes_left) / end;
   Svg svg;
-  svg.text({left, 26}, "One run", {.size = 16});
-  svg.text({left, 45}, subtitle, {.colour = "#666"});
+  svg.text({lanes_left, 26}, "One run", {.size = 16});
+  svg.text({lanes_left, 45}, subtitle, {.colour = "#666"});
   for (std::size_t index = 0; const std::string_view name : all_names(Activity{})) {
-    const double x = left + 84 * static_cast<double>(index);
+    const double x = lanes_left + 84 * static_cast<double>(index);
     svg.box({x, 57}, 12, 12, colour_of(static_cast<Activity>(index++)));
     svg.text({x + 17, 67}, name);
   }
 
   const auto blocks = static_cast<double>(std::ranges::count_if(lanes, is_block));
   const double block_height = std::clamp(100 / std::max(blocks, 1.0), 1.0, lane_height);
-  double y = top;
+  double y = lanes_top;
   bool among_blocks = false;
   for (const Lane& lane : lanes) {
     if (!is_block(lane) || !among_blocks) {
-      svg.text({left - 8, y + 11}, is_block(lane) ? "its blocks" : lane.name, {Anchor::end, 11});
+      svg.text({lanes_left - 8, y + 11}, is_block(lane) ? "its blocks" : lane.name,
+               {Anchor::end, 11});
     }
     among_blocks = is_block(lane);
     const double height = among_blocks ? block_height : lane_height;
@@ -112,15 +113,16 @@ std::string draw_timeline(std::span<const Lane> lanes, std::string_view subtitle
     y += height;
   }
 
-  svg.line({{left, y + 3}, {right, y + 3}}, {});
+  svg.line({{lanes_left, y + 3}, {lanes_right, y + 3}}, {});
   for (const double milliseconds : round_ticks(end * 1e3)) {
-    const double x = left + milliseconds * 1e-3 * pixels_per_second;
-    if (x > right) break;
+    const double x = lanes_left + milliseconds * 1e-3 * pixels_per_second;
+    if (x > lanes_right) break;
     svg.line({{x, y + 3}, {x, y + 7}}, {});
     svg.text({x, y + 21}, fmt::format("{:g}", milliseconds), {Anchor::middle});
   }
-  svg.text({(left + right) / 2, y + 40}, "milliseconds since the call began", {Anchor::middle, 13});
-  return svg.finish(right + 20, y + 52, "One run");
+  svg.text({(lanes_left + lanes_right) / 2, y + 40}, "milliseconds since the call began",
+           {Anchor::middle, 13});
+  return svg.finish(lanes_right + 20, y + 52, "One run");
 }
 
 }  // namespace cohist::report

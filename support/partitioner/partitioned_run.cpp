@@ -6,6 +6,7 @@
 #include "support/host.hpp"
 #include "support/limits.hpp"
 #include "support/policy_choice.hpp"
+#include "support/require.hpp"
 
 namespace cohist::support {
 namespace {
@@ -15,10 +16,6 @@ constexpr std::uint64_t max_items = std::uint64_t{1} << 44;
 
 // The last chunk of the slowest worker is then a small part of the run.
 constexpr std::uint64_t chunks_per_worker = 128;
-
-void require(bool holds, const char* message) {
-  if (!holds) throw InvalidArgument(message);
-}
 
 /// Nothing is known of the time that a chunk takes, so leases are measured in workers. A side
 /// commits itself to a 16th of the list at most, since the work may be uneven along it.

@@ -8,13 +8,12 @@
 #include "cohist/error.hpp"
 #include "support/limits.hpp"
 #include "support/policy_choice.hpp"
+#include "support/require.hpp"
 
 namespace cohist::engine {
 namespace {
 
-void require(bool holds, const char* message) {
-  if (!holds) throw InvalidArgument(message);
-}
+using support::require;
 
 void check_limits(const Options& options, std::size_t sample_bytes) {
   require(options.threads.value_or(0) <= support::max_threads, "threads must be at most 1024");

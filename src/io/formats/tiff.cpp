@@ -17,7 +17,7 @@ namespace cohist::io {
 namespace {
 
 // Decoded. A piece may cost its handle the reading of a directory.
-constexpr std::uint64_t piece_bytes = 2 << 20;
+constexpr std::uint64_t decoded_piece_bytes = 2 << 20;
 
 constexpr std::uint32_t gdal_no_data_tag = 42113;
 
@@ -72,8 +72,8 @@ class TiffSource final : public Source {
     if (next_block_ == (*layers_)[layer_].page.blocks() && !turn_plane()) return {};
     const TiffPage& page = (*layers_)[layer_].page;
     const std::uint32_t first = next_block_;
-    next_block_ += static_cast<std::uint32_t>(
-        std::clamp<std::uint64_t>(piece_bytes / page.block_bytes(), 1, page.blocks() - first));
+    next_block_ += static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
+        decoded_piece_bytes / page.block_bytes(), 1, page.blocks() - first));
     std::uint64_t stored = 0;
     for (std::uint32_t block = first; block < next_block_; ++block)
       stored += page.stored_bytes(tiff_, plane_, block);

@@ -13,7 +13,7 @@ namespace {
 
 using enum Cell::Kind;
 
-constexpr std::string_view digits = "0123456789";
+constexpr std::string_view decimal_digits = "0123456789";
 constexpr std::string_view no_break_space = "\xc2\xa0";
 constexpr std::string_view narrow_space = "\xe2\x80\xaf";
 constexpr std::string_view minus_sign = "\xe2\x88\x92";
@@ -45,7 +45,7 @@ bool is_grouped(std::string_view text, char mark) {
   if (text.size() < 5 || text.size() % 4 == 0 || text.front() == '0') return false;
   for (std::size_t index = 0; index < text.size(); ++index) {
     const bool between = (text.size() - index) % 4 == 0;
-    if (between ? text[index] != mark : digits.find(text[index]) == std::string_view::npos)
+    if (between ? text[index] != mark : decimal_digits.find(text[index]) == std::string_view::npos)
       return false;
   }
   return true;
