@@ -11,6 +11,7 @@ set(COHIST_CUDA AUTO CACHE STRING
     "Build for GPUs: ON, OFF, AUTO if nvcc is found, or NATIVE if a GPU is found too")
 set(COHIST_WITHOUT "" CACHE STRING "File formats to leave out, of PNG;JPEG;TIFF;CSV")
 set(COHIST_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+set(COHIST_BATCH 16 CACHE STRING "Source files to compile as one, or 0 for all of a target")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -32,7 +33,6 @@ else()
 endif()
 add_library(cohist::cohist ALIAS cohist)
 cohist_target_defaults(cohist)
-cohist_precompile(cohist)
 target_compile_definitions(cohist PRIVATE COHIST_VERSION="${PROJECT_VERSION}")
 target_include_directories(cohist PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -1,6 +1,11 @@
 # The compiler settings of every target in this project.
 function(cohist_target_defaults target)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+                        OPTIMIZE_DEPENDENCIES ON)
+  # Most of a file's time goes on the standard templates, which files in a batch share.
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${COHIST_BATCH})
+  endif()
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
   # Edges must round as NumPy's do, so nothing may be fused. Nothing here reads floating-point
@@ -18,12 +23,4 @@ function(cohist_target_defaults target)
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${cxx}>"
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${cuda}>")
-endfunction()
-
-# Parsing the standard headers is a third of the time that most files take.
-function(cohist_precompile target)
-  set(headers algorithm array atomic chrono cmath functional memory mutex optional span string thread
-              variant vector ${ARGN})
-  list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
-  target_precompile_headers(${target} PRIVATE ${headers})
 endfunction()

@@ -1,13 +1,16 @@
-target_sources(cohist PRIVATE
+set(kernels
   cpu/bit_planes.cpp cpu/block_loops.cpp cpu/counter.cpp cpu/extent.cpp cpu/gather.cpp
   cpu/indexer.cpp cpu/instruction_set.cpp cpu/private_table.cpp cpu/record_counter.cpp
   cpu/row_selector.cpp cpu/sum_table.cpp cpu/totals.cpp cpu/value_adder.cpp)
 if(COHIST_HAS_CUDA)
-  target_sources(cohist PRIVATE
+  list(APPEND kernels
     gpu/extent.cu gpu/hot_cell_table.cu gpu/launch.cpp gpu/packed_table.cu gpu/publish.cu
     gpu/record_counts.cu gpu/record_sums.cu gpu/record_values.cu gpu/replicated_table.cu
     gpu/select_rows.cu gpu/short_rows.cu gpu/sift.cu gpu/simple_tables.cu)
 endif()
+target_sources(cohist PRIVATE ${kernels})
+# What is inlined into a hot loop must not depend on the files beside it.
+set_source_files_properties(${kernels} TARGET_DIRECTORY cohist PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Skylake and Cascade Lake decode a jump slowly if it touches a 32-byte boundary, and the loop over
 # narrow counters has a jump for each sample. Padding makes it a third faster there.

@@ -49,7 +49,6 @@ add_library(cohist_io STATIC
   io/output.cpp io/reader.cpp io/record_buffer.cpp io/source.cpp io/text.cpp
   io/formats/array.cpp io/formats/pnm.cpp io/table/cell.cpp)
 cohist_target_defaults(cohist_io)
-cohist_precompile(cohist_io filesystem fmt/format.h)
 target_link_libraries(cohist_io PUBLIC cohist fmt::fmt)
 include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)
 
@@ -69,7 +68,6 @@ add_library(cohist_tools STATIC
   experiment/sweep/plots.cpp experiment/sweep/point.cpp experiment/sweep/record.cpp
   experiment/sweep/runner.cpp experiment/sweep/runs_file.cpp experiment/sweep/summary.cpp)
 cohist_target_defaults(cohist_tools)
-cohist_precompile(cohist_tools filesystem fmt/format.h)
 target_link_libraries(cohist_tools PUBLIC cohist_io
                                    PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
                                            ${CMAKE_DL_LIBS})
@@ -88,7 +86,6 @@ add_executable(cohist_cli
   cli/presenter.cpp cli/saved.cpp cli/stats.cpp cli/summariser.cpp cli/sweep.cpp
   cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)
-cohist_precompile(cohist_cli fmt/format.h)
 set_target_properties(cohist_cli PROPERTIES OUTPUT_NAME cohist
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(cohist_cli PRIVATE cohist_tools CLI11::CLI11)

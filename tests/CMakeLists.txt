@@ -5,7 +5,6 @@ add_library(cohist_harness STATIC harness/oracle.cpp harness/record_trial.cpp
                                   harness/report_checks.cpp harness/stand_in.cpp harness/trial.cpp
                                   harness/value_trial.cpp)
 cohist_target_defaults(cohist_harness)
-cohist_precompile(cohist_harness random gmock/gmock.h)
 # The tests' own code takes longer to optimise than to run.
 target_compile_options(cohist_harness PUBLIC -O1)
 target_link_libraries(cohist_harness PUBLIC cohist GTest::gmock GTest::gtest_main)
@@ -14,8 +13,6 @@ function(cohist_test name)
   add_executable(${name} ${ARGN})
   cohist_target_defaults(${name})
   target_link_libraries(${name} PRIVATE cohist_harness)
-  target_compile_options(${name} PRIVATE -fPIC)  # as the harness, whose headers it then shares
-  target_precompile_headers(${name} REUSE_FROM cohist_harness)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
