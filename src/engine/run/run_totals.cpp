@@ -8,7 +8,7 @@ namespace cohist::engine {
 namespace {
 
 // Larger totals are mapped afresh for each run, and so are given back after it.
-constexpr std::size_t max_kept_bytes = std::size_t{32} << 20;
+constexpr std::size_t max_kept_host_bytes = std::size_t{32} << 20;
 
 }  // namespace
 
@@ -19,7 +19,7 @@ RunTotals::~RunTotals() {
 std::uint64_t* RunTotals::on_host() {
   if (on_host_ != nullptr) return on_host_;
   const std::size_t bytes = job_.totals.words() * sizeof(std::uint64_t);
-  support::Pages& pages = bytes > max_kept_bytes ? passing_ : kept_;
+  support::Pages& pages = bytes > max_kept_host_bytes ? passing_ : kept_;
   in_place_ = reduction_.totals_in_place(job_.plan);
   if (in_place_ != nullptr) {
     on_host_ = in_place_;
