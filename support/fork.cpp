@@ -6,10 +6,10 @@ namespace cohist::support {
 namespace {
 
 constinit std::mutex mutex;
-constinit unsigned count = 0;
+constinit unsigned fork_count = 0;
 
 void begin_child() {
-  ++count;
+  ++fork_count;
   mutex.unlock();
 }
 
@@ -19,7 +19,7 @@ void begin_child() {
 }  // namespace
 
 unsigned forks() noexcept {
-  return count;
+  return fork_count;
 }
 
 std::mutex& fork_mutex() noexcept {
