@@ -33,12 +33,18 @@ COHIST_PORTABLE To same_bits(From from) {
 }
 
 COHIST_PORTABLE float float_of_half(std::uint16_t bits) {
+#ifdef __CUDA_ARCH__
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+#else
   const std::uint32_t magnitude = bits & 0x7fffU;
   const std::uint32_t exponent_shift = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
   const float size = magnitude < 0x400
                          ? static_cast<float>(magnitude) * 0x1p-24F
                          : same_bits<float>((magnitude << 13) + (exponent_shift << 23));
   return bits >= 0x8000 ? -size : size;
+#endif
 }
 
 /// Reads a sample at any alignment.
