@@ -40,6 +40,12 @@ std::uint32_t copies_in(std::size_t room, std::size_t table_bytes) {
       std::bit_floor(std::clamp<std::size_t>(room / table_bytes, 1, 32)));
 }
 
+/// A bin for each value of u16 needs no arithmetic, and has no underflow or overflow.
+bool has_bin_for_each_short(const Counting& counting) {
+  const auto* const shift = std::get_if<ShiftBinner<std::uint16_t>>(&counting.binner);
+  return shift != nullptr && shift->flip == 0 && shift->shift == 0 && shift->max_offset == 0xffff;
+}
+
 struct Grid {
   unsigned blocks;
   unsigned block_threads;
@@ -61,15 +67,20 @@ LoadedKernel::LoadedKernel(const Counting& counting, const DeviceLimits& limits,
     : counting_(counting),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
+  if (method == Kernel::tuned && has_bin_for_each_short(counting)) {
+    counting_.binner = RawBinner<std::uint16_t>{};
+    counting_.cells = 1 << 16;
+    first_cell_ = 1;
+  }
   if (method != Kernel::tuned) {
     use_simple_table(method, room_in(limits), block_threads.has_value());
   } else if (const TableKind table = size_tuned_table(room_in(limits), copies_budget_bytes);
              table == TableKind::replicated) {
-    kernel_ = replicated_table_kernel(counting.binner);
+    kernel_ = replicated_table_kernel(counting_.binner);
     make_room_for_thresholds(room_in(limits));
   } else {
-    kernel_ =
-        (table == TableKind::packed ? packed_table_kernel : hot_cell_table_kernel)(counting.binner);
+    kernel_ = (table == TableKind::packed ? packed_table_kernel
+                                          : hot_cell_table_kernel)(counting_.binner);
   }
   load(limits, blocks);
 }
@@ -152,9 +163,10 @@ LoadedKernel::LoadedKernel(const RankTable& ranks, const DeviceLimits& limits)
 }
 
 bool LoadedKernel::take_binner(const Counting& counting) {
-  const bool is_alike = counting.binner.index() == counting_.binner.index() &&
-                        counting.cells == counting_.cells &&
-                        counting.thresholds == counting_.thresholds;
+  if (first_cell_ > 0) return has_bin_for_each_short(counting);
+  const bool is_alike =
+      counting.binner.index() == counting_.binner.index() && counting.cells == counting_.cells &&
+      counting.thresholds == counting_.thresholds && !has_bin_for_each_short(counting);
   if (is_alike) counting_ = counting;
   return is_alike;
 }
@@ -254,8 +266,12 @@ unsigned LoadedKernel::blocks_for(std::uint64_t bytes, unsigned most) const {
 void LoadedKernel::launch(KernelArguments arguments, std::uint64_t first, unsigned blocks,
                           cudaStream_t stream) const {
   arguments.swap_bytes = counting_.swap_bytes;
-  arguments.table = {arguments.table.totals, counting_.cells,   terms_.copies,
-                     terms_.window,          terms_.thresholds, terms_.thresholds_word};
+  arguments.table = {arguments.table.totals + first_cell_,
+                     counting_.cells,
+                     terms_.copies,
+                     terms_.window,
+                     terms_.thresholds,
+                     terms_.thresholds_word};
   const auto launch_with = [&](const auto& lead) {
     launch_kernel(kernel_, {blocks, block_threads_, shared_bytes_}, stream, lead, arguments);
   };

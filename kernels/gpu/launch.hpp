@@ -74,6 +74,7 @@ class LoadedKernel {
   std::variant<std::monostate, AnyKeyScan, FewBrackets, RankTable, ShortRows<AnyBinner>>
       task_;  // unless it counts
   unsigned column_ = 0;
+  Cell first_cell_ = 0;  // in the totals, of the kernel's own first
   const RecordLayout* layout_ = nullptr;
   const void* kernel_ = nullptr;
   std::size_t shared_bytes_ = 0;

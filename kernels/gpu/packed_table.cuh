@@ -34,7 +34,7 @@ class PackedTable {
   template <unsigned count>
   __device__ void add(const Cell (&cells)[count]) {
     if (window_start_ != no_cell && add_in_window(cells)) return;
-    if (cells[0] == cells[count - 1] && cells[0] != hot_cell_) {
+    if (cells[0] == cells[count - 1] && cells[0] != hot_cell_) [[unlikely]] {
       empty_spare();
       hot_cell_ = cells[0];
     }
@@ -46,7 +46,8 @@ class PackedTable {
       old[index] = atomicAdd(&table_words[cell / 2], cell % 2 * 0xffff + 1);
       any_old |= old[index];
     }
-    if ((any_old & 0x80008000) == 0) return;  // no counter is even half full
+    if ((any_old & 0x80008000) == 0) [[likely]]
+      return;  // no counter is even half full
 #pragma unroll
     for (unsigned index = 0; index < count; ++index) {
       if (cells[index] != hot_cell_) check_wrap(cells[index], old[index], 1);
