@@ -239,8 +239,8 @@ class CudaGpu final : public Gpu {
 
  private:
   /// What is queued on the first queue from now on waits for the other queues.
-  void join_queues() const {
-    for (const LaunchQueue& queue : std::span(queues_).subspan(1)) queues_.front().follow(queue);
+  void join_queues() {
+    for (LaunchQueue& queue : std::span(queues_).subspan(1)) queues_.front().follow(queue);
   }
 
   [[nodiscard]] cudaStream_t stream() const { return queues_.front().stream(); }

@@ -43,16 +43,13 @@ class LaunchQueue {
   }
 
   /// Call after a launch that takes a place in the queue.
-  void mark_queued() {
-    support::check(cudaEventRecord(done_[queued_ % queue_depth].get(), stream()),
-                   "record an event");
-    ++queued_;
-  }
+  void mark_queued() { ++queued_; }
 
   [[nodiscard]] bool is_known_idle() const { return finished_ == queued_; }
-  void mark_idle() { finished_ = queued_; }
+  void mark_idle() { finished_ = recorded_ = queued_; }
 
   [[nodiscard]] unsigned in_flight() {
+    record_events();
     while (finished_ < queued_ &&
            support::is_complete(cudaEventQuery(done_[finished_ % queue_depth].get()))) {
       ++finished_;
@@ -61,8 +58,9 @@ class LaunchQueue {
   }
 
   /// What is queued here from now on waits for what `other` has queued.
-  void follow(const LaunchQueue& other) const {
+  void follow(LaunchQueue& other) const {
     if (other.is_known_idle()) return;
+    other.record_events();
     support::check(
         cudaStreamWaitEvent(stream(), other.done_[(other.queued_ - 1) % queue_depth].get()),
         "order the streams");
@@ -78,6 +76,14 @@ class LaunchQueue {
   }
 
  private:
+  /// An event takes microseconds, so a launch gets one only once it is asked about.
+  void record_events() {
+    for (; recorded_ < queued_; ++recorded_) {
+      support::check(cudaEventRecord(done_[recorded_ % queue_depth].get(), stream()),
+                     "record an event");
+    }
+  }
+
   void read_times(std::size_t launch) {
     launches_[launch].start = times_[launch % times_count].start;
     launches_[launch].end = times_[launch % times_count].end;
@@ -87,6 +93,7 @@ class LaunchQueue {
   support::Stream stream_ = support::make_stream();
   std::array<support::Event, queue_depth> done_{support::make_event(), support::make_event()};
   std::uint64_t queued_ = 0;
+  std::uint64_t recorded_ = 0;
   std::uint64_t finished_ = 0;
   support::PinnedPages buffers_;
   std::span<support::KernelTimes, times_count> times_;
