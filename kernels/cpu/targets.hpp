@@ -35,6 +35,12 @@ struct Targets<loop> {
     if (set == InstructionSet::avx512) return &avx512;
     return set == InstructionSet::avx2 ? &avx2 : &portable;
   }
+
+  /// For loops outside a run, which are too short to repay choosing again.
+  static Result run(Arguments... arguments) {
+    static const auto chosen = pick(chosen_instruction_set());
+    return chosen(arguments...);
+  }
 };
 
 }  // namespace cohist::kernels::cpu

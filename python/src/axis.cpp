@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <span>
 #include <vector>
 
+#include "kernels/cpu/targets.hpp"
 #include "python/src/bindings.hpp"
 #include "src/core/edge_rules.hpp"
 #include "src/core/log_axis.hpp"
@@ -27,6 +29,17 @@ std::span<T> elements_of(nb::handle array, const Axis& axis) {
   return {static_cast<T*>(buffer_of(array)), axis.bins() + 1};
 }
 
+/// Returns whether the floats equal the doubles.
+bool narrow(const double* __restrict doubles, std::size_t count, float* __restrict floats) {
+  std::uint64_t differences = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    floats[index] = static_cast<float>(doubles[index]);
+    differences |= std::bit_cast<std::uint64_t>(double{floats[index]}) ^
+                   std::bit_cast<std::uint64_t>(doubles[index]);
+  }
+  return differences == 0;
+}
+
 /// Into an array of floats, as long as those hold them. Returns whether they hold all.
 bool copy_narrow_edges(const Axis& axis, nb::handle array) {
   std::span edges = elements_of<float>(array, axis);
@@ -34,12 +47,7 @@ bool copy_narrow_edges(const Axis& axis, nb::handle array) {
   for (std::size_t first = 0; first < edges.size(); first += doubles.size()) {
     const std::size_t count = std::min(doubles.size(), edges.size() - first);
     axis.copy_edges(first, std::span(doubles).first(count));
-    double all_equal = 1;  // in this type the loop is vectorised
-    for (std::size_t index = 0; index < count; ++index)
-      edges[first + index] = static_cast<float>(doubles[index]);
-    for (std::size_t index = 0; index < count; ++index)
-      all_equal = edges[first + index] == doubles[index] ? all_equal : 0;
-    if (all_equal == 0) return false;
+    if (!kernels::cpu::Targets<narrow>::run(doubles.data(), count, &edges[first])) return false;
   }
   return true;
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/cpu/targets.hpp"
 #include "src/core/rounding.hpp"
 #include "src/core/sample_values.hpp"
 
@@ -13,9 +14,9 @@ namespace {
 
 constexpr double largest_double = std::numeric_limits<double>::max();
 
-[[gnu::always_inline]] inline double inner_edge(std::size_t index, double lo, double step,
+[[gnu::always_inline]] inline double inner_edge(std::int32_t index, double lo, double step,
                                                 SampleType arithmetic, SampleType result) {
-  const double steps = rounded(arithmetic, static_cast<std::int32_t>(index));
+  const double steps = rounded(arithmetic, index);
   return rounded(result, rounded(arithmetic, rounded(arithmetic, steps * step) + lo));
 }
 
@@ -23,8 +24,17 @@ constexpr double largest_double = std::numeric_limits<double>::max();
 [[gnu::always_inline]] inline void copy_inner_edges(std::size_t first, std::span<double> edges,
                                                     double lo, double step, SampleType arithmetic,
                                                     SampleType result) {
-  for (double& edge : edges) edge = inner_edge(first++, lo, step, arithmetic, result);
+  auto index = static_cast<std::int32_t>(first);
+  for (double& edge : edges) edge = inner_edge(index++, lo, step, arithmetic, result);
 }
+
+template <SampleType arithmetic, SampleType result>
+void copy_typed_edges(std::size_t first, std::span<double> edges, double lo, double step) {
+  copy_inner_edges(first, edges, lo, step, arithmetic, result);
+}
+
+template <SampleType arithmetic, SampleType result>
+using QuickCopy = kernels::cpu::Targets<copy_typed_edges<arithmetic, result>>;
 
 /// The distance from |value| to the next value of the type.
 double spacing(SampleType type, double value) {
@@ -59,18 +69,19 @@ LinspaceEdges::LinspaceEdges(std::size_t bins, double lo, double hi, SampleType 
                                     rounded(arithmetic, static_cast<double>(bins)))) {}
 
 Number LinspaceEdges::operator[](std::size_t index) const {
-  return index == bins_ ? rounded(result_, hi_)
-                        : inner_edge(index, lo_, step_, arithmetic_, result_);
+  return index == bins_
+             ? rounded(result_, hi_)
+             : inner_edge(static_cast<std::int32_t>(index), lo_, step_, arithmetic_, result_);
 }
 
 void LinspaceEdges::copy(std::size_t first, std::span<double> edges) const {
   using enum SampleType;
   if (result_ == f64) {
-    copy_inner_edges(first, edges, lo_, step_, f64, f64);
+    QuickCopy<f64, f64>::run(first, edges, lo_, step_);
   } else if (result_ == f32 && arithmetic_ == f64) {
-    copy_inner_edges(first, edges, lo_, step_, f64, f32);
+    QuickCopy<f64, f32>::run(first, edges, lo_, step_);
   } else if (result_ == f32) {
-    copy_inner_edges(first, edges, lo_, step_, f32, f32);
+    QuickCopy<f32, f32>::run(first, edges, lo_, step_);
   } else {
     copy_inner_edges(first, edges, lo_, step_, arithmetic_, result_);
   }

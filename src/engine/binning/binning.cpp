@@ -207,9 +207,8 @@ class Chooser {
 
   template <class Ruler>
   bool try_ruler(const Ruler& ruler) {
-    const Strays strays = kernels::cpu::Targets<measure_strays<Ruler, Bits>>::pick(
-        kernels::cpu::chosen_instruction_set())(ruler, keys_, fraction_bits_, thresholds_.data(),
-                                                static_cast<Cell>(thresholds_.size()));
+    const Strays strays = kernels::cpu::Targets<measure_strays<Ruler, Bits>>::run(
+        ruler, keys_, fraction_bits_, thresholds_.data(), static_cast<Cell>(thresholds_.size()));
     const std::int64_t below = strays.below;
     const std::int64_t above = strays.above;
     if (std::max(below, above) >= middle_of(0)) return false;

@@ -89,8 +89,7 @@ class KeyFinder {
 template <class Bits>
 std::vector<Bits> thresholds_of(const Axis& axis, SampleType type, support::Range bins) {
   const KeyFinder<Bits> finder(type);
-  const auto quick_first_keys = kernels::cpu::Targets<KeyFinder<Bits>::quick_first_keys>::pick(
-      kernels::cpu::chosen_instruction_set());
+  using QuickFirstKeys = kernels::cpu::Targets<KeyFinder<Bits>::quick_first_keys>;
   std::vector<Bits> thresholds(bins.size() + 1);
   std::array<double, 256> nearest{};
   for (std::size_t first = bins.begin; first <= bins.end;) {
@@ -98,8 +97,8 @@ std::vector<Bits> thresholds_of(const Axis& axis, SampleType type, support::Rang
     const std::size_t count = std::clamp<std::size_t>(bins.end - first, 1, nearest.size());
     axis.copy_edges(first, std::span(nearest).first(count));
     if (first < bins.end && finder.are_ordinary(nearest.front(), nearest.at(count - 1))) {
-      quick_first_keys(core::keys_of<Bits>(type), nearest.data(), count,
-                       &thresholds[first - bins.begin]);
+      QuickFirstKeys::run(core::keys_of<Bits>(type), nearest.data(), count,
+                          &thresholds[first - bins.begin]);
       first += count;
       continue;
     }
