@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohist import _core
-from cohist._axis import Axis
+from cohist._axis import Axis, checked_bins
 from cohist._binning import grant, request_1d, requests_dd
 from cohist._estimators import estimate_bins
 from cohist._input import Input
-from cohist._records import Records
+from cohist._records import Records, gather
 from cohist._runner import Runner
-from cohist._sums import Sums, Weights, check_size
+from cohist._sums import SLOTS_BESIDE_BINS, Sums, Weights, check_size
 from cohist._units import expressed_in, unit_of, unit_or_dimensionless, with_unit_of
-from cohist._views import View, for_numpy, view_of
+from cohist._views import VALUE_TYPES, View, for_numpy, view_of
 
 
 def histogram(
@@ -53,6 +53,20 @@ def histogram(
         np.asarray(out)[...], counts = counts, out
     counts = density_1d(counts, edges) if density else counts
     return _with_units(counts, given, density), with_unit_of(given[0], edges)
+
+
+def plain_histogram(
+    runner: Runner, array: Any, bins: int, lo: float, hi: float
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The call that programs make in loops. The general way would take longer to look at its
+    arguments than a GPU takes to count a million values."""
+    records = gather([array], None, None, None)
+    code = records.columns[0].type
+    axis = _core.Axis.regular(checked_bins(bins), lo, hi, code)
+    slots = np.zeros(bins + SLOTS_BESIDE_BINS, np.intp)
+    arguments = _core.address_of(slots), False, [axis], 0, records
+    runner.announce(runner.engines.run(_core.Engine.fill_at, arguments, records, runner.options))
+    return slots[1:-3], Axis._of(axis, VALUE_TYPES[code]).edges
 
 
 def histogramdd(

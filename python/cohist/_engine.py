@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohist import _core, _counting, _fallback
+from cohist._arguments import is_in_memory
 from cohist._binning import bins_2d
 from cohist._input import coordinates_of, input_of
 from cohist._options import Alpha, Kernel, Options, Partition, compiled
@@ -103,6 +104,16 @@ class Engine(QuantileMethods, StatisticsMethods):
         """
         runner = self._runner(alpha, threads)
         try:
+            if (
+                type(a) in is_in_memory
+                and type(bins) is int
+                and density is weights is mask is axis is out is None
+                and type(range) is tuple
+                and len(range) == 2
+                and type(range[0]) in (int, float)
+                and type(range[1]) in (int, float)
+            ):
+                return _counting.plain_histogram(runner, a, bins, *range)
             records = input_of([a], weights, mask, axis)
             return _counting.histogram(runner, records, bins, range, density, (a, weights), out)
         except TypeError as cause:

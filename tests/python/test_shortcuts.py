@@ -104,3 +104,12 @@ def test_out_on_the_host():
     ):
         with pytest.raises(error, match="out"):
             cohist.histogram(rows, 8, axis=1, **wrong)
+
+
+@given(st.data(), st.integers(0, 300), st.integers(0, 70), st.integers(-9, 9), st.floats(-9, 300))
+def test_the_plain_call_is_the_general_one(data, size, bins, lo, hi):
+    values = data.draw(arrays(size))
+    plain, general = (
+        outcome(cohist.histogram, values, bins, ends) for ends in ((lo, hi), [lo, hi])
+    )
+    assert_identical(plain, general)
