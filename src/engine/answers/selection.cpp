@@ -19,7 +19,7 @@ constexpr std::uint64_t buckets_of_bracket = 1 << 16;
 
 // After a sample few values are left, and clearing and adding up more buckets would take longer
 // than the GPU takes to read them.
-constexpr std::uint64_t buckets_after_sample = 40'000;
+constexpr std::uint64_t buckets_after_sample = 12'000;
 
 // With this many buckets for each value, a wanted one is nearly always at an end of its own.
 constexpr std::uint64_t buckets_per_value = 8;
