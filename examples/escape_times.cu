@@ -59,8 +59,8 @@ int main(int argc, char** argv) {
     cudaHostRegister(points.data(), points.size() * sizeof(Point), cudaHostRegisterMapped);
     cudaHostRegister(times.data(), times.size() * sizeof(unsigned), cudaHostRegisterMapped);
     on_gpu = [&](const worklist::Launch& launch) {
-      escape_kernel<<<launch.blocks, 1024, 0, launch.stream>>>(launch.work, points.data(),
-                                                               times.data());
+      escape_kernel<<<launch.blocks, 256, 0, launch.stream>>>(launch.work, points.data(),
+                                                              times.data());
     };
   }
 #endif
