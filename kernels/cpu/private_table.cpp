@@ -109,14 +109,21 @@ void PrivateTable::reset(Cell cells) {
   copies_ = std::bit_floor(
       std::clamp<std::size_t>(copies_budget_bytes / (stride_ * sizeof(Cell)), 1, max_copies));
   if (copies_ == 2) copies_ = 1;  // no quicker than one with its hot cell spread
-  counters_.assign(copies_ * stride_, 0);
+  counters_.reserve(copies_ * stride_);
+  counters_.assign(stride_, 0);
   narrow_.assign(cells >= least_narrow_cells ? stride_ : 0, 0);
+}
+
+/// The copies after the first are cleared on first use. Bit planes may never need them.
+std::uint32_t* PrivateTable::all_copies() {
+  counters_.resize(copies_ * stride_);
+  return counters();
 }
 
 template <class Index>
 void PrivateTable::increment(const std::byte* indices, std::size_t count, Cell offset,
                              Prefetcher ahead) {
-  std::uint32_t* const wide = counters() + offset;
+  std::uint32_t* const wide = all_copies() + offset;
   if (copies_ == 8) return increment_copies<Index, 8>(wide, stride_, indices, count, ahead);
   if (copies_ == 4) return increment_copies<Index, 4>(wide, stride_, indices, count, ahead);
   if (narrow_.empty() || are_close<Index>(indices, count))
@@ -149,7 +156,7 @@ void PrivateTable::add_shorts(const std::byte* shorts, std::size_t count, Cell o
 void PrivateTable::add_bytes(const std::byte* bytes, std::size_t count) {
   constexpr std::size_t stride = stride_for(256);
   static_assert(max_copies * stride * sizeof(Cell) <= copies_budget_bytes);
-  std::uint32_t* const table = counters();
+  std::uint32_t* const table = all_copies();
   const std::byte* const end = bytes + count;
   Prefetcher ahead(bytes, page_bytes, 1);
   for (; end - bytes >= 64; bytes += 64) {
@@ -166,7 +173,7 @@ void PrivateTable::add_bytes(const std::byte* bytes, std::size_t count) {
 
 void PrivateTable::flush(Totals& totals, Window window, unsigned thread) {
   const std::size_t cells = cells_;
-  for (std::size_t copy = 1; copy < copies_; ++copy) {
+  for (std::size_t copy = 1; copy < counters_.size() / stride_; ++copy) {
     for (std::size_t cell = 0; cell < cells; ++cell) {
       counters_[cell] += counters_[copy * stride_ + cell];
     }

@@ -34,6 +34,7 @@ class PrivateTable {
   void flush(Totals& totals, Window window, unsigned thread);
 
  private:
+  std::uint32_t* all_copies();
   template <class Index>
   void increment(const std::byte* indices, std::size_t count, Cell offset, Prefetcher ahead);
 
