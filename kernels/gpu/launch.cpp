@@ -77,6 +77,7 @@ LoadedKernel::LoadedKernel(const Counting& counting, const DeviceLimits& limits,
   } else if (const TableKind table = size_tuned_table(room_in(limits), copies_budget_bytes);
              table == TableKind::replicated) {
     kernel_ = replicated_table_kernel(counting_.binner);
+    may_drop_copies_ = true;
     make_room_for_thresholds(room_in(limits));
   } else {
     kernel_ = (table == TableKind::packed ? packed_table_kernel
@@ -272,6 +273,11 @@ void LoadedKernel::launch(KernelArguments arguments, std::uint64_t first, unsign
                      terms_.window,
                      terms_.thresholds,
                      terms_.thresholds_word};
+  // A copy that gets less than a sample for each cell would not repay clearing it and adding it up.
+  if (may_drop_copies_ && arguments.claiming.grid == nullptr) {
+    arguments.table.copies =
+        std::min(terms_.copies, copies_in(arguments.count / blocks, counting_.cells));
+  }
   const auto launch_with = [&](const auto& lead) {
     launch_kernel(kernel_, {blocks, block_threads_, shared_bytes_}, stream, lead, arguments);
   };

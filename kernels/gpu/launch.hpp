@@ -82,6 +82,7 @@ class LoadedKernel {
   unsigned blocks_ = 0;
   unsigned block_threads_;
   bool exact_blocks_;
+  bool may_drop_copies_ = false;
 };
 
 void launch_publish(std::uint64_t* totals, std::uint64_t* destination, std::uint32_t words,

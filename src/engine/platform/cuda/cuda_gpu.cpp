@@ -180,7 +180,8 @@ class CudaGpu final : public Gpu {
     const DeviceScope scope(info_.device);
     support::wait_until([&] {
       poll();
-      return support::is_complete(cudaStreamQuery(stream()));
+      return support::spin_briefly(
+          [this] { return support::is_complete(cudaStreamQuery(stream())); });
     });
     for (LaunchQueue& queue : queues_) queue.mark_idle();
   }
