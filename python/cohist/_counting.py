@@ -11,7 +11,7 @@ from cohist._axis import Axis, checked_bins
 from cohist._binning import grant, request_1d, requests_dd
 from cohist._estimators import estimate_bins
 from cohist._input import Input
-from cohist._records import Records, gather
+from cohist._records import Records
 from cohist._runner import Runner
 from cohist._sums import SLOTS_BESIDE_BINS, Sums, Weights, check_size
 from cohist._units import expressed_in, unit_of, unit_or_dimensionless, with_unit_of
@@ -60,8 +60,8 @@ def plain_histogram(
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """The call that programs make in loops. The general way would take longer to look at its
     arguments than a GPU takes to count a million values."""
-    records = gather([array], None, None, None)
-    code = records.columns[0].type
+    view = view_of(array)
+    records, code = Records([view], None, [], [], ()), view.type
     axis = _core.Axis.regular(checked_bins(bins), lo, hi, code)
     slots = np.zeros(bins + SLOTS_BESIDE_BINS, np.intp)
     arguments = _core.address_of(slots), False, [axis], 0, records

@@ -146,10 +146,12 @@ def array_at(
 
 def view_of(values: Any) -> View:
     """Copies nothing that DLPack can share."""
+    if type(values) is np.ndarray:
+        return _view_of_numpy(values)
+    if (view := _view_on_default_stream(values)) is not None:
+        return view
     if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
         return _view_of_numpy(np.asarray(values))
-    if _is_torch(values) and (view := _view_on_default_stream(values)) is not None:
-        return view
     try:
         device = values.__dlpack_device__()[0]
     except BufferError:  # such as a JAX array that is spread over several devices
@@ -191,10 +193,12 @@ def _is_torch(values: Any) -> bool:
 def _view_on_default_stream(tensor: Any) -> View | None:
     """PyTorch's export takes as long as counting a million values. A plain tensor needs none if its
     work is on the default stream, which the engine waits for."""
-    torch = sys.modules["torch"]
+    torch = sys.modules.get("torch")
+    if torch is None or not (type(tensor) is torch.Tensor or type(tensor) is torch.nn.Parameter):
+        return None
     code = _torch_types(torch).get(tensor.dtype)
-    is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout is torch.strided
-    if code is None or not is_plain or not tensor.is_cuda or tensor.is_neg() or tensor.is_nested:
+    is_plain = tensor.layout is torch.strided and not tensor.is_neg() and not tensor.is_nested
+    if code is None or not is_plain or not tensor.is_cuda:
         return None
     if torch._C._cuda_getCurrentRawStream(tensor.get_device()) != 0:
         return None
