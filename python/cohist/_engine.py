@@ -201,14 +201,16 @@ class Engine(QuantileMethods, StatisticsMethods):
 
         `x` has one dimension unless `axis` is given.
         """
+        rank = 1 if axis is None else 2
         if (
             type(x) is np.ndarray
             and (weights is None or type(weights) is np.ndarray)
-            and mask is axis is alpha is threads is None
+            and (axis is None or (type(axis) is int and axis in (1, -1)))
+            and mask is alpha is threads is None
             and type(minlength) is int
             and minlength.bit_length() < 63
             and self._takes_shortcuts
-            and (sums := _core.bincount_directly(x, weights, minlength, np.zeros)) is not None
+            and (sums := _core.bincount_directly(x, weights, minlength, rank, np.zeros)) is not None
         ):
             return sums
         runner = self._runner(alpha, threads)

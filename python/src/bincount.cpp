@@ -18,19 +18,20 @@ namespace {
 
 // Beyond this many values, the engine's speed repays the time to describe them to it.
 constexpr std::size_t most_few_values = 1 << 16;
+constexpr std::size_t most_values_in_rows = 1 << 12;
 
 // This takes about half a second, during which Ctrl-C is not seen.
 constexpr std::size_t most_values = 1 << 26;
 
 constexpr std::size_t block_values = 512;
 
-/// A NumPy array of one dimension, through the buffer protocol.
-class Column {
+/// A NumPy array of one row or of several, through the buffer protocol.
+class Rows {
  public:
-  explicit Column(nb::handle array)
+  Rows(nb::handle array, int rank)
       : is_open_(PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_RECORDS_RO) == 0) {
     if (!is_open_) PyErr_Clear();
-    if (!is_open_ || buffer_.ndim != 1 || buffer_.itemsize > 8) return;
+    if (!is_open_ || buffer_.ndim != rank || buffer_.itemsize > 8) return;
     std::string_view format = buffer_.format;
     swaps_ = format.starts_with(std::endian::native == std::endian::little ? '>' : '<');
     if (format.find_first_of("<>=@") == 0) format.remove_prefix(1);
@@ -44,20 +45,28 @@ class Column {
     if (is_one_of("bhilq")) type = std::array{i8, i16, i32, i64}.at(width);
     if (is_one_of("efd")) type = std::array{f16, f16, f32, f64}.at(width);
   }
-  ~Column() {
+  ~Rows() {
     if (is_open_) PyBuffer_Release(&buffer_);
   }
-  Column(const Column&) = delete;
-  Column& operator=(const Column&) = delete;
+  Rows(const Rows&) = delete;
+  Rows& operator=(const Rows&) = delete;
 
-  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(buffer_.shape[0]); }
+  [[nodiscard]] std::size_t rows() const {
+    return buffer_.ndim == 1 ? 1 : static_cast<std::size_t>(buffer_.shape[0]);
+  }
+
+  /// Of one row.
+  [[nodiscard]] std::size_t size() const {
+    return static_cast<std::size_t>(buffer_.shape[buffer_.ndim - 1]);
+  }
 
   /// Calls loop(bits_at), where bits_at(index) gives an element in native order. Dense ones get a
   /// loop of their own, which can be vectorised.
   template <class Loop>
-  void read(const Loop& loop) const {
-    const auto* const data = static_cast<const std::byte*>(buffer_.buf);
-    core::with_bits_of(*type, [&, stride = buffer_.strides[0]]<class Bits>(Bits) {
+  void read(std::size_t row, const Loop& loop) const {
+    const auto* const data = static_cast<const std::byte*>(buffer_.buf) +
+                             buffer_.strides[0] * static_cast<std::ptrdiff_t>(row);
+    core::with_bits_of(*type, [&, stride = buffer_.strides[buffer_.ndim - 1]]<class Bits>(Bits) {
       const auto strided = [=](std::size_t index) {
         return kernels::load<Bits>(data + stride * static_cast<std::ptrdiff_t>(index), 0);
       };
@@ -77,9 +86,9 @@ class Column {
 };
 
 /// Of every `step`th value. It is max_bins or more if one is that, or is negative.
-std::uint64_t greatest_of(const Column& column, std::size_t step) {
+std::uint64_t greatest_of(const Rows& values, std::size_t step) {
   std::uint64_t found = 0;
-  column.read([&, count = column.size()](const auto bits_at) {
+  const auto scan = [&, count = values.size()](const auto bits_at) {
     using Bits = decltype(bits_at(0));
     Bits any_bits = 0;
     std::conditional_t<(sizeof(Bits) < 4), Bits, std::int32_t> greatest = 0;  // as vectors have it
@@ -90,17 +99,20 @@ std::uint64_t greatest_of(const Column& column, std::size_t step) {
     for (std::size_t index = 0; step == 1 && index < count; ++index) see(index);
     for (std::size_t index = 0; step > 1 && index < count; index += step) see(index);
     const bool is_negative =
-        core::is_signed_integer(*column.type) && any_bits >= kernels::Keys<Bits>::sign_bit;
-    found = is_negative || any_bits >= max_bins ? max_bins : static_cast<std::uint64_t>(greatest);
-  });
+        core::is_signed_integer(*values.type) && any_bits >= kernels::Keys<Bits>::sign_bit;
+    const bool is_unfit = is_negative || any_bits >= max_bins;
+    found = support::greater(found, is_unfit ? max_bins : static_cast<std::uint64_t>(greatest));
+  };
+  for (std::size_t row = 0; row < values.rows(); ++row) values.read(row, scan);
   return found;
 }
 
 /// Calls add(sum, index) for some values. Returns false if another thread has changed one.
 template <class Sum, class Add>
-bool add_to_bins(const Column& bins, support::Range indices, std::span<Sum> sums, const Add& add) {
+bool add_to_bins(const Rows& bins, std::size_t row, support::Range indices, std::span<Sum> sums,
+                 const Add& add) {
   bool is_sound = true;
-  bins.read([&is_sound, indices, sums, add](const auto bits_at) {
+  bins.read(row, [&is_sound, indices, sums, add](const auto bits_at) {
 #pragma GCC unroll 4
     for (std::size_t index = indices.begin; index < indices.end; ++index) {
       const std::size_t bin = bits_at(index);
@@ -114,15 +126,15 @@ bool add_to_bins(const Column& bins, support::Range indices, std::span<Sum> sums
 
 /// Returns false if that did, or if an integer sum overflows on the way.
 template <class Sum>
-bool add_up(const Column& bins, const Column* weights, std::span<Sum> sums) {
+bool add_up(const Rows& bins, const Rows* weights, std::size_t row, std::span<Sum> sums) {
   if (weights == nullptr)
-    return add_to_bins(bins, {0, bins.size()}, sums, [](Sum& sum, std::size_t) { ++sum; });
+    return add_to_bins(bins, row, {0, bins.size()}, sums, [](Sum& sum, std::size_t) { ++sum; });
   bool fits = true;
   std::array<Sum, block_values>
       added;  // NOLINT(*-member-init): that takes longer than a small call
   for (std::size_t first = 0; fits && first < bins.size(); first += block_values) {
     const std::size_t count = std::min(block_values, bins.size() - first);
-    weights->read([&, type = *weights->type](const auto bits_at) {
+    weights->read(row, [&, type = *weights->type](const auto bits_at) {
       for (std::size_t index = 0; index < count; ++index) {
         added[index] =
             std::is_integral_v<Sum>
@@ -131,7 +143,7 @@ bool add_up(const Column& bins, const Column* weights, std::span<Sum> sums) {
       }
     });
     const bool is_sound =
-        add_to_bins(bins, {first, first + count}, sums, [&](Sum& sum, std::size_t index) {
+        add_to_bins(bins, row, {first, first + count}, sums, [&](Sum& sum, std::size_t index) {
           if constexpr (std::is_integral_v<Sum>) {
             if (__builtin_add_overflow(sum, added[index], &sum)) fits = false;
           } else {
@@ -143,15 +155,19 @@ bool add_up(const Column& bins, const Column* weights, std::span<Sum> sums) {
   return fits;
 }
 
-/// `zeros` is numpy.zeros. Returns None if the engine is to take the call, as it takes any error.
+/// With a `rank` of 2, each row is counted. `zeros` is numpy.zeros. Returns None if the engine is
+/// to take the call, as it takes any error.
 nb::object bincount_directly(nb::handle values, nb::handle weights, std::int64_t least_length,
-                             const nb::callable& zeros) {
-  const Column bins(values);
-  std::optional<Column> weighing;
-  if (!weights.is_none()) weighing.emplace(weights);
-  if (!bins.type || core::is_floating(*bins.type) || bins.size() == 0 ||
-      bins.size() > most_values ||
-      (weighing && (!weighing->type || weighing->size() != bins.size()))) {
+                             int rank, const nb::callable& zeros) {
+  const Rows bins(values, rank);
+  std::optional<Rows> weighing;
+  if (!weights.is_none()) weighing.emplace(weights, rank);
+  if (!bins.type || core::is_floating(*bins.type) || (weighing && !weighing->type))
+    return nb::none();
+  const std::size_t rows = bins.rows();
+  const std::size_t count = rows * bins.size();
+  if (count == 0 || count > (rank == 1 ? most_values : most_values_in_rows) ||
+      (weighing && (weighing->rows() != rows || weighing->size() != bins.size()))) {
     return nb::none();
   }
   const bool is_long = bins.size() > most_few_values;
@@ -163,14 +179,21 @@ nb::object bincount_directly(nb::handle values, nb::handle weights, std::int64_t
     return work();
   };
   const std::uint64_t last = run([&] { return greatest_of(bins, 1); });
-  if (last >= max_bins || least_length < 0 || std::cmp_greater(least_length, max_bins))
+  const std::uint64_t most_bins = max_bins / rows;
+  if (last >= most_bins || least_length < 0 || std::cmp_greater(least_length, most_bins))
     return nb::none();
   const std::uint64_t length = std::max(last + 1, static_cast<std::uint64_t>(least_length));
   const auto count_as = [&]<class Sum>(Sum, const char* dtype) -> nb::object {
-    nb::object sums = zeros(length, dtype);
+    nb::object sums = rank == 1 ? zeros(length, dtype) : zeros(nb::make_tuple(rows, length), dtype);
     auto* const data = static_cast<Sum*>(buffer_of(sums));
-    const bool is_sound =
-        run([&] { return add_up(bins, weighing ? &*weighing : nullptr, std::span(data, length)); });
+    const bool is_sound = run([&] {
+      for (std::size_t row = 0; row < rows; ++row) {
+        if (!add_up(bins, weighing ? &*weighing : nullptr, row,
+                    std::span(data + row * length, length)))
+          return false;
+      }
+      return true;
+    });
     return is_sound ? sums : nb::none();
   };
   if (weighing && core::is_floating(*weighing->type)) return count_as(double{}, "d");
@@ -183,7 +206,7 @@ nb::object bincount_directly(nb::handle values, nb::handle weights, std::int64_t
 void bind_bincount(nb::module_& module) {
   using nb::literals::operator""_a;
   module.def("bincount_directly", bincount_directly, "values"_a, "weights"_a.none(),
-             "least_length"_a, "zeros"_a);
+             "least_length"_a, "rank"_a, "zeros"_a);
 }
 
 }  // namespace cohist::python

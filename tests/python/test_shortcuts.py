@@ -19,8 +19,13 @@ def outcome(function, *arguments, **options):
         return np.array(str(error))
 
 
-@given(st.data(), st.integers(0, 1100), st.integers(0, 200))
-def test_a_small_bincount_is_the_engines(data, size, minlength):
+@given(
+    st.data(),
+    st.tuples(st.integers(0, 1100)) | st.tuples(st.integers(0, 4), st.integers(0, 30)),
+    st.sampled_from([None, None, -1, 0, 1]),
+    st.integers(0, 200),
+)
+def test_a_small_bincount_is_the_engines(data, shape, axis, minlength):
     def labels(dtype):
         return (
             st.integers(0, 120)
@@ -33,11 +38,11 @@ def test_a_small_bincount_is_the_engines(data, size, minlength):
             return st.integers(-99, 99).map(lambda quarters: quarters / 4)
         return st.integers(np.iinfo(dtype).min, np.iinfo(dtype).max)
 
-    x = data.draw(arrays(size, INTEGERS[:4] + ["i8"], labels))
-    weights = data.draw(st.none() | arrays(size, values=amounts))
-    wanted = outcome(ENGINE.bincount, x, weights, minlength)
+    x = data.draw(arrays(shape, INTEGERS[:4] + ["i8"], labels))
+    weights = data.draw(st.none() | arrays(shape, values=amounts))
+    wanted = outcome(ENGINE.bincount, x, weights, minlength, axis=axis)
     for count in cohist.bincount, cohist.Engine().bincount:
-        assert_identical(outcome(count, x, weights, minlength), wanted)
+        assert_identical(outcome(count, x, weights, minlength, axis=axis), wanted)
 
 
 def test_a_long_bincount_with_a_bin_for_each_value():
