@@ -1,87 +1,84 @@
-// Work of your own on cohist's worklist: how many steps each of some points of the plane takes to
-// leave the Mandelbrot set. Rows near the middle take hundreds of times as long as the first ones.
-// A C++ compiler builds this file too, for the CPU alone.
+// Work of your own on cohist's worklist: the sums of the rows of a ragged table. The last rows are
+// thousands of times as long as the first. A C++ compiler builds this file too, for the CPU alone.
 #include <algorithm>
 #include <cohist/worklist.hpp>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 #include <vector>
 
 namespace worklist = cohist::worklist;
-
-#ifndef __CUDACC__
-#define __host__
-#define __device__
-#endif
-
-struct Point {
-  long long x, y;  // in units of 2^-28, since whole numbers round alike on both sides
-};
-
-__host__ __device__ unsigned escape_time(Point c) {
-  unsigned steps = 0;
-  for (Point z = c; steps < 1000 && z.x * z.x + z.y * z.y <= 4LL << 56; ++steps) {
-    z = {((z.x * z.x - z.y * z.y) >> 28) + c.x, (z.x * z.y >> 27) + c.y};
-  }
-  return steps;
-}
+using Word = unsigned long long;
 
 #ifdef __CUDACC__
-__global__ void escape_kernel(worklist::BlockWork work, const Point* points, unsigned* times) {
-  for (worklist::Range items = work.next(); !items.empty(); items = work.next()) {
-    for (auto item = items.begin + threadIdx.x; item < items.end; item += blockDim.x) {
-      times[item] = escape_time(points[item]);
+// Each warp takes a row at a time.
+__global__ void sum_rows(worklist::BlockWork work, const Word* starts, const Word* values,
+                         Word* sums) {
+  const unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+  for (worklist::Range rows = work.next(); !rows.empty(); rows = work.next()) {
+    for (auto row = rows.begin + warp; row < rows.end; row += blockDim.x / 32) {
+      Word sum = 0;
+      for (Word at = starts[row] + lane, end = starts[row + 1]; at < end; at += 32)
+        sum += values[at];
+      for (int apart = 16; apart > 0; apart /= 2) sum += __shfl_down_sync(~0U, sum, apart);
+      if (lane == 0) sums[row] = sum;
     }
   }
 }
 #endif
 
 int main(int argc, char** argv) {
-  const long long side = argc > 1 ? std::clamp(std::atoll(argv[1]), 1LL, 8192LL) : 512;
-  const long long step = (3LL << 28) / side;
-  std::vector<Point> points;
-  for (long long at = 0; at < side * side; ++at) {
-    points.push_back({at % side * step - (2LL << 28), at / side * step - (3LL << 27)});
-  }
-  std::vector<unsigned> wanted(points.size()), times(points.size());
-  std::ranges::transform(points, wanted.begin(), escape_time);
+  const Word rows = argc > 1 ? std::clamp(std::atoll(argv[1]), 1LL, 200'000LL) : 100'000;
+  std::vector<Word> starts{0}, wanted, sums(rows);
+  for (Word row = 0; row < rows; ++row) starts.push_back(starts[row] + 1 + 4096 * row / rows);
+  std::vector<Word> values(starts.back());
+  std::iota(values.begin(), values.end(), Word{0});
+  const auto sum_of = [&](Word row) {
+    return std::reduce(values.data() + starts[row], values.data() + starts[row + 1]);
+  };
+  for (Word row = 0; row < rows; ++row) wanted.push_back(sum_of(row));
 
   const auto on_thread = [&](worklist::ThreadWork& work) {
-    for (worklist::Range items = work.next(); !items.empty(); items = work.next()) {
-      for (auto item = items.begin; item < items.end; ++item)
-        times[item] = escape_time(points[item]);
+    for (worklist::Range own = work.next(); !own.empty(); own = work.next()) {
+      for (auto row = own.begin; row < own.end; ++row) sums[row] = sum_of(row);
     }
   };
   worklist::Partitioner partitioner;
   worklist::LaunchFunction on_gpu;
 #ifdef __CUDACC__
   if (partitioner.has_gpu()) {  // blocks read and write pinned memory across the link
-    cudaHostRegister(points.data(), points.size() * sizeof(Point), cudaHostRegisterMapped);
-    cudaHostRegister(times.data(), times.size() * sizeof(unsigned), cudaHostRegisterMapped);
+    for (auto* words : {&starts, &values, &sums})
+      cudaHostRegister(words->data(), words->size() * sizeof(Word), cudaHostRegisterMapped);
     on_gpu = [&](const worklist::Launch& launch) {
-      escape_kernel<<<launch.blocks, 256, 0, launch.stream>>>(launch.work, points.data(),
-                                                              times.data());
+      sum_rows<<<launch.blocks, 512, 0, launch.stream>>>(launch.work, starts.data(), values.data(),
+                                                         sums.data());
     };
   }
 #endif
 
-  const auto measure = [&](cohist::Split split) {
-    std::vector<double> seconds;
-    for (int run = 0; run < 5; ++run) {
-      std::ranges::fill(times, ~0U);
-      seconds.push_back(
-          partitioner.run(points.size(), on_thread, on_gpu, {.split = split}).seconds);
-      if (times != wanted) std::abort();
-    }
-    std::ranges::sort(seconds);
-    return seconds[2];
+  const auto milliseconds = [&](cohist::Split split) {
+    std::ranges::fill(sums, ~Word{0});
+    // A few blocks fill the link. More would only hold more rows when the list runs out.
+    const auto report = partitioner.run(rows, on_thread, on_gpu, {.split = split, .blocks = 32});
+    if (sums != wanted) std::abort();
+    return report.seconds * 1e3;
   };
-  double best = measure(cohist::Split::fixed(1)), best_alpha = 1;
-  for (int percent = 0; on_gpu && percent < 100; percent += percent < 30 ? 1 : 5) {
-    const double seconds = measure(cohist::Split::fixed(percent / 100.0));
-    if (seconds < best) best = seconds, best_alpha = percent / 100.0;
+  // The median times of two splits. They take turns, because a machine's speed drifts.
+  const auto race = [&](cohist::Split one, cohist::Split other, int runs) {
+    std::vector<double> first, second;
+    for (int run = 0; run < runs; ++run) {
+      first.push_back(milliseconds(one));
+      second.push_back(milliseconds(other));
+    }
+    for (auto* times : {&first, &second}) std::ranges::sort(*times);
+    return std::pair(first[runs / 2], second[runs / 2]);
+  };
+  auto best = cohist::Split::fixed(1);
+  for (int percent = 0; on_gpu && percent < 100; ++percent) {
+    const auto split = cohist::Split::fixed(percent / 100.0);
+    if (const auto [own, to_beat] = race(split, best, 3); own < to_beat) best = split;
   }
-  const double dynamic = measure(cohist::Split::dynamic());
+  const auto [fixed, dynamic] = race(best, cohist::Split::dynamic(), 41);
   std::printf("%s, all results right\nbest static alpha, %.2f: %.2f ms\ndynamic: %.2f ms\n",
-              on_gpu ? "CPU and GPU" : "CPU alone", best_alpha, best * 1e3, dynamic * 1e3);
+              on_gpu ? "CPU and GPU" : "CPU alone", best.alpha(), fixed, dynamic);
 }
