@@ -155,21 +155,32 @@ bool add_up(const Rows& bins, const Rows* weights, std::size_t row, std::span<Su
   return fits;
 }
 
+template <class Sum>
+bool add_up_rows(const Rows& bins, const Rows* weights, Sum* sums, std::size_t length) {
+  for (std::size_t row = 0; row < bins.rows(); ++row) {
+    if (!add_up(bins, weights, row, std::span(sums + row * length, length))) return false;
+  }
+  return true;
+}
+
+bool are_countable(const Rows& bins, const Rows* weights, std::size_t most) {
+  if (!bins.type || core::is_floating(*bins.type)) return false;
+  const std::size_t count = bins.rows() * bins.size();
+  if (count == 0 || count > most) return false;
+  return weights == nullptr ||
+         (weights->type && weights->rows() == bins.rows() && weights->size() == bins.size());
+}
+
 /// With a `rank` of 2, each row is counted. `zeros` is numpy.zeros. Returns None if the engine is
 /// to take the call, as it takes any error.
 nb::object bincount_directly(nb::handle values, nb::handle weights, std::int64_t least_length,
                              int rank, const nb::callable& zeros) {
   const Rows bins(values, rank);
-  std::optional<Rows> weighing;
-  if (!weights.is_none()) weighing.emplace(weights, rank);
-  if (!bins.type || core::is_floating(*bins.type) || (weighing && !weighing->type))
+  std::optional<Rows> opened;
+  const Rows* const weighing = weights.is_none() ? nullptr : &opened.emplace(weights, rank);
+  if (!are_countable(bins, weighing, rank == 1 ? most_values : most_values_in_rows))
     return nb::none();
   const std::size_t rows = bins.rows();
-  const std::size_t count = rows * bins.size();
-  if (count == 0 || count > (rank == 1 ? most_values : most_values_in_rows) ||
-      (weighing && (weighing->rows() != rows || weighing->size() != bins.size()))) {
-    return nb::none();
-  }
   const bool is_long = bins.size() > most_few_values;
   if (is_long && greatest_of(bins, bins.size() / 64) < bins.size() / 2) return nb::none();
 
@@ -186,15 +197,7 @@ nb::object bincount_directly(nb::handle values, nb::handle weights, std::int64_t
   const auto count_as = [&]<class Sum>(Sum, const char* dtype) -> nb::object {
     nb::object sums = rank == 1 ? zeros(length, dtype) : zeros(nb::make_tuple(rows, length), dtype);
     auto* const data = static_cast<Sum*>(buffer_of(sums));
-    const bool is_sound = run([&] {
-      for (std::size_t row = 0; row < rows; ++row) {
-        if (!add_up(bins, weighing ? &*weighing : nullptr, row,
-                    std::span(data + row * length, length)))
-          return false;
-      }
-      return true;
-    });
-    return is_sound ? sums : nb::none();
+    return run([&] { return add_up_rows(bins, weighing, data, length); }) ? sums : nb::none();
   };
   if (weighing && core::is_floating(*weighing->type)) return count_as(double{}, "d");
   return weighing && weighing->type == SampleType::u64 ? count_as(std::uint64_t{}, "L")
