@@ -49,7 +49,7 @@ need_python() {
   need_packages python3 python3-venv
   say "installing into $build/venv with pip: $*"
   python3 -m venv "$build/venv"
-  "$python" -m pip install --quiet --disable-pip-version-check "$@" >&2
+  "$python" -m pip install --quiet --disable-pip-version-check --no-compile "$@" >&2
 }
 
 # Sets $with_python to the CMake options that build the module for $python.
