@@ -83,6 +83,12 @@ def test_bins_sizes_distributions_and_load(cohist, no_gpu):
     assert len(rows("runs")) == text.count("Winner for ") == 16
 
 
+def test_every_bar_of_a_crowded_plot_is_named(cohist, no_gpu):
+    names = [f"factoring:min={least}" for least in range(10, 30)]
+    cohist.ok(*SMALL, "--policy", ",".join(names))
+    assert set(names) <= set(ElementTree.parse("out/policy.svg").getroot().itertext())
+
+
 def test_a_file_name_stays_text(cohist, no_gpu, image):
     name = os.fsdecode(b"<script>&\"'\xff.npy")
     shutil.copy(image, name)
