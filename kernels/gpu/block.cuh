@@ -1,7 +1,7 @@
 // What every counting block has: its claims, its binning, and a table.
 //
 // A Table lives in shared memory, and all threads of the block call each of these:
-//   clear(probe)   empties it; probe(i) is the cell of some upcoming sample
+//   clear(probe)   empties it; probe() gives each thread the cell of some upcoming sample
 //   add(cells)     counts an array of cells
 //   flush()        adds it to the totals in device memory, at least every `capacity` samples
 #pragma once
@@ -13,6 +13,9 @@
 #include "kernels/gpu/kernel_arguments.hpp"
 
 namespace cohist::kernels::gpu {
+
+/// Its multiples spread evenly over 32 bits.
+inline constexpr std::uint32_t golden_ratio = 0x9e3779b1;
 
 extern __shared__ __align__(16) std::uint32_t table_words[];
 

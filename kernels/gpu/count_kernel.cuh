@@ -77,7 +77,10 @@ __global__ void __launch_bounds__(max_block_threads)
   if (threadIdx.x == 0) begin_block(arguments);
   range = next();
   while (!range.empty()) {
-    table.clear([&](std::uint32_t random) {
+    table.clear([&] {
+      // A warp probes neighbours, because each scattered load is a trip across the link.
+      const std::uint32_t random =
+          threadIdx.x / warp_threads * golden_ratio + threadIdx.x % warp_threads;
       const Bits bits = load<Bits>(arguments.samples,
                                    range.begin + random % static_cast<std::uint32_t>(range.size()));
       return binner.cell(arguments.swap_bytes ? byte_swapped(bits) : bits);

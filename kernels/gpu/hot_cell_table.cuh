@@ -22,8 +22,7 @@ class HotCellTable {
       hot_count(entry) = 0;
     }
     __syncthreads();
-    // A warp probes neighbours, because each scattered load is a trip across the link.
-    const Cell cell = probe((threadIdx.x / 32 * golden_ratio >> 8) + threadIdx.x % 32);
+    const Cell cell = probe();
     atomicExch(&hot_cell(entry_of(cell)), cell);
   }
 
@@ -48,7 +47,6 @@ class HotCellTable {
 
  private:
   static constexpr std::uint32_t entries = 1U << hot_cells_log2;
-  static constexpr std::uint32_t golden_ratio = 0x9e3779b1;
   static constexpr Cell no_cell = ~Cell{0};
 
   __device__ static std::uint32_t entry_of(Cell cell) {

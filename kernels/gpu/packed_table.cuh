@@ -23,7 +23,7 @@ class PackedTable {
     for (std::uint32_t word = threadIdx.x; word < all_words; word += blockDim.x)
       table_words[word] = 0;
     __shared__ Cell start;
-    const Cell probed = probe(threadIdx.x * 0x9e3779b1U);
+    const Cell probed = probe();
     if (threadIdx.x == 0) start = max(probed, terms_.window / 2) - terms_.window / 2;
     __syncthreads();
     const auto outside =

@@ -130,7 +130,7 @@ __global__ void __launch_bounds__(max_block_threads)
       open_segment = segment;
       unflushed = 0;
       terms.totals = arguments.table.totals + std::size_t{segment} * Accumulator::cell_words;
-      accumulator.clear([&](std::uint32_t) { return found.cells[0]; });
+      accumulator.clear([&] { return found.cells[0]; });
       __syncthreads();
     }
     accumulator.add(tile, found);
