@@ -79,7 +79,8 @@ void Counter::count_block(const std::byte* samples, std::size_t count) {
   if (loops_.cell_offset != nullptr && setup_.private_table && !uses_planes_ &&
       table_.takes_shorts(samples, count)) {
     if (const std::optional offset = loops_.cell_offset(counting.binner, samples, count))
-      return table_.add_shorts(samples, count, *offset, Prefetcher(samples, page_bytes, size));
+      return table_.add_shorts(samples, count, *offset, setup_.instruction_set,
+                               Prefetcher(samples, page_bytes, size));
   }
   std::size_t done = 0;
   if (uses_planes_) {

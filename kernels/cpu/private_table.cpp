@@ -25,15 +25,15 @@ constexpr Cell least_narrow_cells = 12'288;
 constexpr std::size_t probes = 8;
 constexpr std::size_t probe_step = block_samples / probes - 1;
 
-/// Shorts are loaded in pairs, which leaves the load units to the counters.
-template <class Index>
+/// Each load takes a Word, which holds one index or two.
+template <class Index, class Word>
 [[gnu::always_inline]] inline std::uint32_t index_at(const std::byte* indices, std::size_t turn) {
-  if (sizeof(Index) == 4) return load<std::uint32_t>(indices, turn);
+  if (sizeof(Index) == sizeof(Word)) return load<Index>(indices, turn);
   return load<std::uint32_t>(indices, turn / 2) >> turn % 2 * 16 & 0xffff;
 }
 
 /// Calls add(turn, index) for each index, where the turns go from 0 to 7.
-template <class Index, class Add>
+template <class Index, class Word, class Add>
 [[gnu::always_inline]] inline void for_each_index(const std::byte* indices, std::size_t count,
                                                   Prefetcher ahead, const Add& add) {
   const std::byte* const end = indices + count * sizeof(Index);
@@ -42,7 +42,7 @@ template <class Index, class Add>
     // Loading the indices first spares each load a check against the stores before it.
     std::array<std::size_t, 8> batch{};
 #pragma GCC unroll 8
-    for (std::size_t turn = 0; turn < 8; ++turn) batch[turn] = index_at<Index>(indices, turn);
+    for (std::size_t turn = 0; turn < 8; ++turn) batch[turn] = index_at<Index, Word>(indices, turn);
 #pragma GCC unroll 8
     for (std::size_t turn = 0; turn < 8; ++turn) add(turn, batch[turn]);
   }
@@ -51,22 +51,22 @@ template <class Index, class Add>
 
 // These two are not inlined, so that each loop has all the registers.
 
-template <class Index, std::size_t copies>
+template <class Index, class Word, std::size_t copies>
 [[gnu::noinline]] void increment_copies(std::uint32_t* counters, std::size_t stride,
                                         const std::byte* indices, std::size_t count,
                                         Prefetcher ahead) {
   std::array<std::uint32_t*, copies> tables{};
   for (std::size_t copy = 0; copy < copies; ++copy) tables[copy] = counters + copy * stride;
-  for_each_index<Index>(indices, count, ahead, [&](std::size_t turn, std::size_t index) {
+  for_each_index<Index, Word>(indices, count, ahead, [&](std::size_t turn, std::size_t index) {
     ++tables[turn % copies][index];
   });
 }
 
-template <class Index>
+template <class Index, class Word>
 [[gnu::noinline]] void increment_narrow(std::uint8_t* narrow, std::uint32_t* wide,
                                         const std::byte* indices, std::size_t count,
                                         Prefetcher ahead) {
-  for_each_index<Index>(indices, count, ahead, [=](std::size_t, std::size_t index) {
+  for_each_index<Index, Word>(indices, count, ahead, [=](std::size_t, std::size_t index) {
     if (++narrow[index] == 0) [[unlikely]]
       wide[index] += 256;
   });
@@ -120,15 +120,15 @@ std::uint32_t* PrivateTable::all_copies() {
   return counters();
 }
 
-template <class Index>
+template <class Index, class Word>
 void PrivateTable::increment(const std::byte* indices, std::size_t count, Cell offset,
                              Prefetcher ahead) {
   std::uint32_t* const wide = all_copies() + offset;
-  if (copies_ == 8) return increment_copies<Index, 8>(wide, stride_, indices, count, ahead);
-  if (copies_ == 4) return increment_copies<Index, 4>(wide, stride_, indices, count, ahead);
+  if (copies_ == 8) return increment_copies<Index, Word, 8>(wide, stride_, indices, count, ahead);
+  if (copies_ == 4) return increment_copies<Index, Word, 4>(wide, stride_, indices, count, ahead);
   if (narrow_.empty() || are_close<Index>(indices, count))
-    return increment_copies<Index, 1>(wide, stride_, indices, count, ahead);
-  increment_narrow<Index>(narrow_.data() + offset, wide, indices, count, ahead);
+    return increment_copies<Index, Word, 1>(wide, stride_, indices, count, ahead);
+  increment_narrow<Index, Word>(narrow_.data() + offset, wide, indices, count, ahead);
 }
 
 void PrivateTable::add_cells(Cell* cells, std::size_t count, const BlockLoops& loops,
@@ -136,7 +136,7 @@ void PrivateTable::add_cells(Cell* cells, std::size_t count, const BlockLoops& l
   const auto* const indices = reinterpret_cast<const std::byte*>(cells);
   const std::optional hot = copies_ == 1 ? hot_index<Cell>(indices, count) : std::nullopt;
   if (hot) loops.spread(cells, count, *hot, cells_);
-  increment<Cell>(indices, count, 0, ahead);
+  increment<Cell, Cell>(indices, count, 0, ahead);
   if (!hot) return;
   for (Cell spare = cells_; spare < cells_ + spare_cells; ++spare) {
     counters_[*hot] += std::exchange(counters_[spare], 0);
@@ -149,8 +149,12 @@ bool PrivateTable::takes_shorts(const std::byte* shorts, std::size_t count) cons
 }
 
 void PrivateTable::add_shorts(const std::byte* shorts, std::size_t count, Cell offset,
-                              Prefetcher ahead) {
-  increment<std::uint16_t>(shorts, count, offset, ahead);
+                              InstructionSet set, Prefetcher ahead) {
+  // Older cores have few load units, and loading pairs leaves them to the counters. On newer ones
+  // that is a tenth slower.
+  if (set == InstructionSet::avx512)
+    return increment<std::uint16_t, std::uint16_t>(shorts, count, offset, ahead);
+  increment<std::uint16_t, std::uint32_t>(shorts, count, offset, ahead);
 }
 
 void PrivateTable::add_bytes(const std::byte* bytes, std::size_t count) {

@@ -24,7 +24,8 @@ class PrivateTable {
   [[nodiscard]] bool takes_shorts(const std::byte* shorts, std::size_t count) const;
 
   /// For 16-bit samples whose cells are their bits plus `offset`.
-  void add_shorts(const std::byte* shorts, std::size_t count, Cell offset, Prefetcher ahead);
+  void add_shorts(const std::byte* shorts, std::size_t count, Cell offset, InstructionSet set,
+                  Prefetcher ahead);
   void add_bytes(const std::byte* bytes, std::size_t count);
 
   /// The first copy, which has more than 256 counters however few the cells.
@@ -35,7 +36,7 @@ class PrivateTable {
 
  private:
   std::uint32_t* all_copies();
-  template <class Index>
+  template <class Index, class Word>
   void increment(const std::byte* indices, std::size_t count, Cell offset, Prefetcher ahead);
 
   std::vector<std::uint32_t> counters_;
