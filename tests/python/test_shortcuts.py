@@ -19,13 +19,10 @@ def outcome(function, *arguments, **options):
         return np.array(str(error))
 
 
-@given(
-    st.data(),
-    st.tuples(st.integers(0, 1100)) | st.tuples(st.integers(0, 4), st.integers(0, 30)),
-    st.sampled_from([None, None, -1, 0, 1]),
-    st.integers(0, 200),
-)
-def test_a_small_bincount_is_the_engines(data, shape, axis, minlength):
+@pytest.mark.parametrize("axis", [None, -1, 0, 1])
+@pytest.mark.parametrize("longest", [(1100,), (4, 30)])
+@given(st.data(), st.integers(0, 200))
+def test_a_small_bincount_is_the_engines(longest, axis, data, minlength):
     def labels(dtype):
         return (
             st.integers(0, 120)
@@ -38,6 +35,7 @@ def test_a_small_bincount_is_the_engines(data, shape, axis, minlength):
             return st.integers(-99, 99).map(lambda quarters: quarters / 4)
         return st.integers(np.iinfo(dtype).min, np.iinfo(dtype).max)
 
+    shape = tuple(data.draw(st.integers(0, most)) for most in longest)
     x = data.draw(arrays(shape, INTEGERS[:4] + ["i8"], labels))
     weights = data.draw(st.none() | arrays(shape, values=amounts))
     wanted = outcome(ENGINE.bincount, x, weights, minlength, axis=axis)
