@@ -18,6 +18,8 @@ namespace {
 
 // Beyond this many values, the engine's speed repays the time to describe them to it.
 constexpr std::size_t most_few_values = 1 << 16;
+
+// Lower, because each row has a cost of its own, and rows may be as short as one value.
 constexpr std::size_t most_values_in_rows = 1 << 12;
 
 // This takes about half a second, during which Ctrl-C is not seen.

@@ -137,6 +137,7 @@ class Painter {
              plot_bottom - y_of(point.y), colour);
     interval(centre, point, "#333");
     const std::string value = rate_text(point.y);
+    // Among narrow bars, the one whose value happens to be short is not singled out.
     if (std::max(width_of(value), width_of("100")) < width)
       svg_.text({centre, y_of(point.high) - 5}, value, {Anchor::middle, 11});
   }
