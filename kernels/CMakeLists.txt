@@ -21,3 +21,10 @@ if(COHIST_CAN_PAD_JUMPS)
   set_source_files_properties(cpu/private_table.cpp TARGET_DIRECTORY cohist PROPERTIES
                               COMPILE_OPTIONS ${pad_jumps})
 endif()
+
+# g++ 13 threads the branches of a float's clamp, and then vectorises them as masks in place of a
+# minimum and a maximum. That takes up to 40% longer.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^13\\.")
+  set_source_files_properties(cpu/block_loops.cpp TARGET_DIRECTORY cohist PROPERTIES
+                              COMPILE_OPTIONS -fno-thread-jumps)
+endif()
