@@ -69,6 +69,15 @@ void find_cells_in(Bracket bracket, Cell group, const Cell* __restrict groups,
     cells[index] &= bracket.cell(keys[index]) | (groups[index] == group ? 0 : no_cell);
 }
 
+/// Whether a few probes suggest that most are the same as the one before.
+bool mostly_repeat(std::span<const Cell> groups) {
+  constexpr std::size_t step = 31;
+  std::size_t repeats = 0;
+  for (std::size_t index = 1; index < groups.size(); index += step)
+    repeats += groups[index] == groups[index - 1] ? 1U : 0U;
+  return 3 * repeats * step >= 2 * groups.size();
+}
+
 /// Calls visit(index) for each byte that is 1. The others are 0, and are passed over 64 at a time.
 template <class Visit>
 void for_each_hit(const std::array<std::byte, block_samples>& hits, const Visit& visit) {
@@ -125,11 +134,16 @@ void ValueAdder::add_records(support::Range records) {
   }
 }
 
-/// Neighbours often share a group, and are then added in registers.
+/// Where neighbours often share a group, they are added in registers. Elsewhere the test for that
+/// would cost more than it saves.
 void ValueAdder::add_moments(std::span<const Cell> groups) {
   const ValueStage stage = setup_.layout->values;
+  const bool has_runs = mostly_repeat(groups);
   with_route<Moments>([&](const auto& add) {
-    for (std::size_t index = 0; index < groups.size();) {
+    std::size_t index = 0;
+    for (; !has_runs && index < groups.size(); ++index)
+      add(groups[index], stage.moments(groups[index], keys_[index], values_[index]));
+    while (index < groups.size()) {
       const Cell group = groups[index];
       Moments run = stage.moments(group, keys_[index], values_[index]);
       for (++index; index < groups.size() && groups[index] == group; ++index)
