@@ -95,6 +95,21 @@ def test_the_labels_of_a_16_bit_image():
     assert (found.count.tolist(), found.sum.dtype) == ([81] * 3000, np.int64)
 
 
+@pytest.mark.parametrize("length", [3, 60_000, 900_000])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_labels_in_runs_and_scattered_add_up_in_tables_of_any_size(length, threads):
+    labels = GENERATOR.integers(0, length, 300_000)
+    labels[100_000:200_000].sort()
+    labels[250_001:] = length - 1
+    values = GENERATOR.integers(-1000, 1000, labels.size)
+    greatest = np.full(length, np.nan)
+    np.fmax.at(greatest, labels, values)
+    found = cohist.label_statistics(labels, values, threads=threads)
+    np.testing.assert_array_equal(found.count, np.bincount(labels))
+    np.testing.assert_array_equal(found.sum, np.bincount(labels, values))
+    np.testing.assert_array_equal(found.max, greatest)
+
+
 def test_the_deviation_of_large_values_with_unit_noise():
     labels = GENERATOR.integers(0, 5, 200_000)
     values = 1e9 * (1 + labels) + GENERATOR.normal(size=labels.size)

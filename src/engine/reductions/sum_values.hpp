@@ -56,8 +56,10 @@ class ValueSumming final : public Reduction {
     using Route = kernels::cpu::ValueAdder::Route;
     resources_.value_adders.reserve(plan.cpu_workers);
     const std::size_t words = pass_.result.size();
+    const std::size_t most_words =
+        pass_.summing == kernels::Summing::moments ? max_moments_words : max_buckets_words;
     const bool table_pays =
-        words <= max_table_words && 8 * (pass_.additions / plan.cpu_workers) >= words;
+        words <= most_words && 8 * (pass_.additions / plan.cpu_workers) >= words;
     const auto shared_route = table_pays ? Route::table : Route::cache;
     setup_ = {records_,
               pass_.summing,
@@ -81,8 +83,11 @@ class ValueSumming final : public Reduction {
   }
 
  private:
-  // Just over 2^16 buckets, or 1.5 MiB for each thread.
-  static constexpr std::size_t max_table_words = 200'000;
+  // Just over 2^16 buckets, or 1.5 MiB for each thread, which keeps quantiles within their 64 MiB.
+  static constexpr std::size_t max_buckets_words = 200'000;
+
+  // 32 MiB, as for sums of weights. Without a table a value takes several atomic operations.
+  static constexpr std::size_t max_moments_words = 1 << 22;
 
   const ValuePass& pass_;
   const Input& input_;
