@@ -1,5 +1,6 @@
 """Nothing that a command writes costs the user a file, or reaches the wrong place."""
 
+import functools
 import json
 import os
 import signal
@@ -68,7 +69,8 @@ def test_a_limit_on_file_size_is_an_error_and_leaves_no_draft(cohist):
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGPIPE, signal.SIGALRM, signal.SIGUSR1])
 def test_a_signal_leaves_no_draft(cohist, number):
     command = cohist.command("count", "-", "-o", "h.json")
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+    unignore = functools.partial(signal.signal, number, signal.SIG_DFL)  # nohup ignores SIGHUP
+    with subprocess.Popen(command, stdin=subprocess.PIPE, preexec_fn=unignore) as process:
         while not os.listdir():
             assert process.poll() is None
             time.sleep(0.005)
