@@ -136,6 +136,51 @@ std::size_t to_bytes(const AnyBinner& any, const std::byte* __restrict samples, 
   return done;
 }
 
+/// `cells` is volatile so that each is loaded, which is quicker than taking it out of a vector.
+void increment_strip(std::uint32_t* counters, const volatile Cell* cells) {
+#pragma GCC unroll 2
+  for (std::size_t first = 0; first < Copies::strip_samples; first += 8) {
+    std::array<std::size_t, 8> batch{};
+#pragma GCC unroll 8
+    for (std::size_t turn = 0; turn < 8; ++turn) batch[turn] = cells[first + turn];
+#pragma GCC unroll 8
+    for (const std::size_t cell : batch) ++counters[cell];
+  }
+}
+
+/// Guessing keeps the vector units busy, and incrementing the store unit. So a group is guessed a
+/// strip at a time, between the increments of the group before, which is known to be sure.
+template <class Binner>
+std::size_t count_guesses(const AnyBinner& any, const std::byte* __restrict samples,
+                          std::size_t count, Cell* __restrict cells, const Copies& copies,
+                          Prefetcher ahead) {
+  using Risk = typename Binner::Risk;
+  constexpr std::size_t strip = Copies::strip_samples;
+  const Binner binner = *std::get_if<Binner>(&any);
+  const auto [counters, starts] = copies;
+  std::size_t done = 0;
+  for (; done + group_samples <= count; done += group_samples) {
+    std::array<Risk, strip> risks{};
+    for (std::size_t first = done; first < done + group_samples; first += strip) {
+      ahead.pass(strip);
+#pragma GCC unroll 1  // or else it is unrolled before it can be vectorised
+      for (std::size_t lane = 0; lane < strip; ++lane) {
+        const auto guess = binner.guess(load<typename Binner::Bits>(samples, first + lane));
+        cells[first + lane] = starts[lane] + guess.cell;
+        risks[lane] = support::greater(risks[lane], guess.risk);
+      }
+      if (done > 0) increment_strip(counters, cells + first - group_samples);
+    }
+    Risk risk = 0;
+#pragma GCC unroll 1
+    for (const Risk one : risks) risk = support::greater(risk, one);
+    if (binner.is_doubtful(risk)) return done;
+  }
+  for (std::size_t left = done > 0 ? group_samples : 0; left > 0; left -= strip)
+    increment_strip(counters, cells + done - left);
+  return done;
+}
+
 std::optional<Cell> cell_offset(const AnyBinner& any, const std::byte* samples, std::size_t count) {
   if (std::holds_alternative<RawBinner<std::uint16_t>>(any)) return 0;
   const auto* const binner = std::get_if<ShiftBinner<std::uint16_t>>(&any);
@@ -163,10 +208,14 @@ ByteSwapper byte_swapper(std::size_t sample_bytes, InstructionSet set) {
 BlockLoops block_loops(const AnyBinner& binner, InstructionSet set) {
   return std::visit(
       [set]<class Binner>(const Binner&) {
-        BlockLoops loops{byte_swapper(sizeof(typename Binner::Bits), set),
-                         Targets<to_cells<Binner>>::pick(set), nullptr, nullptr,
-                         Targets<spread>::pick(set)};
-        if constexpr (Guessing<Binner>) loops.to_bytes = Targets<to_bytes<Binner>>::pick(set);
+        BlockLoops loops{};
+        loops.swap_bytes = byte_swapper(sizeof(typename Binner::Bits), set);
+        loops.to_cells = Targets<to_cells<Binner>>::pick(set);
+        loops.spread = Targets<spread>::pick(set);
+        if constexpr (Guessing<Binner>) {
+          loops.to_bytes = Targets<to_bytes<Binner>>::pick(set);
+          loops.count_guesses = Targets<count_guesses<Binner>>::pick(set);
+        }
         if (sizeof(typename Binner::Bits) == 2) loops.cell_offset = Targets<cell_offset>::pick(set);
         return loops;
       },

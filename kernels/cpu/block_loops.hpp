@@ -1,6 +1,7 @@
 // The vectorised stages of counting on the CPU. Each works on a block of samples.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -17,6 +18,14 @@ inline constexpr std::size_t block_samples = 1024;
 /// The counters after a table's last cell that take turns standing in for a hot cell.
 inline constexpr Cell spare_cells = 8;
 
+/// The copies of a table that a *strip* of neighbouring samples is counted in.
+struct Copies {
+  static constexpr std::size_t strip_samples = 16;
+
+  std::uint32_t* counters;
+  std::array<Cell, strip_samples> starts;  ///< of each sample's copy, in `counters`
+};
+
 using ByteSwapper = void (*)(const std::byte* samples, std::size_t count, std::byte* swapped);
 
 [[nodiscard]] ByteSwapper byte_swapper(std::size_t sample_bytes, InstructionSet set);
@@ -31,6 +40,11 @@ struct BlockLoops {
   /// many it wrote. Null for binners that do not guess.
   std::size_t (*to_bytes)(const AnyBinner& binner, const std::byte* samples, std::size_t count,
                           std::byte* bytes, Prefetcher ahead);
+
+  /// Counts a block for as long as the binner's guess is sure, with `cells` as scratch. Returns how
+  /// many it counted. Null for binners that do not guess.
+  std::size_t (*count_guesses)(const AnyBinner& binner, const std::byte* samples, std::size_t count,
+                               Cell* cells, const Copies& copies, Prefetcher ahead);
 
   /// What to add to each sample's bits to get its cell, if one number does for all. Null unless the
   /// samples have 16 bits.

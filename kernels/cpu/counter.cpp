@@ -16,10 +16,11 @@ bool all_equal(const std::byte* samples, std::size_t count, std::size_t sample_b
 /// The two stages of a block each fetch half of a later block, so that the memory is always busy.
 struct Prefetchers {
   Prefetchers(const std::byte* samples, std::size_t count, std::size_t sample_bytes)
-      : indexing(Prefetcher(samples, std::max(count * sample_bytes, page_bytes), sample_bytes)
-                     .at_half_pace()),
+      : whole(samples, std::max(count * sample_bytes, page_bytes), sample_bytes),
+        indexing(whole.at_half_pace()),
         adding(indexing.after(count)) {}
 
+  Prefetcher whole;  ///< for a block that is counted in one stage
   Prefetcher indexing;
   Prefetcher adding;
 };
@@ -79,13 +80,15 @@ void Counter::count_block(const std::byte* samples, std::size_t count) {
   if (loops_.cell_offset != nullptr && setup_.private_table && !uses_planes_ &&
       table_.takes_shorts(samples, count)) {
     if (const std::optional offset = loops_.cell_offset(counting.binner, samples, count))
-      return table_.add_shorts(samples, count, *offset, setup_.instruction_set,
-                               Prefetcher(samples, page_bytes, size));
+      return table_.add_shorts(samples, count, *offset, setup_.instruction_set, ahead.whole);
   }
   std::size_t done = 0;
   if (uses_planes_) {
     done = loops_.to_bytes(counting.binner, samples, count, bytes_.data(), ahead.indexing);
     planes_.count(bytes_.data(), done, table_.counters() + 1, ahead.adding.at_half_pace());
+  } else if (loops_.count_guesses != nullptr && setup_.private_table && table_.has_copies()) {
+    done = loops_.count_guesses(counting.binner, samples, count, cells_.data(), table_.copies(),
+                                ahead.whole);
   }
   for (; done < count; done += block_samples) {
     const std::size_t part = std::min(count - done, block_samples);

@@ -120,6 +120,13 @@ std::uint32_t* PrivateTable::all_copies() {
   return counters();
 }
 
+Copies PrivateTable::copies() {
+  Copies copies{all_copies(), {}};
+  for (std::size_t lane = 0; lane < Copies::strip_samples; ++lane)
+    copies.starts[lane] = static_cast<Cell>((lane & (copies_ - 1)) * stride_);
+  return copies;
+}
+
 template <class Index, class Word>
 void PrivateTable::increment(const std::byte* indices, std::size_t count, Cell offset,
                              Prefetcher ahead) {

@@ -28,6 +28,11 @@ class PrivateTable {
                   Prefetcher ahead);
   void add_bytes(const std::byte* bytes, std::size_t count);
 
+  [[nodiscard]] bool has_copies() const { return copies_ > 1; }
+
+  /// For a loop that increments the counters itself.
+  [[nodiscard]] Copies copies();
+
   /// The first copy, which has more than 256 counters however few the cells.
   [[nodiscard]] std::uint32_t* counters() { return counters_.data(); }
 
