@@ -94,6 +94,21 @@ TEST_P(OnEachInstructionSet, FloatsThatAreAllOnOrBesideAnEdgeAreExact) {
   }
 }
 
+TEST_P(OnEachInstructionSet, OneFloatOnAnEdgeLosesNoneOfThoseAroundIt) {
+  const Axis axis = Axis::regular(500, -1.3, 2.9, SampleType::f32);
+  std::vector<float> centres;
+  for (const std::uint8_t byte : random_bytes(20'011))
+    centres.push_back(static_cast<float>(std::midpoint(axis.edge(byte), axis.edge(byte + 1))));
+  Engine engine;
+  for (std::size_t index = 0; index < 2100; index += 7) {
+    std::vector<float> floats = centres;
+    floats[index] = static_cast<float>(axis.edge(300));
+    Histogram histogram(axis);
+    engine.fill(histogram, samples(floats), cpu_only);
+    ASSERT_TRUE(same_slots(slots_of(histogram), count_by_rule(axis, samples(floats)))) << index;
+  }
+}
+
 TEST_P(OnEachInstructionSet, PrivateCountersAreFlushedBeforeTheyFill) {
   for (std::uint64_t seed = 0; seed < trial_count(100); ++seed) {
     const Trial trial(seed);
