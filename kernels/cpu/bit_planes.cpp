@@ -2,6 +2,8 @@
 
 #include <bit>
 #include <cstring>
+#include <span>
+#include <utility>
 
 #include "kernels/cpu/targets.hpp"
 
@@ -144,7 +146,8 @@ void BitPlanes::drain(std::uint32_t* counts) {
 #ifdef __x86_64__
     drain_planes(queue, counts + 64 * top);
 #endif
-    while (queue.size > 0) ++counts[std::to_integer<std::size_t>(queue.bytes[--queue.size])];
+    for (const std::byte byte : std::span(queue.bytes).first(std::exchange(queue.size, 0)))
+      ++counts[std::to_integer<std::size_t>(byte)];
   }
 }
 
