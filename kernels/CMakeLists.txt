@@ -1,7 +1,7 @@
 set(kernels
   cpu/bit_planes.cpp cpu/block_loops.cpp cpu/counter.cpp cpu/extent.cpp cpu/gather.cpp
-  cpu/indexer.cpp cpu/instruction_set.cpp cpu/private_table.cpp cpu/record_counter.cpp
-  cpu/row_selector.cpp cpu/sum_table.cpp cpu/totals.cpp cpu/value_adder.cpp)
+  cpu/hot_range.cpp cpu/indexer.cpp cpu/instruction_set.cpp cpu/private_table.cpp
+  cpu/record_counter.cpp cpu/row_selector.cpp cpu/sum_table.cpp cpu/totals.cpp cpu/value_adder.cpp)
 if(COHIST_HAS_CUDA)
   list(APPEND kernels
     gpu/extent.cu gpu/hot_cell_table.cu gpu/launch.cpp gpu/packed_table.cu gpu/publish.cu

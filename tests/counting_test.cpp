@@ -78,6 +78,55 @@ TEST_P(OnEachInstructionSet, NarrowAndWideCountersAddUp) {
   }
 }
 
+/// Noise of `spread` values around a level that jumps now and then, with outliers.
+std::vector<std::uint16_t> background(Dice& dice, std::uint64_t spread) {
+  std::vector<std::uint16_t> pixels;
+  for (const std::uint64_t level : {700U, 760U, 0U, 0x7fffU, 0x7c00U, 4000U}) {
+    const auto outliers = dice.pick<std::uint64_t>({3, 5, 50, 5000});
+    for (std::uint64_t left = dice.below(40'000); left > 0; --left) {
+      const std::uint64_t near = level + dice.below(spread) - spread / 2;
+      pixels.push_back(static_cast<std::uint16_t>(dice.one_in(outliers) ? dice.bits() : near));
+    }
+  }
+  return pixels;
+}
+
+TEST_P(OnEachInstructionSet, ABackgroundThatMovesAndItsOutliersAddUp) {
+  Engine engine;
+  for (std::uint64_t seed = 0; seed < trial_count(60); ++seed) {
+    Dice dice(seed);
+    const std::vector pixels = background(dice, dice.pick<std::uint64_t>({1, 2, 60, 256, 300}));
+    const Samples input{pixels.data(), pixels.size(),
+                        dice.pick({SampleType::u16, SampleType::i16, SampleType::f16})};
+    Histogram histogram(dice.pick({Axis::integer(65536, 0, 65536), Axis::integer(4096, 0, 4096),
+                                   Axis::integer(512, -256, 768), Axis::regular(999, -3, 730)}));
+    engine.fill(histogram, input, {.split = Split::fixed(1), .threads = dice.pick({1U, 3U})});
+    ASSERT_TRUE(same_slots(slots_of(histogram), count_by_rule(histogram.axis(), input))) << seed;
+  }
+}
+
+TEST_P(OnEachInstructionSet, ABackgroundIsFlushedWithTheRest) {
+  Dice dice(1);
+  const std::vector pixels = background(dice, 60);
+  Slots cells(65536);
+  Slots wanted(65536);
+  for (const std::uint16_t pixel : pixels) ++wanted[pixel];
+  kernels::cpu::Totals totals(cells.data());
+  const auto counter = std::make_unique<kernels::cpu::Counter>();
+  const kernels::cpu::CounterSetup setup{{kernels::RawBinner<std::uint16_t>{}, 65536, 2},
+                                         kernels::cpu::chosen_instruction_set(),
+                                         true,
+                                         &totals,
+                                         10'000};
+  const std::byte* const bytes = std::as_bytes(std::span(pixels)).data();
+  counter->start(setup, 0);
+  counter->count(bytes, 9000);  // a run that fails must leave nothing to the next
+  counter->start(setup, 0);
+  counter->count(bytes, pixels.size());
+  counter->finish();
+  EXPECT_TRUE(same_slots(cells, wanted));
+}
+
 TEST_P(OnEachInstructionSet, FloatsThatAreAllOnOrBesideAnEdgeAreExact) {
   const Axis axis = Axis::regular(255, -1.3, 2.9, SampleType::f32);
   std::vector<float> floats;

@@ -36,9 +36,12 @@ void Counter::start(const CounterSetup& setup, unsigned thread) {
   uses_planes_ = setup.instruction_set == InstructionSet::avx512 && setup.private_table &&
                  setup.counting.cells <= max_cells_as_bytes &&
                  (setup.counting.sample_bytes == 1 || loops_.to_bytes != nullptr);
+  uses_hot_range_ = setup.instruction_set == InstructionSet::avx512 && setup.private_table &&
+                    setup.counting.sample_bytes == 2 && !setup.counting.swap_bytes && !uses_planes_;
   unflushed_ = 0;
   if (setup_.private_table) {
     table_.reset(setup_.counting.cells);
+    hot_range_.reset(setup_.counting.binner, loops_, table_.counters());
   } else {
     cache_.reset();
   }
@@ -50,15 +53,25 @@ void Counter::count(const std::byte* samples, std::uint64_t count) {
   const std::size_t most =
       as_bytes && !counting.swap_bytes ? BitPlanes::batch_bytes : block_samples;
   while (count > 0) {
-    const std::size_t block = std::min<std::uint64_t>(count, most);
+    const bool is_hot =
+        uses_hot_range_ && count >= HotRange::batch_samples && hot_range_.takes(samples);
+    const std::size_t block =
+        is_hot ? HotRange::batch_samples : std::min<std::uint64_t>(count, most);
     if (unflushed_ + block > setup_.capacity) {
       finish();
       start(setup_, thread_);
     }
     unflushed_ += block;
-    count_block(samples, block);
+    is_hot ? count_blocks(hot_range_.count(samples)) : count_block(samples, block);
     samples += block * counting.sample_bytes;
     count -= block;
+  }
+}
+
+void Counter::count_blocks(std::span<const std::uint16_t> shorts) {
+  for (std::size_t done = 0; done < shorts.size(); done += block_samples) {
+    count_block(std::as_bytes(shorts.subspan(done)).data(),
+                std::min(shorts.size() - done, block_samples));
   }
 }
 
@@ -113,6 +126,7 @@ void Counter::finish() {
     planes_.drain(table_.counters() + (setup_.counting.sample_bytes == 1 ? 0 : 1));
   }
   if (setup_.private_table) {
+    hot_range_.drain();
     table_.flush(*setup_.totals, setup_.window, thread_);
   } else {
     cache_.flush(*setup_.totals);

@@ -9,6 +9,7 @@
 #include "kernels/cpu/bit_planes.hpp"
 #include "kernels/cpu/block_loops.hpp"
 #include "kernels/cpu/cell_cache.hpp"
+#include "kernels/cpu/hot_range.hpp"
 #include "kernels/cpu/private_table.hpp"
 #include "kernels/cpu/totals.hpp"
 
@@ -33,6 +34,7 @@ class Counter {
   void finish();
 
  private:
+  void count_blocks(std::span<const std::uint16_t> shorts);
   void count_block(const std::byte* samples, std::size_t count);
   const std::byte* in_native_order(const std::byte* samples, std::size_t count);
 
@@ -40,11 +42,13 @@ class Counter {
   BlockLoops loops_{};
   unsigned thread_ = 0;
   bool uses_planes_ = false;
+  bool uses_hot_range_ = false;
   bool finished_ = true;
   std::uint64_t unflushed_ = 0;
   PrivateTable table_;
   CellCache<std::uint32_t> cache_;
   BitPlanes planes_;
+  HotRange hot_range_;
   alignas(64) std::array<std::byte, BitPlanes::batch_bytes> bytes_{};
   alignas(64) std::array<std::byte, block_samples * 8> swapped_{};
   alignas(64) std::array<Cell, block_samples> cells_{};
