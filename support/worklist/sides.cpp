@@ -44,8 +44,9 @@ void Sides::share(const Division& division, Counters& counters) {
   if (gpu.other_workers == 0 || !division.policy.is_adaptive()) return;
 
   // Each side has its first lease before the launch, so that neither begins by waiting for a claim.
+  // The CPU's half is rounded up, which spares a run of one chunk its page fault.
   const std::uint64_t chunks = divide_up(division.items, division.chunk_items);
-  const std::uint64_t border = std::min(cpu.terms.first, chunks / 2);
+  const std::uint64_t border = std::min(cpu.terms.first, divide_up<std::uint64_t>(chunks, 2));
   cpu.first_lease = {0, border};
   gpu.first_lease = {border, border + std::min(gpu.terms.first, chunks / 3)};
   pages.control().location.counts_before[0] = gpu.first_lease.end;
