@@ -36,6 +36,9 @@ HOPELESS = 5
 
 
 def tile(case: Case, distribution: str, size: int, seed: int = 1) -> NDArray[Any]:
+    """An "image" is stretched over the case's range, and a "stored image" keeps its 12 bits."""
+    if distribution == "stored image":
+        return np.resize(np.load(IMAGE), size).astype(case.dtype)
     fractions = np.random.default_rng(seed).random(size)
     if distribution == "image":
         fractions = (np.roll(np.resize(np.load(IMAGE), size), 384 * seed) + fractions) / 4096
@@ -79,14 +82,15 @@ def race(
             raise SystemExit(f"{title}: cohist's answer is not NumPy's")
     median = statistics.median(times[WARM_UPS:])
     gigabytes = sum(array.nbytes for array in arrays[:2]) / 1e9
-    line = f"{title:36} {gigabytes / median:7.1f} GB/s, first call {gigabytes / times[0]:6.1f}"
+    line = f"{title:40} {gigabytes / median:7.1f} GB/s, first call {gigabytes / times[0]:6.1f}"
     for name in sorted(results, key=results.__getitem__):
         line += f" | {results[name] / median:.1f}x {name} {gigabytes / results[name]:.1f}"
     print(line, flush=True)
 
 
 def plain_inputs(size: int) -> Iterator[tuple[str, Case, NDArray[Any], NDArray[Any]]]:
-    for case, distribution in itertools.product(CASES, DISTRIBUTIONS):
+    inputs = [*itertools.product(CASES, DISTRIBUTIONS), (Case("u2", 65536), "stored image")]
+    for case, distribution in inputs:
         part = tile(case, distribution, size // COPIES // np.dtype(case.dtype).itemsize)
         wanted = COPIES * np.histogram(part, case.bins, case.range)[0]
         yield f"{case} {distribution}", case, repeated(part), wanted
