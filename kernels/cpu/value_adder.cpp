@@ -39,26 +39,31 @@ void compare(const FewBrackets& sieve, unsigned first, const std::byte* __restri
   const SortKeys order = sieve.keys;
   std::array<Bits, brackets_at_once> starts{};
   std::array<Bits, brackets_at_once> widths{};
-  std::array<Bits, brackets_at_once> under{};
   for (unsigned one = 0; one < brackets_at_once; ++one) {
     starts[one] = static_cast<Bits>(sieve.brackets[first + one].first);
     widths[one] = static_cast<Bits>(sieve.widths[first + one]);
   }
-  for (std::size_t done = 0; done < count; done += 2 * group_samples) {
-    ahead.pass(2 * group_samples);
-    const std::size_t end = std::min(count, done + 2 * group_samples);
+  static_assert(group_samples <= 0xff && brackets_at_once == 4);
+  for (std::size_t done = 0; done < count; done += group_samples) {
+    ahead.pass(group_samples);
+    const std::size_t end = std::min(count, done + group_samples);
+    Bits under = 0;  // a byte for each bracket, since g++ 14 vectorises four separate sums badly
     for (std::size_t index = done; index < end; ++index) {
       const Bits key = order.key(load<Bits>(samples, index));
       Bits hit = 0;
+      Bits ones = 0;
 #pragma GCC unroll 4
-      for (unsigned one = 0; one < brackets_at_once; ++one) {
-        under[one] = key < starts[one] ? under[one] + 1 : under[one];
+      for (unsigned from_last = 0; from_last < brackets_at_once; ++from_last) {
+        // The brackets are in order, so a key that is under one is under the later ones too.
+        const unsigned one = brackets_at_once - 1 - from_last;
+        ones = key < starts[one] ? 0x01010101U << 8 * one : ones;
         hit |= static_cast<Bits>(key - starts[one]) < widths[one] ? 1U : 0U;
       }
+      under += ones;
       hits[index] |= static_cast<std::byte>(hit);
     }
+    for (unsigned one = 0; one < brackets_at_once; ++one) below[one] += under >> 8 * one & 0xff;
   }
-  for (unsigned one = 0; one < brackets_at_once; ++one) below[one] += under[one];
 }
 
 /// ValueStage::bucket_cell() a bracket at a time, for one group with few. That is vectorised.
