@@ -85,15 +85,17 @@ void ThreadPool::run(unsigned tasks, const Task& task, const std::function<void(
   }
   while (run_one_task()) {
   }
-  wait_until([&] {
-    if (spin_briefly([this] { return unfinished_ == 0; })) return true;
+  // Polling is part of the spin, or a GPU that has finished would be seen microseconds late.
+  const auto check_and_poll = [&] {
+    if (unfinished_ == 0) return true;
     try {
       if (while_waiting && !failed()) while_waiting();
     } catch (...) {
       keep_exception();
     }
     return false;
-  });
+  };
+  wait_until([&] { return spin_briefly(check_and_poll); });
   if (failed_.exchange(false)) std::rethrow_exception(std::exchange(exception_, nullptr));
 }
 
