@@ -128,7 +128,7 @@ def one_core(size: int) -> None:
     peers.cv2.setNumThreads(1)
     for title, case, array, wanted in plain_inputs(size // 16):
         if case.dtype == "u2":
-            own = functools.partial(by_cohist, case, threads=1)
+            own = functools.partial(by_cohist, case, alpha=1, threads=1)
             race(
                 f"One core {title}", own, {"OpenCV": peers.on_host(case)["OpenCV"]}, [array], wanted
             )
