@@ -1,5 +1,7 @@
 #include "kernels/cpu/private_table.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -101,6 +103,12 @@ bool are_close(const std::byte* indices, std::size_t count) {
   return static_cast<Cell>(greatest - least) < least_narrow_cells / 2;
 }
 
+/// Desktop cores such as Alder Lake's lack AVX-512, but their larger L1 cache tells their age.
+bool is_newer_core(InstructionSet set) {
+  static const bool has_large_cache = sysconf(_SC_LEVEL1_DCACHE_SIZE) >= (48 << 10);
+  return set == InstructionSet::avx512 || (set == InstructionSet::avx2 && has_large_cache);
+}
+
 }  // namespace
 
 void PrivateTable::reset(Cell cells) {
@@ -159,7 +167,7 @@ void PrivateTable::add_shorts(const std::byte* shorts, std::size_t count, Cell o
                               InstructionSet set, Prefetcher ahead) {
   // Older cores have few load units, and loading pairs leaves them to the counters. On newer ones
   // that is a tenth slower.
-  if (set == InstructionSet::avx512)
+  if (is_newer_core(set))
     return increment<std::uint16_t, std::uint16_t>(shorts, count, offset, ahead);
   increment<std::uint16_t, std::uint32_t>(shorts, count, offset, ahead);
 }
