@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from calls import in_turn
 from numpy.typing import NDArray
 from peers import cupy
 from suites import run_suites
@@ -38,7 +39,7 @@ DISTRIBUTIONS: dict[str, Callable[[], NDArray[Any]]] = {
 }
 
 
-def seconds_of(call: Call, warm_ups: int = 1, runs: int = 3) -> float:
+def seconds_of(call: Call, warm_ups: int, runs: int) -> float:
     times = []
     for _ in range(warm_ups + runs):
         start = time.perf_counter()
@@ -99,7 +100,6 @@ def small(_: int) -> None:
         line = f"{shape!s:14}"
         for dtype in "u2", "i4", "f4", "f8":
             array = (20_000 + 3000 * GENERATOR.normal(size=shape)).astype(dtype)
-            runs = min(max(300_000 // array.size, 3), 300)
             for name, arguments in (
                 ("percentile", (array, PERCENTILES, -1)),
                 ("median", (array, -1)),
@@ -108,8 +108,8 @@ def small(_: int) -> None:
                     functools.partial(getattr(of, name), *arguments) for of in (cohist, np)
                 )
                 np.testing.assert_array_equal(own(), other(), strict=True)
-                ratio = seconds_of(own, 8, runs) / seconds_of(other, 1, runs)
-                line += f" | {dtype} {name[:3]} {ratio:.2f}"
+                own_time, other_time = in_turn(own, other)
+                line += f" | {dtype} {name[:3]} {own_time / other_time:.2f}"
         print(line, "of NumPy's time", flush=True)
 
 
