@@ -1,5 +1,8 @@
 # Lists the policies: support/policies/some_rule.hpp holds the struct SomeRule, named "some_rule".
 file(GLOB policy_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/support/policies/*.hpp)
+set(default_policy ${PROJECT_SOURCE_DIR}/support/policies/adaptive.hpp)
+list(REMOVE_ITEM policy_files ${default_policy})
+list(PREPEND policy_files ${default_policy})
 list(LENGTH policy_files policy_count)
 set(policy_includes "")
 set(policy_types "")

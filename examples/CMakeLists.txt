@@ -12,10 +12,10 @@ if(cohist_HAS_CUDA)
   set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "")  # claims need 70 or later
   enable_language(CUDA)
 else()
-  set_source_files_properties(row_sums.cu PROPERTIES LANGUAGE CXX)
+  set_source_files_properties(mandelbrot.cu PROPERTIES LANGUAGE CXX)
 endif()
-add_executable(row_sums row_sums.cu)
-target_link_libraries(row_sums PRIVATE cohist::worklist)
+add_executable(mandelbrot mandelbrot.cu)
+target_link_libraries(mandelbrot PRIVATE cohist::worklist)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)

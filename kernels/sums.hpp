@@ -15,23 +15,20 @@ namespace cohist::kernels {
 /// words.
 enum class Summing : std::uint8_t { counts, integers, reals, maxima, buckets, moments };
 
-/// Who may add to a cell at the same time: the workers of one side, or of both.
-enum class Scope : std::uint8_t { side, system };
+// These three are atomic among the workers of one side.
 
 /// Returns the old value.
-template <Scope scope>
 COHIST_PORTABLE std::uint64_t add_to_word(std::uint64_t& word, std::uint64_t amount) {
 #ifdef __CUDA_ARCH__
-  if (scope == Scope::side) return atomicAdd(reinterpret_cast<unsigned long long*>(&word), amount);
+  return atomicAdd(reinterpret_cast<unsigned long long*>(&word), amount);
+#else
+  return std::atomic_ref(word).fetch_add(amount, std::memory_order_relaxed);
 #endif
-  return support::system_fetch_add(word, amount);
 }
 
-template <Scope scope>
 COHIST_PORTABLE void add_to_double(std::uint64_t& word, double amount) {
 #ifdef __CUDA_ARCH__
-  auto* const value = reinterpret_cast<double*>(&word);
-  scope == Scope::side ? atomicAdd(value, amount) : atomicAdd_system(value, amount);
+  atomicAdd(reinterpret_cast<double*>(&word), amount);
 #else
   const std::atomic_ref bits(word);
   std::uint64_t old = bits.load(std::memory_order_relaxed);
@@ -41,15 +38,11 @@ COHIST_PORTABLE void add_to_double(std::uint64_t& word, double amount) {
 #endif
 }
 
-template <Scope scope>
 COHIST_PORTABLE void raise_word(std::uint64_t& word, std::uint64_t least) {
 #ifdef __CUDA_ARCH__
   auto* const value = reinterpret_cast<unsigned long long*>(&word);
-  if (scope == Scope::system) {
-    atomicMax_system(value, least);
-  } else if (!__isShared(value) || word < least) {  // in shared memory the atomic is a loop
-    atomicMax(value, least);
-  }
+  // In shared memory the atomic is a loop.
+  if (!__isShared(value) || word < least) atomicMax(value, least);
 #else
   const std::atomic_ref bits(word);
   std::uint64_t old = bits.load(std::memory_order_relaxed);
@@ -81,10 +74,9 @@ struct IntegerSum {
     low = sum;
   }
 
-  template <Scope scope>
   COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
-    const std::uint64_t carry = add_to_word<scope>(cell[0], low) + low < low ? 1 : 0;
-    if (high + carry != 0) add_to_word<scope>(cell[1], high + carry);
+    const std::uint64_t carry = add_to_word(cell[0], low) + low < low ? 1 : 0;
+    if (high + carry != 0) add_to_word(cell[1], high + carry);
   }
 };
 
@@ -105,10 +97,9 @@ struct RealSum {
     squares += other.squares;
   }
 
-  template <Scope scope>
   COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
-    add_to_double<scope>(cell[0], sum);
-    add_to_double<scope>(cell[1], squares);
+    add_to_double(cell[0], sum);
+    add_to_double(cell[1], squares);
   }
 
   template <class Bits>
@@ -145,11 +136,10 @@ struct Bucket {
     greatest = support::greater(greatest, other.greatest);
   }
 
-  template <Scope scope>
   COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
-    add_to_word<scope>(cell[0], count);
-    raise_word<scope>(cell[1], least_inverted);
-    raise_word<scope>(cell[2], greatest);
+    add_to_word(cell[0], count);
+    raise_word(cell[1], least_inverted);
+    raise_word(cell[2], greatest);
   }
 };
 
@@ -169,10 +159,9 @@ struct Moments {
     offsets += other.offsets;
   }
 
-  template <Scope scope>
   COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
-    keys.add_atomically_to<scope>(cell);
-    offsets.add_atomically_to<scope>(cell + sizeof keys / sizeof *cell);
+    keys.add_atomically_to(cell);
+    offsets.add_atomically_to(cell + sizeof keys / sizeof *cell);
   }
 };
 

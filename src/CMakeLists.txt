@@ -9,7 +9,7 @@ target_sources(cohist PRIVATE
   engine/plan/autotuner.cpp engine/plan/plan.cpp engine/plan/settings.cpp
   engine/run/accounts.cpp engine/run/cpu_worker.cpp engine/run/gpu_registry.cpp
   engine/run/gpu_side.cpp engine/run/gpu_worker.cpp engine/run/run.cpp engine/run/run_totals.cpp
-  engine/run/shared_histogram.cpp engine/run/worklists.cpp
+  engine/run/worklists.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE engine/platform/cuda/cuda_kernels.cpp engine/platform/cuda/cuda_gpu.cpp

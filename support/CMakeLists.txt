@@ -2,7 +2,7 @@
 add_library(cohist_worklist STATIC
   fork.cpp host.cpp pages.cpp policy_choice.cpp split.cpp thread_pool.cpp
   partitioner/partitioned_run.cpp partitioner/partitioner.cpp
-  worklist/shared_pages.cpp worklist/sides.cpp)
+  worklist/claiming_grid.cpp worklist/sides.cpp)
 add_library(cohist::worklist ALIAS cohist_worklist)
 set_target_properties(cohist_worklist PROPERTIES EXPORT_NAME worklist)
 cohist_target_defaults(cohist_worklist)
@@ -19,11 +19,10 @@ target_link_libraries(cohist PRIVATE cohist_worklist)
 target_sources(cohist PRIVATE profiler_range.cpp)
 
 if(NOT COHIST_HAS_CUDA)
-  target_sources(cohist_worklist PRIVATE partitioner/no_cuda_kernel_host.cpp)
+  target_sources(cohist_worklist PRIVATE partitioner/no_cuda.cpp)
   return()
 endif()
-target_sources(cohist_worklist PRIVATE cuda/arm_pages.cu cuda/driver.cpp
-                                       partitioner/cuda_kernel_host.cpp)
+target_sources(cohist_worklist PRIVATE cuda/driver.cpp cuda/grid_device.cpp)
 target_link_libraries(cohist_worklist PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 # A minimal CUDA installation has no NVTX.
 find_file(COHIST_NVTX_HEADER nvtx3/nvToolsExt.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH)

@@ -13,9 +13,7 @@
 namespace cohist {
 
 std::vector<std::string> policies() {
-  std::vector<std::string> names{"adaptive"};
-  names.insert(names.end(), support::policy_names.begin(), support::policy_names.end());
-  return names;
+  return {support::policy_names.begin(), support::policy_names.end()};
 }
 
 namespace support {
@@ -78,18 +76,16 @@ class Parameters {
 Policy parse_policy(std::string_view text) {
   const std::string_view name = text.substr(0, text.find(':'));
   const auto* const found = std::ranges::find(policy_names, name);
-  if (found == policy_names.end() && name != "adaptive") {
+  if (found == policy_names.end()) {
     std::string known;
     for (const std::string& other : cohist::policies())
       known += (known.empty() ? "" : ", ") + other;
     throw InvalidArgument("the policy '" + std::string(name) + "' is not one of " + known);
   }
   Parameters parameters(text);
-  const Policy policy(
-      name == "adaptive" ? adaptive : static_cast<PolicyId>(found - policy_names.begin()),
-      [&](auto& rule) {
-        if constexpr (requires { rule.parameters(parameters); }) rule.parameters(parameters);
-      });
+  const Policy policy(static_cast<PolicyId>(found - policy_names.begin()), [&](auto& rule) {
+    if constexpr (requires { rule.parameters(parameters); }) rule.parameters(parameters);
+  });
   parameters.check_all_were_declared();
   return policy;
 }

@@ -12,16 +12,17 @@
 
 namespace cohist::support {
 
-/// A place in the list of policies, or `adaptive`.
+/// A place in the list of policies.
 using PolicyId = int;
-inline constexpr PolicyId adaptive = -1;
+inline constexpr PolicyId adaptive = 0;
 
 template <class Rule>
 concept Untimed = requires(Rule rule, const Turn& turn) {
   rule.chunks_to_claim(turn);
 };
 
-/// One of the rules with its parameters and state, or the adaptive policy.
+/// One of the rules with its parameters and state. The default is the adaptive rule, which starts
+/// as zero bytes.
 template <class... Rules>
 class AnyPolicy {
   static_assert((std::is_trivially_copyable_v<Rules> && ...), "a policy is copied to the GPU");
@@ -38,7 +39,7 @@ class AnyPolicy {
   [[nodiscard]] COHIST_PORTABLE PolicyId id() const { return id_; }
   [[nodiscard]] COHIST_PORTABLE bool is_adaptive() const { return id_ == adaptive; }
 
-  /// Whether the rule reads the measurements in a TimedTurn.
+  /// Whether the rule reads the paces in a TimedTurn.
   [[nodiscard]] COHIST_PORTABLE bool is_timed() const {
     PolicyId id = id_;
     return ((id-- == 0 && !Untimed<Rules>) || ...);

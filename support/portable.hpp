@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <thread>
 
 #ifdef __CUDACC__
 #include <cuda/atomic>
@@ -45,7 +44,7 @@ COHIST_PORTABLE std::uint64_t system_fetch_add(std::uint64_t& word, std::uint64_
 #ifdef __CUDA_ARCH__
   return atomicAdd_system(reinterpret_cast<unsigned long long*>(&word), amount);
 #else
-  return std::atomic_ref(word).fetch_add(amount, std::memory_order_relaxed);
+  return std::atomic_ref(word).fetch_add(amount);
 #endif
 }
 
@@ -82,8 +81,14 @@ class SideAtomic {
  public:
   [[nodiscard]] COHIST_PORTABLE std::uint64_t load() { return SideRef(word_).load(Order::acquire); }
   COHIST_PORTABLE void store(std::uint64_t value) { SideRef(word_).store(value, Order::release); }
-  COHIST_PORTABLE std::uint64_t exchange(std::uint64_t value) {
-    return SideRef(word_).exchange(value, Order::acq_rel);
+
+  // These two order nothing.
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t peek() { return SideRef(word_).load(Order::relaxed); }
+  COHIST_PORTABLE void set(std::uint64_t value) { SideRef(word_).store(value, Order::relaxed); }
+
+  /// Stores `value` if the word holds `old`, and says whether it did.
+  COHIST_PORTABLE bool replace(std::uint64_t old, std::uint64_t value) {
+    return SideRef(word_).compare_exchange_strong(old, value, Order::acquire, Order::relaxed);
   }
   COHIST_PORTABLE std::uint64_t fetch_add(std::uint64_t amount) {
     return SideRef(word_).fetch_add(amount, Order::relaxed);
@@ -95,17 +100,5 @@ class SideAtomic {
  private:
   std::uint64_t word_ = 0;
 };
-
-/// How often a worker naps before it gives up waiting: ten seconds or more on a GPU.
-inline constexpr std::uint64_t usual_patience = 10'000'000;
-
-/// Gives way for about a microsecond.
-COHIST_PORTABLE void nap() {
-#ifdef __CUDA_ARCH__
-  __nanosleep(1000);
-#else
-  std::this_thread::yield();
-#endif
-}
 
 }  // namespace cohist::support

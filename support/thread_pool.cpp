@@ -14,6 +14,15 @@ namespace {
 // or each run would put the first to sleep while it waits for the last.
 constexpr double linger_seconds = 1e-3;
 
+// A task that ends this long after another may have lost its core to some other process.
+constexpr double straggler_seconds = 100e-6;
+
+/// The system moves a thread that waits for a core only to an idle one, and a core that yields is
+/// not idle.
+void offer_core() {
+  std::this_thread::sleep_for(std::chrono::microseconds(20));
+}
+
 /// In a library that is loaded late, such as a Python module, a thread gets the storage for its
 /// exceptions when it first throws. If that is because memory has run out, the process aborts.
 void allocate_exception_state() {
@@ -67,6 +76,7 @@ void ThreadPool::require(unsigned tasks) {
 void ThreadPool::run(unsigned tasks, const Task& task, const std::function<void()>& while_waiting) {
   if (tasks > 1) {
     reserve(tasks);
+    is_running_ = true;
     task_ = &task;
     tasks_ = tasks;
     unfinished_ = tasks - 1;
@@ -95,14 +105,19 @@ void ThreadPool::run(unsigned tasks, const Task& task, const std::function<void(
     }
     return false;
   };
-  wait_until([&] { return spin_briefly(check_and_poll); });
+  for (const Stopwatch waited; !spin_briefly(check_and_poll);)
+    waited.seconds() < straggler_seconds ? std::this_thread::yield() : offer_core();
+  is_running_ = false;
   if (failed_.exchange(false)) std::rethrow_exception(std::exchange(exception_, nullptr));
 }
 
 void ThreadPool::serve() {
   do {
-    for (Stopwatch idle; !closing_ && idle.seconds() < linger_seconds; std::this_thread::yield()) {
-      while (spin_briefly([this] { return run_one_task(); })) idle = {};
+    bool awaits_others = false;
+    for (Stopwatch idle; !closing_ && idle.seconds() < linger_seconds;) {
+      for (; spin_briefly([this] { return run_one_task(); }); idle = {}) awaits_others = true;
+      awaits_others = awaits_others && is_running_;
+      awaits_others&& idle.seconds() > straggler_seconds ? offer_core() : std::this_thread::yield();
     }
   } while (sleep_until_wanted());
 }

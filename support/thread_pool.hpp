@@ -58,6 +58,7 @@ class ThreadPool {
   alignas(64) std::atomic<unsigned> unclaimed_ = 0;
   alignas(64) std::atomic<unsigned> unfinished_ = 0;
   alignas(64) std::atomic<bool> failed_ = false;
+  std::atomic<bool> is_running_ = false;
 };
 
 }  // namespace cohist::support

@@ -342,8 +342,14 @@ TEST_F(StandIn, BlocksClaimPageableInputAndThreadsStageItForThem) {
   for (const bool launches_block : {false, true}) {
     platform.launches_block = launches_block;
     for (const std::optional<unsigned> threads : {std::optional<unsigned>(), {0U}, {1U}}) {
-      const Report report =
-          fill({.split = Split::dynamic(), .threads = threads, .chunk_bytes = 1000, .trace = true});
+      fill({.split = Split::dynamic(), .threads = threads, .chunk_bytes = 1000});
+      EXPECT_TRUE(exact());
+      // A static alpha keeps the GPU's share from the threads, however late its blocks start.
+      const Report report = fill({.split = Split::fixed(threads == 0U ? 0 : 0.5),
+                                  .threads = threads,
+                                  .chunk_bytes = 1000,
+                                  .policy = "fixed",
+                                  .trace = true});
       EXPECT_TRUE(exact());
       EXPECT_EQ(report.worklist, Worklist::shared);
       EXPECT_GT(report.samples(Processor::gpu), 64'000);  // more than one turn of the ring
@@ -366,7 +372,7 @@ TEST_F(StandIn, ChunksLargerThanASlotAreStagedInPieces) {
   }
 }
 
-TEST_F(StandIn, TheSharedPagesGoRoundWithHistogramsOfAnySize) {
+TEST_F(StandIn, TheSharedHistogramServesRunsOfAnySizeInTurn) {
   bytes.resize(20'000);
   const Samples values{bytes.data(), bytes.size() / 4, SampleType::u32};
   Dice dice(1);
@@ -379,6 +385,25 @@ TEST_F(StandIn, TheSharedPagesGoRoundWithHistogramsOfAnySize) {
                .chunk_bytes = 100,
                .policy = dice.pick({"adaptive", "guided", "fixed"})});
     ASSERT_TRUE(same_slots(slots_of(got), count_by_rule(wide, values))) << run;
+  }
+}
+
+TEST_F(StandIn, UnderAWatchdogNoKernelLastsLong) {
+  // A launch takes new pieces for 100 ms, and each takes 40 ms or more.
+  platform.watchdog = 400ms;
+  platform.chunk_delay = 40ms;
+  for (const auto& [memory, policy] : {std::pair(Memory::pinned, "static"),
+                                       {Memory::pinned, "adaptive"},
+                                       {Memory::pageable, "guided"}}) {
+    platform.memory = memory;
+    platform.claiming_launches = 0;
+    platform.most_pieces_of_a_block = 0;
+    const Report report =
+        fill({.split = Split::dynamic(), .threads = 0, .policy = policy, .trace = true});
+    EXPECT_TRUE(exact());
+    EXPECT_TRUE(is_consistent(report, true));
+    EXPECT_GT(platform.claiming_launches, 1);
+    EXPECT_LE(platform.most_pieces_of_a_block, 3);
   }
 }
 

@@ -1,4 +1,6 @@
-// CUDA calls that fail in mid-run on a real GPU. The linker routes them through the wrappers here.
+// CUDA calls that fail in mid-run on a real GPU, or say that it has a watchdog. The linker routes
+// them through the wrappers here.
+#include <algorithm>
 #include <atomic>
 
 #include "tests/harness/gpu_test.hpp"
@@ -8,6 +10,7 @@
 namespace {
 
 std::atomic<long> calls_until_failure = -1;
+std::atomic<bool> pretends_watchdog = false;
 
 }  // namespace
 
@@ -29,6 +32,13 @@ FAIL_ON_DEMAND(cudaLaunchKernel, cudaErrorLaunchFailure,
                (const void* kernel, dim3 grid, dim3 block, void** values, size_t shared,
                 cudaStream_t stream),
                (kernel, grid, block, values, shared, stream))
+
+extern "C" cudaError_t __real_cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int device);
+extern "C" cudaError_t __wrap_cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int device) {
+  const cudaError_t status = __real_cudaDeviceGetAttribute(value, name, device);
+  if (pretends_watchdog && name == cudaDevAttrKernelExecTimeout) *value = 1;
+  return status;
+}
 // NOLINTEND(*-reserved-identifier,*-identifier-naming,*-macro-parentheses)
 
 namespace cohist::test {
@@ -75,6 +85,30 @@ TEST_F(GpuFault, LeavesTheHistogramUnchangedAndTheEngineUsable) {
       }
     }
   }
+}
+
+TEST_F(GpuFault, UnderAWatchdogSlowBlocksPauseAndGoOnInAnotherLaunch) {
+  const std::vector<std::uint8_t> bytes = random_bytes(96 << 20);
+  const Axis axis = Axis::integer(256, 0, 256);
+  const Slots wanted = count_by_rule(axis, samples(bytes));
+  pretends_watchdog = true;
+  for (const auto& [memory, policy] :
+       {std::pair(Memory::pinned, "static"), {Memory::pageable, "adaptive"}}) {
+    const Placed placed(std::as_bytes(std::span(bytes)), memory);
+    Histogram histogram(axis);
+    const Report report = engine.fill(histogram, {placed.data(), bytes.size()},
+                                      {.split = Split::fixed(0.01),
+                                       .blocks = 2,
+                                       .block_threads = 1,
+                                       .policy = policy,
+                                       .trace = true});
+    EXPECT_TRUE(same_slots(slots_of(histogram), wanted));
+    int launches = 0;
+    for (const Span& span : std::ranges::find(report.trace, "GPU 0", &Lane::name)->spans)
+      launches += span.activity == Activity::count ? 1 : 0;
+    EXPECT_GT(launches, 1);
+  }
+  pretends_watchdog = false;
 }
 
 TEST_F(GpuFault, LeavesAutoWithTheCpusCountsAndOneNote) {

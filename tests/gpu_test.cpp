@@ -229,6 +229,39 @@ TEST_F(GpuAtScale, AThousandDynamicRunsInWhichBothSidesWork) {
   EXPECT_EQ(shared_runs, 1000);
 }
 
+/// The ends meet within microseconds of the blocks' first claims, with claims of a few chunks.
+TEST_F(GpuAtScale, ShortRunsInWhichTheEndsMeetLoseNoChunk) {
+  const std::vector<std::uint8_t> bytes = random_bytes(600'001);
+  const Placed pinned(std::as_bytes(std::span(bytes)), Memory::pinned);
+  const Axis axis = Axis::integer(256, 0, 256);
+  std::vector<std::pair<std::uint64_t, Slots>> cases;
+  for (const std::uint64_t size : {100'003U, 250'000U, 600'001U})
+    cases.emplace_back(size, count_by_rule(axis, {bytes.data(), size}));
+  Dice dice(2);
+  const std::uint64_t runs = trial_count(20'000);
+  std::uint64_t contested = 0;
+  double longest = 0;
+  for (std::uint64_t run = 0; run < runs; ++run) {
+    const auto& [size, wanted] = cases[dice.below(cases.size())];
+    Histogram histogram(axis);
+    const Report report =
+        engine.fill(histogram, {dice.one_in(8) ? bytes.data() : pinned.data(), size},
+                    {.split = Split::dynamic(),
+                     .threads = dice.pick({1U, 2U, 4U}),
+                     .worklist = Worklist::shared,
+                     .blocks = dice.pick({1U, 4U, 16U, 132U}),
+                     .block_threads = 256,
+                     .chunk_bytes = dice.pick({64U, 512U, 4096U}),
+                     .policy = dice.pick({"adaptive", "adaptive", "guided:k=8", "factoring"})});
+    ASSERT_TRUE(same_slots(slots_of(histogram), wanted)) << run;
+    if (report.samples(Processor::cpu) > 0 && report.samples(Processor::gpu) > 0) ++contested;
+    if (run > 0) longest = std::max(longest, report.seconds);
+  }
+  EXPECT_GT(contested, runs / 4);
+  RecordProperty("contested_runs", std::to_string(contested));
+  RecordProperty("longest_seconds", std::to_string(longest));
+}
+
 /// Blocks that stall end their run with an error.
 TEST_F(GpuAtScale, DynamicRunsOfMixedSizesNeitherErrNorStall) {
   constexpr std::size_t tile = 4099;

@@ -10,7 +10,7 @@ execute_process(COMMAND ${scratch}/build/quarters OUTPUT_VARIABLE output COMMAND
 if(NOT output MATCHES "^250000 250000 250000 250001 \n")
   message(FATAL_ERROR "The example printed: ${output}")
 endif()
-execute_process(COMMAND ${scratch}/build/row_sums 2000 OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${scratch}/build/mandelbrot 256 OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
 set(sides "CPU (alone|and GPU)")
 if("$ENV{COHIST_REQUIRE_GPU}")
   set(sides "CPU and GPU")

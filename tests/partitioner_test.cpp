@@ -3,9 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <future>
 #include <thread>
 
 #include "support/partitioner/partitioned_run.hpp"
+#include "tests/harness/thread_grid.hpp"
 #include "tests/harness/trial.hpp"
 
 namespace cohist::test {
@@ -15,53 +17,6 @@ using namespace std::chrono_literals;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 using worklist::Range;
-
-class ThreadsAsBlocks final : public support::KernelHost {
- public:
-  support::SharedMemory shared_memory() override { return {managed_, control_.get()}; }
-  void arm_pages(std::uint64_t* pages, std::uint32_t page_count) override {
-    std::fill_n(pages, page_count * support::page_words, 0);
-  }
-  void wait_for_arming() override {}
-  [[nodiscard]] unsigned multiprocessors() const override { return 3; }
-
-  void start(const support::Side& side, const Launcher& launch) override {
-    grid_ = {};
-    account_ = {};
-    setup_ = {.grid = &grid_, .side = side, .account = &account_};
-    launch(&setup_, nullptr);
-  }
-
-  /// What a kernel does with BlockWork.
-  void launch(unsigned blocks, const std::function<void(Range)>& work) {
-    while (blocks_.size() < blocks) {
-      blocks_.emplace_back([this, blocks, work] {
-        support::BlockWorker worker(setup_, 0);
-        for (Range items = worker.next(setup_); !items.empty(); items = worker.next(setup_))
-          work(items);
-        worker.finish(setup_, blocks);
-      });
-    }
-  }
-
-  Outcome wait() override {
-    blocks_.clear();
-    return {account_, 1};
-  }
-
-  void abandon() noexcept override {
-    grid_.book.cancelled.store(1);
-    blocks_.clear();
-  }
-
- private:
-  std::vector<std::uint64_t> managed_ = std::vector<std::uint64_t>(1 << 19, 99);
-  std::unique_ptr<support::ControlBlock> control_ = std::make_unique<support::ControlBlock>();
-  support::GridState grid_;
-  support::GridAccount account_;
-  support::BlockSetup setup_;
-  std::vector<std::jthread> blocks_;
-};
 
 worklist::ThreadFunction looping(const std::function<void(Range)>& work) {
   return [work](worklist::ThreadWork& thread) {
@@ -76,13 +31,31 @@ class Partitioner : public testing::Test {
     return support::PartitionedRun(resources, items, on_thread, launch, options).execute();
   }
 
-  worklist::LaunchFunction launching(const std::function<void(Range)>& work) const {
+  /// What a kernel does with BlockWork, whose first member is its setup.
+  worklist::LaunchFunction launching(const std::function<void(Range)>& work) {
     return [this, work](const worklist::Launch& launch) {
-      static_cast<ThreadsAsBlocks&>(*resources.gpu).launch(launch.blocks, work);
+      ++launches;
+      kernel = std::async(
+          std::launch::async, [work, blocks = launch.blocks,
+                               setup = reinterpret_cast<const support::BlockSetup&>(launch.work)] {
+            ThreadGrid::run_blocks(
+                setup, blocks,
+                [&](unsigned /*block*/, const std::byte* /*staged*/, Range items) { work(items); });
+          });
     };
   }
 
-  support::PartitionerResources resources{.gpu = std::make_unique<ThreadsAsBlocks>()};
+  std::chrono::milliseconds watchdog{0};
+  int launches = 0;
+  std::future<void> kernel;
+  support::PartitionerResources resources{
+      .gpu = std::make_unique<ThreadGrid>(ThreadGrid::Hooks{
+          .is_idle =
+              [this] {
+                return !kernel.valid() || kernel.wait_for(0s) == std::future_status::ready;
+              },
+          .drain = [this] { kernel = {}; },
+          .watchdog = [this] { return watchdog; }})};
   std::function<void(Range)> nothing = [](Range /*items*/) {};
 };
 
@@ -130,6 +103,24 @@ TEST_F(Partitioner, GivesEachWorkersAccount) {
   EXPECT_EQ(report.workers[3].kind, Processor::gpu);
   EXPECT_EQ(report.workers[3].samples, 700);
   EXPECT_EQ(report.workers[3].claims, 3);
+}
+
+TEST_F(Partitioner, UnderAWatchdogBlocksPauseAndGoOnInAnotherLaunch) {
+  watchdog = 40ms;  // so blocks pause after 10 ms
+  for (const char* const policy : {"adaptive", "fixed", "static"}) {
+    for (const Split split : {Split::fixed(0), Split::fixed(0.5), Split::dynamic()}) {
+      std::vector<int> visits(400);
+      const auto visit = [&](Range items) {
+        for (std::uint64_t item = items.begin; item < items.end; ++item) ++visits.at(item);
+        std::this_thread::sleep_for(items.size() * 500us);
+      };
+      launches = 0;
+      run(visits.size(), looping(visit), launching(visit),
+          {.split = split, .threads = 1, .policy = policy});
+      EXPECT_THAT(visits, testing::Each(1)) << policy;
+      EXPECT_GT(launches, 1) << policy;
+    }
+  }
 }
 
 TEST_F(Partitioner, EitherSideWorksAlone) {

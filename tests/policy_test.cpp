@@ -19,7 +19,7 @@ class Script {
   Script(std::string_view policy, std::uint64_t chunks, SidePace of_cpu, SidePace of_gpu = {})
       : cpu(of_cpu),
         gpu(of_gpu),
-        list_(counter_, {0, chunks}, 1),
+        list_({.front = &counter_}, support::End::front, {0, chunks}, 1),
         policy_(support::parse_policy(policy)) {}
 
   /// The worker claims, having done its last claim at `rate`.
@@ -27,11 +27,11 @@ class Script {
     Worker& worker = workers_.try_emplace(name, policy_).first->second;
     const float seconds = static_cast<float>(worker.last) / rate;
     worker.seconds += seconds;
+    const bool for_gpu = name < 'a';
+    const support::Terms terms;
     const support::TimedTurn turn{
-        {list_, cpu.workers + gpu.workers, name < 'a', worker.claims++, worker.taken},
-        worker.last,
-        seconds,
-        worker.seconds,
+        {list_, terms, cpu.workers + gpu.workers, (for_gpu ? gpu : cpu).workers, for_gpu,
+         worker.claims++, worker.taken, 0, worker.last, seconds, worker.seconds},
         cpu,
         gpu};
     worker.last = list_.claim(worker.policy.chunks_to_claim(turn)).size();
@@ -145,7 +145,7 @@ TEST(Policy, LogfitGivesAThreadTheTimeOfOneGpuClaim) {
               ElementsAre(5, 5, 72));
 }
 
-TEST(Policy, OnlyThoseThatReadTimesAreTimed) {
+TEST(Policy, OnlyThoseThatReadBothSidesPacesAreTimed) {
   for (const char* const name : {"adaptive", "static", "fixed", "guided", "factoring"}) {
     EXPECT_FALSE(support::parse_policy(name).is_timed()) << name;
   }

@@ -29,9 +29,8 @@ struct Options {
   Split split = Split::dynamic();     ///< Split::automatic() is dynamic here
   std::optional<unsigned> threads{};  ///< CPU threads, up to 1024; one for each core unless set
   std::optional<unsigned> blocks{};   ///< up to 65535; one for each multiprocessor unless set
-  std::optional<std::uint64_t>
-      chunk_items{};                ///< the unit of a claim; 128 for each worker unless set
-  std::string policy = "adaptive";  ///< as in cohist::Options
+  std::optional<std::uint64_t> chunk_items{};  ///< the unit of a claim
+  std::string policy = "adaptive";             ///< as in cohist::Options
 };
 
 /// One CPU thread's part in a run.
@@ -58,15 +57,23 @@ class BlockWork {
   /// The block's next items. All of its threads call this together, and get the same ones. When
   /// there are none, they are to return.
   [[nodiscard]] __device__ Range next() {
-    __shared__ std::uint64_t room[sizeof(support::BlockWorker) / sizeof(std::uint64_t)];
+    struct Shared {
+      support::BlockSetup setup;
+      support::BlockWorker worker;
+    };
+    __shared__ std::uint64_t room[sizeof(Shared) / sizeof(std::uint64_t)];
     __shared__ std::uint64_t begin, end;
     if (over_) return {};
     __syncthreads();  // the whole block is done with the last items
     if (threadIdx.x == 0 && threadIdx.y == 0 && threadIdx.z == 0) {
-      auto* const worker = reinterpret_cast<support::BlockWorker*>(room);
-      if (!begun_) new (worker) support::BlockWorker(*setup_, blockIdx.x);
-      const Range items = worker->next(*setup_);
-      if (items.empty()) worker->finish(*setup_, gridDim.x * gridDim.y * gridDim.z);
+      auto& [setup, worker] = *reinterpret_cast<Shared*>(room);
+      if (!begun_) {
+        new (&setup) support::BlockSetup(setup_);
+        new (&worker) support::BlockWorker(
+            setup, blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z));
+      }
+      const Range items = worker.next(setup);
+      if (items.empty()) worker.finish(setup, gridDim.x * gridDim.y * gridDim.z);
       begin = items.begin;
       end = items.end;
     }
@@ -79,10 +86,10 @@ class BlockWork {
 
  private:
   friend class support::PartitionedRun;
-  explicit BlockWork(const support::BlockSetup* setup) : setup_(setup) {}
+  explicit BlockWork(const support::BlockSetup& setup) : setup_(setup) {}
 
   // Only kernels read these.
-  [[maybe_unused]] const support::BlockSetup* setup_;
+  [[maybe_unused]] support::BlockSetup setup_;
   [[maybe_unused]] bool begun_ = false;
   [[maybe_unused]] bool over_ = false;
 };
@@ -110,7 +117,9 @@ class Partitioner {
 
   /// Shares out the items from 0 up to `items`. Calls `on_thread` once on each CPU thread and
   /// `launch` once, and returns when both sides have finished. Either may be empty, which leaves
-  /// that side out. Without a GPU, a dynamic split runs on the CPU and says so in Report::note.
+  /// that side out. Without a GPU, a dynamic split runs on the CPU and says so in Report::note. On
+  /// a GPU with a watchdog, a kernel gets no more items after half a second, and `launch` is called
+  /// again.
   ///
   /// If one of them throws, the others get no more items, and the exception is thrown again here.
   Report run(std::uint64_t items, const ThreadFunction& on_thread, const LaunchFunction& launch,

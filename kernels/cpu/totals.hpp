@@ -35,7 +35,7 @@ class Totals {
   }
   template <class Sum>
   void add_to_cell(Cell cell, const Sum& sum) {
-    if (!sum.is_zero()) sum.template add_atomically_to<Scope::side>(words_of<Sum>(cell));
+    if (!sum.is_zero()) sum.add_atomically_to(words_of<Sum>(cell));
   }
 
   /// `Amount` is a count or a Sum.

@@ -118,7 +118,7 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 [[nodiscard]] const void* extent_kernel(const AnyKeyScan& scan, bool in_records);
 
 /// Takes (uint64_t* totals, uint64_t* destination, uint32_t words, KernelTimes*), and leaves the
-/// totals zero. It stores to pinned memory, or adds to the shared histogram with atomicAdd_system.
+/// totals zero. It stores to pinned memory, or adds to the shared histogram.
 [[nodiscard]] const void* publish_kernel(bool to_shared_histogram, Summing summing);
 
 /// Takes (uint64_t* totals, uint64_t* bins, uint32_t words, Cell row_bins, KernelTimes*), and

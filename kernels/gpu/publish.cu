@@ -1,5 +1,5 @@
-// Hands the GPU's totals to the host. Adding them up in device memory first means that the shared
-// histogram's pages change hands once, not once for each block.
+// Hands the GPU's totals to the host. Adding them up in device memory first means that they cross
+// the link once, not once for each block.
 #include "kernels/gpu/kernel_arguments.hpp"
 
 namespace cohist::kernels::gpu {
@@ -13,13 +13,7 @@ __global__ void publish(std::uint64_t* totals, std::uint64_t* destination, std::
   if (cell == 0) times->start = support::nanoseconds();
   const std::uint64_t total = totals[cell];
   totals[cell] = 0;
-  if constexpr (to_shared_histogram) {
-    const bool adds = total != 0 || cell == cells - 1;
-    if (adds) support::system_fetch_add(destination[cell], total);
-    if (cell == cells - 1) __threadfence_system();  // so that the time includes any page fault
-  } else {
-    destination[cell] = total;
-  }
+  destination[cell] = to_shared_histogram ? destination[cell] + total : total;
   if (cell == cells - 1) times->end = support::nanoseconds();
 }
 
@@ -31,7 +25,7 @@ __global__ void publish_sums(std::uint64_t* totals, std::uint64_t* shared_histog
   if (word == 0) times->start = support::nanoseconds();
   const Sum sum = load_sum<Sum>(totals + word);
   for (unsigned own = 0; own < words_in<Sum>; ++own) totals[word + own] = 0;
-  if (!sum.is_zero()) sum.template add_atomically_to<Scope::system>(shared_histogram + word);
+  if (!sum.is_zero()) add_sum(shared_histogram + word, sum);
   if (word + words_in<Sum> == words) times->end = support::nanoseconds();
 }
 

@@ -36,7 +36,7 @@ class SumTable {
       for (std::uint32_t turn = 0; turn < terms_.copies; ++turn) {
         sum += load_sum<Sum>(in_table(cell, cell + turn));
       }
-      if (!sum.is_zero()) sum.template add_atomically_to<Scope::side>(in_totals(cell));
+      if (!sum.is_zero()) sum.add_atomically_to(in_totals(cell));
     }
   }
 
@@ -52,8 +52,7 @@ class SumTable {
 
   __device__ void end_run() {
     if (run_.is_zero()) return;
-    run_.template add_atomically_to<Scope::side>(direct ? in_totals(run_cell_)
-                                                        : in_table(run_cell_, threadIdx.x));
+    run_.add_atomically_to(direct ? in_totals(run_cell_) : in_table(run_cell_, threadIdx.x));
     run_ = {};
   }
 

@@ -33,6 +33,12 @@ inline int count_devices() {
   return count;
 }
 
+inline int device_attribute(cudaDeviceAttr name, int device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, name, device), "describe the GPU");
+  return value;
+}
+
 /// Whether a stream or event query found the work complete.
 inline bool is_complete(cudaError_t status) {
   if (status == cudaErrorNotReady) return false;

@@ -1,30 +1,37 @@
 #include "support/partitioner/partitioned_run.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <tuple>
 
 #include "support/host.hpp"
 #include "support/limits.hpp"
 #include "support/policy_choice.hpp"
 #include "support/require.hpp"
+#include "support/waiting.hpp"
 
 namespace cohist::support {
 namespace {
 
-// Workers may each claim all that is left, and the sum must not pass the counter's top bit.
+// Workers may each claim all that is left, and the sum must not reach a verdict's flags.
 constexpr std::uint64_t max_items = std::uint64_t{1} << 44;
 
-// The last chunk of the slowest worker is then a small part of the run.
+// The least claim of a block is then a small part of the run.
 constexpr std::uint64_t chunks_per_worker = 128;
 
-/// Nothing is known of the time that a chunk takes, so leases are measured in workers. A side
-/// commits itself to a 16th of the list at most, since the work may be uneven along it.
-LeaseTerms lease_terms(const Division& division, std::uint64_t workers) {
-  const std::uint64_t all = division.cpu_workers + division.gpu_workers;
-  if (division.parts || workers == all) return {.finishes = true, .alone = true};
-  const std::uint64_t chunks = divide_up(division.items, division.chunk_items);
-  return {.first = 2 * workers, .lookahead = all, .most = std::max(chunks / 16, 2 * workers)};
-}
+// A thread may be thousands of times slower than the GPU, so its least claim is smaller still where
+// the policy can size claims by their time.
+constexpr std::uint64_t fine_chunks_per_chunk = 64;
+
+// A claim costs a thread up to 0.5 us, and a block 6.
+constexpr float thread_claim_seconds = 16e-6F;
+constexpr float block_claim_seconds = 250e-6F;
+
+// In those least claims. With a longest of 16, even work took 4% longer, and with none, work in
+// costly stripes took twice as long.
+constexpr std::uint64_t first_block_claim = 8;
+constexpr std::uint64_t longest_block_claim = 32;
 
 double seconds_of(std::uint64_t nanoseconds) {
   return static_cast<double>(nanoseconds) * 1e-9;
@@ -74,13 +81,21 @@ void PartitionedRun::choose_workers(const worklist::Options& options) {
 }
 
 void PartitionedRun::choose_chunks(const worklist::Options& options) {
+  const std::uint64_t workers = division_.cpu_workers + division_.gpu_workers;
   const std::uint64_t usual =
-      division_.items / (chunks_per_worker * (division_.cpu_workers + division_.gpu_workers));
-  division_.chunk_items =
-      std::clamp<std::uint64_t>(options.chunk_items.value_or(usual), 1, max_items);
-  division_.cpu_terms = lease_terms(division_, division_.cpu_workers);
-  division_.cpu_terms.finishes = true;
-  division_.gpu_terms = lease_terms(division_, division_.gpu_workers);
+      std::max<std::uint64_t>(division_.items / (chunks_per_worker * workers), 1);
+  division_.chunk_items = std::min(options.chunk_items.value_or(usual), max_items);
+  const std::uint64_t least_of_block = std::bit_floor(usual);
+  if (!options.chunk_items && division_.policy.is_adaptive())
+    division_.chunk_items = divide_up(least_of_block, fine_chunks_per_chunk);
+  const auto chunks_in = [&](std::uint64_t least_claims) {
+    return divide_up(least_claims * least_of_block, division_.chunk_items);
+  };
+  division_.cpu_terms = {.seconds = thread_claim_seconds};
+  division_.gpu_terms = {.first = chunks_in(first_block_claim),
+                         .grain = chunks_in(1),
+                         .most = chunks_in(longest_block_claim),
+                         .seconds = block_claim_seconds};
 }
 
 Report PartitionedRun::execute() {
@@ -88,21 +103,23 @@ Report PartitionedRun::execute() {
   threads_.resize(division_.cpu_workers);
   const auto tasks = static_cast<unsigned>(std::max<std::size_t>(threads_.size(), 1));
   resources_.pool.require(tasks);
-  if (uses_gpu) {
-    division_.pages =
-        resources_.pages ? &*resources_.pages : &resources_.pages.emplace(*resources_.gpu);
-    division_.pages->start_run();
-  }
-  sides_.lay_out(division_);
+  if (uses_gpu && !resources_.grid) resources_.grid.emplace(*resources_.gpu);
+  uses_gpu ? sides_.lay_out(division_, resources_.grid->begin()) : sides_.lay_out(division_);
   try {
-    resources_.pool.run(tasks, [this, uses_gpu](unsigned index) {
-      if (index == 0 && uses_gpu) start_gpu();
-      if (index < threads_.size()) work(index);
-    });
+    resources_.pool.run(
+        tasks,
+        [this, uses_gpu](unsigned index) {
+          if (index == 0 && uses_gpu) start_gpu();
+          if (index < threads_.size()) work(index);
+        },
+        [this] { keep_gpu_going(); });
     report_threads();
-    if (uses_gpu) report_gpu(resources_.gpu->wait());
+    if (uses_gpu) {
+      wait_until([this] { return resources_.grid->poll() && resources_.gpu->is_idle(); });
+      report_gpu(resources_.grid->end());
+    }
   } catch (...) {
-    if (uses_gpu) resources_.gpu->abandon();
+    if (uses_gpu) resources_.grid->abandon();
     throw;
   }
 
@@ -122,19 +139,27 @@ Range PartitionedRun::next(unsigned index) {
   Thread& thread = threads_[index];
   thread.time.note(Activity::count);
   thread.items += thread.in_hand;
-  const Range items = resources_.pool.failed()
-                          ? Range{}
-                          : thread.claimer.next(sides_.cpu, sides_.cpu_state, ~std::uint64_t{0});
-  thread.time.note(Activity::claim);
+  if (index == 0) keep_gpu_going();
+  const Range items =
+      resources_.pool.failed() ? Range{} : thread.claimer.next(sides_.cpu, thread.time);
   thread.in_hand = items.size();
   return items;
 }
 
 void PartitionedRun::start_gpu() {
-  resources_.gpu->start(sides_.gpu, [this](const BlockSetup* setup, CUstream_st* stream) {
-    launched_ = nanoseconds();
-    launch_({worklist::BlockWork(setup), static_cast<unsigned>(division_.gpu_workers), stream});
+  resources_.grid->start(sides_.gpu, {}, false, [this](const BlockSetup& setup) {
+    last_launch_ = nanoseconds();
+    if (!setup.resumes) first_launch_ = last_launch_;
+    GridDevice& gpu = *resources_.gpu;
+    gpu.launch([&] {
+      launch_(
+          {worklist::BlockWork(setup), static_cast<unsigned>(division_.gpu_workers), gpu.stream()});
+    });
   });
+}
+
+void PartitionedRun::keep_gpu_going() {
+  if (division_.gpu_workers > 0 && !resources_.pool.failed()) std::ignore = resources_.grid->poll();
 }
 
 void PartitionedRun::work(unsigned index) {
@@ -156,18 +181,18 @@ void PartitionedRun::report_threads() {
   }
 }
 
-void PartitionedRun::report_gpu(const KernelHost::Outcome& outcome) {
-  const GridAccount& account = outcome.account;
-  if (account.stalled) throw DeviceError("GPU blocks gave up waiting for the shared worklist");
-  const double waiting = std::min(seconds_of(account.waiting_nanoseconds), outcome.seconds);
+void PartitionedRun::report_gpu(const GridAccount& account) {
+  const std::uint64_t ended = last_launch_ + account.launch_nanoseconds;
+  const double seconds = seconds_of(ended - first_launch_);
+  const double waiting = std::min(seconds_of(account.waiting_nanoseconds), seconds);
   report_.workers.push_back({.kind = Processor::gpu,
                              .index = resources_.device,
                              .samples = account.items,
                              .claims = account.claims,
                              .chunks = divide_up(account.items, division_.chunk_items),
-                             .busy_seconds = outcome.seconds - waiting,
+                             .busy_seconds = seconds - waiting,
                              .waiting_seconds = waiting,
-                             .finish_seconds = seconds_at(launched_) + outcome.seconds});
+                             .finish_seconds = seconds_at(ended)});
 }
 
 double PartitionedRun::seconds_at(std::uint64_t time) const {

@@ -7,18 +7,17 @@
 #include <vector>
 
 #include "cohist/worklist.hpp"
-#include "support/partitioner/kernel_host.hpp"
 #include "support/thread_pool.hpp"
-#include "support/worklist/sides.hpp"
+#include "support/worklist/claiming_grid.hpp"
 
 namespace cohist::support {
 
 /// What lasts from run to run.
 struct PartitionerResources {
   int device = 0;
-  std::unique_ptr<KernelHost> gpu{};
+  std::unique_ptr<GridDevice> gpu{};
   std::string why_no_gpu{};
-  std::optional<SharedPages> pages{};
+  std::optional<ClaimingGrid> grid{};
   ThreadPool pool{};
 };
 
@@ -43,9 +42,10 @@ class PartitionedRun {
   void choose_workers(const worklist::Options& options);
   void choose_chunks(const worklist::Options& options);
   void start_gpu();
+  void keep_gpu_going();
   void work(unsigned index);
   void report_threads();
-  void report_gpu(const KernelHost::Outcome& outcome);
+  void report_gpu(const GridAccount& account);
   [[nodiscard]] double seconds_at(std::uint64_t time) const;
 
   Sides sides_;
@@ -55,7 +55,8 @@ class PartitionedRun {
   Division division_;
   std::vector<Thread> threads_;
   std::uint64_t began_ = nanoseconds();
-  std::uint64_t launched_ = 0;
+  std::uint64_t first_launch_ = 0;
+  std::uint64_t last_launch_ = 0;
   Report report_;
 };
 

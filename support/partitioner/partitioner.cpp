@@ -11,7 +11,7 @@ Partitioner::Partitioner(int device)
   if (device < 0) throw InvalidArgument("a device is a number from 0 up");
   resources_->device = device;
   try {
-    resources_->gpu = support::open_kernel_host(device);
+    resources_->gpu = support::open_grid_device(device);
   } catch (const DeviceError& error) {
     resources_->why_no_gpu = error.what();
   }

@@ -4,7 +4,7 @@
 
 namespace cohist::support::policies {
 
-/// Adaptive weighted factoring (Banicescu, Velusamy and Devaprasad, 2003; nearest to AWF-C in
+/// Adaptive weighted factoring (Banicescu, Velusamy and Devaprasad, 2003; AWF-B in
 /// LB4OMP): factoring, with each claim times the worker's rate over the mean rate of all workers.
 /// LB4OMP's rates favour recent claims. Ours weigh all time alike.
 struct Awf : Factoring {

@@ -15,7 +15,7 @@ struct Factoring {
     parameter("min", min, 1, 1e12);
   }
 
-  /// The counter's position tells which batch is on, so the workers need share nothing else.
+  /// The gap tells which batch is on, so the workers need share nothing else.
   [[nodiscard]] COHIST_PORTABLE std::uint64_t chunks_to_claim(const Turn& turn) {
     const std::uint64_t position = turn.total() - turn.left();
     COHIST_NO_UNROLL

@@ -25,9 +25,8 @@ struct Hguided {
 
  private:
   [[nodiscard]] COHIST_PORTABLE float given_share(const TimedTurn& turn) const {
-    const std::uint64_t peers = turn.own_side().workers;
     const float of_side = turn.for_gpu ? power : 1 - power;
-    return (peers == turn.workers ? 1 : of_side) / static_cast<float>(peers);
+    return (turn.peers == turn.workers ? 1 : of_side) / static_cast<float>(turn.peers);
   }
 };
 

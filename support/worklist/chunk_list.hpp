@@ -1,46 +1,46 @@
-// The worklist itself: a run of items cut into chunks, and one counter that hands them out.
+// The worklist as one side sees it: a run of items, cut into chunks.
 #pragma once
 
 #include <cstdint>
 
-#include "support/portable.hpp"
-#include "support/worklist/claim_counter.hpp"
+#include "support/worklist/two_ends.hpp"
 
 namespace cohist::support {
 
-struct Range {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-
-  [[nodiscard]] COHIST_PORTABLE std::uint64_t size() const { return end - begin; }
-  [[nodiscard]] COHIST_PORTABLE bool empty() const { return end == begin; }
-
-  bool operator==(const Range&) const = default;
-};
+/// Where a side claims. GPU blocks are at the back too, but see the front only across the link.
+enum class End : std::uint8_t { front, back, remote_back };
 
 /// A view that CPU threads and GPU blocks each copy.
 class ChunkList {
  public:
   ChunkList() = default;
-  ChunkList(ClaimCounter counter, Range items, std::uint64_t chunk_items)
-      : counter_(counter),
-        items_(items),
-        chunk_items_(chunk_items),
-        chunks_(divide_up(items.size(), chunk_items)) {}
+  ChunkList(const TwoEnds<>& ends, End end, Range items, std::uint64_t chunk_items)
+      : ends_(ends), end_(end), items_(items), chunk_items_(chunk_items) {
+    ends_.chunks = divide_up(items.size(), chunk_items);
+  }
 
-  [[nodiscard]] COHIST_PORTABLE std::uint64_t chunks() const { return chunks_; }
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t chunks() const { return ends_.chunks; }
   [[nodiscard]] COHIST_PORTABLE std::uint64_t chunk_items() const { return chunk_items_; }
-  [[nodiscard]] COHIST_PORTABLE Range all_items() const { return items_; }
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t patience() const { return ends_.patience; }
 
-  /// How many chunks have been claimed so far.
-  [[nodiscard]] COHIST_PORTABLE std::uint64_t position() const {
-    return lesser(counter_.load(), chunks_);
+  /// The chunks that nobody has claimed. Not inlined, or a kernel would hold a copy for each
+  /// policy.
+  [[nodiscard]] COHIST_PORTABLE_CALL std::uint64_t left() const {
+    if (end_ == End::front) return ends_.left_at_front();
+    return ends_.left_at_back();
+  }
+
+  /// The same, but blocks go by the last claim that any of them made. It may be too much.
+  [[nodiscard]] COHIST_PORTABLE std::uint64_t left_lately() const {
+    if (end_ == End::remote_back) return ends_.left_lately_at_back();
+    return left();
   }
 
   /// Takes up to `wanted` chunks that nobody else will get. Empty once all are taken.
   [[nodiscard]] COHIST_PORTABLE Range claim(std::uint64_t wanted) const {
-    const std::uint64_t first = counter_.fetch_add(wanted, chunks_);
-    return {lesser(first, chunks_), lesser(first + wanted, chunks_)};
+    wanted = lesser(wanted, chunks());  // or the counters could wrap
+    if (end_ == End::front) return ends_.claim_front(wanted);
+    return ends_.claim_back(wanted);
   }
 
   /// The items in some chunks. The last chunk of the list may be short.
@@ -50,10 +50,10 @@ class ChunkList {
   }
 
  private:
-  ClaimCounter counter_;
+  TwoEnds<> ends_;
+  End end_ = End::front;
   Range items_;
   std::uint64_t chunk_items_ = 1;
-  std::uint64_t chunks_ = 0;
 };
 
 }  // namespace cohist::support

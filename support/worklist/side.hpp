@@ -6,16 +6,12 @@
 
 #include "support/all_policies.hpp"
 #include "support/worklist/chunk_list.hpp"
-#include "support/worklist/lease_pacer.hpp"
 
 namespace cohist::support {
 
-/// How far a side has got. If blocks claim, it lies in pinned memory. The other side reads it.
+/// A side's pace, for timed policies. If blocks claim, it lies in pinned memory.
 struct SideProgress {
-  alignas(128) std::uint64_t chunks_begun = 0;
-
-  // Kept only under a timed policy.
-  std::uint64_t last_chunks = 0;
+  alignas(128) std::uint64_t last_chunks = 0;
   std::uint64_t rate_bits = 0;  ///< SidePace::rate as a double
 
   /// All zero if the side has no workers on the reader's list. Choosing between a load and zero
@@ -44,20 +40,24 @@ class PaceMeter {
   SideAtomic nanoseconds_;
 };
 
+/// What the GPU's workers change together, in their own side's memory. All zero bytes is fresh.
+struct SideState {
+  BackQueue<> queue;
+  PaceMeter meter;
+};
+
 /// What the workers of one side know.
 struct Side {
   ChunkList list{};
-  LeaseTerms terms{};
-
-  SideProgress* own = nullptr;
-  SideProgress* other = nullptr;
-
-  Range first_lease{};  ///< chunks that were set aside for this side before the run, if any
-  std::uint64_t patience = usual_patience;
-
+  Terms terms{};
   Policy policy{};
+  bool for_gpu = false;
   std::uint64_t workers = 1;
   std::uint64_t other_workers = 0;  ///< those of the other side, if it claims from the same list
+
+  PaceMeter* meter = nullptr;
+  SideProgress* own = nullptr;
+  SideProgress* other = nullptr;
 };
 
 }  // namespace cohist::support

@@ -1,11 +1,10 @@
-// What each side of a run claims from: its list of chunks, the counter behind that, and its leases.
+// What each side of a run claims from: its list of chunks, and the counters behind that.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
-#include "support/worklist/claimer.hpp"
-#include "support/worklist/shared_pages.hpp"
+#include "support/worklist/side.hpp"
 
 namespace cohist::support {
 
@@ -23,33 +22,49 @@ struct Division {
   Policy policy{};
   std::uint64_t cpu_workers = 0;
   std::uint64_t gpu_workers = 0;
-  LeaseTerms cpu_terms{};
-  LeaseTerms gpu_terms{};
-  SharedPages* pages = nullptr;  ///< with a run started, if GPU blocks claim for themselves
+  Terms cpu_terms{};
+  Terms gpu_terms{};
+
+  /// Whether both sides claim from one list.
+  [[nodiscard]] bool is_contested() const { return !parts && cpu_workers > 0 && gpu_workers > 0; }
+  [[nodiscard]] Parts lists() const { return parts.value_or(Parts{{0, items}, {0, items}}); }
+};
+
+/// What the two sides tell each other with plain stores. All zero bytes is fresh.
+struct Notices {
+  alignas(128) std::uint64_t verdict = 0;
+  SideProgress cpu;
+  SideProgress gpu;
+};
+
+/// Where the words that workers share lie. The counters may hold anything, and the rest is fresh.
+struct WorklistMemory {
+  std::uint64_t* front = nullptr;
+  std::uint64_t* back = nullptr;
+  std::uint64_t* single = nullptr;  ///< Chai's one counter for both sides
+  Notices* notices = nullptr;
+  SideState* gpu_state = nullptr;
+  End gpu_end = End::back;
+  std::uint64_t gpu_patience = usual_patience;
 };
 
 class Sides {
  public:
+  /// For a run in which only threads claim, for themselves or for a GPU.
   void lay_out(const Division& division);
 
+  /// For one in which GPU blocks claim too, with the memory of their ClaimingGrid.
+  void lay_out(const Division& division, const WorklistMemory& memory);
+
   Side cpu;
-  Side gpu;  ///< with the same list, unless the split is static
-  SideState cpu_state;
-  SideState gpu_state;  ///< of threads that claim for GPUs; blocks have their own
+  Side gpu;
 
  private:
-  struct Counters {
-    ClaimCounter cpu;
-    ClaimCounter gpu;
-  };
-
-  void share(const Division& division, Counters& counters);
-
-  // For a list that only threads claim from.
-  alignas(64) std::uint64_t cpu_counter_ = 0;
-  alignas(64) std::uint64_t gpu_counter_ = 0;
-  SideProgress cpu_progress_;
-  SideProgress gpu_progress_;
+  alignas(64) std::uint64_t front_ = 0;
+  alignas(64) std::uint64_t back_ = 0;
+  alignas(64) PaceMeter cpu_meter_;
+  alignas(64) SideState gpu_state_;
+  Notices notices_;
 };
 
 }  // namespace cohist::support

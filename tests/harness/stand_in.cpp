@@ -4,7 +4,6 @@
 #include <deque>
 #include <future>
 #include <mutex>
-#include <ranges>
 #include <thread>
 #include <utility>
 
@@ -13,6 +12,7 @@
 #include "kernels/cpu/row_selector.hpp"
 #include "kernels/cpu/totals.hpp"
 #include "support/waiting.hpp"
+#include "tests/harness/thread_grid.hpp"
 
 namespace cohist::test {
 namespace {
@@ -20,7 +20,6 @@ namespace {
 using engine::Poll;
 using Launch = std::shared_future<void>;
 
-constexpr unsigned blocks = 3;
 constexpr std::size_t piece_cells = 170 * kernels::whole_cells_words;
 
 // A GPU's clock has nothing to do with the host's.
@@ -120,25 +119,13 @@ class StandInGpu final : public engine::Gpu {
       if (job.plan.staging_queues() > 0)
         queue.buffers.resize(engine::queue_depth * engine::queue_buffer_bytes);
     }
-    claiming_ = false;
     launches_.clear();
   }
 
-  support::SharedMemory shared_memory() override {
+  std::uint64_t* shared_histogram() override {
     platform_.count_call();
-    managed_.assign(engine::managed_bytes / sizeof(std::uint64_t), 99);  // CUDA zeroes nothing
-    return {managed_, control_.get()};
-  }
-
-  /// As late as it may be, so that pages that are used too soon are not zero.
-  void arm_pages(std::uint64_t* pages, std::uint32_t page_count) override {
-    platform_.count_call();
-    to_arm_.emplace_back(pages, page_count * support::page_words);
-  }
-
-  void wait_for_arming() override {
-    platform_.count_call();
-    for (const std::span words : std::exchange(to_arm_, {})) std::ranges::fill(words, 0);
+    managed_.resize(engine::max_shared_words, 99);  // CUDA zeroes nothing
+    return managed_.data();
   }
 
   std::byte* ring_buffers() override {
@@ -168,38 +155,29 @@ class StandInGpu final : public engine::Gpu {
   }
 
   [[nodiscard]] unsigned claiming_blocks(std::uint64_t /*samples*/) const override {
-    return blocks;
+    return ThreadGrid::usual_blocks;
   }
 
-  void launch_claiming(const support::Side& side, const support::StagingRing& ring) override {
-    claiming_ = true;
-    const support::BlockSetup setup{
-        &grid_, side, ring, &account_, block_logs_.data(), job_->options().trace ? blocks : 0};
+  support::ClaimingGrid& grid() override { return grid_; }
+
+  void launch_claiming(const support::BlockSetup& setup) override {
+    ++platform_.claiming_launches;
     enqueue(0, Activity::count, 0, [this, setup] {
-      std::vector<std::jthread> threads;
-      threads.reserve(blocks);
-      for (unsigned block = 0; block < blocks; ++block) {
-        threads.emplace_back([&, block] {
-          support::BlockWorker worker(setup, block);
-          for (support::Range range; !(range = worker.next(setup)).empty();)
-            add(range, job_->plan.staged ? worker.buffer(setup) : nullptr);
-          worker.finish(setup, blocks);
-        });
-      }
+      std::array<int, ThreadGrid::usual_blocks> pieces{};
+      ThreadGrid::run_blocks(setup, ThreadGrid::usual_blocks,
+                             [&](unsigned block, const std::byte* staged, support::Range range) {
+                               add(range, staged);
+                               ++pieces.at(block);
+                             });
+      platform_.most_pieces_of_a_block =
+          std::max<int>(platform_.most_pieces_of_a_block, std::ranges::max(pieces));
     });
     if (platform_.launches_block) queues_.front().launches.back().wait();
   }
 
   void publish(std::uint64_t* cells) override {
-    for (const Queue& queue : queues_ | std::views::drop(1)) {
-      for (const Launch& launch : queue.launches) launch.wait();
-    }
-    enqueue(0, Activity::merge, 0, [this, cells] {
-      if (job_->totals.summing != kernels::Summing::counts) return publish_sums(cells);
-      for (std::size_t cell = 0; cell < totals_.size(); ++cell) {
-        if (totals_[cell] != 0) support::system_fetch_add(cells[cell], totals_[cell]);
-      }
-    });
+    enqueue(0, Activity::merge, 0,
+            [this, cells] { kernels::cpu::add_words(job_->totals.summing, totals_, cells); });
   }
 
   bool is_idle() override { return in_flight(0) == 0; }
@@ -226,32 +204,25 @@ class StandInGpu final : public engine::Gpu {
       destination.counts = std::copy_n(&totals_[first], destination.row_bins, destination.counts);
   }
 
-  engine::GpuLog log() override {
-    engine::GpuLog log{launches_};
-    for (engine::Launch& launch : log.launches) {
+  std::vector<engine::Launch> launches() override {
+    std::vector<engine::Launch> all = launches_;
+    for (engine::Launch& launch : all) {
       launch.start += clock_lead;
       launch.end += clock_lead;
     }
-    if (!claiming_) return log;
-    log.grid = account_;
-    if (!job_->options().trace) return log;
-    for (support::BlockLog& block : block_logs_) {
+    for (support::BlockLog& block :
+         job_->plan.blocks_claim ? grid_.logs() : std::span<support::BlockLog>()) {
       for (support::Interval& interval : std::span(block.intervals).first(block.length)) {
         interval.start += clock_lead;
         interval.end += clock_lead;
       }
     }
-    log.blocks = block_logs_;
-    return log;
+    return all;
   }
 
   void abandon() noexcept override {
-    grid_.book.cancelled.store(1);
-    for (Queue& queue : queues_) {
-      for (const Launch& launch : queue.launches) launch.wait();
-      queue.launches.clear();
-    }
-    grid_ = {};
+    grid_.abandon();
+    drain();
   }
 
  private:
@@ -260,6 +231,13 @@ class StandInGpu final : public engine::Gpu {
     std::size_t launched = 0;
     std::vector<std::byte> buffers;
   };
+
+  void drain() {
+    for (Queue& queue : queues_) {
+      for (const Launch& launch : queue.launches) launch.wait();
+      queue.launches.clear();
+    }
+  }
 
   void enqueue(unsigned queue_index, Activity activity, std::uint64_t samples,
                std::function<void()> kernel) {
@@ -286,15 +264,6 @@ class StandInGpu final : public engine::Gpu {
   void keep(const engine::Launch& launch) {
     const std::lock_guard lock(totals_mutex_);
     launches_.push_back(launch);
-  }
-
-  void publish_sums(std::uint64_t* words) const {
-    kernels::with_sum_of(job_->totals.summing, [&]<class Sum>(Sum) {
-      for (std::size_t word = 0; word < totals_.size(); word += kernels::words_in<Sum>) {
-        kernels::load_sum<Sum>(&totals_[word])
-            .template add_atomically_to<kernels::Scope::system>(words + word);
-      }
-    });
   }
 
   void add(support::Range range, const std::byte* staged) {
@@ -369,13 +338,12 @@ class StandInGpu final : public engine::Gpu {
   std::mutex totals_mutex_;
   std::vector<std::uint64_t> totals_;
   std::vector<std::uint64_t> managed_;
-  std::vector<std::span<std::uint64_t>> to_arm_;
-  std::unique_ptr<support::ControlBlock> control_ = std::make_unique<support::ControlBlock>();
   std::vector<std::byte> ring_buffers_;
-  support::GridState grid_;
-  support::GridAccount account_;
-  bool claiming_ = false;
-  std::vector<support::BlockLog> block_logs_{blocks};
+  ThreadGrid grid_device_{{.before_call = [this] { platform_.count_call(); },
+                           .is_idle = [this] { return is_idle(); },
+                           .drain = [this] { drain(); },
+                           .watchdog = [this] { return platform_.watchdog; }}};
+  support::ClaimingGrid grid_{grid_device_};
   std::vector<engine::Launch> launches_;  // under the mutex
   std::deque<Queue> queues_;
 };

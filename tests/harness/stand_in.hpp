@@ -1,4 +1,4 @@
-// An invented GPU made of threads. It runs the real lease protocol and the real binners, so the
+// An invented GPU made of threads. It runs the real worklist and the real binners, so the
 // whole engine can be tested without CUDA, under sanitizers, with workers that are slow, late or
 // failing.
 #pragma once
@@ -35,11 +35,14 @@ class StandInPlatform final : public engine::Platform {
   long failing_call = -1;
   std::chrono::microseconds launch_delay{0};
   std::chrono::microseconds chunk_delay{0};
+  std::chrono::milliseconds watchdog{0};  ///< how long it says that a kernel may run, if not 0
   std::function<void()> while_opening;
 
   std::atomic<long> calls = 0;
   std::atomic<int> opened = 0;
   std::atomic<int> running_kernels = 0;
+  std::atomic<int> claiming_launches = 0;
+  std::atomic<int> most_pieces_of_a_block = 0;  ///< in one of those
 };
 
 }  // namespace cohist::test

@@ -26,19 +26,21 @@ constexpr std::uint64_t one_side_loses_from = 512 * mebibyte;
 // Less would not repay waking a thread and merging its table.
 constexpr std::uint64_t least_bytes_per_thread = 16 * kibibyte;
 
-// An input is cut into about this many chunks, so that the last ones unbalance little. On the
-// shared worklist a thread takes one chunk at a time, and reads long ones 2% faster.
+// An input is cut into about this many chunks, so that the last ones unbalance little. Blocks get
+// larger ones under a policy that may claim them singly, since each claim crosses the link.
 constexpr std::uint64_t usual_chunks = 2048;
-constexpr std::uint64_t usual_staged_chunks = 512;  // a block waits for the copy of each
 constexpr std::uint64_t least_chunk_bytes = 16 * kibibyte;
-constexpr std::uint64_t most_host_chunk_bytes = 128 * kibibyte;
-constexpr std::uint64_t most_shared_chunk_bytes = mebibyte;
+constexpr std::uint64_t most_chunk_bytes = 128 * kibibyte;
+constexpr std::uint64_t most_single_chunk_bytes = mebibyte;
+
+constexpr unsigned most_ring_feeders = 12;
 
 // From this many cells on a table leaves the L1 and L2 caches, and the GPU alone may be the
 // fastest.
 constexpr kernels::Cell many_cells = 65536;
 
-// The CPU takes a managed page of 512 cells in 20 to 40 us, so 2^20 cells take 40 ms or more.
+// The shared histogram is one more copy to clear and add up, which takes milliseconds for 2^20
+// cells.
 constexpr kernels::Cell most_cells_worth_sharing = (1U << 17) + 3;
 
 // 8 MiB for each thread.
@@ -92,6 +94,10 @@ void choose_worklist(Plan& plan, const PlanInputs& inputs, bool prefers_shared) 
       plan.note = "using the host worklist: " + obstacle;
     }
   }
+  // All of an input in device memory is the GPU's, so by default it takes one launch and no claim.
+  const bool is_whole = input.location.memory == Memory::device && settings.is_static &&
+                        settings.policy.is_adaptive();
+  plan.blocks_claim = plan.worklist == Worklist::shared && !is_whole;
   plan.staged = input.location.memory == Memory::pageable && input.samples > 0 &&
                 !(plan.parts && plan.parts->gpu.empty());
 }
@@ -106,13 +112,15 @@ unsigned worthwhile_threads(const PlanInputs& inputs) {
       std::clamp<std::uint64_t>(std::min(by_work, by_table), 1, processors.cores));
 }
 
-unsigned feeders_for(const PlanInputs& inputs) {
+unsigned feeders_for(const Plan& plan, const PlanInputs& inputs, bool cpu_counts) {
   const auto& [input, settings, totals, processors] = inputs;
   const std::uint64_t buffers =
       support::divide_up<std::uint64_t>(input.bytes(), queue_buffer_bytes);
-  return static_cast<unsigned>(
-      std::clamp<std::uint64_t>(std::min<std::uint64_t>(processors.cores / 2, buffers),
-                                processors.gpus, max_queues * processors.gpus));
+  // Threads fill the blocks' ring more slowly than buffers of their own, so it takes more of them.
+  const unsigned most = plan.blocks_claim && !cpu_counts
+                            ? std::min(processors.cores - processors.cores / 4, most_ring_feeders)
+                            : std::min(processors.cores / 2, max_queues * processors.gpus);
+  return std::max(static_cast<unsigned>(std::min<std::uint64_t>(most, buffers)), processors.gpus);
 }
 
 /// Whether the GPU is worth using on a batch. One thread adds up the totals of all the rows that it
@@ -179,7 +187,7 @@ void plan_automatic(Plan& plan, const PlanInputs& inputs, Strategy strategy) {
   }
   if (plan.gpus > 0) choose_worklist(plan, inputs, strategy == Strategy::both_shared);
   if (plan.staged && (strategy == Strategy::gpu || strategy == Strategy::both_with_feeders)) {
-    plan.feeders = feeders_for(inputs);
+    plan.feeders = feeders_for(plan, inputs, plan.cpu_workers > 0);
     plan.cpu_workers =
         std::min(plan.cpu_workers, processors.cores - std::min(plan.feeders, processors.cores));
   }
@@ -204,7 +212,7 @@ void plan_requested(Plan& plan, const PlanInputs& inputs) {
   // Threads serve blocks between two pieces of their own, unless their number is part of the
   // request.
   const bool workers_serve = plan.serves_blocks() && cpu_counts && !options.threads;
-  if (plan.staged && !workers_serve) plan.feeders = feeders_for(inputs);
+  if (plan.staged && !workers_serve) plan.feeders = feeders_for(plan, inputs, cpu_counts);
   if (cpu_counts) {
     plan.cpu_workers =
         options.threads.value_or(processors.cores - std::min(plan.feeders, processors.cores - 1));
@@ -214,7 +222,7 @@ void plan_requested(Plan& plan, const PlanInputs& inputs) {
 }  // namespace
 
 unsigned Plan::stagers() const {
-  if (!staged || blocks_claim()) return 0;
+  if (!staged || blocks_claim) return 0;
   return feeders > 0 ? feeders : std::min(cpu_workers, max_queues * gpus);
 }
 
@@ -286,7 +294,6 @@ Plan make_plan(const PlanInputs& inputs, Strategy strategy) {
   const auto& [input, settings, totals, processors] = inputs;
   const Options& options = settings.options;
   Plan plan;
-  plan.adaptive = settings.policy.is_adaptive();
   if (strategy == Strategy::as_asked) {
     plan_requested(plan, inputs);
   } else {
@@ -300,10 +307,10 @@ Plan make_plan(const PlanInputs& inputs, Strategy strategy) {
   if (input.location.memory == Memory::device && expects_threads) {
     plan.note = "the input is in device memory, so only the GPU counts";
   }
-  const std::uint64_t chunks = plan.serves_blocks() ? usual_staged_chunks : usual_chunks;
+  const bool claims_singly = plan.blocks_claim && !settings.policy.is_adaptive();
   const std::uint64_t usual_chunk_bytes =
-      std::clamp(std::bit_floor(input.bytes() / chunks), least_chunk_bytes,
-                 plan.blocks_claim() ? most_shared_chunk_bytes : most_host_chunk_bytes);
+      std::clamp(std::bit_floor(input.bytes() / usual_chunks), least_chunk_bytes,
+                 claims_singly ? most_single_chunk_bytes : most_chunk_bytes);
   plan.chunk_samples = options.chunk_bytes
                            ? std::max<std::uint64_t>(*options.chunk_bytes / input.sample_bytes, 1)
                            : std::bit_floor(usual_chunk_bytes / input.sample_bytes);

@@ -20,7 +20,7 @@ inline constexpr unsigned max_queues = 8;
 // MiB.
 inline constexpr std::size_t queue_buffer_bytes = std::size_t{2} << 20;
 
-// With the counter's pages this makes the 16 MiB that may be managed.
+// With the worklist's counters, this fits the 16 MiB that may be managed.
 inline constexpr kernels::Cell max_shared_words = (14U << 20) / sizeof(std::uint64_t);
 
 /// `cold` is a GPU that has not been started, and may not be there at all.
@@ -73,7 +73,7 @@ struct Plan {
   bool few = false;  ///< so few samples that the calling thread takes them with no worklist
   Worklist worklist = Worklist::host;
   std::uint64_t chunk_samples = 1;
-  bool adaptive = true;  ///< whether the policy is the adaptive one
+  bool blocks_claim = false;  ///< for themselves, from the managed counter
   std::optional<support::Parts> parts{};
 
   unsigned cpu_workers = 0;
@@ -88,18 +88,9 @@ struct Plan {
 
   [[nodiscard]] unsigned threads() const { return cpu_workers + feeders; }
 
-  /// Whether GPU blocks claim from the managed counter. Under a static alpha the adaptive policy
-  /// has nothing to adapt, so the host then launches the GPU's part whole.
-  [[nodiscard]] bool blocks_claim() const {
-    return worklist == Worklist::shared && (!parts || !adaptive);
-  }
-
-  /// Whether the sides claim from that counter in leases.
-  [[nodiscard]] bool sides_lease() const { return blocks_claim() && adaptive; }
-
   /// Whether threads stage what blocks have claimed, through the StagingRing. Otherwise a thread
   /// that stages makes the claim and the launch too.
-  [[nodiscard]] bool serves_blocks() const { return staged && blocks_claim(); }
+  [[nodiscard]] bool serves_blocks() const { return staged && blocks_claim; }
 
   /// The threads that may claim, stage and launch for a GPU, each on a queue of its own.
   [[nodiscard]] unsigned stagers() const;

@@ -17,8 +17,7 @@
 #include "kernels/row_ranks.hpp"
 #include "src/engine/binning/binning.hpp"
 #include "src/engine/job.hpp"
-#include "support/worklist/block_worker.hpp"
-#include "support/worklist/shared_pages.hpp"
+#include "support/worklist/claiming_grid.hpp"
 
 namespace cohist::engine {
 
@@ -30,7 +29,8 @@ using Poll = std::function<void()>;
 inline constexpr unsigned queue_depth = 2;
 
 // No more than this is managed, because oversubscribed managed memory can hang a GPU.
-inline constexpr std::size_t managed_bytes = std::size_t{16} << 20;
+static_assert(max_shared_words * sizeof(std::uint64_t) + support::ClaimingGrid::managed_bytes <=
+              std::size_t{16} << 20);
 
 // The GPU's kernel of each reduction, with what it needs beside the input.
 
@@ -73,17 +73,12 @@ struct Launch {
   std::uint64_t end = 0;
 };
 
-/// What a GPU did in a run.
-struct GpuLog {
-  std::vector<Launch> launches;
-  support::GridAccount grid{};  ///< of blocks that claimed for themselves, in the first launch
-  std::span<const support::BlockLog> blocks{};
-};
-
 /// One GPU, which keeps totals of its own during a run. A run is prepare(), launches, and then
 /// either collect(), or publish() and wait(). Errors are DeviceError, and abandon() must follow.
-class Gpu : public support::SharingGpu {
+class Gpu {
  public:
+  virtual ~Gpu() = default;
+
   [[nodiscard]] virtual const GpuInfo& info() const = 0;
 
   /// The job must last until the run has ended.
@@ -105,11 +100,17 @@ class Gpu : public support::SharingGpu {
   /// queue's buffer.
   virtual void launch(unsigned queue, support::Range samples) = 0;
 
-  /// How many blocks launch_claiming() starts for so many samples.
+  /// How many blocks should claim so many samples.
   [[nodiscard]] virtual unsigned claiming_blocks(std::uint64_t samples) const = 0;
 
-  /// Starts blocks that claim from the shared worklist for themselves.
-  virtual void launch_claiming(const support::Side& side, const support::StagingRing& ring) = 0;
+  /// For blocks that claim from the shared worklist for themselves.
+  [[nodiscard]] virtual support::ClaimingGrid& grid() = 0;
+
+  /// The grid's launcher.
+  virtual void launch_claiming(const support::BlockSetup& setup) = 0;
+
+  /// Managed memory for max_shared_words, which stays on the host. Call it before any launch.
+  [[nodiscard]] virtual std::uint64_t* shared_histogram() = 0;
 
   /// Queues adding its totals to these cells of the shared histogram.
   virtual void publish(std::uint64_t* cells) = 0;
@@ -126,8 +127,8 @@ class Gpu : public support::SharingGpu {
   /// In place of collect(): moves the totals, which are rows of slots, there. It waits for that.
   virtual void move_bins(DeviceBins destination, const Poll& poll) = 0;
 
-  /// Call after the run. The blocks' logs last until the next.
-  [[nodiscard]] virtual GpuLog log() = 0;
+  /// Call after the run.
+  [[nodiscard]] virtual std::vector<Launch> launches() = 0;
 
   /// Stops the blocks and returns when nothing runs any more.
   virtual void abandon() noexcept = 0;

@@ -67,9 +67,6 @@ Lane lane_of(const Job& job, std::string name, std::span<const support::Interval
 }
 
 void report_gpu(const Job& job, int device, const Account& account, GpuLog log, Report& report) {
-  if (log.grid.stalled) {
-    throw DeviceError("GPU blocks gave up waiting for the shared worklist; try the host worklist");
-  }
   if (log.grid.items > 0) log.launches.front().samples = log.grid.items;
   std::ranges::sort(log.launches, {}, &Launch::start);
   const std::uint64_t offset = clock_offset(log.launches);

@@ -21,6 +21,13 @@ struct Account {
   std::uint64_t claims = 0;
 };
 
+/// What a GPU did in a run.
+struct GpuLog {
+  std::vector<Launch> launches;
+  support::GridAccount grid{};  ///< of blocks that claimed for themselves
+  std::span<const support::BlockLog> blocks{};
+};
+
 [[nodiscard]] WorkerReport worker_report(const Job& job, Processor kind, int index,
                                          const Account& account, const support::Timekeeper& time);
 

@@ -9,14 +9,8 @@
 namespace cohist::engine {
 namespace {
 
-// The most that a thread claims at once. It is enough that threads seldom meet at the counter.
-constexpr std::uint64_t claim_bytes = 1 << 20;
-
 // A claim is counted in pieces of this size, so that a thread can poll every 10 to 100 us.
 constexpr std::uint64_t piece_bytes = 128 << 10;
-
-// Staging less than this would not repay its launch.
-constexpr std::uint64_t least_staged_bytes = 256 << 10;
 
 // Staging also loads the memory bus with a write and the GPU's read, so it must win by this much.
 constexpr double staging_margin = 1.1;
@@ -39,12 +33,6 @@ class Pace {
   unsigned records_ = 0;
 };
 
-/// On the host worklist a thread's claim is what is left, divided by this. Claims are smaller
-/// beside a GPU's leases, because those are sized by how far the threads have claimed.
-std::uint64_t claim_parts(const Plan& plan) {
-  return std::uint64_t{plan.threads()} * (plan.gpus > 0 && !plan.staged ? 6 : 3);
-}
-
 }  // namespace
 
 CpuWorker::CpuWorker(SharedRunState& state, unsigned index, std::function<bool()> go_on,
@@ -53,7 +41,7 @@ CpuWorker::CpuWorker(SharedRunState& state, unsigned index, std::function<bool()
       job_(state.job),
       index_(index),
       go_on_(std::move(go_on)),
-      claimer_(index >= job_.plan.cpu_workers),
+      side_(index < job_.plan.cpu_workers ? state.lists.cpu : state.lists.gpu),
       account_{
           {},
           {},
@@ -76,7 +64,7 @@ ThreadAccount CpuWorker::work() {
 }
 
 void CpuWorker::count_all() {
-  while (count_next(claim_bytes) > 0) {
+  while (count_next(state_.lists.cpu.terms) > 0) {
   }
   merge();
 }
@@ -100,10 +88,13 @@ void CpuWorker::count_or_stage_all() {
     const bool stages = gpu_is_ready && wants_to_stage && feed_of(index_).has_room();
     // A thread that would rather stage, or is only timing itself, counts only a little before it
     // decides again.
-    const std::uint64_t count_bytes =
-        gpu_is_ready && (staging_wins || !staging.known()) ? 2 * piece_bytes : claim_bytes;
+    support::Terms terms = state_.lists.cpu.terms;
+    if (gpu_is_ready && (staging_wins || !staging.known())) {
+      terms.most = job_.chunks_in(2 * piece_bytes);
+      terms.first = std::min(terms.first, terms.most);
+    }
     const support::Stopwatch clock;
-    const std::uint64_t samples = stages ? stage_next(feed_of(index_)) : count_next(count_bytes);
+    const std::uint64_t samples = stages ? stage_next(feed_of(index_)) : count_next(terms);
     if (samples == 0) break;
     (stages ? staging : counting).record(samples, clock.seconds());
   }
@@ -114,27 +105,17 @@ CpuWorker::Feed CpuWorker::feed_of(unsigned stager) const {
   return {*state_.gpus[stager % job_.plan.gpus], stager / job_.plan.gpus};
 }
 
-support::Range CpuWorker::claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
-                                Account& account) {
-  Worklists& lists = state_.lists;
-  const bool is_feeder = index_ >= job_.plan.cpu_workers;
-  const support::Side& side = is_feeder ? lists.gpu : lists.cpu;
+support::Range CpuWorker::claim(const support::Terms& terms, Account& account) {
   const std::uint64_t earlier_claims = claimer_.claims();
-  support::Range range;
-  if (!side.policy.is_adaptive() || job_.plan.sides_lease()) {
-    range = claimer_.next(side, is_feeder ? lists.gpu_state : lists.cpu_state, ~std::uint64_t{0});
-  } else {
-    range = claimer_.shrinking(side, claim_parts(job_.plan), job_.chunks_in(least_bytes),
-                               job_.chunks_in(most_bytes));
-  }
-  account_.time.note(claimer_.activity());
+  side_.terms = terms;
+  const support::Range range = claimer_.next(side_, account_.time);
   account.samples += range.size();
   account.claims += claimer_.claims() - earlier_claims;
   return range;
 }
 
-std::uint64_t CpuWorker::count_next(std::uint64_t most_bytes) {
-  const support::Range range = claim(0, most_bytes, account_.counted);
+std::uint64_t CpuWorker::count_next(const support::Terms& terms) {
+  const support::Range range = claim(terms, account_.counted);
   if (range.empty()) return 0;
   if (!std::exchange(has_counted_, true)) state_.reduction.start(index_);
   const bool serves = job_.plan.serves_blocks() && job_.plan.feeders == 0;
@@ -149,7 +130,7 @@ std::uint64_t CpuWorker::count_next(std::uint64_t most_bytes) {
 }
 
 std::uint64_t CpuWorker::stage_next(const Feed& feed) {
-  const support::Range range = claim(least_staged_bytes, queue_buffer_bytes, account_.staged);
+  const support::Range range = claim(state_.lists.gpu.terms, account_.staged);
   const std::uint64_t piece = job_.buffer_samples;
   for (std::uint64_t first = range.begin; first < range.end; first += piece) {
     if (!wait_for_buffer(feed)) return 0;

@@ -21,7 +21,7 @@ struct SharedRunState {
   alignas(64) std::atomic<std::uint64_t> next_request = 0;
   std::atomic<std::uint64_t> handled = 0;  ///< samples counted or copied, for the ServingSwitch
   std::atomic<bool> serving = true;
-  std::atomic<bool> gpu_has_finished = false;  ///< on the shared worklist
+  std::atomic<bool> gpu_has_finished = false;  ///< of blocks that threads serve
 };
 
 /// What one thread did.
@@ -58,11 +58,10 @@ class CpuWorker {
   void serve_blocks_to_the_end();
 
   [[nodiscard]] Feed feed_of(unsigned stager) const;
-  [[nodiscard]] support::Range claim(std::uint64_t least_bytes, std::uint64_t most_bytes,
-                                     Account& account);
+  [[nodiscard]] support::Range claim(const support::Terms& terms, Account& account);
 
   // These return the samples that they claimed: 0 when there is no more to do.
-  std::uint64_t count_next(std::uint64_t most_bytes);
+  std::uint64_t count_next(const support::Terms& terms);
   std::uint64_t stage_next(const Feed& feed);
 
   void count_and_serve(support::Range piece, support::Range claimed);
@@ -77,6 +76,7 @@ class CpuWorker {
   const Job& job_;
   unsigned index_;
   std::function<bool()> go_on_;
+  support::Side side_;
   support::Claimer claimer_;
   ThreadAccount account_;
   bool has_counted_ = false;

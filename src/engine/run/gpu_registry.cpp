@@ -79,12 +79,6 @@ const char* GpuRegistry::check(const Settings& settings, const InputLocation& lo
   return nullptr;
 }
 
-SharedHistogram& GpuRegistry::shared_histogram(int device) {
-  Entry& entry = entries_[device];
-  if (!entry.shared_histogram) entry.shared_histogram.emplace(*entry.gpu);
-  return *entry.shared_histogram;
-}
-
 Gpu& GpuRegistry::open(int device) {
   Entry& entry = entries_[device];
   if (entry.gpu) return *entry.gpu;
@@ -144,7 +138,6 @@ Gpu* GpuRegistry::if_worthwhile(int device, double seconds_to_come) {
 
 void GpuRegistry::give_up(int device, const char* cause) {
   Entry& entry = entries_[device];
-  entry.shared_histogram.reset();
   entry.gpu.reset();
   entry.failed = true;
   note_ = std::string("the GPU failed, so CPU threads count from now on: ") + cause;

@@ -3,13 +3,12 @@
 #include <future>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "src/engine/run/shared_histogram.hpp"
+#include "src/engine/platform/platform.hpp"
 
 namespace cohist::engine {
 
@@ -28,9 +27,6 @@ class GpuRegistry {
   [[nodiscard]] Gpu* if_worthwhile(int device, double seconds_to_come);
   void add_time_spent_without(double seconds) { seconds_without_ += seconds; }
 
-  /// Of a GPU that is open. It is made on first need.
-  [[nodiscard]] SharedHistogram& shared_histogram(int device);
-
   /// Leaves a GPU that failed alone, until some job's settings need it.
   void give_up(int device, const char* cause);
 
@@ -43,7 +39,6 @@ class GpuRegistry {
  private:
   struct Entry {
     std::unique_ptr<Gpu> gpu;
-    std::optional<SharedHistogram> shared_histogram;
     std::vector<std::unique_ptr<Gpu>> twins;  // for a device that is named again
     std::future<std::unique_ptr<Gpu>> waking;
     bool failed = false;

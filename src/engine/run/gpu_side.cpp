@@ -19,16 +19,11 @@ void GpuSide::prepare(std::span<Gpu* const> gpus, const GpuKernel& kernel) {
 void GpuSide::start(Worklists& lists) {
   workers_.reserve(gpus_.size());
   for (Gpu* const gpu : gpus_) workers_.emplace_back(*gpu, job_, lists);
-  for (GpuWorker& worker : workers_) worker.poll(0);
+  poll();
 }
 
 void GpuSide::poll() {
-  for (GpuWorker& worker : workers_) {
-    std::uint64_t others_backlog = 0;
-    for (const GpuWorker& other : workers_)
-      others_backlog += &other == &worker ? 0 : other.backlog();
-    worker.poll(others_backlog);
-  }
+  for (GpuWorker& worker : workers_) worker.poll();
 }
 
 void GpuSide::launch_the_rest(const Poll& while_waiting) {
@@ -46,8 +41,12 @@ void GpuSide::launch_the_rest(const Poll& while_waiting) {
 
 void GpuSide::report(std::span<const Account> staged, Report& report) {
   for (std::size_t index = 0; index < gpus_.size(); ++index) {
-    report_gpu(job_, gpus_[index]->info().device,
-               workers_.empty() ? staged[index] : workers_[index].account(), gpus_[index]->log(),
+    Gpu& gpu = *gpus_[index];
+    GpuLog log{gpu.launches()};
+    if (job_.plan.blocks_claim)
+      log = {std::move(log.launches), gpu.grid().end(), gpu.grid().logs()};
+    report_gpu(job_, gpu.info().device,
+               workers_.empty() ? staged[index] : workers_[index].account(), std::move(log),
                report);
   }
   done_ = true;

@@ -4,57 +4,40 @@
 
 namespace cohist::engine {
 
-GpuWorker::GpuWorker(Gpu& gpu, const Job& job, Worklists& lists)
-    : gpu_(gpu),
-      job_(job),
-      side_(lists.gpu),
-      meter_(lists.gpu_state.meter),
-      all_launched_(job.plan.blocks_claim()) {
-  if (all_launched_) {
-    gpu.launch_claiming(side_, lists.ring);
-  } else {
-    side_.terms.most = job.chunks_in(gpu.max_launch_bytes());
-  }
+GpuWorker::GpuWorker(Gpu& gpu, const Job& job, const Worklists& lists)
+    : gpu_(gpu), job_(job), side_(lists.gpu) {
+  if (!job.plan.blocks_claim) return;
+  gpu.grid().start(side_, lists.ring, job.options().trace,
+                   [&gpu](const support::BlockSetup& setup) { gpu.launch_claiming(setup); });
 }
 
-void GpuWorker::poll(std::uint64_t others_backlog) {
+void GpuWorker::poll() {
+  if (job_.plan.blocks_claim) {
+    all_launched_ = gpu_.grid().poll();
+    return;
+  }
   // Bounded, because tiny launches end as fast as they are made.
-  for (unsigned turn = 0; turn < queue_depth && !all_launched_; ++turn) {
-    in_flight_ = gpu_.in_flight(0);
-    // A timed policy must see how long the last claim took, so the GPU finishes that first.
-    if (in_flight_ >= (claimer_.stops_clock() ? 1 : queue_depth)) return;
-    const support::Range range =
-        side_.policy.is_adaptive() ? next_lease(others_backlog) : next_by_policy();
-    if (range.empty()) return;
-    gpu_.launch(0, range);
-    account_.samples += range.size();
+  for (unsigned turn = 0; turn < queue_depth && !all_launched_ && claim_and_launch(); ++turn) {
   }
 }
 
-std::uint64_t GpuWorker::backlog() const {
-  return std::reduce(recent_leases_.begin(), recent_leases_.begin() + in_flight_);
-}
-
-support::Range GpuWorker::next_lease(std::uint64_t others_backlog) {
-  const std::uint64_t position = side_.list.position();
-  // The threads claim so little at a time that what they have claimed is as good as done.
-  const support::Range lease =
-      pacer_.claim(side_.list, position, side_.terms,
-                   {pacer_.granted() - backlog(), position - pacer_.granted() - others_backlog});
-  all_launched_ = (lease.empty() ? position : lease.end) == side_.list.chunks();
-  if (lease.empty()) return {};
-  recent_leases_ = {lease.size(), recent_leases_[0]};
-  ++in_flight_;
-  ++account_.claims;
-  return side_.list.items(lease);
-}
-
-support::Range GpuWorker::next_by_policy() {
-  const support::Range range =
-      claimer_.by_policy(side_, meter_, job_.samples_in(gpu_.max_launch_bytes()));
-  all_launched_ = range.empty();
-  account_.claims = claimer_.claims();
-  return range;
+bool GpuWorker::claim_and_launch() {
+  const unsigned in_flight = gpu_.in_flight(0);
+  // A timed policy must see how long the last claim took, so the GPU finishes that first.
+  if (in_flight >= (claimer_.stops_clock() ? 1 : queue_depth)) return false;
+  const std::uint64_t queued =
+      std::reduce(recent_launches_.begin(), recent_launches_.begin() + in_flight);
+  time_.note(Activity::count);
+  const support::Range range = claimer_.next(side_, time_, job_.samples_in(gpu_.max_launch_bytes()),
+                                             support::divide_up(queued, job_.plan.chunk_samples));
+  if (!range.empty()) {
+    gpu_.launch(0, range);
+    recent_launches_ = {range.size(), recent_launches_[0]};
+    account_ = {account_.samples + range.size(), claimer_.claims()};
+  }
+  // Seeing at once that nothing is left spares the launch an event, which takes microseconds.
+  all_launched_ = (range.empty() && in_flight == 0) || claimer_.has_had_all(side_);
+  return !range.empty();
 }
 
 }  // namespace cohist::engine

@@ -14,32 +14,27 @@ namespace cohist::engine {
 class GpuWorker {
  public:
   /// The GPU must be prepared. Blocks that claim for themselves start at once.
-  GpuWorker(Gpu& gpu, const Job& job, Worklists& lists);
+  GpuWorker(Gpu& gpu, const Job& job, const Worklists& lists);
 
-  /// Claims and launches while the GPU has room. Other GPUs have `others_backlog` chunks to count.
-  void poll(std::uint64_t others_backlog);
+  /// Launches whatever is due.
+  void poll();
 
   [[nodiscard]] bool all_launched() const { return all_launched_; }
-
-  /// The chunks that were launched and unfinished at the last poll.
-  [[nodiscard]] std::uint64_t backlog() const;
 
   /// What the host has claimed for it.
   [[nodiscard]] const Account& account() const { return account_; }
 
  private:
-  support::Range next_lease(std::uint64_t others_backlog);
-  support::Range next_by_policy();
+  /// Returns whether there was room and work for a launch.
+  bool claim_and_launch();
 
   Gpu& gpu_;
   const Job& job_;
-  support::Side side_;
-  support::PaceMeter& meter_;
-  bool all_launched_;
-  support::LeasePacer pacer_;
-  support::Claimer claimer_{true};
-  std::array<std::uint64_t, queue_depth> recent_leases_{};  // in chunks, the newest first
-  unsigned in_flight_ = 0;
+  const support::Side& side_;
+  bool all_launched_ = false;
+  support::Claimer claimer_;
+  support::Timekeeper time_;
+  std::array<std::uint64_t, queue_depth> recent_launches_{};  // in samples, the newest first
   Account account_;
 };
 

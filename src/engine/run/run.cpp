@@ -41,7 +41,7 @@ class Run {
     if (!gpu_side_.gpus().empty()) {
       phase(Activity::wait, "wait for the GPU", [&] {
         gpu_side_.launch_the_rest(poll);
-        if (shared_ != nullptr) return totals_.add_up_in(*shared_, poll);
+        if (plan_.worklist == Worklist::shared) return totals_.add_up(poll);
         totals_.collect(gpu_side_.gpus(), poll);
       });
     }
@@ -72,8 +72,8 @@ class Run {
     const std::uint64_t before = job_.starts_gpu ? support::nanoseconds() : 0;
     const bool has_gpus = plan_.gpus > 0 && !plan_.gpu_joins_late;
     if (has_gpus) prepare_gpus(gpus);
-    if (plan_.worklist == Worklist::shared) shared_ = &registry_.shared_histogram(first_device());
-    state_.lists.prepare(job_, has_gpus ? gpus.front() : nullptr, shared_);
+    if (plan_.worklist == Worklist::shared) totals_.share_with(*gpus.front());
+    state_.lists.prepare(job_, has_gpus ? gpus.front() : nullptr);
     if (job_.starts_gpu) job_.began += support::nanoseconds() - before;
   }
 
@@ -87,11 +87,8 @@ class Run {
 
   /// The other threads are at work by now, so they do not wait for the launch.
   void start_gpus() {
-    if (gpu_side_.gpus().empty()) return;
-    phase(Activity::prepare, "launch", [&] {
-      if (plan_.stagers() == 0) gpu_side_.start(state_.lists);
-      if (shared_ != nullptr) shared_->prepare_histogram();
-    });
+    if (gpu_side_.gpus().empty() || plan_.stagers() > 0) return;
+    phase(Activity::prepare, "launch", [&] { gpu_side_.start(state_.lists); });
   }
 
   [[nodiscard]] support::Interval* log_of(unsigned thread) const {
@@ -113,10 +110,12 @@ class Run {
   void do_callers_duties() {
     job_.throw_if_stopped();
     gpu_side_.poll();
-    if (shared_ != nullptr && gpu_side_.all_launched() && !state_.gpu_has_finished) {
-      state_.gpu_has_finished = shared_->poll();
+    if (plan_.worklist == Worklist::shared && gpu_side_.all_launched()) {
+      totals_.publish();
+      if (plan_.staged && !state_.gpu_has_finished)
+        state_.gpu_has_finished = gpu_side_.gpus().front()->is_idle();
     }
-    if (plan_.serves_blocks()) {
+    if (plan_.serves_blocks() && !plan_.parts) {
       state_.serving = serving_.update(job_.seconds_at(support::nanoseconds()),
                                        static_cast<double>(state_.handled));
     }
@@ -125,8 +124,8 @@ class Run {
 
   void look_for_late_gpu() {
     const double seconds = clock_.seconds();
-    const auto done = static_cast<double>(state_.lists.cpu.list.position());
-    const double left = static_cast<double>(state_.lists.cpu.list.chunks()) - done;
+    const auto left = static_cast<double>(state_.lists.cpu.list.left());
+    const double done = static_cast<double>(state_.lists.cpu.list.chunks()) - left;
     if (seconds < settled_seconds || done == 0 || left == 0) return;
     if (Gpu* const gpu = registry_.if_worthwhile(first_device(), seconds * left / done)) {
       prepare_gpus({&gpu, 1});
@@ -169,7 +168,6 @@ class Run {
   std::vector<ThreadAccount> threads_;
   std::vector<Span> caller_;
   RunTotals totals_;
-  SharedHistogram* shared_ = nullptr;  // on the shared worklist
   GpuSide gpu_side_;  // last, so that the GPUs stop before anything that they use goes
 };
 

@@ -1,6 +1,7 @@
 #include "src/engine/run/run_totals.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/cpu/totals.hpp"
 
@@ -34,8 +35,23 @@ std::uint64_t* RunTotals::on_host() {
   return on_host_;
 }
 
-void RunTotals::add_up_in(SharedHistogram& shared, const Poll& poll) {
-  complete_ = shared.add_up({on_host_, on_host_ != nullptr ? job_.totals.cpu_words : 0}, poll);
+void RunTotals::share_with(Gpu& gpu) {
+  sharer_ = &gpu;
+  shared_ = gpu.shared_histogram();
+}
+
+void RunTotals::publish() {
+  if (std::exchange(is_published_, true)) return;
+  std::fill_n(shared_, job_.totals.words(), 0);
+  sharer_->publish(shared_ + job_.totals.first_gpu_word);
+}
+
+void RunTotals::add_up(const Poll& poll) {
+  publish();
+  sharer_->wait(poll);
+  if (on_host_ != nullptr)
+    kernels::cpu::add_words(job_.totals.summing, {on_host_, job_.totals.cpu_words}, shared_);
+  complete_ = shared_;
 }
 
 void RunTotals::collect(std::span<Gpu* const> gpus, const Poll& poll) {

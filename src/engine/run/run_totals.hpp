@@ -4,12 +4,15 @@
 #include <span>
 
 #include "src/engine/run/reduction.hpp"
-#include "src/engine/run/shared_histogram.hpp"
 #include "support/pages.hpp"
 
 namespace cohist::engine {
 
 /// The totals of one run, on their way from the workers to the reduction's result.
+///
+/// On the shared worklist both sides add theirs to one histogram in managed memory. They take
+/// turns, the GPU first, and so need no atomics, each of which would have to take its page from the
+/// other side with a fault of 25 to 80 us.
 class RunTotals {
  public:
   /// `kept` is memory that lasts from run to run.
@@ -22,8 +25,14 @@ class RunTotals {
   /// Where threads add up. It is zeroed on the first call.
   [[nodiscard]] std::uint64_t* on_host();
 
-  /// Waits for the GPU on the shared worklist, where both sides add their totals to one histogram.
-  void add_up_in(SharedHistogram& shared, const Poll& poll);
+  /// For the shared worklist, before any launch.
+  void share_with(Gpu& gpu);
+
+  /// Call once all that GPU's counting is queued. The first call queues its addition.
+  void publish();
+
+  /// Waits for that, and adds the CPU's totals.
+  void add_up(const Poll& poll);
 
   /// Waits for the GPUs on the host worklist, and takes their totals in.
   void collect(std::span<Gpu* const> gpus, const Poll& poll);
@@ -38,6 +47,9 @@ class RunTotals {
   std::uint64_t* in_place_ = nullptr;  // the result's own memory, until it is delivered
   std::uint64_t* on_host_ = nullptr;
   const std::uint64_t* complete_ = nullptr;
+  Gpu* sharer_ = nullptr;
+  std::uint64_t* shared_ = nullptr;
+  bool is_published_ = false;
 };
 
 }  // namespace cohist::engine

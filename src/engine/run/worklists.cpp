@@ -5,89 +5,87 @@
 namespace cohist::engine {
 namespace {
 
-// On the shared worklist a claim takes up to 100 us, in which a PCIe 5 link and 16 cores count
-// about this much. Workers also take their chunks in bursts, and with fewer ahead they ran 3%
-// slower.
-constexpr std::uint64_t shared_lookahead_bytes = 12 << 20;
-constexpr std::uint64_t shared_lookahead_chunks = 48;
+/// The Terms of one kind of worker, in KiB.
+struct ClaimSizes {
+  std::uint64_t least;  ///< even of a small input
+  std::uint64_t grain;
+  std::uint64_t first;
+  std::uint64_t most;
 
-// A first lease lasts about 200 us, which is long enough to show a side's pace.
-constexpr std::uint64_t shared_first_gpu_bytes = 8 << 20;
-constexpr std::uint64_t shared_first_thread_bytes = 1 << 20;
+  // A first claim is also at most the worker's equal part of its list, divided by one of these.
+  std::uint64_t parts_if_contested;
+  std::uint64_t parts_if_alone;
+};
 
-// Less does not repay a thread's page fault, or a launch.
-constexpr std::uint64_t least_cpu_lease_bytes = 2 << 20;
-constexpr std::uint64_t least_gpu_lease_bytes = 256 << 10;
-
-// On the host worklist a claim takes a poll and a launch, some 50 us.
-constexpr std::uint64_t host_lookahead_bytes = 4 << 20;
+// Each figure was the best, or within the noise of it, on an H100 with 16 cores, for dynamic runs
+// of 4 MiB to 1 GiB. Threads take less than their part at first, since some of them wake late.
+// clang-format off
+//                                    least  grain   first      most  parts
+constexpr ClaimSizes counting_threads{    0,     0,   1024,     1024,  4, 3};
+constexpr ClaimSizes staging_threads {  256,   256,   2048,     2048,  6, 3};
+constexpr ClaimSizes launches        {    0,  1024,   4096, 4U << 20,  4, 1};
+constexpr ClaimSizes blocks_on_pinned{    0,    64,    512,     4096,  3, 1};
+constexpr ClaimSizes blocks_on_staged{    0,   256,    256,      256,  3, 1};
+constexpr ClaimSizes blocks_on_device{    0,  1024,  16384,    16384,  1, 1};
+// clang-format on
 
 // While threads merge large tables, the link carries about this much for each of their cells.
 constexpr std::uint64_t link_bytes_per_merged_cell = 12;
 
-/// Paces vary, so a side commits itself to a 16th of a large input, and the other can take the
-/// rest.
-support::LeaseTerms shared_lease_terms(const Job& job, std::uint64_t first_bytes,
-                                       std::uint64_t least_bytes) {
-  return {.first = job.chunks_in(first_bytes),
-          .lookahead = std::max(job.chunks_in(shared_lookahead_bytes), shared_lookahead_chunks),
-          .least = job.chunks_in(least_bytes),
-          .most = job.chunks_in(std::max<std::uint64_t>(job.input.bytes() / 16, 32 << 20))};
+const ClaimSizes& sizes_for_gpu(const Job& job) {
+  if (!job.plan.blocks_claim) return job.plan.staged ? staging_threads : launches;
+  if (job.plan.staged) return blocks_on_staged;
+  return job.input.location.memory == Memory::device ? blocks_on_device : blocks_on_pinned;
 }
 
-support::LeaseTerms cpu_lease_terms(const Job& job) {
-  support::LeaseTerms terms = shared_lease_terms(
-      job, shared_first_thread_bytes * job.plan.cpu_workers, least_cpu_lease_bytes);
-  terms.finishes = true;
-  return terms;
+support::Terms terms_for(const Job& job, const ClaimSizes& sizes, support::Range samples,
+                         std::uint64_t workers) {
+  const auto chunks_in = [&](std::uint64_t kibibytes) { return job.chunks_in(kibibytes << 10); };
+  const bool is_contested = !job.plan.parts && job.plan.cpu_workers > 0 && job.plan.gpus > 0;
+  const std::uint64_t parts = std::max<std::uint64_t>(workers, 1) *
+                              (is_contested ? sizes.parts_if_contested : sizes.parts_if_alone);
+  const std::uint64_t first =
+      std::clamp(support::divide_up(samples.size(), job.plan.chunk_samples * parts),
+                 chunks_in(sizes.least), chunks_in(sizes.first));
+  return {.first = first,
+          .grain = std::min(chunks_in(sizes.grain), first),
+          .most = chunks_in(sizes.most)};
 }
 
-support::LeaseTerms gpu_lease_terms(const Job& job) {
-  const bool no_threads = job.plan.parts || job.plan.cpu_workers == 0;
-  if (job.plan.sides_lease() && !no_threads) {
-    support::LeaseTerms terms =
-        shared_lease_terms(job, shared_first_gpu_bytes, least_gpu_lease_bytes);
-    // Threads may stop serving blocks at any time. What the blocks have leased then waits until the
-    // end of the run, so their leases are kept small.
-    if (job.plan.staged) {
-      terms.most = std::max(terms.most / 7, terms.first);
-      terms.lookahead = terms.first;
-    }
-    return terms;
+void set_terms(const Job& job, support::Division& division) {
+  const Plan& plan = job.plan;
+  const support::Parts lists = division.lists();
+  division.cpu_terms = terms_for(job, counting_threads, lists.cpu, plan.cpu_workers);
+  if (plan.gpus == 0) return;
+  division.gpu_terms = terms_for(job, sizes_for_gpu(job), lists.gpu,
+                                 std::max<std::uint64_t>(division.gpu_workers, plan.stagers()));
+  if (plan.staged) return;
+  if (!division.is_contested()) {
+    if (division.gpu_workers == 1) division.gpu_terms.first = ~std::uint64_t{0};
+  } else if (plan.private_tables) {
+    const std::uint64_t cells = job.totals.words() / job.totals.segments * plan.cpu_workers;
+    (plan.blocks_claim ? division.cpu_terms.leave : division.gpu_terms.extra) =
+        job.samples_in(cells * link_bytes_per_merged_cell) / plan.chunk_samples;
   }
-  const std::uint64_t merged_cells =
-      job.plan.private_tables ? job.totals.words() / job.totals.segments * job.plan.cpu_workers : 0;
-  return {.first = job.chunks_in(host_lookahead_bytes),
-          .lookahead = job.chunks_in(host_lookahead_bytes),
-          .least = job.chunks_in(least_gpu_lease_bytes),
-          .overrun = job.chunks_in(merged_cells * link_bytes_per_merged_cell) - 1,
-          .finishes = no_threads,
-          .alone = no_threads && job.plan.gpus == 1};
 }
 
 }  // namespace
 
-void Worklists::prepare(const Job& job, Gpu* first_gpu, SharedHistogram* shared) {
+void Worklists::prepare(const Job& job, Gpu* first_gpu) {
   const Plan& plan = job.plan;
   support::Division division{.items = job.input.samples,
                              .parts = plan.parts,
                              .chunk_items = plan.chunk_samples,
                              .policy = job.settings.policy,
                              .cpu_workers = plan.cpu_workers,
-                             .gpu_workers = plan.staged ? plan.feeders : plan.gpus,
-                             .cpu_terms = cpu_lease_terms(job),
-                             .gpu_terms = gpu_lease_terms(job)};
-  support::SharedPages* const pages = shared != nullptr ? &shared->start_run(job) : nullptr;
-  if (pages != nullptr && plan.blocks_claim()) {
-    division.pages = pages;
-    division.gpu_workers =
-        first_gpu->claiming_blocks(plan.parts ? plan.parts->gpu.size() : job.input.samples);
-    if (plan.staged) {
-      pages->control().staging = {};
-      ring = {pages->control().staging.data(), first_gpu->ring_buffers(), job.buffer_samples};
-    }
-  }
-  lay_out(division);
+                             .gpu_workers = plan.staged ? plan.feeders : plan.gpus};
+  if (plan.blocks_claim)
+    division.gpu_workers = first_gpu->claiming_blocks(division.lists().gpu.size());
+  set_terms(job, division);
+  if (!plan.blocks_claim) return lay_out(division);
+  support::ClaimingGrid& grid = first_gpu->grid();
+  lay_out(division, grid.begin());
+  if (plan.staged) ring = {grid.staging_headers(), first_gpu->ring_buffers(), job.buffer_samples};
 }
 
 }  // namespace cohist::engine

@@ -7,8 +7,8 @@
 #include "kernels/gpu/launch.hpp"
 #include "src/engine/platform/cuda/cuda_kernels.hpp"
 #include "src/engine/platform/cuda/launch_queue.hpp"
-#include "support/cuda/arm_pages.hpp"
 #include "support/cuda/driver.hpp"
+#include "support/cuda/grid_device.hpp"
 #include "support/cuda/owners.hpp"
 #include "support/waiting.hpp"
 
@@ -27,23 +27,19 @@ constexpr std::size_t max_piece_words =
 // Totals beyond this size are freed after the run.
 constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;
 
-// This many blocks fill a PCIe 5 link. More would keep the queues from running side by side, and
-// have more chunks in progress, which blurs the progress that sizes the leases.
+// This many blocks fill a PCIe 5 link. More would keep the queues from running side by side.
 constexpr unsigned link_blocks = 16;
 
 // A block that reads staged input spends about half of its time waiting for a copy.
 constexpr unsigned staged_blocks = 2 * link_blocks;
 
-// Each logged block has 64 KiB of pinned memory for its log.
-constexpr unsigned max_logged_blocks = 132;
+// The slowest kernels, whose atomics all queue at one address, count about 1 GB/s.
+constexpr std::uint64_t most_launch_bytes = std::uint64_t{4} << 30;
+constexpr std::uint64_t most_watched_launch_bytes = std::uint64_t{128} << 20;
 
-/// Pinned memory for small messages to and from the device.
-struct Mailbox {
-  support::GridAccount account;
-  std::uint64_t one = 1;
-  support::ControlBlock control;
-  std::array<std::array<support::KernelTimes, LaunchQueue::times_count>, max_queues> times;
-};
+/// In pinned memory.
+using QueueTimes =
+    std::array<std::array<support::KernelTimes, LaunchQueue::times_count>, max_queues>;
 
 class CudaGpu final : public Gpu {
  public:
@@ -52,23 +48,18 @@ class CudaGpu final : public Gpu {
     check(cudaFuncGetAttributes(&attributes,
                                 kernels::gpu::publish_kernel(false, kernels::Summing::counts)),
           "find kernels for this GPU in this build");
-    int shared_bytes = 0;
-    check(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
-                                 info_.device),
-          "describe the GPU");
-    grid_state_.reserve(sizeof(support::GridState));
-    host_mailbox_.reserve(sizeof(Mailbox));
-    new (host_mailbox_.data()) Mailbox;
-    queues_.emplace_back(mailbox().times.front());
+    const int shared_bytes =
+        support::device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, info_.device);
+    times_.reserve(sizeof(QueueTimes));
+    queues_.emplace_back((new (times_.data()) QueueTimes)->front());
+    grid_device_ = support::make_grid_device(info_.device, stream());
+    grid_.emplace(*grid_device_);
     kernels_.emplace(kernels::gpu::DeviceLimits{static_cast<unsigned>(info_.multiprocessors),
                                                 static_cast<std::size_t>(shared_bytes)},
                      stream());
   }
 
-  ~CudaGpu() override {
-    teardown_scope_.emplace(info_.device, std::nothrow);
-    cudaStreamSynchronize(side_stream_.get());
-  }
+  ~CudaGpu() override { teardown_scope_.emplace(info_.device, std::nothrow); }
 
   [[nodiscard]] const GpuInfo& info() const override { return info_; }
 
@@ -79,35 +70,25 @@ class CudaGpu final : public Gpu {
     if (totals_.reserve((words() + 1) * sizeof(std::uint64_t))) totals_are_zero_ = false;
     if (!totals_are_zero_) {
       check(cudaMemsetAsync(totals_.data(), 0, totals_.size(), stream()), "clear the totals");
-      check(cudaMemsetAsync(grid_state(), 0, sizeof(support::GridState), stream()),
-            "clear the totals");
       check(cudaStreamSynchronize(stream()), "clear the totals");
     }
     totals_are_zero_ = false;
-    claiming_blocks_ = 0;
     const unsigned staging_queues = job.plan.staging_queues();
     while (queues_.size() < staging_queues)
-      queues_.emplace_back(mailbox().times.at(queues_.size()));
+      queues_.emplace_back(times_.data<QueueTimes>()->at(queues_.size()));
     for (unsigned queue = 0; queue < queues_.size(); ++queue)
       queues_[queue].prepare(queue < staging_queues);
   }
 
-  support::SharedMemory shared_memory() override {
-    const DeviceScope scope(info_.device);
-    managed_.reserve(managed_bytes);
-    support::advise_staying_on_host(managed_.data(), managed_.size(), info_.device);
-    return {{managed_.data<std::uint64_t>(), managed_bytes / sizeof(std::uint64_t)},
-            &mailbox().control};
-  }
-
-  void arm_pages(std::uint64_t* pages, std::uint32_t page_count) override {
-    const DeviceScope scope(info_.device);
-    support::launch_arm_pages(pages, page_count, side_stream_.get());
-  }
-
-  void wait_for_arming() override {
-    const DeviceScope scope(info_.device);
-    check(cudaStreamSynchronize(side_stream_.get()), "prepare the shared pages");
+  std::uint64_t* shared_histogram() override {
+    if (managed_.data() == nullptr) {
+      const DeviceScope scope(info_.device);
+      CudaBuffer<Space::managed> managed;
+      managed.reserve(max_shared_words * sizeof(std::uint64_t));
+      support::advise_staying_on_host(managed.data(), managed.size(), info_.device);
+      managed_ = std::move(managed);
+    }
+    return managed_.data<std::uint64_t>();
   }
 
   std::byte* ring_buffers() override {
@@ -117,7 +98,9 @@ class CudaGpu final : public Gpu {
   }
 
   [[nodiscard]] std::uint64_t max_launch_bytes() const override {
-    return std::min(std::uint64_t{kernels_->kernel().threads()} << 16, std::uint64_t{4} << 30);
+    return std::min(
+        std::uint64_t{kernels_->kernel().threads()} << 16,
+        grid_device_->watchdog_nanoseconds() > 0 ? most_watched_launch_bytes : most_launch_bytes);
   }
 
   unsigned in_flight(unsigned queue) override {
@@ -146,25 +129,22 @@ class CudaGpu final : public Gpu {
     return blocks_for(samples, job_->plan.staged ? staged_blocks : link_blocks);
   }
 
-  void launch_claiming(const support::Side& side, const support::StagingRing& ring) override {
+  support::ClaimingGrid& grid() override { return *grid_; }
+
+  void launch_claiming(const support::BlockSetup& setup) override {
     const DeviceScope scope(info_.device);
-    claiming_blocks_ = claiming_blocks(side.list.all_items().size());
-    block_logs_.reserve(logged_blocks() * sizeof(support::BlockLog));
-    support::BlockSetup claiming{
-        grid_state(),   side, ring, &mailbox().account, block_logs_.data<support::BlockLog>(),
-        logged_blocks()};
-    if (ring.buffers != nullptr) claiming.ring.buffers = ring_buffers_.device_view();
+    support::BlockSetup claiming = setup;
+    if (job_->plan.staged) claiming.ring.buffers = ring_buffers_.device_view();
     kernels_->kernel().launch(
         {.samples = job_->plan.staged ? claiming.ring.buffers : kernels_->at(0),
          .claiming = claiming,
          .times = queues_.front().next_times(Activity::count, 0),
          .table = {totals_.data<std::uint64_t>()}},
-        0, claiming_blocks_, stream());
+        0, static_cast<unsigned>(setup.side.workers), stream());
   }
 
   void publish(std::uint64_t* cells) override {
     const DeviceScope scope(info_.device);
-    join_queues();
     kernels::gpu::launch_publish(totals_.data<std::uint64_t>(), cells, job_->totals.gpu_words, true,
                                  job_->totals.summing,
                                  queues_.front().next_times(Activity::merge, 0), stream());
@@ -188,7 +168,7 @@ class CudaGpu final : public Gpu {
 
   std::span<const std::uint64_t> collect(std::size_t first, const Poll& poll) override {
     const DeviceScope scope(info_.device);
-    join_queues();
+    for (LaunchQueue& queue : std::span(queues_).subspan(1)) queues_.front().follow(queue);
     const std::size_t piece = std::min(words() - first, max_piece_words);
     results_.reserve(piece * sizeof(std::uint64_t));
     kernels::gpu::launch_publish(totals_.data<std::uint64_t>() + first,
@@ -211,26 +191,19 @@ class CudaGpu final : public Gpu {
     if (totals_.size() > max_kept_bytes) totals_.release();
   }
 
-  GpuLog log() override {
-    GpuLog log;
+  std::vector<Launch> launches() override {
+    std::vector<Launch> all;
     for (LaunchQueue& queue : queues_) {
-      const std::vector<Launch>& launches = queue.launches();
-      log.launches.insert(log.launches.end(), launches.begin(), launches.end());
+      const std::vector<Launch>& own = queue.launches();
+      all.insert(all.end(), own.begin(), own.end());
     }
-    if (claiming_blocks_ > 0) log.grid = mailbox().account;
-    log.blocks = {block_logs_.data<support::BlockLog>(), logged_blocks()};
-    return log;
+    return all;
   }
 
   void abandon() noexcept override {
     const DeviceScope scope(info_.device, std::nothrow);
     totals_are_zero_ = false;
-    if (claiming_blocks_ > 0) {
-      // A copy engine does this, so it need not wait for the blocks that it is to stop.
-      cudaMemcpyAsync(&grid_state()->book.cancelled, &mailbox().one, sizeof(std::uint64_t),
-                      cudaMemcpyHostToDevice, side_stream_.get());
-      cudaStreamSynchronize(side_stream_.get());
-    }
+    grid_->abandon();
     for (LaunchQueue& queue : queues_) {
       cudaStreamSynchronize(queue.stream());
       queue.mark_idle();
@@ -239,39 +212,25 @@ class CudaGpu final : public Gpu {
   }
 
  private:
-  /// What is queued on the first queue from now on waits for the other queues.
-  void join_queues() {
-    for (LaunchQueue& queue : std::span(queues_).subspan(1)) queues_.front().follow(queue);
-  }
-
   [[nodiscard]] cudaStream_t stream() const { return queues_.front().stream(); }
   [[nodiscard]] std::size_t words() const { return job_->totals.gpu_words; }
   [[nodiscard]] unsigned blocks_for(std::uint64_t samples, unsigned most) const {
     return kernels_->kernel().blocks_for(samples * job_->input.sample_bytes, most);
   }
-  [[nodiscard]] unsigned logged_blocks() const {
-    return job_->options().trace ? std::min(claiming_blocks_, max_logged_blocks) : 0;
-  }
-  [[nodiscard]] support::GridState* grid_state() const {
-    return grid_state_.data<support::GridState>();
-  }
-  [[nodiscard]] Mailbox& mailbox() const { return *host_mailbox_.data<Mailbox>(); }
 
   std::optional<DeviceScope> teardown_scope_;  // first, so that it outlives the rest
   GpuInfo info_;
   const Job* job_ = nullptr;
   std::optional<CudaKernels> kernels_;
   std::vector<LaunchQueue> queues_;
-  support::Stream side_stream_ = support::make_stream(cudaStreamNonBlocking);
   CudaBuffer<Space::device> totals_;
-  CudaBuffer<Space::device> grid_state_;
-  CudaBuffer<Space::pinned> host_mailbox_;
+  CudaBuffer<Space::pinned> times_;
   CudaBuffer<Space::pinned> results_;
-  CudaBuffer<Space::pinned> block_logs_;
   CudaBuffer<Space::managed> managed_;
   support::PinnedPages ring_buffers_;
-  bool totals_are_zero_ = false;  // and the GridState is fresh
-  unsigned claiming_blocks_ = 0;
+  std::unique_ptr<support::GridDevice> grid_device_;
+  std::optional<support::ClaimingGrid> grid_;
+  bool totals_are_zero_ = false;
 };
 
 }  // namespace

@@ -61,7 +61,7 @@ void CudaKernels::load(const Job& job, const CountRecords& task) {
     }
   }
   const bool has_usual_shape =
-      !job.options().blocks && !job.options().block_threads && !job.plan.blocks_claim();
+      !job.options().blocks && !job.options().block_threads && !job.plan.blocks_claim;
   if (job.input.location.memory == Memory::device && has_usual_shape &&
       records.summing == kernels::Summing::counts &&
       kernels::gpu::LoadedKernel::takes_short_rows(records, limits_)) {

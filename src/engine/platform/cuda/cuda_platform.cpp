@@ -15,12 +15,6 @@ namespace {
 using support::Allocation;
 using support::check;
 
-int attribute(cudaDeviceAttr name, int device) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, name, device), "describe the GPU");
-  return value;
-}
-
 std::string describe_driver() {
   int cuda = 0;
   check(cudaDriverGetVersion(&cuda), "describe the driver");
@@ -38,8 +32,8 @@ GpuInfo describe(int device) {
           properties.major * 10 + properties.minor,
           properties.multiProcessorCount,
           properties.totalGlobalMem,
-          attribute(cudaDevAttrConcurrentManagedAccess, device) != 0,
-          attribute(cudaDevAttrHostNativeAtomicSupported, device) != 0,
+          support::device_attribute(cudaDevAttrConcurrentManagedAccess, device) != 0,
+          support::device_attribute(cudaDevAttrHostNativeAtomicSupported, device) != 0,
           describe_driver()};
 }
 

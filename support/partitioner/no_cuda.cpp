@@ -1,9 +1,9 @@
 #include "cohist/error.hpp"
-#include "support/partitioner/kernel_host.hpp"
+#include "support/worklist/claiming_grid.hpp"
 
 namespace cohist::support {
 
-std::unique_ptr<KernelHost> open_kernel_host(int /*device*/) {
+std::unique_ptr<GridDevice> open_grid_device(int /*device*/) {
   throw DeviceError("cohist was built without CUDA");
 }
 
