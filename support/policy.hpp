@@ -16,8 +16,9 @@ namespace cohist::support {
 /// The claims that suit a side's workers, as far as whoever sets up the run knows. Amounts are in
 /// chunks. This is advice, which a policy may ignore.
 struct Terms {
-  std::uint64_t first = 1;  ///< a claim that is made before anything is known
-  std::uint64_t grain = 1;  ///< less would not repay a claim
+  std::uint64_t first = 1;      ///< a claim that is made before anything is known
+  std::uint64_t grain = 1;      ///< less would not repay a claim
+  std::uint64_t undivided = 0;  ///< so little is not worth two claims
 
   /// The longest claim that pays. It is given in seconds where nothing is known of the work.
   std::uint64_t most = ~std::uint64_t{0};

@@ -127,7 +127,7 @@ Cost even(double workers, double pace) {
 }
 
 const support::Terms thread_terms{.first = 8, .most = 8};
-const support::Terms launch_terms{.first = 32, .grain = 8};
+const support::Terms launch_terms{.first = 32, .grain = 4, .undivided = 32};
 
 TEST(Adaptive, BothSidesFinishTogetherAtAnyPace) {
   for (const double share : {0.07, 0.3, 0.5, 0.7, 0.93}) {

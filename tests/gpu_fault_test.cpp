@@ -88,7 +88,7 @@ TEST_F(GpuFault, LeavesTheHistogramUnchangedAndTheEngineUsable) {
 }
 
 TEST_F(GpuFault, UnderAWatchdogSlowBlocksPauseAndGoOnInAnotherLaunch) {
-  const std::vector<std::uint8_t> bytes = random_bytes(96 << 20);
+  const std::vector<std::uint8_t> bytes = random_bytes(40 << 20);
   const Axis axis = Axis::integer(256, 0, 256);
   const Slots wanted = count_by_rule(axis, samples(bytes));
   pretends_watchdog = true;

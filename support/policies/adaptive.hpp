@@ -22,31 +22,21 @@ struct Adaptive {
     const float due = share * (static_cast<float>(left) + queued) - queued + (1 - share) * extra;
     if (turn.queued > 0 && due < grain / 2) return 0;
 
-    auto most = static_cast<float>(terms.most);
-    float undivided = extra;
-    if (terms.seconds > 0) {
-      const float in_time =
-          static_cast<float>(turn.last_chunks) * seconds_for(turn) / turn.last_seconds;
-      most = lesser(most, in_time);
-      undivided = in_time / shortest_part;
-    }
     // A pace that was seen on little work may mislead, so claims grow by steps.
-    const float wanted = lesser(greater(due / 2, lesser(due, undivided)), lesser(most, 3 * own_));
-    return fraction_of(1, greater(wanted, grain) / grain) * terms.grain;
+    float most = lesser(static_cast<float>(terms.most), 3 * own_);
+    float undivided = extra + static_cast<float>(terms.undivided);
+    if (terms.seconds > 0) {
+      const float in_time = chunks_in_time(turn);
+      most = lesser(most, in_time);
+      undivided = in_time * short_part;
+    }
+    const float wanted = lesser(greater(due / 2, lesser(due, undivided)), most);
+    return fraction_of(1, wanted / grain) * terms.grain;
   }
 
  private:
-  // A claim that lasts this part of Terms::seconds is too short to halve.
-  static constexpr float shortest_part = 8;
-
-  /// If items turn costly, a thread's claim may last hundreds of times as long as it was meant to.
-  /// So the less the threads add to a run, the less they risk, though they spend more on claiming.
-  [[nodiscard]] COHIST_PORTABLE float seconds_for(const Turn& turn) const {
-    if (turn.for_gpu) return turn.terms.seconds;
-    const float part =
-        static_cast<float>(done_ * turn.peers) / static_cast<float>(done_ + by_others_);
-    return turn.terms.seconds * lesser(greater(part, 1 / shortest_part), 1.0F);
-  }
+  // Of Terms::seconds. A claim so short is not made shorter.
+  static constexpr float short_part = 0.125F;
 
   /// Each finished claim halves the weight of what came before.
   COHIST_PORTABLE void observe(const Turn& turn, std::uint64_t left) {
@@ -60,10 +50,23 @@ struct Adaptive {
     by_others_ = by_others;
   }
 
+  /// If items turn costly, a claim may last hundreds of times as long as it was meant to. So it
+  /// must also be bearable at the slowest recent pace. And threads risk less the less they add to
+  /// the run, though they then spend more of their time on claiming.
+  COHIST_PORTABLE float chunks_in_time(const Turn& turn) {
+    const float cost = turn.last_seconds / static_cast<float>(turn.last_chunks);
+    worst_cost_ = greater(cost, 0.98F * worst_cost_);
+    const float of_run =
+        static_cast<float>(done_ * turn.peers) / static_cast<float>(done_ + by_others_);
+    const float part = turn.for_gpu ? 1 : lesser(greater(of_run, short_part), 1.0F);
+    return turn.terms.seconds * lesser(part / cost, 3 / worst_cost_);
+  }
+
   std::uint64_t done_ = 0;
   std::uint64_t by_others_ = 0;
   float own_ = 0;  // the recent part of each of those two
   float others_ = 0;
+  float worst_cost_ = 0;  // seconds for a chunk
 };
 
 }  // namespace cohist::support::policies

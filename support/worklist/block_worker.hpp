@@ -35,9 +35,14 @@ struct GridState {
     SideAtomic waiting_nanoseconds;
   };
 
+  struct Staging {
+    SideAtomic requests;
+    std::array<SideAtomic, StagingRing::buffer_count> uses;  ///< how often each buffer was counted
+  };
+
   SideAtomic cancelled;  ///< set to stop the blocks
   SideAtomic stalled;    ///< set by a block that gave up waiting, which stops the others too
-  SideAtomic staging_requests;
+  Staging staging;
   Launch launch;
   alignas(128) SideState side;
 };
@@ -94,14 +99,13 @@ class BlockWorker {
   /// The next items to count, or none when the block is to end. If the input is staged, the whole
   /// block must be done with the last ones.
   [[nodiscard]] COHIST_PORTABLE Range next(const BlockSetup& setup) {
-    const StagingRing& ring = setup.ring;
-    const bool staged = ring.buffers != nullptr;
+    const bool staged = setup.ring.buffers != nullptr;
     const std::uint64_t began = time_.last();
     time_.note(Activity::count, in_hand_);
     // A block that must pause in time starts with a short piece, and doubles it while it is quick.
     if (in_hand_ == piece_ && (time_.last() - began) * pieces_before_pause < setup.pause_after)
       piece_ = lesser(2 * piece_, setup.piece_items);
-    if (staged && in_hand_ > 0) ring.advance(request_, StagingRing::counted);
+    if (staged && in_hand_ > 0) uses(setup).store(request_ / StagingRing::buffer_count + 1);
     in_hand_ = 0;
     if (is_over_ || must_pause(setup)) return {};
     Range items;
@@ -144,7 +148,7 @@ class BlockWorker {
                       .stalled = grid.stalled.peek() != 0};
     launch = {};
     if (paused) return;
-    grid.staging_requests = {};
+    if (setup.ring.buffers != nullptr) grid.staging = {};
     grid.side = {};
   }
 
@@ -159,18 +163,25 @@ class BlockWorker {
   /// Has a CPU thread copy the items. Returns false if the run is cancelled or stalls first.
   [[nodiscard]] COHIST_PORTABLE bool stage(const BlockSetup& setup, Range items) {
     Patience patience(setup.side.list.patience());
-    request_ = setup.grid->staging_requests.fetch_add(1);
-    if (!wait_for(setup, StagingRing::free, patience)) return false;
+    request_ = setup.grid->staging.requests.fetch_add(1);
+    const auto is_free = [&] { return uses(setup).load() == request_ / StagingRing::buffer_count; };
+    if (!wait_until(is_free, setup, patience)) return false;
     setup.ring.header(request_).items = items;
     setup.ring.advance(request_, StagingRing::posted);
-    return wait_for(setup, StagingRing::filled, patience);
+    return wait_until([&] { return setup.ring.has_reached(request_, StagingRing::filled); }, setup,
+                      patience);
   }
 
-  [[nodiscard]] COHIST_PORTABLE bool wait_for(const BlockSetup& setup, StagingRing::Step step,
-                                              Patience& patience) const {
+  [[nodiscard]] COHIST_PORTABLE SideAtomic& uses(const BlockSetup& setup) const {
+    return setup.grid->staging.uses[request_ % StagingRing::buffer_count];
+  }
+
+  template <class Ready>
+  [[nodiscard]] COHIST_PORTABLE static bool wait_until(const Ready& ready, const BlockSetup& setup,
+                                                       Patience& patience) {
     COHIST_NO_UNROLL
     do {
-      if (setup.ring.has_reached(request_, step)) return true;
+      if (ready()) return true;
       if (setup.grid->cancelled.peek() != 0) return false;
     } while (patience.nap());
     setup.grid->stalled.store(1);

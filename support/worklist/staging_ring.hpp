@@ -23,20 +23,20 @@ struct StagingRing {
 
   /// One for each buffer, in pinned memory. All zero bytes is a fresh one.
   struct alignas(128) Header {
-    std::uint64_t step = 0;  ///< three steps for each request that the buffer has served
+    std::uint64_t step = 0;  ///< two steps for each request that the buffer has served
     Range items;
   };
   using Headers = std::array<Header, buffer_count>;
 
-  /// The steps of one request. The buffer is `free` for a block to post it, and so on.
-  enum Step : std::uint8_t { free, posted, filled, counted };
+  /// The steps of one request that cross the link. Blocks tell each other when a buffer is free.
+  enum Step : std::uint8_t { posted = 1, filled };
 
   [[nodiscard]] COHIST_PORTABLE bool has_reached(std::uint64_t request, Step step) const {
-    return system_acquire(header(request).step) == 3 * (request / buffer_count) + step;
+    return system_acquire(header(request).step) == 2 * (request / buffer_count) + step;
   }
 
   COHIST_PORTABLE void advance(std::uint64_t request, Step step) const {
-    system_release(header(request).step, 3 * (request / buffer_count) + step);
+    system_release(header(request).step, 2 * (request / buffer_count) + step);
   }
 
   [[nodiscard]] COHIST_PORTABLE Header& header(std::uint64_t request) const {

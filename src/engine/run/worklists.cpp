@@ -9,6 +9,7 @@ namespace {
 struct ClaimSizes {
   std::uint64_t least;  ///< even of a small input
   std::uint64_t grain;
+  std::uint64_t undivided;
   std::uint64_t first;
   std::uint64_t most;
 
@@ -17,16 +18,17 @@ struct ClaimSizes {
   std::uint64_t parts_if_alone;
 };
 
-// Each figure was the best, or within the noise of it, on an H100 with 16 cores, for dynamic runs
-// of 4 MiB to 1 GiB. Threads take less than their part at first, since some of them wake late.
+// The figures for counting threads, launches and blocks on host memory were the best, or within the
+// noise of it, on an H100 with 16 cores, for dynamic runs of 6 MiB to 2 GiB. Threads take less than
+// their part at first, since some of them wake late.
 // clang-format off
-//                                    least  grain   first      most  parts
-constexpr ClaimSizes counting_threads{    0,     0,   1024,     1024,  4, 3};
-constexpr ClaimSizes staging_threads {  256,   256,   2048,     2048,  6, 3};
-constexpr ClaimSizes launches        {    0,  1024,   4096, 4U << 20,  4, 1};
-constexpr ClaimSizes blocks_on_pinned{    0,    64,    512,     4096,  3, 1};
-constexpr ClaimSizes blocks_on_staged{    0,   256,    256,      256,  3, 1};
-constexpr ClaimSizes blocks_on_device{    0,  1024,  16384,    16384,  1, 1};
+//                                    least grain undivided  first      most  parts
+constexpr ClaimSizes counting_threads{    0,    0,        0,  1024,     1024,  4, 3};
+constexpr ClaimSizes staging_threads {  256,  256,        0,  2048,     2048,  6, 3};
+constexpr ClaimSizes launches        {    0,  512,     4096,  4096, 4U << 20,  4, 1};
+constexpr ClaimSizes blocks_on_pinned{    0,   64,        0,   512,     4096,  3, 1};
+constexpr ClaimSizes blocks_on_staged{    0,  256,        0,   256,      256,  3, 1};
+constexpr ClaimSizes blocks_on_device{    0, 1024,        0, 16384,    16384,  1, 1};
 // clang-format on
 
 // While threads merge large tables, the link carries about this much for each of their cells.
@@ -49,6 +51,7 @@ support::Terms terms_for(const Job& job, const ClaimSizes& sizes, support::Range
                  chunks_in(sizes.least), chunks_in(sizes.first));
   return {.first = first,
           .grain = std::min(chunks_in(sizes.grain), first),
+          .undivided = chunks_in(sizes.undivided),
           .most = chunks_in(sizes.most)};
 }
 
