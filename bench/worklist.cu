@@ -19,7 +19,7 @@ using cohist::Split;
 using Word = unsigned long long;
 
 constexpr Word pinned_words = Word{1} << 27;
-constexpr int timed_runs = 11;
+constexpr int timed_runs = 15;
 
 /// Arithmetic that takes so many steps.
 __host__ __device__ Word churn(Word item, Word steps) {
@@ -81,7 +81,7 @@ void race(const char* name, Word items, const Run& run) {
   const double balance = balancing_alpha(run);
   const double step = 0.02 * std::min(balance, 1 - balance);
   std::vector splits{Split::dynamic(), Split::fixed(0)};
-  for (const int steps : {-8, -4, -2, -1, 0, 1, 2, 4})
+  for (const int steps : {-8, -4, -2, -1, 0, 1, 2, 4, 8})
     splits.push_back(Split::fixed(balance + steps * step));
   std::vector<std::vector<double>> times(splits.size());
   std::vector<double> met;

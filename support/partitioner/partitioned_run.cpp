@@ -24,14 +24,14 @@ constexpr std::uint64_t chunks_per_worker = 128;
 // the policy can size claims by their time.
 constexpr std::uint64_t fine_chunks_per_chunk = 64;
 
-// A claim costs a thread up to 0.5 us, and a block 6.
-constexpr float thread_claim_seconds = 16e-6F;
+// A claim costs a thread up to 0.5 us, and a block 6. With 4 us, threads read memory 15% slower.
+constexpr float thread_claim_seconds = 10e-6F;
 constexpr float block_claim_seconds = 250e-6F;
 
-// In those least claims. With a longest of 16, even work took 4% longer, and with none, work in
-// costly stripes took twice as long.
-constexpr std::uint64_t first_block_claim = 8;
-constexpr std::uint64_t longest_block_claim = 32;
+// In a block's least claims. Shorter ones slow down even work, and longer ones work in costly
+// stripes.
+constexpr std::uint64_t first_block_claim = 12;
+constexpr std::uint64_t longest_block_claim = 48;
 
 double seconds_of(std::uint64_t nanoseconds) {
   return static_cast<double>(nanoseconds) * 1e-9;

@@ -28,15 +28,16 @@ struct Adaptive {
     if (terms.seconds > 0) {
       const float in_time = chunks_in_time(turn);
       most = lesser(most, in_time);
-      undivided = in_time * short_part;
+      undivided = in_time * undivided_part;
     }
     const float wanted = lesser(greater(due / 2, lesser(due, undivided)), most);
     return fraction_of(1, wanted / grain) * terms.grain;
   }
 
  private:
-  // Of Terms::seconds. A claim so short is not made shorter.
-  static constexpr float short_part = 0.125F;
+  // Parts of Terms::seconds: a claim that is not worth halving, and a thread's shortest.
+  static constexpr float undivided_part = 0.25F;
+  static constexpr float least_part = 0.125F;
 
   /// Each finished claim halves the weight of what came before.
   COHIST_PORTABLE void observe(const Turn& turn, std::uint64_t left) {
@@ -50,23 +51,19 @@ struct Adaptive {
     by_others_ = by_others;
   }
 
-  /// If items turn costly, a claim may last hundreds of times as long as it was meant to. So it
-  /// must also be bearable at the slowest recent pace. And threads risk less the less they add to
-  /// the run, though they then spend more of their time on claiming.
-  COHIST_PORTABLE float chunks_in_time(const Turn& turn) {
-    const float cost = turn.last_seconds / static_cast<float>(turn.last_chunks);
-    worst_cost_ = greater(cost, 0.98F * worst_cost_);
+  /// If items turn costly, a thread's claim may last hundreds of times as long as it was meant to.
+  /// So threads risk less the less they add to the run, though they then spend more on claiming.
+  [[nodiscard]] COHIST_PORTABLE float chunks_in_time(const Turn& turn) const {
     const float of_run =
         static_cast<float>(done_ * turn.peers) / static_cast<float>(done_ + by_others_);
-    const float part = turn.for_gpu ? 1 : lesser(greater(of_run, short_part), 1.0F);
-    return turn.terms.seconds * lesser(part / cost, 3 / worst_cost_);
+    const float part = turn.for_gpu ? 1 : lesser(greater(of_run, least_part), 1.0F);
+    return static_cast<float>(turn.last_chunks) * part * turn.terms.seconds / turn.last_seconds;
   }
 
   std::uint64_t done_ = 0;
   std::uint64_t by_others_ = 0;
   float own_ = 0;  // the recent part of each of those two
   float others_ = 0;
-  float worst_cost_ = 0;  // seconds for a chunk
 };
 
 }  // namespace cohist::support::policies
