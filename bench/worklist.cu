@@ -163,6 +163,7 @@ int main(int argc, char** argv) try {
   SHAPE("costly stripes", n, churn(i, i / 50'000 % 8 == 7 ? 2000 : 5));
   SHAPE("reading, arithmetic", 4 * n, i < 2 * n ? words[i] : churn(i, 100));
   SHAPE("arithmetic, reading", 4 * n, i < 2 * n ? churn(i, 100) : words[i]);
+  SHAPE("longer arithmetic", 4 * n, churn(i, 600));
   SHAPE("few costly items", n / 16, churn(i, 5000));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "worklist_bench: %s\n", error.what());

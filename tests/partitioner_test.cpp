@@ -123,6 +123,15 @@ TEST_F(Partitioner, UnderAWatchdogBlocksPauseAndGoOnInAnotherLaunch) {
   }
 }
 
+TEST_F(Partitioner, FewItemsAreHandedOutSingly) {
+  std::atomic<std::uint64_t> longest = 0;
+  const auto measure = [&](Range items) {
+    longest = std::max<std::uint64_t>(longest, items.size());
+  };
+  run(24, {}, launching(measure), {.blocks = 4});
+  EXPECT_EQ(longest, 1);
+}
+
 TEST_F(Partitioner, EitherSideWorksAlone) {
   EXPECT_EQ(run(999, {}, launching(nothing)).samples(Processor::gpu), 999);
   EXPECT_EQ(run(999, looping(nothing), {}).samples(Processor::cpu), 999);

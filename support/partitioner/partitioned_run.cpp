@@ -28,10 +28,10 @@ constexpr std::uint64_t fine_chunks_per_chunk = 64;
 constexpr float thread_claim_seconds = 10e-6F;
 constexpr float block_claim_seconds = 250e-6F;
 
-// In a block's least claims. Shorter ones slow down even work, and longer ones work in costly
-// stripes.
-constexpr std::uint64_t first_block_claim = 12;
-constexpr std::uint64_t longest_block_claim = 48;
+// Parts of a worker's equal share. Shorter claims slow down even work. Longer ones slow down work
+// in costly stripes, or work that does not suit the GPU.
+constexpr std::uint64_t first_block_claim_part = 64;
+constexpr std::uint64_t longest_block_claim_part = 4;
 
 double seconds_of(std::uint64_t nanoseconds) {
   return static_cast<double>(nanoseconds) * 1e-9;
@@ -81,20 +81,20 @@ void PartitionedRun::choose_workers(const worklist::Options& options) {
 }
 
 void PartitionedRun::choose_chunks(const worklist::Options& options) {
-  const std::uint64_t workers = division_.cpu_workers + division_.gpu_workers;
-  const std::uint64_t usual =
-      std::max<std::uint64_t>(division_.items / (chunks_per_worker * workers), 1);
-  division_.chunk_items = std::min(options.chunk_items.value_or(usual), max_items);
+  const std::uint64_t share = division_.items / (division_.cpu_workers + division_.gpu_workers);
+  const std::uint64_t usual = std::max<std::uint64_t>(share / chunks_per_worker, 1);
   const std::uint64_t least_of_block = std::bit_floor(usual);
+  division_.chunk_items = std::min(options.chunk_items.value_or(usual), max_items);
   if (!options.chunk_items && division_.policy.is_adaptive())
     division_.chunk_items = divide_up(least_of_block, fine_chunks_per_chunk);
-  const auto chunks_in = [&](std::uint64_t least_claims) {
-    return divide_up(least_claims * least_of_block, division_.chunk_items);
+  const std::uint64_t grain = divide_up(least_of_block, division_.chunk_items);
+  const auto whole_grains = [&](std::uint64_t items) {
+    return std::max<std::uint64_t>(items / division_.chunk_items / grain, 1) * grain;
   };
   division_.cpu_terms = {.seconds = thread_claim_seconds};
-  division_.gpu_terms = {.first = chunks_in(first_block_claim),
-                         .grain = chunks_in(1),
-                         .most = chunks_in(longest_block_claim),
+  division_.gpu_terms = {.first = whole_grains(share / first_block_claim_part),
+                         .grain = grain,
+                         .most = whole_grains(share / longest_block_claim_part),
                          .seconds = block_claim_seconds};
 }
 
