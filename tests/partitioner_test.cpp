@@ -34,6 +34,7 @@ class Partitioner : public testing::Test {
   /// What a kernel does with BlockWork, whose first member is its setup.
   worklist::LaunchFunction launching(const std::function<void(Range)>& work) {
     return [this, work](const worklist::Launch& launch) {
+      EXPECT_EQ(launch.resumes, watchdog > 0ms && launches > 0);
       ++launches;
       kernel = std::async(
           std::launch::async, [work, blocks = launch.blocks,
@@ -116,11 +117,38 @@ TEST_F(Partitioner, UnderAWatchdogBlocksPauseAndGoOnInAnotherLaunch) {
       };
       launches = 0;
       run(visits.size(), looping(visit), launching(visit),
-          {.split = split, .threads = 1, .policy = policy});
+          {.split = split, .threads = 1, .policy = policy, .relaunches = true});
       EXPECT_THAT(visits, testing::Each(1)) << policy;
       EXPECT_GT(launches, 1) << policy;
     }
   }
+}
+
+TEST_F(Partitioner, AKernelIsLaunchedAgainOnlyIfItsCallerAllowsThat) {
+  watchdog = 40ms;
+  const auto slowly = [](Range items) { std::this_thread::sleep_for(items.size() * 1ms); };
+  EXPECT_THAT([&] { run(400, {}, launching(slowly)); },
+              ThrowsMessage<DeviceError>(HasSubstr("set Options::relaunches")));
+  EXPECT_EQ(launches, 1);
+}
+
+TEST_F(Partitioner, BlocksThatAlwaysStartTooLateEndTheRun) {
+  watchdog = 40ms;
+  const auto one_after_another = [this](const worklist::Launch& launch) {
+    const auto& setup = reinterpret_cast<const support::BlockSetup&>(launch.work);
+    for (unsigned block = 0; block < launch.blocks; ++block) {
+      support::BlockWorker worker(setup, block);
+      while (!worker.next(setup).empty()) {
+      }
+      worker.finish(setup, launch.blocks);
+      std::this_thread::sleep_for(watchdog / 2);
+    }
+  };
+  worklist::Options options{.blocks = 2, .relaunches = true};
+  EXPECT_EQ(run(10, {}, one_after_another, options).samples(Processor::gpu), 10);
+  options.policy = "static";  // which keeps half for the late block
+  EXPECT_THAT([&] { run(10, {}, one_after_another, options); },
+              ThrowsMessage<DeviceError>(HasSubstr("use fewer")));
 }
 
 TEST_F(Partitioner, FewItemsAreHandedOutSingly) {

@@ -31,6 +31,10 @@ struct Options {
   std::optional<unsigned> blocks{};   ///< up to 65535; one for each multiprocessor unless set
   std::optional<std::uint64_t> chunk_items{};  ///< the unit of a claim
   std::string policy = "adaptive";             ///< as in cohist::Options
+
+  /// On a GPU with a watchdog, a kernel gets no more items after half a second. This allows another
+  /// launch, which must add to the results of the last. Without it, such a run is a DeviceError.
+  bool relaunches = false;
 };
 
 /// One CPU thread's part in a run.
@@ -99,6 +103,7 @@ struct Launch {
   BlockWork work;
   unsigned blocks;
   CUstream_st* stream;
+  bool resumes;  ///< this is not the first launch of the run: see Options::relaunches
 };
 
 using ThreadFunction = std::function<void(ThreadWork&)>;
@@ -117,9 +122,7 @@ class Partitioner {
 
   /// Shares out the items from 0 up to `items`. Calls `on_thread` once on each CPU thread and
   /// `launch` once, and returns when both sides have finished. Either may be empty, which leaves
-  /// that side out. Without a GPU, a dynamic split runs on the CPU and says so in Report::note. On
-  /// a GPU with a watchdog, a kernel gets no more items after half a second, and `launch` is called
-  /// again.
+  /// that side out. Without a GPU, a dynamic split runs on the CPU and says so in Report::note.
   ///
   /// If one of them throws, the others get no more items, and the exception is thrown again here.
   Report run(std::uint64_t items, const ThreadFunction& on_thread, const LaunchFunction& launch,

@@ -24,8 +24,8 @@ constexpr std::uint64_t chunks_per_worker = 128;
 // the policy can size claims by their time.
 constexpr std::uint64_t fine_chunks_per_chunk = 64;
 
-// A claim costs a thread up to 0.5 us, and a block 6. With 4 us, threads read memory 15% slower.
-constexpr float thread_claim_seconds = 10e-6F;
+// A claim costs a thread up to 0.5 us, and a block 6.
+constexpr float thread_claim_seconds = 16e-6F;
 constexpr float block_claim_seconds = 250e-6F;
 
 // Parts of a worker's equal share. Shorter claims slow down even work. Longer ones slow down work
@@ -46,6 +46,7 @@ PartitionedRun::PartitionedRun(PartitionerResources& resources, std::uint64_t it
     : resources_(resources),
       on_thread_(on_thread),
       launch_(launch),
+      relaunches_(options.relaunches),
       division_{.items = items, .policy = parse_policy(options.policy)} {
   require(items <= max_items, "items must be at most 2^44");
   require(options.threads.value_or(0) <= max_threads, "threads must be at most 1024");
@@ -148,12 +149,17 @@ Range PartitionedRun::next(unsigned index) {
 
 void PartitionedRun::start_gpu() {
   resources_.grid->start(sides_.gpu, {}, false, [this](const BlockSetup& setup) {
+    if (setup.resumes && !relaunches_) {
+      throw DeviceError(
+          "this GPU's watchdog would kill so long a kernel; set Options::relaunches if yours may "
+          "be launched more than once");
+    }
     last_launch_ = nanoseconds();
     if (!setup.resumes) first_launch_ = last_launch_;
     GridDevice& gpu = *resources_.gpu;
     gpu.launch([&] {
-      launch_(
-          {worklist::BlockWork(setup), static_cast<unsigned>(division_.gpu_workers), gpu.stream()});
+      launch_({worklist::BlockWork(setup), static_cast<unsigned>(division_.gpu_workers),
+               gpu.stream(), setup.resumes});
     });
   });
 }

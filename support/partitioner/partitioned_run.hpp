@@ -52,6 +52,7 @@ class PartitionedRun {
   PartitionerResources& resources_;
   const worklist::ThreadFunction& on_thread_;
   const worklist::LaunchFunction& launch_;
+  bool relaunches_;
   Division division_;
   std::vector<Thread> threads_;
   std::uint64_t began_ = nanoseconds();

@@ -37,7 +37,7 @@ struct Adaptive {
  private:
   // Parts of Terms::seconds: a claim that is not worth halving, and a thread's shortest.
   static constexpr float undivided_part = 0.25F;
-  static constexpr float least_part = 0.125F;
+  static constexpr float least_part = 0.05F;
 
   /// Each finished claim halves the weight of what came before.
   COHIST_PORTABLE void observe(const Turn& turn, std::uint64_t left) {
@@ -51,19 +51,30 @@ struct Adaptive {
     by_others_ = by_others;
   }
 
-  /// If items turn costly, a thread's claim may last hundreds of times as long as it was meant to.
-  /// So threads risk less the less they add to the run, though they then spend more on claiming.
-  [[nodiscard]] COHIST_PORTABLE float chunks_in_time(const Turn& turn) const {
-    const float of_run =
-        static_cast<float>(done_ * turn.peers) / static_cast<float>(done_ + by_others_);
-    const float part = turn.for_gpu ? 1 : lesser(greater(of_run, least_part), 1.0F);
-    return static_cast<float>(turn.last_chunks) * part * turn.terms.seconds / turn.last_seconds;
+  /// If items turn costly, a thread's claim may last hundreds of times as long as it was meant to,
+  /// while short claims waste its time. So threads risk less the less they add to the run, and on
+  /// work that has proved uneven, the nearer the run is to its end.
+  COHIST_PORTABLE float chunks_in_time(const Turn& turn) {
+    const float pace = static_cast<float>(turn.last_chunks) / turn.last_seconds;
+    if (turn.for_gpu) return pace * turn.terms.seconds;
+    best_pace_ = greater(best_pace_, pace);
+    usual_pace_ += (pace - usual_pace_) / 8;
+    const auto claimed = static_cast<float>(done_ + by_others_);
+    float seconds =
+        turn.terms.seconds * lesser(static_cast<float>(done_ * turn.peers) / claimed, 1.0F);
+    if (best_pace_ > 2 * usual_pace_ && turn.claims > 16) {
+      const float seconds_left = turn.seconds * (static_cast<float>(turn.total()) / claimed - 1);
+      seconds = lesser(seconds, seconds_left / 512);
+    }
+    return pace * greater(seconds, least_part * turn.terms.seconds);
   }
 
   std::uint64_t done_ = 0;
   std::uint64_t by_others_ = 0;
   float own_ = 0;  // the recent part of each of those two
   float others_ = 0;
+  float best_pace_ = 0;
+  float usual_pace_ = 0;
 };
 
 }  // namespace cohist::support::policies

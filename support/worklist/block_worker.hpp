@@ -157,7 +157,8 @@ class BlockWorker {
 
   [[nodiscard]] COHIST_PORTABLE bool must_pause(const BlockSetup& setup) const {
     return setup.kept != nullptr &&
-           time_.last() > setup.grid->launch.began.peek() + setup.pause_after;
+           time_.last() > setup.grid->launch.began.peek() + setup.pause_after &&
+           !claimer_.has_had_all(setup.side);
   }
 
   /// Has a CPU thread copy the items. Returns false if the run is cancelled or stalls first.

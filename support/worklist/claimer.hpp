@@ -34,7 +34,7 @@ class Claimer {
   [[nodiscard]] bool stops_clock() const { return held_.empty() && policy_.is_timed(); }
 
   /// Whether it holds nothing, and nothing is left to claim.
-  [[nodiscard]] bool has_had_all(const Side& side) const {
+  [[nodiscard]] COHIST_PORTABLE bool has_had_all(const Side& side) const {
     return held_.empty() && side.list.left() == 0;
   }
 

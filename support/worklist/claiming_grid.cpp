@@ -18,6 +18,9 @@ constexpr std::uint64_t max_logged_blocks = 132;
 constexpr std::uint64_t working_part = 4;
 constexpr std::uint64_t waiting_part = 2;
 
+// Among very many blocks, those that have work may never start before it is time to pause.
+constexpr unsigned most_fruitless_launches = 8;
+
 }  // namespace
 
 WorklistMemory ClaimingGrid::begin() {
@@ -61,6 +64,7 @@ void ClaimingGrid::start(const Side& side, const StagingRing& ring, bool traced,
   may_pause_ = setup_.pause_after > 0;
   if (may_pause_) setup_.kept = reserve<BlockWorker>(Buffer::kept_workers, side.workers);
   launch_ = std::move(launch);
+  items_done_ = fruitless_launches_ = 0;
   state_is_fresh_ = false;
   is_running_ = true;
   this->launch();
@@ -70,6 +74,10 @@ bool ClaimingGrid::poll() {
   if (may_pause_ && device_.is_idle()) {
     may_pause_ = mailbox_->account.paused;
     setup_.resumes = true;
+    const std::uint64_t items = mailbox_->account.items;
+    fruitless_launches_ = std::exchange(items_done_, items) == items ? fruitless_launches_ + 1 : 0;
+    if (may_pause_ && fruitless_launches_ == most_fruitless_launches)
+      throw DeviceError("so many blocks cannot all start within the watchdog's time; use fewer");
     if (may_pause_) launch();
   }
   return !may_pause_;

@@ -109,6 +109,8 @@ class ClaimingGrid {
   Launcher launch_;
   bool is_running_ = false;
   bool may_pause_ = false;
+  std::uint64_t items_done_ = 0;
+  unsigned fruitless_launches_ = 0;  // in a row
 };
 
 }  // namespace cohist::support
