@@ -37,7 +37,15 @@ struct Adaptive {
  private:
   // Parts of Terms::seconds: a claim that is not worth halving, and a thread's shortest.
   static constexpr float undivided_part = 0.25F;
-  static constexpr float least_part = 0.05F;
+  static constexpr float least_part = 0.0625F;
+
+  // Threads that do less of the run than this shorten their claims. With a fifth, they slowed
+  // themselves down on work that suits them.
+  static constexpr float minor_part = 0.1F;
+
+  // Work is uneven once it has become so many times slower, which contention alone does not do.
+  static constexpr float uneven_slowdown = 4;
+  static constexpr float claims_in_time_left = 256;
 
   /// Each finished claim halves the weight of what came before.
   COHIST_PORTABLE void observe(const Turn& turn, std::uint64_t left) {
@@ -57,14 +65,17 @@ struct Adaptive {
   COHIST_PORTABLE float chunks_in_time(const Turn& turn) {
     const float pace = static_cast<float>(turn.last_chunks) / turn.last_seconds;
     if (turn.for_gpu) return pace * turn.terms.seconds;
-    best_pace_ = greater(best_pace_, pace);
-    usual_pace_ += (pace - usual_pace_) / 8;
+    recent_seconds_ += turn.last_seconds - recent_seconds_ / 8;
+    recent_chunks_ += static_cast<float>(turn.last_chunks) - recent_chunks_ / 8;
+    const float recent_pace = recent_chunks_ / recent_seconds_;
+    best_pace_ = greater(best_pace_, recent_pace);
+
     const auto claimed = static_cast<float>(done_ + by_others_);
-    float seconds =
-        turn.terms.seconds * lesser(static_cast<float>(done_ * turn.peers) / claimed, 1.0F);
-    if (best_pace_ > 2 * usual_pace_ && turn.claims > 16) {
+    const float part = lesser(static_cast<float>(done_ * turn.peers) / claimed / minor_part, 1.0F);
+    float seconds = turn.terms.seconds * part * part;
+    if (best_pace_ > uneven_slowdown * recent_pace) {
       const float seconds_left = turn.seconds * (static_cast<float>(turn.total()) / claimed - 1);
-      seconds = lesser(seconds, seconds_left / 512);
+      seconds = lesser(seconds, seconds_left / claims_in_time_left);
     }
     return pace * greater(seconds, least_part * turn.terms.seconds);
   }
@@ -74,7 +85,8 @@ struct Adaptive {
   float own_ = 0;  // the recent part of each of those two
   float others_ = 0;
   float best_pace_ = 0;
-  float usual_pace_ = 0;
+  float recent_seconds_ = 0;
+  float recent_chunks_ = 0;
 };
 
 }  // namespace cohist::support::policies
