@@ -54,7 +54,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)
 
 # The rest of the command but its command line, so that tests can link it.
 add_library(cohist_tools STATIC
-  report/chart.cpp report/figure.cpp report/figures.cpp report/formats.cpp
+  report/chart.cpp report/figure.cpp report/measures.cpp report/formats.cpp
   report/heat_chart.cpp report/heat_figure.cpp
   report/heat_map.cpp report/joined_report.cpp report/plot.cpp report/result.cpp report/scale.cpp
   report/summaries.cpp report/svg.cpp report/trace_formats.cpp report/uhi_read.cpp
@@ -79,8 +79,10 @@ else()
   target_sources(cohist_tools PRIVATE experiment/no_cuda.cpp)
 endif()
 
+# The files on the first line include CLI11, which is slow to compile, so they share a batch.
 add_executable(cohist_cli
-  cli/arguments.cpp cli/axis_flags.cpp cli/bench.cpp cli/channel_counter.cpp cli/count.cpp
+  cli/arguments.cpp cli/data_declarations.cpp cli/help.cpp cli/research_declarations.cpp
+  cli/axis_flags.cpp cli/bench.cpp cli/channel_counter.cpp cli/count.cpp
   cli/count_input.cpp cli/exact_sums.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp cli/main.cpp
   cli/manual.cpp
   cli/presenter.cpp cli/saved.cpp cli/stats.cpp cli/summariser.cpp cli/sweep.cpp

@@ -35,7 +35,7 @@ def sift(
 ) -> Report: ...
 def summarise(
     engine: Engine,
-    summary: Summary,
+    summary: RunningStatistics,
     records: Records,
     axes: Sequence[Axis],
     wants_sum: bool,
@@ -116,7 +116,7 @@ class Selection:
     def advance(self, buckets: NDArray[np.uint64], /) -> None: ...
     def deliver(self, rule: QuantileRule, results: NDArray[Any], /) -> int: ...
 
-class Summary:
+class RunningStatistics:
     def copy_to(
         self, reals: NDArray[np.float64], sums: NDArray[np.uint64], type: int, /
     ) -> bool: ...

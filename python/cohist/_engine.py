@@ -12,8 +12,9 @@ from cohist._options import Alpha, Kernel, Options, Partition, compiled
 from cohist._quantiles import QuantileMethods
 from cohist._records import AxisLike
 from cohist._report import Report, Worklist, report_of
-from cohist._runner import Engines, Runner
+from cohist._runner import Runner
 from cohist._statistics import StatisticsMethods
+from cohist._turns import Engines
 from cohist._units import with_unit_of
 
 

@@ -17,7 +17,7 @@ from cohist._masked import is_masked
 from cohist._options import Alpha
 from cohist._runner import HasRunner, Runner
 from cohist._selection import Nans, Rule, select
-from cohist._summary import Summary, summarise
+from cohist._summary import BinStatistics, summarise
 from cohist._sums import check_size
 from cohist._views import for_numpy, to_numpy
 
@@ -175,7 +175,9 @@ def _axes_of_labels(length: int) -> list[Axis]:
     return [Axis.integer(max(length, 1), 0, max(length, 1))]
 
 
-def _summarise_labels(runner: Runner, records: Input, *, is_last_pass: bool) -> tuple[int, Summary]:
+def _summarise_labels(
+    runner: Runner, records: Input, *, is_last_pass: bool
+) -> tuple[int, BinStatistics]:
     """With one more than the greatest label. The summary may go on beyond that."""
     if (likely := runner.likely_length(records)) is not None:
         found = summarise(runner, records, _axes_of_labels(likely), _STATISTICS)

@@ -16,7 +16,7 @@ from cohist._sums import weights_for
 from cohist._views import type_of
 
 
-class Summary(NamedTuple):
+class BinStatistics(NamedTuple):
     """Arrays with the shape of the bins. NaN sorts last, so it leaves only `counts` and `min`."""
 
     counts: NDArray[np.float64]
@@ -36,9 +36,9 @@ def summarise(
     wanted: Collection[str],
     *,
     is_last_pass: bool = True,
-) -> Summary:
+) -> BinStatistics:
     """A sum, mean or std that is not `wanted` may be less precise."""
-    summary, edges = _core.Summary(), [axis._compiled for axis in axes]
+    summary, edges = _core.RunningStatistics(), [axis._compiled for axis in axes]
     wants = "sum" in wanted or "mean" in wanted, "std" in wanted
     runner.for_each(
         records,
@@ -53,4 +53,4 @@ def summarise(
     counts, total, mean, std, least, greatest = reals
     extent = summary.extent() if counts.flat[0] else (math.inf, -math.inf)
     whole_sum = sums if fits and dtype.kind != "f" else None
-    return Summary(counts, total, mean, std, least, greatest, whole_sum, extent)
+    return BinStatistics(counts, total, mean, std, least, greatest, whole_sum, extent)

@@ -100,13 +100,13 @@ Report sift(Engine& engine, const Selection& selection, nb::handle arrays, std::
 }
 
 /// The statistics of each group, over all the blocks so far.
-struct Summary {
+struct RunningStatistics {
   std::vector<Statistics> groups;
 };
 
-Report summarise(Engine& engine, Summary& summary, nb::handle arrays, std::vector<Axis> axes,
-                 bool wants_sum, bool wants_deviation, const Options& options,
-                 bool is_main_thread) {
+Report summarise(Engine& engine, RunningStatistics& summary, nb::handle arrays,
+                 std::vector<Axis> axes, bool wants_sum, bool wants_deviation,
+                 const Options& options, bool is_main_thread) {
   const GroupedValues values = values_of(arrays, std::move(axes));
   return run_passes(engine, options, is_main_thread, [&](engine::Passes& passes) {
     std::vector<Statistics> found =
@@ -119,7 +119,7 @@ Report summarise(Engine& engine, Summary& summary, nb::handle arrays, std::vecto
 
 /// `reals` has a row for each of count, sum, mean, deviation, min and max. Returns whether all sums
 /// fit `whole_sums`, which has the given type.
-bool copy_summary(const Summary& summary, const Buffer<double>& reals,
+bool copy_summary(const RunningStatistics& summary, const Buffer<double>& reals,
                   const Buffer<std::uint64_t>& whole_sums, int type) {
   const std::size_t groups = summary.groups.size();
   bool all_fit = true;
@@ -159,10 +159,10 @@ void bind_answers(nb::module_& module) {
       .def("deliver", [](const Selection& self, const TypedRule& typed, const Buffer<>& results) {
         return self.deliver(typed.storing_in(results));
       });
-  nb::class_<Summary>(module, "Summary")
+  nb::class_<RunningStatistics>(module, "RunningStatistics")
       .def(nb::init())
       .def("copy_to", copy_summary)
-      .def("extent", [](const Summary& self) {
+      .def("extent", [](const RunningStatistics& self) {
         return tuple_of({.min = self.groups.at(0).min, .max = self.groups.at(0).max});
       });
   module.def("quantiles", quantiles);

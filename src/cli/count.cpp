@@ -109,7 +109,7 @@ Counted count_by_value(const CountRequest& request, CountInput& input, Engine& e
   };
   const experiment::AxisRule& rule = input.axis_rules().front();
   if (request.presentation.draws()) {
-    counted.result.figures = counted.result.figures_from_bins();
+    counted.result.measures = counted.result.measures_from_bins();
     const std::optional whole = experiment::whole_bins(extent, rule.bin_count());
     if (rule.is_open() && whole) counted.drawn = regrouped(counted.result, *whole);
   }
@@ -117,22 +117,22 @@ Counted count_by_value(const CountRequest& request, CountInput& input, Engine& e
   return counted;
 }
 
-/// Takes the chart's figures from the samples, unless the bins give them exactly.
+/// Takes the chart's measures from the samples, unless the bins give them exactly.
 void measure_figures(report::Result& drawn, CountInput& input, Engine& engine,
                      const Options& asked) {
-  drawn.figures = drawn.figures_from_bins();
-  const auto is_exact = [](const auto& figures) { return figures && figures->are_exact(); };
-  if (!input.is_at_hand() || std::ranges::all_of(drawn.figures, is_exact)) return;
+  drawn.measures = drawn.measures_from_bins();
+  const auto is_exact = [](const auto& measures) { return measures && measures->are_exact(); };
+  if (!input.is_at_hand() || std::ranges::all_of(drawn.measures, is_exact)) return;
   const Options options{.threads = asked.threads > 0U ? asked.threads : std::nullopt, .blocks = 0};
   using Of = Summariser::Of;
   Summariser summariser(input.contents(), report::chart_percents,
                         drawn.channels.size() > report::most_panels ? Of::all : Of::channels,
                         engine, options);
-  drawn.figures.clear();
+  drawn.measures.clear();
   for (const report::Summary& summary : summariser.summarise(input)) {
     const Number mean = summary.numbers.mean();
-    drawn.figures.emplace_back();
-    if (summary.numbers.count > 0) drawn.figures.back() = {{mean, mean}, summary.percentiles};
+    drawn.measures.emplace_back();
+    if (summary.numbers.count > 0) drawn.measures.back() = {{mean, mean}, summary.percentiles};
   }
 }
 

@@ -22,7 +22,7 @@ report::Result read_to_show(const std::string& path, const SavedRequest& request
   if (result.labels.size() > 1) {
     throw io::FileError(path, "it has several axes, so it cannot be overlaid or zoomed in on");
   }
-  result.figures = result.figures_from_bins();  // while it has all its bins
+  result.measures = result.measures_from_bins();  // while it has all its bins
   if (!request.range) return result;
   try {
     for (report::Channel& channel : result.channels)
@@ -50,7 +50,7 @@ report::Result overlay_of(const SavedRequest& request) {
           "at most {} histograms or channels can be overlaid; cohist merge adds them up",
           report::most_panels));
     }
-    overlay.figures.insert(overlay.figures.end(), next.figures.begin(), next.figures.end());
+    overlay.measures.insert(overlay.measures.end(), next.measures.begin(), next.measures.end());
     overlay.labels = {overlay.labels.empty() || overlay.labels == next.labels ? next.labels.front()
                                                                               : "value"};
     overlay.integers = overlay.integers && next.integers;

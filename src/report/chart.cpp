@@ -63,7 +63,7 @@ class Chart {
     for (const Channel& channel : result_.channels) text += panel(channel);
     text += draw_ruler(result_.axis(), {margin_, room_, bins_each_, bar_width_});
     text += wrapped(summary(), screen_.columns);
-    for (std::size_t index = 0; index < result_.channels.size(); ++index) text += figures(index);
+    for (std::size_t index = 0; index < result_.channels.size(); ++index) text += measures(index);
     if (has_odd_)
       text += wrapped("▼ marks a negative sum, and ? one that is not finite", screen_.columns);
     if (has_cut_)
@@ -149,14 +149,14 @@ class Chart {
         .append(view_.log_y ? ", counts on a log scale" : "");
   }
 
-  [[nodiscard]] std::string figures(std::size_t index) const {
+  [[nodiscard]] std::string measures(std::size_t index) const {
     const Channel& channel = result_.channels[index];
     const bool several = result_.channels.size() > 1;
     const std::string lead =
         several ? fmt::format("{}: {}; ", channel.name, describe_total(channel.histogram)) : "";
-    const std::optional<Figures> known = result_.figures.empty()
-                                             ? figures_in(channel.histogram, result_.integers)
-                                             : result_.figures[index];
+    const std::optional<Measures> known = result_.measures.empty()
+                                              ? measures_in(channel.histogram, result_.integers)
+                                              : result_.measures[index];
     const std::string statistics = known ? describe(*known) : "";
     return wrapped(lead + describe_tallies(channel), screen_.columns) +
            wrapped((several && !statistics.empty() ? "  " : "") + statistics, screen_.columns);
@@ -183,7 +183,7 @@ std::string draw_chart(const Result& result, const View& view, const Screen& scr
     std::string text;
     for (std::size_t index = 0; index < result.channels.size(); ++index) {
       text +=
-          draw_chart({{result.channels[index]}, result.labels, false, {}, {result.figures[index]}},
+          draw_chart({{result.channels[index]}, result.labels, false, {}, {result.measures[index]}},
                      view, part);
     }
     return text;

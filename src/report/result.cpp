@@ -84,16 +84,16 @@ bool Result::has_one_layout() const {
       channels, [&](const Channel& one) { return one.histogram.layout() == layout(); });
 }
 
-std::vector<std::optional<Figures>> Result::figures_from_bins() const {
-  if (channels.size() > most_panels) return {figures_in(total().histogram, integers)};
-  std::vector<std::optional<Figures>> all;
+std::vector<std::optional<Measures>> Result::measures_from_bins() const {
+  if (channels.size() > most_panels) return {measures_in(total().histogram, integers)};
+  std::vector<std::optional<Measures>> all;
   all.reserve(channels.size());
-  for (const Channel& channel : channels) all.push_back(figures_in(channel.histogram, integers));
+  for (const Channel& channel : channels) all.push_back(measures_in(channel.histogram, integers));
   return all;
 }
 
 Result Result::summed() const {
-  Result all{{total()}, labels, integers, {}, figures};
+  Result all{{total()}, labels, integers, {}, measures};
   all.channels.front().name =
       fmt::format("all {} {}", channels.size(), batch.empty() ? "channels" : "rows");
   return all;

@@ -7,7 +7,7 @@
 
 #include "cohist/histogram.hpp"
 #include "cohist/report.hpp"
-#include "src/report/figures.hpp"
+#include "src/report/measures.hpp"
 
 namespace cohist::report {
 
@@ -31,7 +31,7 @@ struct Result {
   std::vector<std::uint64_t> batch{};
 
   /// For each of the chart's panels, if the samples themselves gave them.
-  std::vector<std::optional<Figures>> figures{};
+  std::vector<std::optional<Measures>> measures{};
 
   [[nodiscard]] const Layout& layout() const { return channels.front().histogram.layout(); }
   [[nodiscard]] const Axis& axis() const { return layout().axes.front(); }
@@ -42,8 +42,8 @@ struct Result {
 
   [[nodiscard]] bool has_one_layout() const;
 
-  /// What `figures` can be without the samples.
-  [[nodiscard]] std::vector<std::optional<Figures>> figures_from_bins() const;
+  /// What `measures` can be without the samples.
+  [[nodiscard]] std::vector<std::optional<Measures>> measures_from_bins() const;
 
   /// Of all channels.
   [[nodiscard]] Channel total() const;

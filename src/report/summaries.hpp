@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cohist/statistics.hpp"
-#include "src/report/figures.hpp"
+#include "src/report/measures.hpp"
 
 namespace cohist::report {
 

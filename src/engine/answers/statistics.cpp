@@ -45,9 +45,9 @@ constexpr Number least_part_left = 1e-4;
 // Integers below this add up exactly as doubles.
 constexpr Number exact_doubles = 0x1p53;
 
-class Summariser {
+class StatisticsFinder {
  public:
-  Summariser(Passes& passes, const GroupedValues& input)
+  StatisticsFinder(Passes& passes, const GroupedValues& input)
       : passes_(passes), input_(input), groups_(input), found_(groups_.groups()) {}
 
   std::vector<Statistics> find(Wanted wanted) && {
@@ -136,7 +136,7 @@ class Summariser {
 }  // namespace
 
 std::vector<Statistics> find_statistics(Passes& passes, const GroupedValues& input, Wanted wanted) {
-  return Summariser(passes, input).find(wanted);
+  return StatisticsFinder(passes, input).find(wanted);
 }
 
 }  // namespace engine

@@ -1,4 +1,4 @@
-#include "src/report/figures.hpp"
+#include "src/report/measures.hpp"
 
 #include <fmt/format.h>
 
@@ -90,13 +90,13 @@ std::string text_of(const Interval& figure, Number spread) {
 
 }  // namespace
 
-bool Figures::are_exact() const {
+bool Measures::are_exact() const {
   return !mean_is_of_bins && mean.is_exact() &&
          std::ranges::all_of(percentiles, &Interval::is_exact);
 }
 
-std::optional<Figures> figures_in(const Histogram& histogram, bool integers,
-                                  std::span<const double> percents) {
+std::optional<Measures> measures_in(const Histogram& histogram, bool integers,
+                                    std::span<const double> percents) {
   const Values values(histogram);
   bool has_any = false;
   for (std::size_t slot = 0; slot < values.bins() + 3; ++slot) {
@@ -105,23 +105,23 @@ std::optional<Figures> figures_in(const Histogram& histogram, bool integers,
   }
   if (!has_any) return std::nullopt;
   const Distribution distribution(histogram, integers);
-  Figures figures{distribution.mean(), {}, values.underflow() + values.overflow() > 0};
+  Measures measures{distribution.mean(), {}, values.underflow() + values.overflow() > 0};
   for (const double percent : percents)
-    figures.percentiles.push_back(distribution.percentile(percent));
-  return figures;
+    measures.percentiles.push_back(distribution.percentile(percent));
+  return measures;
 }
 
-std::string describe(const Figures& figures) {
-  const Number spread = figures.percentiles.back().high - figures.percentiles.at(1).low;
+std::string describe(const Measures& measures) {
+  const Number spread = measures.percentiles.back().high - measures.percentiles.at(1).low;
   std::string text;
-  if (std::isfinite(figures.mean.high - figures.mean.low)) {
-    text = fmt::format("mean{} {}, ", figures.mean_is_of_bins ? " in range" : "",
-                       text_of(figures.mean, spread));
+  if (std::isfinite(measures.mean.high - measures.mean.low)) {
+    text = fmt::format("mean{} {}, ", measures.mean_is_of_bins ? " in range" : "",
+                       text_of(measures.mean, spread));
   }
-  text += fmt::format("median {}", text_of(figures.percentiles.front(), spread));
+  text += fmt::format("median {}", text_of(measures.percentiles.front(), spread));
   for (std::size_t index = 1; index < chart_percents.size(); ++index)
     text += fmt::format(", {}% {}", chart_percents.at(index),
-                        text_of(figures.percentiles.at(index), spread));
+                        text_of(measures.percentiles.at(index), spread));
   return text;
 }
 
