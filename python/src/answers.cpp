@@ -10,11 +10,23 @@
 namespace cohist::python {
 namespace {
 
+using engine::GroupCells;
 using engine::QuantileRule;
 using engine::Selection;
 
 template <class... Element>
 using Buffer = nb::ndarray<Element..., nb::c_contig, nb::device::cpu>;
+
+/// A Dask chunk or a dataset's piece need not be what its array declared, so nothing is written
+/// until this has passed.
+void check_shape(bool fits) {
+  if (!fits) throw nb::value_error("a block of the values has another shape than was declared");
+}
+
+void check_type(const GroupedValues& values, const QuantileRule& rule) {
+  if (values.values.type != rule.type)
+    throw nb::type_error("a block of the values has another type than the whole");
+}
 
 /// The first columns go with the axes.
 GroupedValues values_of(nb::handle arrays, std::vector<Axis> axes) {
@@ -44,9 +56,9 @@ Report run_passes(Engine& engine, const Options& options, bool is_main_thread, c
 /// A rule, and the type in which its results are stored.
 struct TypedRule {
   /// The results go to an array with the shape (quantiles, groups).
-  [[nodiscard]] engine::TakeQuantile storing_in(const Buffer<>& results) const {
+  [[nodiscard]] engine::TakeQuantile storing_in(const Buffer<>& results, std::size_t groups) const {
     const std::size_t quantiles = rule.q.size();
-    const std::size_t groups = quantiles > 0 ? results.size() / quantiles : 0;
+    check_shape(results.nbytes() == quantiles * groups * size_of(stored));
     return [=, type = stored, data = static_cast<std::byte*>(results.data())](std::size_t index,
                                                                               Number value) {
       const std::uint64_t bits = core::bits_of(type, value);
@@ -81,7 +93,8 @@ nb::tuple quantiles(Engine& engine, const TypedRule& typed, nb::handle arrays,
                     std::vector<Axis> axes, const Buffer<>& results, const Options& options,
                     bool is_main_thread) {
   const GroupedValues values = values_of(arrays, std::move(axes));
-  const engine::TakeQuantile take = typed.storing_in(results);
+  check_type(values, typed.rule);
+  const engine::TakeQuantile take = typed.storing_in(results, GroupCells(values).groups());
   std::uint64_t empty_groups = 0;
   Report report = run_passes(engine, options, is_main_thread, [&](engine::Passes& passes) {
     empty_groups = engine::find_quantiles(passes, values, typed.rule, take);
@@ -92,8 +105,11 @@ nb::tuple quantiles(Engine& engine, const TypedRule& typed, nb::handle arrays,
 Report sift(Engine& engine, const Selection& selection, nb::handle arrays, std::vector<Axis> axes,
             const Buffer<std::uint64_t>& buckets, const Options& options, bool is_main_thread) {
   const GroupedValues values = values_of(arrays, std::move(axes));
-  if (values.values.type != selection.rule().type)
-    throw nb::type_error("a block of the values has another type than the whole");
+  check_type(values, selection.rule());
+  const GroupCells groups(values);
+  check_shape(groups.rows == selection.groups().rows &&
+              groups.row_bins == selection.groups().row_bins &&
+              buckets.size() == selection.sieve().words());
   return run_passes(engine, options, is_main_thread, [&](engine::Passes& passes) {
     engine::sift(passes, values, selection.sieve(), {buckets.data(), buckets.size()});
   });
@@ -108,6 +124,7 @@ Report summarise(Engine& engine, RunningStatistics& summary, nb::handle arrays,
                  std::vector<Axis> axes, bool wants_sum, bool wants_deviation,
                  const Options& options, bool is_main_thread) {
   const GroupedValues values = values_of(arrays, std::move(axes));
+  check_shape(summary.groups.empty() || summary.groups.size() == GroupCells(values).groups());
   return run_passes(engine, options, is_main_thread, [&](engine::Passes& passes) {
     std::vector<Statistics> found =
         engine::find_statistics(passes, values, {wants_sum, wants_deviation});
@@ -122,6 +139,7 @@ Report summarise(Engine& engine, RunningStatistics& summary, nb::handle arrays,
 bool copy_summary(const RunningStatistics& summary, const Buffer<double>& reals,
                   const Buffer<std::uint64_t>& whole_sums, int type) {
   const std::size_t groups = summary.groups.size();
+  check_shape(groups == 0 || (reals.size() == 6 * groups && whole_sums.size() == groups));
   bool all_fit = true;
   for (std::size_t group = 0; const Statistics& own : summary.groups) {
     double* place = reals.data() + group;
@@ -157,7 +175,7 @@ void bind_answers(nb::module_& module) {
              self.advance({buckets.data(), buckets.size()});
            })
       .def("deliver", [](const Selection& self, const TypedRule& typed, const Buffer<>& results) {
-        return self.deliver(typed.storing_in(results));
+        return self.deliver(typed.storing_in(results, self.groups().groups()));
       });
   nb::class_<RunningStatistics>(module, "RunningStatistics")
       .def(nb::init())

@@ -182,3 +182,15 @@ def test_a_quantile_is_lazy_holds_no_chunks_and_survives_a_killed_worker(client,
     assert not (tmp_path / "reads").exists()
     assert lazy.compute() == np.quantile(values, 0.3)
     assert len((tmp_path / "reads").read_text()) >= 3
+
+
+@pytest.mark.parametrize("declared", [(3, 50), (3, 2_000_000_000)])
+@pytest.mark.parametrize(
+    ("actual", "error"),
+    [(np.ones((4000, 50)), ValueError), (np.ones((3, 50), "f4"), TypeError)],
+    ids=["shape", "type"],
+)
+def test_a_chunk_that_is_not_what_was_declared_is_refused(declared, actual, error):
+    lying = da.from_delayed(dask.delayed(actual), declared, "f8")
+    with pytest.raises(error):
+        cohist.dask.quantile(lying, 0.5, axis=1).compute(scheduler="sync")

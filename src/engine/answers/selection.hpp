@@ -38,6 +38,8 @@ class Selection {
   /// Throws an Error if the buckets show that the values have changed since an earlier pass.
   void advance(std::span<const std::uint64_t> buckets);
 
+  [[nodiscard]] const GroupCells& groups() const { return groups_; }
+
   /// Call once it is done. Returns the number of groups with no value to rank.
   std::uint64_t deliver(const TakeQuantile& take) const;
 
