@@ -26,13 +26,13 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
             [&](Text given) { request.reading.weights = given; })
       ->needs(files);
 
+  flags.heading("Output");
+  flags.presentation(request.presentation);
+
   flags.who_counts(request.options);
   flags.named<Memory>("--place", "Copy the input into this kind of memory first (pageable)",
                       request.place);
   flags.toggle("--verify", "Compare with a plain serial count", request.verify);
-
-  flags.heading("Output");
-  flags.presentation(request.presentation);
   flags.text("--trace", "FILE", "Write a Chrome/Perfetto trace of the run",
              [&](Text given) { request.trace = given; });
   command->footer(R"(Examples:
@@ -61,10 +61,10 @@ CLI::App* declare_stats(CLI::App& app, StatsRequest& request) {
   flags.toggle("--each-file", "A row for each file, in place of one for all", request.each_file);
   flags.ignore(files, request.input.reading);
   flags.source(files, request.input.preset, request.input.reading);
-  flags.who_counts(request.input.options);
   flags.heading("Output");
   flags.choice("--format", "table|csv|json", "What to print (table)", request.format,
                {"table", "csv", "json"});
+  flags.who_counts(request.input.options);
   command->footer(R"(Examples:
   cohist stats input/image.npy --percentiles 0.1,50,99.9
   cohist stats scans/*.tif --each-file --ignore 0 --format csv

@@ -21,6 +21,13 @@ def test_help_is_that_of_the_command(cohist):
     cohist.refuses(2, "must be one of count, stats", "help", "cuont")
 
 
+@pytest.mark.parametrize("command", ["count", "stats"])
+def test_flags_for_data_and_output_come_before_those_for_research(cohist, command):
+    page = cohist.ok(command, "--help")
+    places = [page.index(flag) for flag in ("--column", "--format", "--alpha", "--policy")]
+    assert places == sorted(places)
+
+
 def test_the_man_page_has_every_flag_under_its_command(cohist):
     page = cohist.ok("help", "--man")
     assert set(re.findall(r"^[.'](\w*)", page, re.M)) == {"TH", "SH", "SS", "PP", "TP", "nf", "fi"}
