@@ -11,7 +11,7 @@ set(COHIST_CUDA AUTO CACHE STRING
     "Build for GPUs: ON, OFF, AUTO if nvcc is found, or NATIVE if a GPU is found too")
 set(COHIST_WITHOUT "" CACHE STRING "File formats to leave out, of PNG;JPEG;TIFF;CSV")
 set(COHIST_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
-set(COHIST_BATCH 16 CACHE STRING "Source files to compile as one, or 0 for all of a target")
+set(COHIST_BATCH 1 CACHE STRING "Source files to compile as one, or 0 for all of a target")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -3,7 +3,7 @@ function(cohist_target_defaults target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
                         OPTIMIZE_DEPENDENCIES ON)
   # Most of a file's time goes on the standard templates, which files in a batch share.
-  if(NOT DEFINED CMAKE_UNITY_BUILD)
+  if(NOT COHIST_BATCH EQUAL 1)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${COHIST_BATCH})
   endif()
   target_compile_features(${target} PUBLIC cxx_std_20)

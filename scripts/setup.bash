@@ -8,6 +8,9 @@ build=${COHIST_BUILD_DIR:-$root/build}
 build_packages=(g++ cmake make libcli11-dev libfmt-dev nlohmann-json3-dev
   libpng-dev libjpeg-dev libtiff-dev libexpat1-dev)
 
+# Source files that are compiled as one, which shortens a clean build.
+batch=-DCOHIST_BATCH=${COHIST_BATCH:-16}
+
 # shellcheck disable=SC2034
 test_requirements=('numpy>=2.2' pytest pandas pillow tifffile hist 'uhi[schema]>=1')
 # shellcheck disable=SC2034
@@ -85,7 +88,7 @@ build_in() {
   shift 2
   [[ -x $directory/cohist ]] || say "building in $directory, which takes a few minutes"
   mkdir -p "$directory"
-  if ! { cmake -S "$root" -B "$directory" "$@" &&
+  if ! { cmake -S "$root" -B "$directory" "$batch" "$@" &&
     cmake --build "$directory" --parallel "$(nproc)" --target "$target"; } \
     </dev/null 2>&1 | tee "$directory/build.log" | show_progress; then
     cat "$directory/build.log" >&2

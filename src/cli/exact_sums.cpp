@@ -41,8 +41,8 @@ void ExactSums::add(const Histogram& part) {
 
 void ExactSums::spill(const Histogram& part, int shift) {
   spilled_.resize(core::Slots(sums_).count());
-  for (std::size_t slot = 0; const std::int64_t sum : core::Slots(part).as<std::int64_t>())
-    spilled_[slot++] += Wide{sum} << shift;
+  const std::span sums = core::Slots(part).as<std::int64_t>();
+  for (std::size_t slot = 0; const std::int64_t sum : sums) spilled_[slot++] += Wide{sum} << shift;
 }
 
 Histogram ExactSums::finish() && {

@@ -36,10 +36,10 @@ Report EngineImpl::fill(const Layout& layout, const core::Slots& slots, const Re
       input.location.device != target.device) {
     throw InvalidArgument("counts can stay in device memory only on the GPU that has the samples");
   }
-  if (options.worklist == Worklist::shared || (options.devices && options.devices->size() > 1))
-    throw InvalidArgument("counts that stay in device memory need one GPU and the host worklist");
   Options on_host_worklist = options;
   on_host_worklist.worklist = Worklist::host;
+  if (options.worklist == Worklist::shared || (options.devices && options.devices->size() > 1))
+    throw InvalidArgument("counts that stay in device memory need one GPU and the host worklist");
   return count(
       batch, [&] { return slots; }, input, on_host_worklist);
 }

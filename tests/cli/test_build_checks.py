@@ -1,6 +1,7 @@
 """The build's own decisions and checks, on made-up input."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -77,20 +78,29 @@ def choose_architectures(tmp_path, cards, mode):
 
 
 # Each may include those before it. The command also shares the engine's counts by value.
-LAYERS = ["support", "kernels"]
-LAYERS += [f"src/{name}" for name in ("core", "engine", "io", "report", "experiment", "cli")]
+LAYERS = ["support", "include", "kernels", "src/core", "src/engine", "python/src"]
+LAYERS += [f"src/{name}" for name in ("io", "report", "experiment", "cli")]
+
+
+def includes_in(layer):
+    """Each file's name, beside each path of this project that it includes."""
+    files = [path for path in (ROOT / layer).rglob("*") if path.is_file()]
+    assert files
+    pattern = re.compile(r'^#include "(.*)"', re.M)
+    return [(path.name, found) for path in files for found in pattern.findall(path.read_text())]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_includes_run_one_way(layer):
     barred = LAYERS[LAYERS.index(layer) + 1 :]
+    if layer != "python/src":
+        barred.append("python")
     if layer in ("src/io", "src/report", "src/experiment"):
         barred.append("src/engine")
-    files = [path for path in (ROOT / layer).rglob("*") if path.is_file()]
-    assert files
-    assert [
-        (path.name, other)
-        for path in files
-        for other in barred
-        if f'#include "{other}/' in path.read_text()
-    ] == []
+    prefixes = tuple(f"{other}/" for other in barred)
+    assert [pair for pair in includes_in(layer) if pair[1].startswith(prefixes)] == []
+
+
+def test_only_the_worklists_public_header_includes_private_ones():
+    private = {name for name, found in includes_in("include") if not found.startswith("cohist/")}
+    assert private == {"worklist.hpp"}
