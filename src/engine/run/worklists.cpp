@@ -18,9 +18,9 @@ struct ClaimSizes {
   std::uint64_t parts_if_alone;
 };
 
-// The figures for counting threads, launches and blocks on host memory were the best, or within the
-// noise of it, on an H100 with 16 cores, for dynamic runs of 6 MiB to 2 GiB. Threads take less than
-// their part at first, since some of them wake late.
+// Those for counting threads, launches and blocks on host memory were chosen by timing dynamic runs
+// of 6 MiB to 2 GiB on an H100 with 16 cores. Threads take less than their part at first, since
+// some of them wake late.
 // clang-format off
 //                                    least grain undivided  first      most  parts
 constexpr ClaimSizes counting_threads{    0,    0,        0,  1024,     1024,  4, 3};
