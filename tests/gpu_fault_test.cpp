@@ -88,9 +88,14 @@ TEST_F(GpuFault, LeavesTheHistogramUnchangedAndTheEngineUsable) {
 }
 
 TEST_F(GpuFault, UnderAWatchdogSlowBlocksPauseAndGoOnInAnotherLaunch) {
-  const std::vector<std::uint8_t> bytes = random_bytes(40 << 20);
+  // Two blocks of one thread count this in about two seconds.
+  constexpr std::uint64_t tiles = 200;
+  const std::vector<std::uint8_t> tile = random_bytes(1'000'003);
+  std::vector<std::uint8_t> bytes;
+  while (bytes.size() < tiles * tile.size()) bytes.insert(bytes.end(), tile.begin(), tile.end());
   const Axis axis = Axis::integer(256, 0, 256);
-  const Slots wanted = count_by_rule(axis, samples(bytes));
+  Slots wanted = count_by_rule(axis, samples(tile));
+  for (std::uint64_t& count : wanted) count *= tiles;
   pretends_watchdog = true;
   for (const auto& [memory, policy] :
        {std::pair(Memory::pinned, "static"), {Memory::pageable, "adaptive"}}) {
