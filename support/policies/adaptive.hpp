@@ -31,7 +31,10 @@ struct Adaptive {
       undivided = in_time * undivided_part;
     }
     const float wanted = lesser(greater(due / 2, lesser(due, undivided)), most);
-    return fraction_of(1, wanted / grain) * terms.grain;
+    const std::uint64_t grains = fraction_of(1, wanted / grain);
+    // A block's threads share out a caller's items in rounds, which a power of two fills.
+    const bool fills_rounds = turn.for_gpu && terms.seconds > 0;
+    return (fills_rounds ? nearest_power_of_two(grains) : grains) * terms.grain;
   }
 
  private:
@@ -46,6 +49,13 @@ struct Adaptive {
   // Work is uneven once it has become so many times slower, which contention alone does not do.
   static constexpr float uneven_slowdown = 4;
   static constexpr float claims_in_time_left = 256;
+
+  COHIST_PORTABLE static std::uint64_t nearest_power_of_two(std::uint64_t number) {
+    std::uint64_t power = 1;
+    COHIST_NO_UNROLL
+    while (power + power / 2 < number) power *= 2;
+    return power;
+  }
 
   /// Each finished claim halves the weight of what came before.
   COHIST_PORTABLE void observe(const Turn& turn, std::uint64_t left) {
