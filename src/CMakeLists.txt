@@ -1,10 +1,10 @@
 target_sources(cohist PRIVATE
   core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/log_axis.cpp core/number_text.cpp
   core/quantile_bounds.cpp core/sample_values.cpp
-  engine/arrange.cpp engine/engine.cpp engine/engine_impl.cpp engine/input.cpp engine/machine.cpp
-  engine/pinned_buffer.cpp engine/recode.cpp engine/value_counts.cpp
-  engine/answers/quantile_rule.cpp engine/answers/quantiles.cpp engine/answers/sampling.cpp
-  engine/answers/selection.cpp engine/answers/sieve.cpp engine/answers/statistics.cpp
+  engine/arrange.cpp query/engine.cpp engine/engine_impl.cpp engine/input.cpp engine/machine.cpp
+  engine/pinned_buffer.cpp engine/recode.cpp query/range_query.cpp
+  query/quantile_rule.cpp query/quantile_query.cpp query/sampling.cpp
+  query/selection.cpp query/sieve.cpp query/statistics_query.cpp
   engine/binning/binning.cpp engine/binning/thresholds.cpp
   engine/plan/autotuner.cpp engine/plan/plan.cpp engine/plan/settings.cpp
   engine/run/accounts.cpp engine/run/cpu_worker.cpp engine/run/gpu_registry.cpp

@@ -18,7 +18,7 @@ endfunction()
 
 cohist_test(counting_tests adaptive_test.cpp axis_test.cpp counting_test.cpp host_test.cpp interleaving_test.cpp
             plan_test.cpp policy_test.cpp records_test.cpp)
-cohist_test(threading_tests answers_test.cpp engine_test.cpp partitioner_test.cpp worklist_test.cpp)
+cohist_test(threading_tests query_test.cpp engine_test.cpp partitioner_test.cpp worklist_test.cpp)
 if(TARGET cohist_cli)
   target_sources(threading_tests PRIVATE reader_test.cpp)
   target_link_libraries(threading_tests PRIVATE cohist_io)

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "src/engine/engine_impl.hpp"
-#include "src/engine/value_counts.hpp"
+#include "src/query/range_query.hpp"
 #include "support/waiting.hpp"
 #include "tests/harness/oracle.hpp"
 #include "tests/harness/record_trial.hpp"

@@ -9,7 +9,7 @@
 #include "python/src/records.hpp"
 #include "python/src/without_gil.hpp"
 #include "src/engine/engine_impl.hpp"
-#include "src/engine/value_counts.hpp"
+#include "src/query/range_query.hpp"
 
 namespace cohist::python {
 namespace {

@@ -3,7 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "python/src/bindings.hpp"
-#include "src/engine/value_counts.hpp"
+#include "src/query/range_query.hpp"
 
 namespace cohist::python {
 namespace {

@@ -7,7 +7,7 @@
 #include "src/cli/count_input.hpp"
 #include "src/cli/presenter.hpp"
 #include "src/cli/summariser.hpp"
-#include "src/engine/value_counts.hpp"
+#include "src/query/range_query.hpp"
 #include "src/report/chart.hpp"
 #include "src/report/trace_formats.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "src/cli/console.hpp"
-#include "src/engine/answers/statistics.hpp"
+#include "src/query/statistics_query.hpp"
 
 namespace cohist::cli {
 namespace {

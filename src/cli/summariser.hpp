@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "src/cli/count_input.hpp"
-#include "src/engine/answers/selection.hpp"
+#include "src/query/selection.hpp"
 #include "src/report/summaries.hpp"
 
 namespace cohist::cli {

@@ -78,7 +78,7 @@ def choose_architectures(tmp_path, cards, mode):
 
 
 # Each may include those before it. The command also shares the engine's counts by value.
-LAYERS = ["support", "include", "kernels", "src/core", "src/engine", "python/src"]
+LAYERS = ["support", "include", "kernels", "src/core", "src/engine", "src/query", "python/src"]
 LAYERS += [f"src/{name}" for name in ("io", "report", "experiment", "cli")]
 
 

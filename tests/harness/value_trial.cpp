@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "src/core/sample_values.hpp"
-#include "src/engine/answers/quantiles.hpp"
-#include "src/engine/answers/statistics.hpp"
+#include "src/query/quantile_query.hpp"
+#include "src/query/statistics_query.hpp"
 
 namespace cohist::test {
 namespace {

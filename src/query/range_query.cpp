@@ -1,4 +1,4 @@
-#include "src/engine/value_counts.hpp"
+#include "src/query/range_query.hpp"
 
 #include <algorithm>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "src/engine/answers/sampling.hpp"
+#include "src/query/sampling.hpp"
 
 #include <algorithm>
 #include <cmath>

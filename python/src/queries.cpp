@@ -4,8 +4,8 @@
 #include "python/src/records.hpp"
 #include "python/src/without_gil.hpp"
 #include "src/core/sample_values.hpp"
-#include "src/engine/answers/quantiles.hpp"
-#include "src/engine/answers/statistics.hpp"
+#include "src/query/quantile_query.hpp"
+#include "src/query/statistics_query.hpp"
 
 namespace cohist::python {
 namespace {

@@ -1,4 +1,4 @@
-#include "src/engine/answers/selection.hpp"
+#include "src/query/selection.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "src/engine/answers/sieve.hpp"
+#include "src/query/sieve.hpp"
 
 #include <algorithm>
 #include <bit>

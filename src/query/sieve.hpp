@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/sieve.hpp"
-#include "src/engine/answers/passes.hpp"
+#include "src/query/groups.hpp"
 
 namespace cohist::engine {
 

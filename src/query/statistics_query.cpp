@@ -1,4 +1,4 @@
-#include "src/engine/answers/statistics.hpp"
+#include "src/query/statistics_query.hpp"
 
 #include <algorithm>
 #include <cmath>

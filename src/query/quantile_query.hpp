@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/engine/answers/selection.hpp"
+#include "src/query/selection.hpp"
 
 namespace cohist::engine {
 

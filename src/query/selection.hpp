@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "src/engine/answers/quantile_rule.hpp"
-#include "src/engine/answers/sieve.hpp"
+#include "src/query/quantile_rule.hpp"
+#include "src/query/sieve.hpp"
 
 namespace cohist::engine {
 

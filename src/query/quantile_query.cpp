@@ -1,4 +1,4 @@
-#include "src/engine/answers/quantiles.hpp"
+#include "src/query/quantile_query.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "src/engine/answers/sampling.hpp"
+#include "src/query/sampling.hpp"
 
 namespace cohist::engine {
 namespace {

@@ -1,4 +1,4 @@
-#include "src/engine/answers/quantile_rule.hpp"
+#include "src/query/quantile_rule.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "src/engine/answers/passes.hpp"
+#include "src/query/groups.hpp"
 
 namespace cohist::engine {
 

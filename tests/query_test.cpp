@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "src/engine/answers/selection.hpp"
+#include "src/query/selection.hpp"
 #include "tests/harness/oracle.hpp"
 #include "tests/harness/stand_in.hpp"
 #include "tests/harness/value_trial.hpp"

@@ -4,10 +4,10 @@
 #include <mutex>
 #include <tuple>
 
-#include "src/engine/answers/quantiles.hpp"
-#include "src/engine/answers/statistics.hpp"
+#include "src/query/quantile_query.hpp"
+#include "src/query/statistics_query.hpp"
 #include "src/engine/engine_impl.hpp"
-#include "src/engine/value_counts.hpp"
+#include "src/query/range_query.hpp"
 #include "support/fork.hpp"
 #include "support/host.hpp"
 
