@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "src/experiment/bench/cpu_peers.hpp"
-#include "src/experiment/warm_ups.hpp"
+#include "src/experiment/timing.hpp"
 #include "src/report/wording.hpp"
 #include "support/portable.hpp"
 #include "support/waiting.hpp"

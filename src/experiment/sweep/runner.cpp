@@ -9,7 +9,7 @@
 
 #include "cohist/error.hpp"
 #include "src/experiment/random.hpp"
-#include "src/experiment/warm_ups.hpp"
+#include "src/experiment/timing.hpp"
 #include "src/report/wording.hpp"
 #include "support/waiting.hpp"
 
