@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "src/experiment/timing.hpp"
+
 namespace {
 
 namespace worklist = cohist::worklist;
@@ -54,9 +56,8 @@ __global__ void __launch_bounds__(1024) add_up(worklist::BlockWork claims, Work 
   if (threadIdx.x % 32 == 0) atomicAdd(total, sum);
 }
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
+double median(const std::vector<double>& values) {
+  return cohist::experiment::quantile(values, 0.5);
 }
 
 using Run = std::function<cohist::Report(Split)>;
@@ -87,10 +88,13 @@ void race(const char* name, Word items, const Run& run) {
   std::vector<double> met;
   for (int round = 0; round < timed_runs; ++round) {
     for (std::size_t split = 0; split < splits.size(); ++split) {
-      run(splits[split]);  // the last one may have left the threads asleep
-      const cohist::Report report = run(splits[split]);
-      times[split].push_back(report.seconds * 1e3);
-      if (split == 0) met.push_back(static_cast<double>(report.samples(cohist::Processor::cpu)));
+      // The last split may have left the threads asleep.
+      cohist::experiment::take_turn({.warm_up = {1}}, times[split], [&](bool is_timed) {
+        const cohist::Report report = run(splits[split]);
+        if (is_timed && split == 0)
+          met.push_back(static_cast<double>(report.samples(cohist::Processor::cpu)));
+        return report.seconds * 1e3;
+      });
     }
   }
   const auto best = std::ranges::min_element(times.begin() + 1, times.end(), {}, median);

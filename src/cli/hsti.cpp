@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <numeric>
 #include <span>
 
 #include "cohist/cohist.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/console.hpp"
 #include "src/experiment/reference.hpp"
+#include "src/experiment/timing.hpp"
 #include "src/io/file_error.hpp"
 #include "src/io/input_file.hpp"
 #include "support/host.hpp"
@@ -106,14 +108,14 @@ int run_hsti(const HstiRequest& request) {
   experiment::Reference reference(axis);
   reference.add(samples(pixels));
   std::optional<std::string> fault;
-  double kernel_seconds = 0;
-  for (unsigned run = 0; run < request.warm_ups + request.repetitions; ++run) {
+  experiment::Times times;
+  experiment::take_turn({{request.warm_ups}, {request.repetitions}}, times, [&](bool) {
     histogram = Histogram(axis);
     const double seconds = engine->fill(histogram, samples(pixels), options).seconds;
-    if (run >= request.warm_ups) kernel_seconds += seconds;
     if (!fault) fault = reference.difference(histogram);
-  }
-  lines += time_line("Kernel", kernel_seconds / request.repetitions);
+    return seconds;
+  });
+  lines += time_line("Kernel", std::reduce(times.begin(), times.end()) / request.repetitions);
 
   phase = {};
   buffer.reset();

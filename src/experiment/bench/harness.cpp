@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "src/experiment/bench/cpu_peers.hpp"
-#include "src/experiment/timing.hpp"
 #include "src/report/wording.hpp"
 #include "support/portable.hpp"
 #include "support/waiting.hpp"
@@ -47,34 +45,20 @@ double time_peer(const Input& input, Row& row, const Count& count) {
   return seconds;
 }
 
-std::vector<double> run_often(const Method& method, const Input& input, unsigned runs,
-                              double least_seconds, Row& row) {
-  std::vector<double> times;
-  const support::Stopwatch clock;
-  while (times.size() < runs || clock.seconds() < least_seconds)
-    times.push_back(method.run(input, row));
-  return times;
-}
-
-Timings empty_timings(const std::string& suite, const Input& input,
-                      const std::vector<Method>& methods) {
-  Timings timings;
+std::vector<Entry> enter(const std::string& suite, const Input& input,
+                         const std::vector<Method>& methods) {
+  Row row{suite,
+          input.workload.which().name,
+          std::string(name_of(input.workload.distribution())),
+          input.place,
+          input.bytes,
+          {}};
+  std::vector<Entry> entries;
   for (const Method& method : methods) {
-    timings[method.name] = {suite,
-                            input.workload.which().name,
-                            std::string(name_of(input.workload.distribution())),
-                            input.place,
-                            input.bytes,
-                            method.name};
+    row.method = method.name;
+    entries.push_back({method, input, row});
   }
-  return timings;
-}
-
-double quantile(const std::vector<double>& sorted, double part) {
-  const double place = part * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(place);
-  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
-                   place - static_cast<double>(below));
+  return entries;
 }
 
 }  // namespace
@@ -175,54 +159,44 @@ Timings Harness::time_in_turn(const std::string& suite, const Input& input,
                               const std::vector<Method>& methods) {
   const bool large = input.place != Memory::device && input.bytes >= large_bytes;
   const double warm_up_seconds = large ? large_warm_up_seconds : least_round_seconds;
-  Timings timings = empty_timings(suite, input, methods);
-  Times times;
+  std::vector entries = enter(suite, input, methods);
   for (unsigned round = 0; round < std::min(rounds, repetitions_); ++round) {
-    for (const Method& method : methods) {
-      Row& row = timings[method.name];
-      std::vector<double>& known = times[method.name];
-      const bool warms_itself = round > 0 && known.back() > large_warm_up_seconds;
-      if (!warms_itself)
-        run_often(method, input, round == 0 ? method.warm_ups : 1, warm_up_seconds, row);
-      const unsigned runs = (repetitions_ + rounds - 1 - round) / rounds;
-      std::ranges::copy(run_often(method, input, runs, least_round_seconds, row),
-                        std::back_inserter(known));
+    for (Entry& entry : entries) {
+      const bool warms_itself = round > 0 && entry.times.back() > large_warm_up_seconds;
+      const Stint warm_up{round == 0 ? entry.method.warm_ups : 1, warm_up_seconds};
+      const Stint timed{(repetitions_ + rounds - 1 - round) / rounds, least_round_seconds};
+      entry.take({warms_itself ? Stint{} : warm_up, timed});
     }
   }
-  conclude(methods, times, timings);
-  return timings;
+  return conclude(entries);
 }
 
 double Harness::time_in_pairs(const std::string& suite, const Input& input, const Method& first,
                               const Method& second) {
   const std::vector methods{first, second};
-  Timings timings = empty_timings(suite, input, methods);
-  Times times;
-  for (const Method& method : methods)
-    run_often(method, input, 2, large_warm_up_seconds, timings[method.name]);
-  std::vector<double> ratios;
+  std::vector entries = enter(suite, input, methods);
+  for (Entry& entry : entries) entry.take({.warm_up = {2, large_warm_up_seconds}, .timed = {}});
+  Times ratios;
   for (unsigned turn = 0; turn < pair_turns * repetitions_; ++turn) {
-    for (const Method* method : {&methods[turn % 2], &methods[1 - turn % 2]}) {
-      times[method->name].push_back(method->run(input, timings[method->name]));
-    }
-    ratios.push_back(times[first.name].back() / times[second.name].back());
+    entries[turn % 2].take({});
+    entries[1 - turn % 2].take({});
+    ratios.push_back(entries[0].times.back() / entries[1].times.back());
   }
-  conclude(methods, times, timings);
-  std::ranges::sort(ratios);
+  conclude(entries);
   return quantile(ratios, 0.5);
 }
 
-void Harness::conclude(const std::vector<Method>& methods, Times& times, Timings& timings) {
-  for (const Method& method : methods) {
-    std::vector<double>& sorted = times[method.name];
-    std::ranges::sort(sorted);
-    Row& row = timings[method.name];
-    row.seconds = quantile(sorted, 0.5);
-    row.lower_quartile = quantile(sorted, 0.25);
-    row.upper_quartile = quantile(sorted, 0.75);
-    row.runs = sorted.size();
+Timings Harness::conclude(std::vector<Entry>& entries) {
+  Timings timings;
+  for (auto& [method, input, row, times] : entries) {
+    row.seconds = quantile(times, 0.5);
+    row.lower_quartile = quantile(times, 0.25);
+    row.upper_quartile = quantile(times, 0.75);
+    row.runs = times.size();
+    timings[method.name] = row;
     on_row_(results.rows.emplace_back(row));
   }
+  return timings;
 }
 
 void Harness::score(const Target& target, const Input& input, double value) {

@@ -12,6 +12,7 @@
 #include "src/experiment/bench/bench.hpp"
 #include "src/experiment/bench/gpu_peers.hpp"
 #include "src/experiment/bench/workload.hpp"
+#include "src/experiment/timing.hpp"
 #include "support/pages.hpp"
 
 namespace cohist::experiment::bench {
@@ -31,6 +32,18 @@ struct Method {
   /// Runs once, notes in the row what it sees, and returns the seconds.
   std::function<double(const Input&, Row&)> run;
   unsigned warm_ups = 1;
+};
+
+/// A method on an input, and what its runs have shown so far.
+struct Entry {
+  const Method& method;
+  const Input& input;
+  Row row;
+  Times times{};
+
+  void take(const Turn& turn) {
+    take_turn(turn, times, [this](bool) { return method.run(input, row); });
+  }
 };
 
 using Timings = std::map<std::string, Row>;
@@ -65,9 +78,7 @@ class Harness {
   Results results;
 
  private:
-  using Times = std::map<std::string, std::vector<double>>;
-
-  void conclude(const std::vector<Method>& methods, Times& times, Timings& timings);
+  Timings conclude(std::vector<Entry>& entries);
 
   unsigned repetitions_;
   std::function<void(const Row&)> on_row_;

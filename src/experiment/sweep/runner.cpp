@@ -200,11 +200,13 @@ Runner::Result Runner::run(const Point& point, unsigned untimed_runs, bool trace
   const support::Stopwatch clock;
   Histogram untimed(input.reference.axis());
   Result result{{}, untimed};
-  for (unsigned turn = 0; turn < untimed_runs; ++turn) {
-    const double seconds = fill(untimed, input.samples, options, {}).seconds;
-    if (load_start) result.load_after = *load_start * seconds;
-  }
-  result.report = fill(result.histogram, input.samples, options, result.load_after);
+  Times times;
+  take_turn({.warm_up = {untimed_runs}}, times, [&](bool is_timed) {
+    if (is_timed && load_start) result.load_after = *load_start * result.report.seconds;
+    result.report =
+        fill(is_timed ? result.histogram : untimed, input.samples, options, result.load_after);
+    return result.report.seconds;
+  });
   check(point, input.reference, result.histogram, 1);
   check(point, input.reference, untimed, untimed_runs);
   if (!result.report.note.empty()) notes_.insert(result.report.note);
