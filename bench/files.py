@@ -5,16 +5,18 @@ python bench/files.py build/cohist
 
 import argparse
 import json
-import statistics
 import subprocess
+import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
+
+sys.path.append(str(Path(__file__).parent / "python"))
+from timing import medians
 
 Count = Callable[[], list[int]]
 REPETITIONS = 3
@@ -31,19 +33,13 @@ def by_cohist(program: str, *arguments: object) -> Count:
 
 def race(title: str, methods: dict[str, Count]) -> None:
     """The first method is the peer."""
-    seconds: dict[str, list[float]] = {name: [] for name in methods}
     answers = set()
-    for _ in range(REPETITIONS):
-        for name, count in methods.items():
-            start = time.perf_counter()
-            answers.add(tuple(count()))
-            seconds[name].append(time.perf_counter() - start)
+    seconds = medians(methods.values(), REPETITIONS, lambda _, counts: answers.add(tuple(counts)))
     if len(answers) != 1:
         raise SystemExit(f"{title}: the counts differ")
-    medians = {name: statistics.median(times) for name, times in seconds.items()}
     print(title)
-    for name, median in medians.items():
-        print(f"  {name:26} {median:7.3f} s {next(iter(medians.values())) / median:6.1f}x")
+    for name, median in zip(methods, seconds, strict=True):
+        print(f"  {name:26} {median:7.3f} s {seconds[0] / median:6.1f}x")
 
 
 def race_table(program: str, folder: Path, rows: int) -> None:

@@ -5,8 +5,6 @@ python bench/python/answers.py [SUITE...]
 
 import functools
 import importlib
-import statistics
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -15,10 +13,9 @@ from calls import in_turn
 from numpy.typing import NDArray
 from peers import cupy
 from suites import run_suites
+from timing import Call, medians
 
 import cohist
-
-Call = Callable[[], Any]
 
 PERCENTILES = [1, 50, 99]
 LABELS = 4096
@@ -39,21 +36,12 @@ DISTRIBUTIONS: dict[str, Callable[[], NDArray[Any]]] = {
 }
 
 
-def seconds_of(call: Call, warm_ups: int, runs: int) -> float:
-    times = []
-    for _ in range(warm_ups + runs):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[warm_ups:])
-
-
 def race(title: str, size: int, own: Call, check: Callable[[Any], None], **peers: Call) -> float:
     check(own())
-    seconds = seconds_of(own, 8, 5)
+    [seconds] = medians([own], 5, warm_ups=8)
     line = f"{title:40} {size / 1e9 / seconds:7.1f} GB/s"
     for name, peer in peers.items():
-        other = seconds_of(peer, 1, 1 if name == "NumPy" else 3)
+        [other] = medians([peer], 1 if name == "NumPy" else 3, warm_ups=1)
         line += f" | {other / seconds:.1f}x {name} {size / 1e9 / other:.2f}"
     print(line, flush=True)
     return seconds

@@ -8,8 +8,7 @@ The bound on a call is 1.5 times the sum of NumPy's time and 3 microseconds.
 import functools
 import itertools
 import statistics
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,26 +16,20 @@ from numpy.typing import NDArray
 from peers import torch
 from race import IMAGE
 from suites import run_suites
+from timing import Call, time_in_turn
 
 import cohist
 
-Call = Callable[[], Any]
-
 DRAWN_CALLS = 300
+SLOW_SECONDS = 0.3
 GENERATOR = np.random.default_rng(1)
 
 
 def in_turn(*calls: Call) -> list[float]:
     """The median microseconds of each, over about 30 ms, after it has run for a while."""
-    times: list[list[float]] = [[] for _ in calls]
-    for _ in range(3):
-        for call, own in zip(calls, times, strict=True):
-            began = time.perf_counter()
-            while (start := time.perf_counter()) - began < 0.01:
-                call()
-                own.append(time.perf_counter() - start)
-            if own[-1] > 0.3 and call is calls[-1]:
-                return [1e6 * min(one) for one in times]
+    times = time_in_turn(calls, 3, turn_seconds=0.01, slow=SLOW_SECONDS)
+    if times[-1][-1] > SLOW_SECONDS:
+        return [1e6 * min(own) for own in times]
     return [1e6 * statistics.median(own[len(own) // 3 :]) for own in times]
 
 

@@ -4,15 +4,14 @@ python bench/python/datasets.py [--mebibytes N]
 """
 
 import argparse
-import statistics
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from timing import Call, medians
 
 import cohist
 
@@ -20,7 +19,7 @@ IMAGE = Path(__file__).resolve().parents[2] / "input" / "image.npy"
 RUNS = 3
 
 # How to open the data for cohist, and how to read all of it.
-Stored = tuple[Callable[[], Any], Callable[[], Any]]
+Stored = tuple[Call, Call]
 
 
 def stored_forms(array: NDArray[Any], folder: Path) -> Iterator[tuple[str, Stored]]:
@@ -43,20 +42,14 @@ def stored_forms(array: NDArray[Any], folder: Path) -> Iterator[tuple[str, Store
 
 def race(title: str, stored: Stored, limits: Any) -> None:
     opened, read = stored
-    methods: dict[str, Callable[[], Any]] = {
-        "cohist": lambda: cohist.histogram(opened(), 256, limits),
-        "NumPy": lambda: np.histogram(read(), 256, limits),
-        "reading": lambda: len(read()),
-    }
-    seconds: dict[str, list[float]] = {name: [] for name in methods}
-    for _ in range(RUNS):
-        answers = {}
-        for name, method in methods.items():
-            start = time.perf_counter()
-            answers[name] = method()
-            seconds[name].append(time.perf_counter() - start)
-        np.testing.assert_equal(answers["cohist"], answers["NumPy"])
-    own, numpy, reading = map(statistics.median, seconds.values())
+    methods: list[Call] = [
+        lambda: cohist.histogram(opened(), 256, limits),
+        lambda: np.histogram(read(), 256, limits),
+        lambda: len(read()),
+    ]
+    answers: list[list[Any]] = [[] for _ in methods]
+    own, numpy, reading = medians(methods, RUNS, lambda index, got: answers[index].append(got))
+    np.testing.assert_equal(answers[0], answers[1])
     print(f"{title:40} {own:6.2f} s | {numpy / own:4.1f}x NumPy | {own / reading:.2f} of reading")
 
 

@@ -7,8 +7,7 @@ import functools
 import itertools
 import os
 import statistics
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ import peers
 from numpy.typing import NDArray
 from peers import Case, Method, cupy
 from suites import run_suites
+from timing import medians, time_in_turn
 
 import cohist
 
@@ -49,12 +49,6 @@ def repeated(array: NDArray[Any], copies: int = COPIES) -> NDArray[Any]:
     return np.concatenate([array] * copies)
 
 
-def timed(method: Method, arrays: Sequence[Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    answer = method(*arrays)
-    return time.perf_counter() - start, answer
-
-
 def race(
     title: str, own: Method, others: dict[str, Method], arrays: Sequence[Any], wanted: Any
 ) -> None:
@@ -62,24 +56,24 @@ def race(
         # Sums of fractions may differ in their last bits, but whole counts may not.
         return np.array_equal(answer, wanted) or np.allclose(answer, wanted, rtol=1e-11, atol=0)
 
-    parts = [array[: len(array) // COPIES] for array in arrays]
-    heats = {name: min(timed(one, parts)[0] for _ in range(2)) for name, one in others.items()}
-    results = {}
-    for name in (name for name in others if heats[name] < HOPELESS * min(heats.values())):
-        seconds, answer = timed(others[name], arrays)
-        again = [
-            timed(others[name], arrays)[0]
-            for _ in range(RUNS if seconds < 0.1 else int(seconds < 1))
-        ]
-        results[name + ("" if agrees(answer) else " (inexact)")] = statistics.median_low(
-            [seconds, *again]
-        )
-    times = []
-    for _ in range(WARM_UPS + RUNS):
-        seconds, answer = timed(own, arrays)
-        times.append(seconds)
+    def check(_: int, answer: Any) -> None:
         if not agrees(answer):
             raise SystemExit(f"{title}: cohist's answer is not NumPy's")
+
+    parts = [array[: len(array) // COPIES] for array in arrays]
+    heats = {
+        name: min(*time_in_turn([functools.partial(one, *parts)], 2))
+        for name, one in others.items()
+    }
+    results = {}
+    for name in (name for name in others if heats[name] < HOPELESS * min(heats.values())):
+        call = functools.partial(others[name], *arrays)
+        first: dict[int, Any] = {}
+        [times] = time_in_turn([call], 1, first.setdefault)
+        again = RUNS if times[0] < 0.1 else int(times[0] < 1)
+        times += time_in_turn([call], again, first.setdefault)[0]
+        results[name + ("" if agrees(first[0]) else " (inexact)")] = statistics.median_low(times)
+    [times] = time_in_turn([functools.partial(own, *arrays)], WARM_UPS + RUNS, check)
     median = statistics.median(times[WARM_UPS:])
     gigabytes = sum(array.nbytes for array in arrays[:2]) / 1e9
     line = f"{title:40} {gigabytes / median:7.1f} GB/s, first call {gigabytes / times[0]:6.1f}"
@@ -186,10 +180,6 @@ def frames(_: int) -> None:
         race(title, own, peers.frame_by_frame(case), [repeated(some, 50)], repeated(wanted, 50))
 
 
-def median_seconds(call: Callable[[], Any], runs: int) -> float:
-    return statistics.median(timed(call, [])[0] for _ in range(runs))
-
-
 def cluster(size: int) -> None:
     import dask.array as da
     from distributed import Client, wait
@@ -217,7 +207,7 @@ def cluster(size: int) -> None:
             seconds = []
             for histogram, runs in (cohist.dask.histogram, RUNS), (da.histogram, 1):
                 count = functools.partial(checked, histogram, array, case, wanted)
-                seconds.append(median_seconds(count, runs))
+                seconds += medians([count], runs)
             own, other = (size / 1e9 / taken for taken in seconds)
             line = f"{f'Dask {case} {distribution}':36} {own:7.1f} GB/s"
             print(f"{line} | {own / other:.1f}x dask.array.histogram {other:.1f}", flush=True)
