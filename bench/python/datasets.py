@@ -1,9 +1,9 @@
 """Times cohist on compressed HDF5, Zarr and Parquet, beside NumPy and beside only reading them.
 
-python bench/python/datasets.py [--mebibytes N]
+python bench/python/datasets.py [SUITE...] [--mebibytes N]
 """
 
-import argparse
+import functools
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from suites import run_suites
 from timing import Call, medians
 
 import cohist
@@ -53,19 +54,18 @@ def race(title: str, stored: Stored, limits: Any) -> None:
     print(f"{title:40} {own:6.2f} s | {numpy / own:4.1f}x NumPy | {own / reading:.2f} of reading")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Time cohist on compressed datasets.")
-    parser.add_argument("--mebibytes", type=int, default=512, help="the size, uncompressed")
-    size = parser.parse_args().mebibytes << 20
+def of_type(dtype: str, size: int) -> None:
     image = np.load(IMAGE)
-    for dtype in map(np.dtype, ("u2", "f4")):
-        frames = size // image.size // dtype.itemsize
-        noise = np.random.default_rng(1).integers(0, 16, (frames, *image.shape), "u1")
-        with tempfile.TemporaryDirectory() as folder:
-            for name, stored in stored_forms((image + noise).astype(dtype), Path(folder)):
-                race(f"{name}, {dtype}, with a range", stored, (0, 4096))
-                race(f"{name}, {dtype}, without", stored, None)
+    frames = size // image.size // np.dtype(dtype).itemsize
+    noise = np.random.default_rng(1).integers(0, 16, (frames, *image.shape), "u1")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, stored in stored_forms((image + noise).astype(dtype), Path(folder)):
+            race(f"{name}, {dtype}, with a range", stored, (0, 4096))
+            race(f"{name}, {dtype}, without", stored, None)
+
+
+SUITES = {dtype: functools.partial(of_type, dtype) for dtype in ("uint16", "float32")}
 
 
 if __name__ == "__main__":
-    main()
+    run_suites("Time cohist on compressed datasets.", SUITES, mebibytes=512)
