@@ -11,6 +11,7 @@
 #include "kernels/cpu/extent.hpp"
 #include "kernels/cpu/row_selector.hpp"
 #include "kernels/cpu/totals.hpp"
+#include "src/engine/tuning.hpp"
 #include "support/waiting.hpp"
 #include "tests/harness/thread_grid.hpp"
 
@@ -117,7 +118,7 @@ class StandInGpu final : public engine::Gpu {
     queues_.resize(std::max(job.plan.staging_queues(), 1U));
     for (Queue& queue : queues_) {
       if (job.plan.staging_queues() > 0)
-        queue.buffers.resize(engine::queue_depth * engine::queue_buffer_bytes);
+        queue.buffers.resize(engine::queue_depth * tuning::queue_buffer_bytes);
     }
     launches_.clear();
   }
@@ -144,7 +145,7 @@ class StandInGpu final : public engine::Gpu {
 
   std::byte* buffer(unsigned queue) override {
     return &queues_.at(queue).buffers.at(queues_[queue].launched % engine::queue_depth *
-                                         engine::queue_buffer_bytes);
+                                         tuning::queue_buffer_bytes);
   }
 
   void launch(unsigned queue, support::Range samples) override {

@@ -10,21 +10,12 @@
 #include "kernels/cpu/targets.hpp"
 #include "src/core/sample_values.hpp"
 #include "src/engine/binning/thresholds.hpp"
+#include "src/engine/tuning.hpp"
 
 namespace cohist::engine {
 namespace {
 
 using kernels::Cell;
-
-// Integers with up to this many values inside the axis get a cell for each value. 16-bit types
-// would otherwise take 65,536 cells; wider ones have rulers, and stop at what an L1 cache holds.
-template <class Bits>
-constexpr std::uint64_t max_window = sizeof(Bits) == 2 ? 32768 : 4096;
-
-// A guide with two entries for each threshold mostly leaves one step of search. The bounds keep a
-// small one useful for uneven edges, and a large one at 16 MiB.
-constexpr std::size_t min_guide_entries = 2048;
-constexpr std::size_t max_guide_entries = std::size_t{1} << 22;
 
 template <class Real>
 bool is_monotonic(const kernels::FloatRuler<Real>& ruler) {
@@ -159,7 +150,7 @@ class Chooser {
   bool try_window() {
     if (binning_.request.cell_per_slot || !has_integers_inside()) return false;
     const auto max_offset = static_cast<Bits>(last() - first());
-    if (max_offset >= std::max<std::uint64_t>(max_window<Bits>, bins_)) return false;
+    if (max_offset >= std::max<std::uint64_t>(tuning::max_window<Bits>, bins_)) return false;
     binning_.binner = kernels::ShiftBinner<Bits>{keys_.flip, first(), last(), max_offset, 0};
     binning_.cells = static_cast<Cell>(max_offset) + 3;
     binning_.slot_of_cell.push_back(0);
@@ -258,7 +249,7 @@ class Chooser {
 
   void use_search() {
     const std::size_t entries =
-        std::clamp(2 * thresholds_.size(), min_guide_entries, max_guide_entries);
+        std::clamp(2 * thresholds_.size(), tuning::min_guide_entries, tuning::max_guide_entries);
     kernels::SearchBinner<Bits> search{keys_, bins_ + 2};
     search.first = first();
     search.last = thresholds_.back();

@@ -4,27 +4,9 @@
 #include <bit>
 #include <utility>
 
+#include "src/engine/tuning.hpp"
+
 namespace cohist::engine {
-namespace {
-
-// Single runs on shared cores differ by about this much, so strategies that are closer get more
-// trials.
-constexpr double close_slowdown = 0.2;
-constexpr std::uint64_t close_trial_runs = 3;
-
-// A strategy that seemed 50% slower is run again after half this many jobs, and so on. Trying it
-// again then costs about 2% of the time, however slow it is.
-constexpr double turns_per_slowdown = 100;
-constexpr double least_turns = 16;
-
-// When two runs in a row are off by this factor, the data or the load has changed for all
-// strategies.
-constexpr double change = 1.3;
-
-// A later strategy must be this much faster than an earlier one to count as measurably so.
-constexpr double margin = 1.02;
-
-}  // namespace
 
 Autotuner::Kind::Kind(const PlanInputs& inputs, const Work& of_reduction)
     : work(of_reduction),
@@ -44,16 +26,20 @@ Strategy Autotuner::choose(const Kind& kind, std::span<const Strategy> strategie
   Strategy best = strategies.front();
   for (const Strategy strategy : strategies) {
     if (history[strategy].runs == 0) return strategy;
-    if (history[strategy].seconds_per_byte * margin < history[best].seconds_per_byte)
+    if (history[strategy].seconds_per_byte * tuning::strategy_margin <
+        history[best].seconds_per_byte)
       best = strategy;
   }
   for (const Strategy strategy : strategies) {
     const double slowdown = history[strategy].seconds_per_byte / history[best].seconds_per_byte - 1;
-    if (slowdown < close_slowdown && history[strategy].runs < close_trial_runs) return strategy;
-    if (history[strategy].latest() * margin < history[best].seconds_per_byte && strategy != best)
+    if (slowdown < tuning::close_slowdown && history[strategy].runs < tuning::close_trial_runs)
+      return strategy;
+    if (history[strategy].latest() * tuning::strategy_margin < history[best].seconds_per_byte &&
+        strategy != best)
       return strategy;
     const auto idle_turns = static_cast<double>(history.turn - history[strategy].last_turn);
-    if (idle_turns > least_turns + turns_per_slowdown * std::max(slowdown, 0.0)) return strategy;
+    if (idle_turns > tuning::least_turns + tuning::turns_per_slowdown * std::max(slowdown, 0.0))
+      return strategy;
   }
   return best;
 }
@@ -64,8 +50,9 @@ void Autotuner::record(const Kind& kind, Strategy strategy, double seconds_per_b
   history.repeats = std::exchange(history.last_strategy, strategy) != strategy;
   if (history.repeats) return;
   Trial& trial = history[strategy];
-  const bool surprising = trial.runs > 0 && (seconds_per_byte > change * trial.seconds_per_byte ||
-                                             trial.seconds_per_byte > change * seconds_per_byte);
+  const bool surprising =
+      trial.runs > 0 && (seconds_per_byte > tuning::surprise_factor * trial.seconds_per_byte ||
+                         trial.seconds_per_byte > tuning::surprise_factor * seconds_per_byte);
   history.repeats = surprising && !history.was_surprised;
   history.was_surprised = history.repeats;
   if (history.repeats) return;

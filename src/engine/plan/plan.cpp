@@ -4,61 +4,11 @@
 #include <bit>
 
 #include "cohist/error.hpp"
+#include "src/engine/tuning.hpp"
 #include "support/worklist/staging_ring.hpp"
 
 namespace cohist::engine {
 namespace {
-
-constexpr std::uint64_t kibibyte = 1 << 10;
-constexpr std::uint64_t mebibyte = 1 << 20;
-
-// These only bound the strategies that are tried, and timings choose among those. Each is well to
-// the safe side of the size at which `cohist bench --suite sizes` shows the winner change.
-constexpr std::uint64_t few_samples = 4096;
-constexpr std::uint64_t few_samples_in_many_cells = 1 << 18;
-constexpr std::uint64_t gpu_pays_from = 32 * kibibyte;
-constexpr std::uint64_t threads_pay_from = 64 * kibibyte;
-constexpr std::uint64_t both_sides_pay_from = 2 * mebibyte;
-constexpr std::uint64_t late_gpu_pays_from = 8 * mebibyte;
-constexpr std::uint64_t shared_worklist_pays_from = 64 * mebibyte;
-constexpr std::uint64_t one_side_loses_from = 512 * mebibyte;
-
-// Less would not repay waking a thread and merging its table.
-constexpr std::uint64_t least_bytes_per_thread = 16 * kibibyte;
-
-// An input is cut into about this many chunks, so that the last ones unbalance little. Blocks get
-// larger ones under a policy that may claim them singly, since each claim crosses the link.
-constexpr std::uint64_t usual_chunks = 2048;
-constexpr std::uint64_t least_chunk_bytes = 16 * kibibyte;
-constexpr std::uint64_t most_chunk_bytes = 128 * kibibyte;
-constexpr std::uint64_t most_single_chunk_bytes = mebibyte;
-
-constexpr unsigned most_ring_feeders = 12;
-
-// From this many cells on a table leaves the L1 and L2 caches, and the GPU alone may be the
-// fastest.
-constexpr kernels::Cell many_cells = 65536;
-
-// The shared histogram is one more copy to clear and add up, which takes milliseconds for 2^20
-// cells.
-constexpr kernels::Cell most_cells_worth_sharing = (1U << 17) + 3;
-
-// 8 MiB for each thread.
-constexpr kernels::Cell max_private_cells = (1U << 21) + 3;
-
-// Copying these into 32 bits takes a fraction of the time to plan for all 16-bit values.
-constexpr std::uint64_t most_widened_samples = 1 << 14;
-
-// The GPU widens this many in less time than it takes to plan for 65,536 cells and add them up.
-constexpr std::uint64_t most_widened_on_device = 1 << 28;
-
-// One sample's slot takes as long to find as so many bins take to plan, if they are even or not.
-constexpr std::uint64_t bins_per_placed_sample = 8;
-constexpr std::uint64_t bins_per_searched_sample = 16;
-
-// From so many samples on, a count of each value costs less than the pass to find the extent.
-constexpr std::uint64_t least_bytes_by_value = 1 << 20;
-constexpr std::uint64_t least_shorts_by_value = 1 << 25;
 
 /// Whether the samples must reach the kernels in their own type, and on their own axis.
 bool names_method(const Options& options) {
@@ -83,7 +33,8 @@ void choose_worklist(Plan& plan, const PlanInputs& inputs, bool prefers_shared) 
   const Options& options = settings.options;
   if (options.worklist ? options.worklist == Worklist::shared : prefers_shared) {
     std::string obstacle = shared_obstacle(inputs);
-    if (obstacle.empty() && !options.worklist && totals.words() > most_cells_worth_sharing) {
+    if (obstacle.empty() && !options.worklist &&
+        totals.words() > tuning::most_cells_worth_sharing) {
       obstacle = "so many bins are slow to add up in managed memory";
     }
     if (obstacle.empty()) {
@@ -104,10 +55,10 @@ void choose_worklist(Plan& plan, const PlanInputs& inputs, bool prefers_shared) 
 
 unsigned worthwhile_threads(const PlanInputs& inputs) {
   const auto& [input, settings, totals, processors] = inputs;
-  const std::uint64_t by_work = input.bytes() / least_bytes_per_thread;
+  const std::uint64_t by_work = input.bytes() / tuning::least_bytes_per_thread;
   const std::uint64_t table_cells = std::max<std::uint64_t>(totals.words() / totals.segments, 1);
   const std::uint64_t by_table =
-      table_cells > max_private_cells ? by_work : input.samples / table_cells;
+      table_cells > tuning::max_private_cells ? by_work : input.samples / table_cells;
   return static_cast<unsigned>(
       std::clamp<std::uint64_t>(std::min(by_work, by_table), 1, processors.cores));
 }
@@ -115,11 +66,12 @@ unsigned worthwhile_threads(const PlanInputs& inputs) {
 unsigned feeders_for(const Plan& plan, const PlanInputs& inputs, bool cpu_counts) {
   const auto& [input, settings, totals, processors] = inputs;
   const std::uint64_t buffers =
-      support::divide_up<std::uint64_t>(input.bytes(), queue_buffer_bytes);
+      support::divide_up<std::uint64_t>(input.bytes(), tuning::queue_buffer_bytes);
   // Threads fill the blocks' ring more slowly than buffers of their own, so it takes more of them.
-  const unsigned most = plan.blocks_claim && !cpu_counts
-                            ? std::min(processors.cores - processors.cores / 4, most_ring_feeders)
-                            : std::min(processors.cores / 2, max_queues * processors.gpus);
+  const unsigned most =
+      plan.blocks_claim && !cpu_counts
+          ? std::min(processors.cores - processors.cores / 4, tuning::most_ring_feeders)
+          : std::min(processors.cores / 2, tuning::max_queues * processors.gpus);
   return std::max(static_cast<unsigned>(std::min<std::uint64_t>(most, buffers)), processors.gpus);
 }
 
@@ -134,26 +86,26 @@ bool is_promising(Strategy strategy, const PlanInputs& inputs) {
   const auto& [input, settings, totals, processors] = inputs;
   const Options& options = settings.options;
   const std::uint64_t bytes = input.bytes();
-  const bool small = bytes < both_sides_pay_from;
-  const bool huge = bytes >= one_side_loses_from;
+  const bool small = bytes < tuning::both_sides_pay_from;
+  const bool huge = bytes >= tuning::one_side_loses_from;
   const bool ready = processors.gpu == GpuState::ready && gpu_repays_its_totals(inputs);
   const bool pinned = input.location.memory == Memory::pinned;
-  const bool large_table = totals.words() >= many_cells;
+  const bool large_table = totals.words() >= tuning::many_cells;
   switch (strategy) {
     case Strategy::one_thread:
       return small && options.threads.value_or(1) == 1;
     case Strategy::cpu:
-      if (small) return options.threads ? options.threads > 1U : bytes >= threads_pay_from;
+      if (small) return options.threads ? options.threads > 1U : bytes >= tuning::threads_pay_from;
       return !(ready && pinned && huge);
     case Strategy::gpu:
-      return ready && !options.threads && (large_table || !huge) && bytes >= gpu_pays_from;
+      return ready && !options.threads && (large_table || !huge) && bytes >= tuning::gpu_pays_from;
     case Strategy::both_host:
       return ready && !small;
     case Strategy::both_with_feeders:
       return ready && !small && !pinned && !options.threads &&
              processors.cores >= 4 * processors.gpus;
     case Strategy::both_shared:
-      return ready && pinned && bytes >= shared_worklist_pays_from && !options.worklist &&
+      return ready && pinned && bytes >= tuning::shared_worklist_pays_from && !options.worklist &&
              !large_table && shared_obstacle(inputs).empty();
     default:
       return false;
@@ -223,11 +175,11 @@ void plan_requested(Plan& plan, const PlanInputs& inputs) {
 
 unsigned Plan::stagers() const {
   if (!staged || blocks_claim) return 0;
-  return feeders > 0 ? feeders : std::min(cpu_workers, max_queues * gpus);
+  return feeders > 0 ? feeders : std::min(cpu_workers, tuning::max_queues * gpus);
 }
 
 std::size_t Plan::staging_bytes() const {
-  return serves_blocks() ? support::StagingRing::buffer_bytes : queue_buffer_bytes;
+  return serves_blocks() ? support::StagingRing::buffer_bytes : tuning::queue_buffer_bytes;
 }
 
 std::vector<Strategy> promising_strategies(const PlanInputs& inputs) {
@@ -244,11 +196,11 @@ std::vector<Strategy> promising_strategies(const PlanInputs& inputs) {
   if (names_gpu_work)
     return options.threads ? std::vector{Strategy::both_host}
                            : std::vector{Strategy::gpu, Strategy::both_host};
-  const bool few = input.samples <= std::clamp<std::uint64_t>(totals.words(), few_samples,
-                                                              few_samples_in_many_cells);
+  const bool few = input.samples <= std::clamp<std::uint64_t>(totals.words(), tuning::few_samples,
+                                                              tuning::few_samples_in_many_cells);
   const bool needs_worklist = options.chunk_bytes || options.policy || options.trace;
   if (few && options.threads.value_or(1) == 1 && !needs_worklist) return {Strategy::few};
-  if (processors.gpu == GpuState::cold && input.bytes() >= late_gpu_pays_from &&
+  if (processors.gpu == GpuState::cold && input.bytes() >= tuning::late_gpu_pays_from &&
       gpu_repays_its_totals(inputs)) {
     return {Strategy::both_host};
   }
@@ -261,13 +213,13 @@ std::vector<Strategy> promising_strategies(const PlanInputs& inputs) {
 
 bool pays_to_widen(const Input& input, unsigned column, const Options& options) {
   return size_of(input.type_of(column)) == 2 && input.samples > 0 &&
-         input.samples <= most_widened_samples && input.location.memory == Memory::pageable &&
-         !names_method(options);
+         input.samples <= tuning::most_widened_samples &&
+         input.location.memory == Memory::pageable && !names_method(options);
 }
 
 bool pays_to_find_slots(const Input& input, const Axis& axis, const Options& options) {
-  const std::uint64_t ratio =
-      axis.kind() == Axis::Kind::variable ? bins_per_searched_sample : bins_per_placed_sample;
+  const std::uint64_t ratio = axis.kind() == Axis::Kind::variable ? tuning::bins_per_searched_sample
+                                                                  : tuning::bins_per_placed_sample;
   return input.samples > 0 && input.samples <= axis.bins() / ratio &&
          input.location.memory == Memory::pageable && !names_method(options);
 }
@@ -278,7 +230,7 @@ BinningRequest::Method binning_method(const Input& input, unsigned column) {
   const SampleType type = input.type_of(column);
   const bool is_short_float = type == SampleType::f16 || type == SampleType::bf16;
   return is_short_float && input.location.memory == Memory::device &&
-                 input.samples <= most_widened_on_device
+                 input.samples <= tuning::most_widened_on_device
              ? as_floats
              : usual;
 }
@@ -286,8 +238,8 @@ BinningRequest::Method binning_method(const Input& input, unsigned column) {
 bool pays_by_value(SampleType type, std::uint64_t samples, const Options& options) {
   using enum SampleType;
   if (names_method(options)) return false;
-  if (type == u8 || type == i8) return samples >= least_bytes_by_value;
-  return (type == u16 || type == i16) && samples >= least_shorts_by_value;
+  if (type == u8 || type == i8) return samples >= tuning::least_bytes_by_value;
+  return (type == u16 || type == i16) && samples >= tuning::least_shorts_by_value;
 }
 
 Plan make_plan(const PlanInputs& inputs, Strategy strategy) {
@@ -309,16 +261,16 @@ Plan make_plan(const PlanInputs& inputs, Strategy strategy) {
   }
   const bool claims_singly = plan.blocks_claim && !settings.policy.is_adaptive();
   const std::uint64_t usual_chunk_bytes =
-      std::clamp(std::bit_floor(input.bytes() / usual_chunks), least_chunk_bytes,
-                 claims_singly ? most_single_chunk_bytes : most_chunk_bytes);
+      std::clamp(std::bit_floor(input.bytes() / tuning::usual_chunks), tuning::least_chunk_bytes,
+                 claims_singly ? tuning::most_single_chunk_bytes : tuning::most_chunk_bytes);
   plan.chunk_samples = options.chunk_bytes
                            ? std::max<std::uint64_t>(*options.chunk_bytes / input.sample_bytes, 1)
                            : std::bit_floor(usual_chunk_bytes / input.sample_bytes);
   // A table with far more cells than the thread has samples costs more to merge than it saves.
-  plan.private_tables =
-      totals.words() <= max_private_cells &&
-      totals.words() <= std::max<std::uint64_t>(
-                            8 * (input.samples / std::max(plan.cpu_workers, 1U)), few_samples * 2);
+  plan.private_tables = totals.words() <= tuning::max_private_cells &&
+                        totals.words() <= std::max<std::uint64_t>(
+                                              8 * (input.samples / std::max(plan.cpu_workers, 1U)),
+                                              tuning::few_samples * 2);
   return plan;
 }
 

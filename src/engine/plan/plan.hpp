@@ -13,13 +13,6 @@
 
 namespace cohist::engine {
 
-// Eight threads copy faster than a PCIe 5 link carries, and with 16 the whole run was 10% slower.
-inline constexpr unsigned max_queues = 8;
-
-// Big enough that a launch costs 2% of the copy, and small enough that a GPU's queues pin only 32
-// MiB.
-inline constexpr std::size_t queue_buffer_bytes = std::size_t{2} << 20;
-
 // With the worklist's counters, this fits the 16 MiB that may be managed.
 inline constexpr kernels::Cell max_shared_words = (14U << 20) / sizeof(std::uint64_t);
 

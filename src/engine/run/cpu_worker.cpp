@@ -3,20 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/engine/tuning.hpp"
 #include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::engine {
 namespace {
-
-// A claim is counted in pieces of this size, so that a thread can poll every 10 to 100 us.
-constexpr std::uint64_t piece_bytes = 128 << 10;
-
-// Staging also loads the memory bus with a write and the GPU's read, so it must win by this much.
-constexpr double staging_margin = 1.1;
-
-// Every so many turns a thread does what seemed slower, in case the data has changed.
-constexpr unsigned turns_between_trials = 32;
 
 /// A running mean of samples per second.
 class Pace {
@@ -81,16 +73,16 @@ void CpuWorker::count_or_stage_all() {
   Pace staging;
   for (unsigned turn = 1;; ++turn) {
     const bool gpu_is_ready = state_.staging;
-    const bool staging_wins = staging.rate() > staging_margin * counting.rate();
+    const bool staging_wins = staging.rate() > tuning::staging_margin * counting.rate();
     const bool wants_to_stage =
         counting.known() &&
-        (!staging.known() || staging_wins != (turn % turns_between_trials == 0));
+        (!staging.known() || staging_wins != (turn % tuning::turns_between_trials == 0));
     const bool stages = gpu_is_ready && wants_to_stage && feed_of(index_).has_room();
     // A thread that would rather stage, or is only timing itself, counts only a little before it
     // decides again.
     support::Terms terms = state_.lists.cpu.terms;
     if (gpu_is_ready && (staging_wins || !staging.known())) {
-      terms.most = job_.chunks_in(2 * piece_bytes);
+      terms.most = job_.chunks_in(2 * tuning::piece_bytes);
       terms.first = std::min(terms.first, terms.most);
     }
     const support::Stopwatch clock;
@@ -119,7 +111,7 @@ std::uint64_t CpuWorker::count_next(const support::Terms& terms) {
   if (range.empty()) return 0;
   if (!std::exchange(has_counted_, true)) state_.reduction.start(index_);
   const bool serves = job_.plan.serves_blocks() && job_.plan.feeders == 0;
-  const std::uint64_t piece_samples = job_.samples_in(piece_bytes);
+  const std::uint64_t piece_samples = job_.samples_in(tuning::piece_bytes);
   for (std::uint64_t first = range.begin; first < range.end; first += piece_samples) {
     if (!go_on_()) return 0;
     const support::Range piece{first, std::min(first + piece_samples, range.end)};

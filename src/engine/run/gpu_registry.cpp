@@ -6,19 +6,10 @@
 #include <utility>
 
 #include "cohist/error.hpp"
+#include "src/engine/tuning.hpp"
 #include "support/fork.hpp"
 
 namespace cohist::engine {
-namespace {
-
-// Starting and ending a CUDA context takes over half a second, and the GPU then saves about half
-// of the remaining time. It cannot be timed without paying for it, so this is a constant.
-constexpr double worth_a_context_seconds = 2;
-
-// With the context made, opening takes a few milliseconds.
-constexpr double worth_opening_seconds = 2e-3;
-
-}  // namespace
 
 template <class Start>
 auto GpuRegistry::waiting_for(const Start& start) {
@@ -123,8 +114,8 @@ Gpu* GpuRegistry::if_worthwhile(int device, double seconds_to_come) {
   if (entry.gpu || entry.failed || entry.waking.valid()) return if_ready(device);
   if (support::forks() > 0) return nullptr;  // or each forked worker would make a context
   const double at_stake = seconds_without_ + seconds_to_come;
-  if (at_stake > worth_a_context_seconds ||
-      (at_stake > worth_opening_seconds && platform_.is_started(device))) {
+  if (at_stake > tuning::worth_a_context_seconds ||
+      (at_stake > tuning::worth_opening_seconds && platform_.is_started(device))) {
     try {
       entry.waking = std::async(std::launch::async, [&platform = platform_, device] {
         return has_gpu(platform) ? platform.open(device) : nullptr;

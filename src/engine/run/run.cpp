@@ -7,14 +7,12 @@
 #include "src/engine/run/gpu_side.hpp"
 #include "src/engine/run/run_totals.hpp"
 #include "src/engine/run/serving_switch.hpp"
+#include "src/engine/tuning.hpp"
 #include "support/profiler_range.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::engine {
 namespace {
-
-// Until this long into a run, threads are still waking, and their pace predicts nothing.
-constexpr double settled_seconds = 200e-6;
 
 class Run {
  public:
@@ -126,7 +124,7 @@ class Run {
     const double seconds = clock_.seconds();
     const auto left = static_cast<double>(state_.lists.cpu.list.left());
     const double done = static_cast<double>(state_.lists.cpu.list.chunks()) - left;
-    if (seconds < settled_seconds || done == 0 || left == 0) return;
+    if (seconds < tuning::settled_seconds || done == 0 || left == 0) return;
     if (Gpu* const gpu = registry_.if_worthwhile(first_device(), seconds * left / done)) {
       prepare_gpus({&gpu, 1});
       start_gpus();

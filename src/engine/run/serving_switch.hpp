@@ -10,13 +10,15 @@
 #include <array>
 #include <utility>
 
+#include "src/engine/tuning.hpp"
+
 namespace cohist::engine {
 
 class ServingSwitch {
  public:
   /// Call often with the run's time, and the samples that threads have counted or copied by then.
   [[nodiscard]] bool update(double seconds, double samples) {
-    const Mode& mode = modes[serving_ ? 1 : 0];
+    const tuning::ServingMode& mode = tuning::serving_modes[serving_ ? 1 : 0];
     if (seconds < since_ + (settling_ ? mode.settling_seconds : mode.measuring_seconds))
       return serving_;
     const double rate = (samples - samples_) / (seconds - since_);
@@ -29,7 +31,8 @@ class ServingSwitch {
     const double other = rates_[serving_ ? 0 : 1];
     if (std::exchange(is_trial_, false) && other > 0) {
       const double loss = 1 - std::min(own, other) / std::max(own, other);
-      next_trial_ = seconds + least_seconds_between_trials + loss * seconds_between_trials_per_loss;
+      next_trial_ = seconds + tuning::least_seconds_between_trials +
+                    loss * tuning::seconds_between_trials_per_loss;
     }
     is_trial_ = seconds >= next_trial_;
     settling_ = is_trial_ || other > own;
@@ -38,18 +41,6 @@ class ServingSwitch {
   }
 
  private:
-  struct Mode {
-    double settling_seconds;
-    double measuring_seconds;
-  };
-
-  // Serving is slower until the ring's buffers are in the cache.
-  static constexpr std::array<Mode, 2> modes{{{0.15e-3, 0.5e-3}, {0.5e-3, 0.8e-3}}};
-
-  // A look at the slower mode then costs about 1% of the time, however slow that mode is.
-  static constexpr double least_seconds_between_trials = 8e-3;
-  static constexpr double seconds_between_trials_per_loss = 80e-3;
-
   bool serving_ = true;
   bool settling_ = true;
   bool is_trial_ = true;  // the present mode's rate is unknown or old

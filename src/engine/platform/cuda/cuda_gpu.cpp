@@ -7,6 +7,7 @@
 #include "kernels/gpu/launch.hpp"
 #include "src/engine/platform/cuda/cuda_kernels.hpp"
 #include "src/engine/platform/cuda/launch_queue.hpp"
+#include "src/engine/tuning.hpp"
 #include "support/cuda/driver.hpp"
 #include "support/cuda/grid_device.hpp"
 #include "support/cuda/owners.hpp"
@@ -27,19 +28,13 @@ constexpr std::size_t max_piece_words =
 // Totals beyond this size are freed after the run.
 constexpr std::size_t max_kept_bytes = std::size_t{64} << 20;
 
-// This many blocks fill a PCIe 5 link. More would keep the queues from running side by side.
-constexpr unsigned link_blocks = 16;
-
-// A block that reads staged input spends about half of its time waiting for a copy.
-constexpr unsigned staged_blocks = 2 * link_blocks;
-
 // The slowest kernels, whose atomics all queue at one address, count about 1 GB/s.
 constexpr std::uint64_t most_launch_bytes = std::uint64_t{4} << 30;
 constexpr std::uint64_t most_watched_launch_bytes = std::uint64_t{128} << 20;
 
 /// In pinned memory.
 using QueueTimes =
-    std::array<std::array<support::KernelTimes, LaunchQueue::times_count>, max_queues>;
+    std::array<std::array<support::KernelTimes, LaunchQueue::times_count>, tuning::max_queues>;
 
 class CudaGpu final : public Gpu {
  public:
@@ -119,14 +114,14 @@ class CudaGpu final : public Gpu {
          .count = samples.size(),
          .times = queue.next_times(Activity::count, samples.size()),
          .table = {totals_.data<std::uint64_t>()}},
-        samples.begin, blocks_for(samples.size(), job_->plan.staged ? link_blocks : ~0U),
+        samples.begin, blocks_for(samples.size(), job_->plan.staged ? tuning::link_blocks : ~0U),
         queue.stream());
     queue.mark_queued();
   }
 
   [[nodiscard]] unsigned claiming_blocks(std::uint64_t samples) const override {
     if (job_->input.location.memory == Memory::device) return blocks_for(samples, ~0U);
-    return blocks_for(samples, job_->plan.staged ? staged_blocks : link_blocks);
+    return blocks_for(samples, job_->plan.staged ? tuning::staged_blocks : tuning::link_blocks);
   }
 
   support::ClaimingGrid& grid() override { return *grid_; }

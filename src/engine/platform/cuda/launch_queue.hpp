@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "src/engine/platform/platform.hpp"
+#include "src/engine/tuning.hpp"
 #include "support/cuda/owners.hpp"
 
 namespace cohist::engine {
@@ -23,11 +24,11 @@ class LaunchQueue {
 
   void prepare(bool staged) {
     launches_.clear();
-    if (staged) buffers_.reserve(queue_depth * queue_buffer_bytes);
+    if (staged) buffers_.reserve(queue_depth * tuning::queue_buffer_bytes);
   }
 
   [[nodiscard]] std::byte* buffer() const {
-    return buffers_.data() + queued_ % queue_depth * queue_buffer_bytes;
+    return buffers_.data() + queued_ % queue_depth * tuning::queue_buffer_bytes;
   }
 
   /// The address at which the GPU sees that buffer.

@@ -1,0 +1,177 @@
+// The thresholds that steer the engine on the host. They change its speed, and never a result.
+//
+// Each says how it was found. "Timed" rests on a measurement, and "derived" follows from a cost or
+// a size that is named. "Chosen" is a judgement, for which no timing is on record.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace cohist::tuning {
+
+inline constexpr std::uint64_t kibibyte = 1 << 10;
+inline constexpr std::uint64_t mebibyte = 1 << 20;
+
+// ---- The strategies that `auto` tries
+
+// These only bound the strategies, and timings choose among those. Timed: each is well to the safe
+// side of the size at which `cohist bench --suite sizes` shows the winner change.
+inline constexpr std::uint64_t few_samples = 4096;
+inline constexpr std::uint64_t few_samples_in_many_cells = 1 << 18;
+inline constexpr std::uint64_t gpu_pays_from = 32 * kibibyte;
+inline constexpr std::uint64_t threads_pay_from = 64 * kibibyte;
+inline constexpr std::uint64_t both_sides_pay_from = 2 * mebibyte;
+inline constexpr std::uint64_t late_gpu_pays_from = 8 * mebibyte;
+inline constexpr std::uint64_t shared_worklist_pays_from = 64 * mebibyte;
+inline constexpr std::uint64_t one_side_loses_from = 512 * mebibyte;
+
+// From here the GPU alone may be the fastest. Derived: a table leaves the L1 and L2 caches.
+inline constexpr std::uint32_t many_cells = 65536;
+
+// Beyond this the host worklist is the default. Derived: the shared histogram is one more copy to
+// clear and add up, which takes milliseconds for 2^20 cells.
+inline constexpr std::uint32_t most_cells_worth_sharing = (1U << 17) + 3;
+
+// ---- Choosing among them
+
+// Strategies that are this close get more trials. Derived: single runs on shared cores differ so.
+inline constexpr double close_slowdown = 0.2;
+inline constexpr std::uint64_t close_trial_runs = 3;
+
+// A strategy that seemed 50% slower is run again after half this many jobs, and so on. Derived:
+// that costs about 2% of the time, however slow it is. The least is chosen.
+inline constexpr double turns_per_slowdown = 100;
+inline constexpr double least_turns = 16;
+
+// When two runs in a row are off by this factor, the data or the load has changed. Chosen.
+inline constexpr double surprise_factor = 1.3;
+
+// A later strategy must be this much faster than an earlier one to displace it. Chosen.
+inline constexpr double strategy_margin = 1.02;
+
+// ---- Starting a GPU in mid-run
+
+// Until this long into a run, threads are still waking, and their pace predicts nothing. Chosen.
+inline constexpr double settled_seconds = 200e-6;
+
+// The work that repays a CUDA context, which cannot be timed without paying for it. Derived:
+// starting and ending one takes over half a second, and the GPU saves about half of what is left.
+inline constexpr double worth_a_context_seconds = 2;
+
+// The same with the context made. Derived: opening then takes a few milliseconds.
+inline constexpr double worth_opening_seconds = 2e-3;
+
+// ---- Threads and their tables
+
+// Less would not repay waking a thread and merging its table. Chosen.
+inline constexpr std::uint64_t least_bytes_per_thread = 16 * kibibyte;
+
+// A claim is counted in pieces of this size. Derived: a thread can then poll every 10 to 100 us.
+inline constexpr std::uint64_t piece_bytes = 128 * kibibyte;
+
+// Beyond this a cache takes the place of a thread's table. Chosen, as 8 MiB for each thread.
+inline constexpr std::uint32_t max_private_cells = (1U << 21) + 3;
+
+// ---- Chunks and claims
+
+// An input is cut into about this many chunks, so that the last ones unbalance little. Blocks get
+// larger ones under a policy that may claim them singly, since each claim crosses the link. Chosen.
+inline constexpr std::uint64_t usual_chunks = 2048;
+inline constexpr std::uint64_t least_chunk_bytes = 16 * kibibyte;
+inline constexpr std::uint64_t most_chunk_bytes = 128 * kibibyte;
+inline constexpr std::uint64_t most_single_chunk_bytes = mebibyte;
+
+/// The Terms of one kind of worker, in KiB.
+struct ClaimSizes {
+  std::uint64_t least;  ///< even of a small input
+  std::uint64_t grain;
+  std::uint64_t undivided;
+  std::uint64_t first;
+  std::uint64_t most;
+
+  // A first claim is also at most the worker's equal part of its list, divided by one of these.
+  std::uint64_t parts_if_contested;
+  std::uint64_t parts_if_alone;
+};
+
+// Timed for counting threads, launches and blocks on host memory, by dynamic runs of 6 MiB to 2 GiB
+// on an H100 with 16 cores. The others are chosen. Threads take less than their part at first,
+// since some of them wake late.
+// clang-format off
+//                                           least grain undivided  first      most  parts
+inline constexpr ClaimSizes counting_threads{    0,    0,        0,  1024,     1024,  4, 3};
+inline constexpr ClaimSizes staging_threads {  256,  256,        0,  2048,     2048,  6, 3};
+inline constexpr ClaimSizes launches        {    0,  512,     4096,  4096, 4U << 20,  4, 1};
+inline constexpr ClaimSizes blocks_on_pinned{    0,   64,        0,   512,     4096,  3, 1};
+inline constexpr ClaimSizes blocks_on_staged{    0,  256,        0,   256,      256,  3, 1};
+inline constexpr ClaimSizes blocks_on_device{    0, 1024,        0, 16384,    16384,  1, 1};
+// clang-format on
+
+// The GPU goes on for this much while threads merge large tables. Derived: it is about what the
+// link carries meanwhile.
+inline constexpr std::uint64_t link_bytes_per_merged_cell = 12;
+
+// ---- Feeding the GPU
+
+// The blocks that read over the link. Derived: so many fill PCIe 5, and more would keep the queues
+// from running side by side. A block on staged input waits for copies about half of the time.
+inline constexpr unsigned link_blocks = 16;
+inline constexpr unsigned staged_blocks = 2 * link_blocks;
+
+// The threads that stage for one GPU, each on a queue. Timed: eight copy faster than a PCIe 5 link
+// carries, and with 16 the whole run was 10% slower.
+inline constexpr unsigned max_queues = 8;
+
+// The threads that fill the blocks' ring, which is slower than filling their own buffers. Chosen.
+inline constexpr unsigned most_ring_feeders = 12;
+
+// Derived: a launch then costs 2% of the copy, and a GPU's queues pin only 32 MiB.
+inline constexpr std::size_t queue_buffer_bytes = 2 * mebibyte;
+
+// A thread stages only if that is this much faster than counting, since it also loads the memory
+// bus with a write and the GPU's read. Every so many turns it does what seemed slower. Chosen.
+inline constexpr double staging_margin = 1.1;
+inline constexpr unsigned turns_between_trials = 32;
+
+struct ServingMode {
+  double settling_seconds;
+  double measuring_seconds;
+};
+
+// How a ServingSwitch times a run without serving, and with it. Chosen: serving gets longer, since
+// it is slower until the ring's buffers are in the cache.
+inline constexpr std::array<ServingMode, 2> serving_modes{{{0.15e-3, 0.5e-3}, {0.5e-3, 0.8e-3}}};
+
+// When it looks at the slower mode again. Derived: that costs about 1% of the time, however slow.
+inline constexpr double least_seconds_between_trials = 8e-3;
+inline constexpr double seconds_between_trials_per_loss = 80e-3;
+
+// ---- Binning
+
+// So many 16-bit samples are copied into 32 bits, on the host and on the GPU. Derived: that takes
+// less time than to plan for 65,536 cells and add them up.
+inline constexpr std::uint64_t most_widened_samples = 1 << 14;
+inline constexpr std::uint64_t most_widened_on_device = 1 << 28;
+
+// With more bins than this for each sample, slots are found from the edges. Derived: one slot takes
+// as long to find as so many bins take to plan, if they are even or not.
+inline constexpr std::uint64_t bins_per_placed_sample = 8;
+inline constexpr std::uint64_t bins_per_searched_sample = 16;
+
+// From so many samples of unknown range on, each value is counted. Derived: that then costs less
+// than the pass to find the extent.
+inline constexpr std::uint64_t least_bytes_by_value = 1 << 20;
+inline constexpr std::uint64_t least_shorts_by_value = 1 << 25;
+
+// Integers with up to this many values inside the axis get a cell for each. Derived: 16-bit types
+// would otherwise take 65,536 cells; wider ones have rulers, and stop at what an L1 cache holds.
+template <class Bits>
+inline constexpr std::uint64_t max_window = sizeof(Bits) == 2 ? 32768 : 4096;
+
+// A guide with two entries for each threshold mostly leaves one step of search. The bounds are
+// chosen, to keep a small one useful for uneven edges, and a large one at 16 MiB.
+inline constexpr std::size_t min_guide_entries = 2048;
+inline constexpr std::size_t max_guide_entries = std::size_t{1} << 22;
+
+}  // namespace cohist::tuning
