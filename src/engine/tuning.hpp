@@ -33,6 +33,12 @@ inline constexpr std::uint32_t many_cells = 65536;
 // clear and add up, which takes milliseconds for 2^20 cells.
 inline constexpr std::uint32_t most_cells_worth_sharing = (1U << 17) + 3;
 
+// A batch may use the GPU if its input is this many times the size of its totals. Chosen.
+inline constexpr std::uint64_t least_input_per_totals = 64;
+
+// With so many cores for each GPU, some threads may only stage. Chosen.
+inline constexpr unsigned cores_to_spare_feeders = 4;
+
 // ---- Choosing among them
 
 // Strategies that are this close get more trials. Derived: single runs on shared cores differ so.
@@ -67,11 +73,17 @@ inline constexpr double worth_opening_seconds = 2e-3;
 // Less would not repay waking a thread and merging its table. Chosen.
 inline constexpr std::uint64_t least_bytes_per_thread = 16 * kibibyte;
 
+// The same for finding an extent. Derived: a thread reads this much in some 20 us.
+inline constexpr std::uint64_t least_extent_bytes_per_thread = 256 * kibibyte;
+
 // A claim is counted in pieces of this size. Derived: a thread can then poll every 10 to 100 us.
 inline constexpr std::uint64_t piece_bytes = 128 * kibibyte;
 
 // Beyond this a cache takes the place of a thread's table. Chosen, as 8 MiB for each thread.
 inline constexpr std::uint32_t max_private_cells = (1U << 21) + 3;
+
+// A table with more cells for each of a thread's samples costs more to merge than it saves. Chosen.
+inline constexpr std::uint64_t most_cells_per_sample = 8;
 
 // ---- Chunks and claims
 

@@ -79,7 +79,8 @@ unsigned feeders_for(const Plan& plan, const PlanInputs& inputs, bool cpu_counts
 /// sends back, which is slower than the link, so those must be small beside the input.
 bool gpu_repays_its_totals(const PlanInputs& inputs) {
   const auto& [input, settings, totals, processors] = inputs;
-  return totals.segments == 1 || totals.words() * sizeof(std::uint64_t) <= input.bytes() / 64;
+  return totals.segments == 1 ||
+         totals.words() * sizeof(std::uint64_t) <= input.bytes() / tuning::least_input_per_totals;
 }
 
 bool is_promising(Strategy strategy, const PlanInputs& inputs) {
@@ -103,7 +104,7 @@ bool is_promising(Strategy strategy, const PlanInputs& inputs) {
       return ready && !small;
     case Strategy::both_with_feeders:
       return ready && !small && !pinned && !options.threads &&
-             processors.cores >= 4 * processors.gpus;
+             processors.cores >= tuning::cores_to_spare_feeders * processors.gpus;
     case Strategy::both_shared:
       return ready && pinned && bytes >= tuning::shared_worklist_pays_from && !options.worklist &&
              !large_table && shared_obstacle(inputs).empty();
@@ -266,11 +267,10 @@ Plan make_plan(const PlanInputs& inputs, Strategy strategy) {
   plan.chunk_samples = options.chunk_bytes
                            ? std::max<std::uint64_t>(*options.chunk_bytes / input.sample_bytes, 1)
                            : std::bit_floor(usual_chunk_bytes / input.sample_bytes);
-  // A table with far more cells than the thread has samples costs more to merge than it saves.
+  const std::uint64_t samples_each = input.samples / std::max(plan.cpu_workers, 1U);
   plan.private_tables = totals.words() <= tuning::max_private_cells &&
-                        totals.words() <= std::max<std::uint64_t>(
-                                              8 * (input.samples / std::max(plan.cpu_workers, 1U)),
-                                              tuning::few_samples * 2);
+                        totals.words() <= std::max(tuning::most_cells_per_sample * samples_each,
+                                                   tuning::few_samples * 2);
   return plan;
 }
 

@@ -6,6 +6,7 @@
 
 #include "cohist/axis.hpp"
 #include "cohist/error.hpp"
+#include "src/engine/tuning.hpp"
 #include "support/limits.hpp"
 #include "support/policy_choice.hpp"
 #include "support/require.hpp"
@@ -115,8 +116,8 @@ Options options_for_extent(const Settings& asked, const Input& input) {
   if (input.location.memory == Memory::device) return options;
   options.blocks = 0;
   if (asked.options.threads > 0U) {
-    // A thread reads this much in some 20 us, and less would not repay waking it.
-    const std::uint64_t worthwhile = std::max<std::uint64_t>(input.bytes() / (256 << 10), 1);
+    const std::uint64_t worthwhile =
+        std::max<std::uint64_t>(input.bytes() / tuning::least_extent_bytes_per_thread, 1);
     options.threads =
         static_cast<unsigned>(std::min<std::uint64_t>(*asked.options.threads, worthwhile));
   }
