@@ -1,3 +1,4 @@
+// A stopwatch, and waits that are too short to sleep through.
 #pragma once
 
 #include <atomic>

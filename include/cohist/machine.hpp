@@ -1,3 +1,4 @@
+// The CPU and the GPUs that cohist finds, and its own version.
 #pragma once
 
 #include <cstdint>

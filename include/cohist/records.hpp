@@ -1,3 +1,4 @@
+// Input beyond contiguous samples: strided views, several columns, weights and masks.
 #pragma once
 
 #include <bit>

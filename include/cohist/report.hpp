@@ -1,3 +1,4 @@
+// What a fill tells of itself: its time, and what each thread and GPU did.
 #pragma once
 
 #include <cstdint>

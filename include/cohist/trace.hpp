@@ -1,3 +1,4 @@
+// The timeline of a fill, which Options::trace asks for.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Finds the least and the greatest finite sample, as keys, on one thread.
 #pragma once
 
 #include <cstddef>

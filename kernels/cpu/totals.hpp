@@ -1,3 +1,4 @@
+// Where the threads' tables are added up.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// The data, size and axis that each preset's name stands for.
 #pragma once
 
 #include <cstdint>

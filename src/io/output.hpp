@@ -1,3 +1,4 @@
+// Writes results without leaving half a file, or overwriting an input.
 #pragma once
 
 #include <cstdio>

@@ -1,3 +1,4 @@
+// Drops the ignored value from decoded samples, and gathers records into blocks.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,4 @@
+// Draws a result as SVG.
 #pragma once
 
 #include <string>

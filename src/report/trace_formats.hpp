@@ -1,3 +1,4 @@
+// A fill's trace as JSON, and as a timeline to look at.
 #pragma once
 
 #include <span>

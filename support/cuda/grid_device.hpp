@@ -1,3 +1,4 @@
+// The GridDevice that a ClaimingGrid uses on a real GPU.
 #pragma once
 
 #include <memory>

@@ -1,3 +1,4 @@
+// Chooses the binner for an axis and a sample type, and builds its tables.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// `cohist bench`: its rows of times, and the targets that they are held to.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The benchmark's results as text and as JSON.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Which parts of the benchmark to run, and at what size.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// A sweep's results as CSV, text and HTML.
 #pragma once
 
 #include <span>

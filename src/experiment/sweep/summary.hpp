@@ -1,3 +1,4 @@
+// Reduces a sweep's runs to medians, and compares each point with its rivals.
 #pragma once
 
 #include <optional>

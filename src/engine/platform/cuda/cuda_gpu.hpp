@@ -1,3 +1,4 @@
+// The Gpu of platform.hpp, on a real device.
 #pragma once
 
 #include <memory>
