@@ -15,7 +15,7 @@ batch=-DCOHIST_BATCH=${COHIST_BATCH:-16}
 test_requirements=('numpy>=2.2' pytest pandas pillow tifffile hist 'uhi[schema]>=1')
 # shellcheck disable=SC2034
 package_requirements=('nanobind>=3.1' pytest-xdist hypothesis 'dask[array]' distributed mplhep
-  ml_dtypes astropy h5py polars pyarrow scikit-image scipy zarr)
+  ml_dtypes astropy h5py polars pyarrow scikit-image scipy xarray zarr)
 
 say() {
   echo "cohist: $*" >&2

@@ -1,15 +1,16 @@
 target_sources(cohist PRIVATE
   core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/log_axis.cpp core/number_text.cpp
   core/quantile_bounds.cpp core/sample_values.cpp
-  engine/arrange.cpp query/engine.cpp engine/engine_impl.cpp engine/input.cpp engine/machine.cpp
-  engine/pinned_buffer.cpp engine/recode.cpp query/range_query.cpp
-  query/quantile_rule.cpp query/quantile_query.cpp query/sampling.cpp
-  query/selection.cpp query/sieve.cpp query/statistics_query.cpp
+  engine/arrange.cpp engine/engine_impl.cpp engine/input.cpp engine/machine.cpp
+  engine/pinned_buffer.cpp engine/recode.cpp
   engine/binning/binning.cpp engine/binning/thresholds.cpp
   engine/plan/autotuner.cpp engine/plan/plan.cpp engine/plan/settings.cpp
   engine/run/accounts.cpp engine/run/cpu_worker.cpp engine/run/gpu_registry.cpp
   engine/run/gpu_side.cpp engine/run/gpu_worker.cpp engine/run/run.cpp engine/run/run_totals.cpp
   engine/run/worklists.cpp
+  query/count_query.cpp query/engine.cpp query/groups.cpp query/quantile_query.cpp
+  query/quantile_rule.cpp query/query.cpp query/range_query.cpp query/sampling.cpp
+  query/selection.cpp query/sieve.cpp query/source.cpp query/spool.cpp query/statistics_query.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE engine/platform/cuda/cuda_kernels.cpp engine/platform/cuda/cuda_gpu.cpp
@@ -82,10 +83,10 @@ endif()
 # The files on the first line include CLI11, which is slow to compile, so they share a batch.
 add_executable(cohist_cli
   cli/arguments.cpp cli/data_declarations.cpp cli/help.cpp cli/research_declarations.cpp
-  cli/axis_flags.cpp cli/bench.cpp cli/channel_counter.cpp cli/count.cpp
-  cli/count_input.cpp cli/exact_sums.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp cli/main.cpp
+  cli/axis_flags.cpp cli/bench.cpp cli/channel_counter.cpp cli/channel_ranges.cpp cli/count.cpp
+  cli/count_input.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp cli/main.cpp
   cli/manual.cpp
-  cli/presenter.cpp cli/saved.cpp cli/stats.cpp cli/summariser.cpp cli/sweep.cpp
+  cli/presenter.cpp cli/saved.cpp cli/stats.cpp cli/summarise.cpp cli/sweep.cpp
   cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)
 set_target_properties(cohist_cli PROPERTIES OUTPUT_NAME cohist

@@ -466,6 +466,7 @@ TEST(Engine, WithoutARangeCountingByValueGivesWhatTwoPassesGive) {
   std::vector<std::uint8_t> bytes = random_bytes(3 << 20);
   for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(byte / 2 + 70);
   Engine engine;
+  const Options options;
   using enum SampleType;
   for (const SampleType type : {u8, i8, u16, i16, f32}) {
     const Samples all{bytes.data(), bytes.size() / size_of(type), type, std::endian::big};
@@ -475,10 +476,11 @@ TEST(Engine, WithoutARangeCountingByValueGivesWhatTwoPassesGive) {
       engine.fill(wanted, all);
       EXPECT_TRUE(engine.histogram(all, bins) == wanted) << name_of(type) << " " << bins;
       if (type == f32) continue;
-      Histogram by_value(engine::axis_of_values(type));
-      engine.fill(by_value, all);
-      const Axis found = Axis::regular(bins, engine::extent_of_values(by_value, type));
-      EXPECT_TRUE(engine::regroup(by_value, type, found) == wanted) << name_of(type) << " " << bins;
+      query::Runner runner(engine, options);
+      query::RangeQuery range(type, ~std::uint64_t{0}, options);
+      run(range, {{{array(all)}}}, runner);
+      EXPECT_TRUE(range.regrouped(Axis::regular(bins, range.extents().front())) == wanted)
+          << name_of(type) << " " << bins;
     }
   }
 }

@@ -1,10 +1,13 @@
-// Quantiles and statistics, on the CPU and on a stand-in GPU.
+// The queries and their sources, on the CPU and on a stand-in GPU.
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <utility>
 
-#include "src/query/selection.hpp"
+#include "src/query/count_query.hpp"
+#include "src/query/quantile_query.hpp"
 #include "tests/harness/oracle.hpp"
 #include "tests/harness/stand_in.hpp"
 #include "tests/harness/value_trial.hpp"
@@ -66,21 +69,117 @@ TEST(Answers, StatisticsOfPartsAddUpWithoutCancelling) {
   EXPECT_DOUBLE_EQ(sum.deviation(), std::sqrt((1e6 - 1) / 12));
 }
 
-TEST(Answers, ValuesThatChangeBetweenPassesAreAnError) {
-  std::vector<double> values(1000);
-  std::iota(values.begin(), values.end(), 1e9);
+/// Gives each block once, or as often as it is asked.
+class ListedBlocks final : public query::Source {
+ public:
+  ListedBlocks(std::vector<query::Block> blocks, std::optional<query::SpoolLimits> if_once)
+      : blocks_(std::move(blocks)), if_once_(if_once) {}
+
+  unsigned reads = 0;
+
+ private:
+  void read(const query::TakeBlock& take) override {
+    ++reads;
+    for (const query::Block& block : blocks_) take(block);
+  }
+  [[nodiscard]] bool can_repeat() const override { return !if_once_; }
+  [[nodiscard]] query::SpoolLimits spool_limits() const override {
+    return if_once_.value_or(query::SpoolLimits());
+  }
+
+  std::vector<query::Block> blocks_;
+  std::optional<query::SpoolLimits> if_once_;
+};
+
+class Queries : public testing::Test {
+ protected:
+  Queries() { std::iota(values.begin(), values.end(), 1e9); }
+
+  /// Ten of them, each with its values in reverse and as the columns of a matrix.
+  [[nodiscard]] std::vector<query::Block> blocks() const {
+    std::vector<query::Block> all;
+    for (std::size_t end = 100; end <= values.size(); end += 100)
+      all.push_back({{{Array{&values[end - 1], SampleType::f64, {20, 5}, {-8, -160}}}}});
+    return all;
+  }
+
+  [[nodiscard]] static query::QuantileQuery median() {
+    return {{SampleType::f64, {{0.5}}}, {SampleType::f64}};
+  }
+
+  std::vector<double> values = std::vector<double>(1000);
   Engine engine;
-  const Options options;
-  engine::Passes passes{engine::impl_of(engine), options};
-  engine::Selection selection({SampleType::f64, {{0.5}}}, {1, 1}, values.size());
+  Options options;
+  query::Runner runner{engine, options};
+};
+
+TEST_F(Queries, InputThatCannotRepeatIsSpooledInMemoryOrOnDisk) {
+  for (const std::uint64_t memory_bytes : {0U, 3000U, 8000U}) {
+    ListedBlocks source(blocks(), query::SpoolLimits{memory_bytes, 0.5});
+    query::QuantileQuery query = median();
+    run(query, source, runner);
+    EXPECT_EQ(std::move(query).finish().values.at(0), 1e9 + 499.5);
+    EXPECT_EQ(source.reads, 1);
+    EXPECT_EQ(source.is_held(), memory_bytes == 8000);
+  }
+}
+
+TEST_F(Queries, ASpoolThatIsNeededAndHasNoRoomIsAnError) {
+  ListedBlocks source(blocks(), query::SpoolLimits{3000, 0});
+  query::QuantileQuery query = median();
+  EXPECT_THAT([&] { run(query, source, runner); }, ThrowsMessage<Error>(HasSubstr("TMPDIR")));
+}
+
+TEST_F(Queries, ValuesThatChangeBetweenPassesAreAnError) {
+  query::QuantileQuery query = median();
   const auto pass = [&] {
-    std::vector<std::uint64_t> buckets(selection.sieve().words());
-    engine::sift(passes, {array(values)}, selection.sieve(), buckets);
-    selection.advance(buckets);
+    query.add({{{array(values)}}}, runner);
+    query.advance();
   };
   pass();
   values.front() = 0;
   EXPECT_THAT(pass, ThrowsMessage<Error>(HasSubstr("changed between two passes")));
+}
+
+TEST_F(Queries, PartialsThatWereMadeApartMerge) {
+  const auto merge = [](query::MergeableQuery& into, const query::MergeableQuery& from) {
+    query::Message message;
+    from.save(message);
+    query::MessageReader reader(message);
+    into.merge(reader);
+  };
+  query::QuantileQuery all = median();
+  while (!all.is_done()) {
+    query::QuantileQuery before = median();
+    merge(before, all);
+    for (const query::Block& block : blocks()) {
+      query::QuantileQuery own = median();
+      merge(own, before);
+      own.add(block, runner);
+      merge(all, own);
+    }
+    all.advance();
+  }
+  query::CountQuery other({{Axis::integer(3, 0, 3)}});
+  EXPECT_THROW(merge(other, all), InvalidArgument);
+  EXPECT_EQ(std::move(all).finish().values.at(0), 1e9 + 499.5);
+}
+
+TEST_F(Queries, OnlyAFinalSumOfIntegersCanOverflow) {
+  constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+  const std::vector<std::uint8_t> zeros(3);
+  const std::vector up{most, most, most};
+  const std::vector<std::int64_t> down{-most, -most, -5};
+  const auto in_last_row = [&](const std::vector<std::int64_t>& weights) {
+    return query::Block{{{{zeros.data(), SampleType::u8, {1, 1, 3}}},
+                         Array{weights.data(), SampleType::i64, {1, 1, 3}}},
+                        {1, 2}};
+  };
+  query::CountQuery query({{Axis::integer(1, 0, 1)}, Weights::signed_integers, {2, 3}});
+  query.add(in_last_row(up), runner);
+  EXPECT_THROW(std::ignore = query::CountQuery(query).finish(), Overflow);
+  query.add(in_last_row(down), runner);
+  EXPECT_THAT(std::move(query).finish().row<std::int64_t>(5).bins, ElementsAre(most - 5));
 }
 
 TEST(FloatingAxis, CountsFollowTheRuleOnAndBesideEveryEdge) {

@@ -7,8 +7,8 @@ import numpy as np
 
 from cohist._arrow import Stream
 from cohist._datasets import Dataset, is_dataset
-from cohist._masked import Frame, is_masked, joined, of_pandas_column, with_missing
-from cohist._units import magnitude, unit_of
+from cohist._masked import Frame, concatenated, is_masked, joined, of_pandas_column, with_missing
+from cohist._views import View
 
 # Types that need no opening. Those of tensors join as they are met, which spares the tests.
 is_in_memory: set[type] = {np.ndarray, type(None)}
@@ -18,7 +18,7 @@ def opened(values: Any) -> Any:
     """A Stream or a Dataset, which are read in blocks; a Frame; or else one array in memory, which
     is NumPy's, masked or not, or speaks DLPack."""
     kind = type(values)
-    if kind in is_in_memory or kind in (Frame, Stream, Dataset):
+    if kind in is_in_memory or kind in (Frame, Stream, Dataset, View):
         return values
     if isinstance(values, np.ndarray):
         if hasattr(kind, "unmasked"):  # astropy's Masked
@@ -28,8 +28,6 @@ def opened(values: Any) -> Any:
         if values and not isinstance(values[0], list | tuple) and is_array(values[0]):
             return joined(np.stack, map(in_memory, values))
         return np.asarray(values)
-    if unit_of(values) is not None and magnitude(values) is not values:
-        return opened(magnitude(values))
     if is_lazy(values):
         return opened(values.compute())
     if (pandas := sys.modules.get("pandas")) is not None:
@@ -51,7 +49,7 @@ def in_memory(values: Any) -> Any:
     values = opened(values)
     if isinstance(values, Stream):
         runs = list(map(in_memory, values.runs()))
-        return runs[1] if len(runs) == 2 else joined(np.concatenate, runs)
+        return runs[1] if len(runs) == 2 else concatenated(runs)
     if isinstance(values, Dataset):
         return values[(slice(None),) * len(values.shape)]
     return values.stacked() if isinstance(values, Frame) else values

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from cohist import _core
 from cohist._arguments import in_memory
 from cohist._axis import F64, Axis, checked_bins, exact_numbers
+from cohist._queries import Extent
 from cohist._units import expressed_in, unit_of
 from cohist._views import VALUE_TYPES, for_numpy, to_numpy, type_of
-
-Extent = tuple[float, float]
 
 
 class Binning(NamedTuple):
@@ -75,14 +74,17 @@ def requests_dd(
     ]
 
 
-def requests_as_scipy(bins: Any, limits: Any, sample_types: Sequence[int]) -> list[Request]:
+def requests_as_scipy(
+    bins: Any, limits: Any, sample_types: Sequence[int], units: Sequence[Any]
+) -> list[Request]:
     """As `scipy.stats.binned_statistic_dd`, whose edges are worked out in doubles and then take the
     type of the samples, if that is a floating one."""
     common = np.result_type(*(VALUE_TYPES[code] for code in sample_types))
     edge_dtype = common if common.kind == "f" else VALUE_TYPES[F64]
     requests = []
-    for code, own in zip(sample_types, _each_axis(bins, limits, len(sample_types)), strict=True):
-        own_bins, ends = own
+    each = _each_axis(bins, limits, len(sample_types))
+    for code, own, unit in zip(sample_types, each, units, strict=True):
+        own_bins, ends = (expressed_in(unit, one) for one in own)
         edge_type = code if _is_long_integer(code) else type_of(edge_dtype)
         if not isinstance(own_bins, Axis) and np.ndim(own_bins) > 0 and not _is_long_integer(code):
             own_bins = to_numpy(own_bins).astype(edge_dtype)

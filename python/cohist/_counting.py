@@ -1,6 +1,7 @@
 """What NumPy's four functions do, with the engine doing the counting."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,51 +9,41 @@ from numpy.typing import NDArray
 
 from cohist import _core
 from cohist._axis import Axis, checked_bins
-from cohist._binning import grant, request_1d, requests_dd
+from cohist._binning import Binning, Request, grant, request_1d, requests_dd
 from cohist._estimators import estimate_bins
-from cohist._input import Input
+from cohist._input import Arguments, Input
+from cohist._queries import Counts, Extent, Range
 from cohist._records import Records
 from cohist._runner import Runner
-from cohist._sums import SLOTS_BESIDE_BINS, Sums, Weights, check_size
-from cohist._units import expressed_in, unit_of, unit_or_dimensionless, with_unit_of
+from cohist._sums import MAX_BINS, Sums, Weights, check_size
+from cohist._tuning import NUMPYS_BINCOUNT
+from cohist._units import expressed_in
 from cohist._views import VALUE_TYPES, View, for_numpy, view_of
 
 
 def histogram(
-    runner: Runner,
-    records: Input,
-    bins: Any,
-    limits: Any,
-    density: bool | None,
-    given: tuple[Any, Any],
-    out: Any,
+    runner: Runner, given: Arguments, bins: Any, limits: Any, density: bool | None, out: Any
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """`given` are the caller's own array and weights, for their units."""
-    unit = unit_or_dimensionless(given[0])
+    records, unit = given.read(), given.unit(0)
     if isinstance(bins, str):
-        bins = estimate_bins(runner, records, bins, expressed_in(unit, limits))
-    request = request_1d(bins, limits, records.columns[0].type, unit)
-    check_size(records.batch, (request.bins,))
+        bins = estimate_bins(runner, records, bins, expressed_in(unit.of_edges, limits))
+    request = request_1d(bins, limits, records.columns[0].type, unit.of_edges)
     target = None if out is None else _checked_out(out, records, request.bins, density)
     if target is not None and target.on_device and isinstance(records, Records):
-        [binning] = grant([request], lambda: runner.extents(records))
+        [binning] = grant([request], lambda: runner.answer(Range(1), records))
         if records.size > 0:
-            runner.fill_on_device(target, [binning.axis], records)
+            runner.call(
+                _core.Engine.fill_on_device, records, target, binning.axis._compiled, records
+            )
         else:
             out[...] = 0
-        return out, binning.edges
-    by_value = runner.count_by_value(records) if request.binning is None else None
-    if by_value is None:
-        [binning] = grant([request], lambda: runner.extents(records))
-        sums = runner.fill_new([binning.axis], records)
-    else:
-        binning = request.granted(by_value.extent_of_values(records.columns[0].type))
-        sums = _regroup(by_value, records, binning.axis)
+        return out, unit.attach(binning.edges)
+    sums, [binning] = count(runner, records, [request])
     counts, edges = counts_of(sums), binning.edges
     if target is not None:
         np.asarray(out)[...], counts = counts, out
     counts = density_1d(counts, edges) if density else counts
-    return _with_units(counts, given, density), with_unit_of(given[0], edges)
+    return with_units(counts, given, 1 if density else 0), unit.attach(edges)
 
 
 def plain_histogram(
@@ -63,30 +54,40 @@ def plain_histogram(
     view = view_of(array)
     records, code = Records([view], None, [], [], ()), view.type
     axis = _core.Axis.regular(checked_bins(bins), lo, hi, code)
-    slots = np.zeros(bins + SLOTS_BESIDE_BINS, np.intp)
-    arguments = _core.address_of(slots), False, [axis], 0, records
-    runner.announce(runner.engines.run(_core.Engine.fill_at, arguments, records, runner.options))
-    return slots[1:-3], Axis._of(axis, VALUE_TYPES[code]).edges
+    query = _core.Query.counts(([code], None, (), None), [axis], 0, False, None)
+    runner.call(_core.run_on_records, records, query, records)
+    counts = np.ndarray(bins, np.intp, query.finish(), 8)
+    return counts, Axis._of(axis, VALUE_TYPES[code]).edges
 
 
 def histogramdd(
-    runner: Runner,
-    records: Input,
-    bins: Any,
-    limits: Any,
-    density: bool | None,
-    given: tuple[Any, ...],
+    runner: Runner, given: Arguments, bins: Any, limits: Any, density: bool | None
 ) -> tuple[NDArray[Any], list[NDArray[Any]]]:
-    """`given` are the caller's own columns and weights, for their units."""
-    units = [unit_or_dimensionless(column) for column in given[:-1]]
-    requests = requests_dd(bins, limits, [column.type for column in records.columns], units)
-    check_size(records.batch, tuple(request.bins for request in requests))
-    binnings = grant(requests, lambda: runner.extents(records))
-    sums = runner.fill_new([binning.axis for binning in binnings], records)
+    records = given.read()
+    units = [given.unit(index) for index in range(len(records.columns))]
+    types = [column.type for column in records.columns]
+    requests = requests_dd(bins, limits, types, [unit.of_edges for unit in units])
+    sums, binnings = count(runner, records, requests)
     counts = sums.inside().astype(float) if sums.weights is Weights.NONE else sums.inside()
     edges = [binning.edges for binning in binnings]
     counts = density_dd(counts, edges) if density else counts
-    return _with_units(counts, given, density), list(map(with_unit_of, given, edges))
+    edges = [unit.attach(own) for unit, own in zip(units, edges, strict=True)]
+    return with_units(counts, given, len(units) if density else 0), edges
+
+
+def count(
+    runner: Runner, records: Input, requests: Sequence[Request]
+) -> tuple[Sums, list[Binning]]:
+    check_size(records.batch, tuple([request.bins for request in requests]))
+    binnings = [request.binning for request in requests if request.binning is not None]
+    if len(binnings) == len(requests):
+        return runner.answer(Counts([binning.axis for binning in binnings]), records), binnings
+
+    def axes_for(extents: list[Extent]) -> list[Axis]:
+        binnings[:] = map(Request.granted, requests, extents)
+        return [binning.axis for binning in binnings]
+
+    return runner.count_in_range(axes_for, records), binnings
 
 
 def _checked_out(out: Any, records: Input, bins: int, density: bool | None) -> View:
@@ -103,40 +104,66 @@ def _checked_out(out: Any, records: Input, bins: int, density: bool | None) -> V
         raise TypeError("out must be an int64 array that can be written to")
     if view.shape != shape:
         raise ValueError(f"out has the shape {view.shape}, but the counts {shape}")
-    if view.on_device and not (records.columns[0].on_device and view.is_contiguous):
-        raise ValueError(
-            "out in device memory must be contiguous, and on the GPU that has the data"
-        )
+    if view.on_device and not records.columns[0].on_device:
+        raise ValueError("out in device memory must be on the GPU that has the data")
     return view
 
 
-def _with_units(counts: Any, given: tuple[Any, ...], density: bool | None) -> Any:
-    counts = with_unit_of(given[-1], counts)
-    for column in given[:-1] if density else ():
-        if unit_of(column) is not None:
-            counts = counts / with_unit_of(column, 1.0)
+def with_units(counts: Any, given: Arguments, per_columns: int) -> Any:
+    """A density is per unit of so many columns."""
+    if not given.units:
+        return counts
+    counts = given.unit("weights").attach(counts)
+    for unit in map(given.unit, range(per_columns)):
+        counts = counts if unit.name is None else counts / unit.attach(1.0)
     return counts
 
 
-def bincount(runner: Runner, records: Input, minlength: int) -> NDArray[Any]:
+def bincount(runner: Runner, given: Arguments, minlength: int) -> Any:
+    records = given.read()
     if records.columns[0].dtype.kind == "f":
         raise for_numpy("bincount takes integers")
     if operator.index(minlength) < 0:
         raise ValueError("minlength must not be negative")
-    by_value = runner.count_by_value(records)
-    if by_value is None:
-        [(least, greatest)] = runner.extents(records)
-    else:
-        least, greatest = by_value.extent_of_values(records.columns[0].type)
+    length = 0
+
+    def axes_for(extents: list[Extent]) -> list[Axis]:
+        nonlocal length
+        length = max(labels_below(extents[0], "bincount takes"), operator.index(minlength))
+        return [axis_of_labels(length, records.batch)]
+
+    counts = counts_of(runner.count_in_range(axes_for, records))
+    return with_units(counts[..., :length], given, 0)
+
+
+def bincount_by_numpy(x: NDArray[Any], weights: Any, minlength: int) -> NDArray[Any] | None:
+    """None unless NumPy's result is ours, and comes sooner. It does for few values, and if there
+    are about as many bins as values, which one thread fills as quickly as several."""
+    if x.ndim != 1 or x.dtype.char not in "bBhHiIlq" or x.size == 0:
+        return None
+    if weights is not None and (weights.dtype.char not in "efd" or weights.shape != x.shape):
+        return None
+    if x.size > NUMPYS_BINCOUNT and x[:: x.size // 64].max() < x.size // 2:
+        return None
+    if x.item(x.argmax()) >= MAX_BINS or not 0 <= minlength <= MAX_BINS:
+        return None
+    try:
+        return np.bincount(x, weights, minlength)
+    except ValueError:  # of which the engine names the cause
+        return None
+
+
+def labels_below(extent: Extent, who: str) -> int:
+    """One more than the greatest label."""
+    least, greatest = extent
     if least < 0:
-        raise ValueError(f"bincount takes no negative values, and there is {int(least)}")
-    length = max(int(greatest) + 1 if least <= greatest else 0, operator.index(minlength))
-    check_size(records.batch, (length,))
-    axis = Axis.integer(max(length, 1), 0, max(length, 1))
-    sums = (
-        runner.fill_new([axis], records) if by_value is None else _regroup(by_value, records, axis)
-    )
-    return counts_of(sums)[..., :length]
+        raise ValueError(f"{who} no negative values, and there is {int(least)}")
+    return int(greatest) + 1 if least <= greatest else 0
+
+
+def axis_of_labels(length: int, batch: tuple[int, ...] = ()) -> Axis:
+    check_size(batch, (length,))
+    return Axis.integer(max(length, 1), 0, max(length, 1))
 
 
 def counts_of(sums: Sums) -> NDArray[Any]:
@@ -159,8 +186,3 @@ def density_dd(counts: Any, edges: list[Any]) -> Any:
     for index, own in enumerate(edges):
         counts = counts / (own[1:] - own[:-1]).reshape((-1,) + (1,) * (rank - 1 - index))
     return counts / total
-
-
-def _regroup(by_value: _core.Histogram, records: Input, axis: Axis) -> Sums:
-    words = by_value.regroup(records.columns[0].type, axis._compiled).words()
-    return Sums.of_words(words, Weights.NONE, (), (len(axis),))

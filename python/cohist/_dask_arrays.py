@@ -1,8 +1,7 @@
-"""Any library's array as a Dask array, with its missing elements masked."""
+"""A call's arrays as Dask arrays that are cut alike, with their missing elements masked."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -10,6 +9,41 @@ from dask.delayed import delayed
 
 from cohist._arguments import in_memory, is_lazy
 from cohist._datasets import BLOCK_BYTES, Dataset, block_shape, is_dataset
+from cohist._input import Arguments
+from cohist._records import Form, split_dimensions
+from cohist._views import type_of
+
+
+class Chunks(NamedTuple):
+    arrays: list[Any]  # as for `gather`
+    counted: tuple[int, ...]
+    kept: tuple[int, ...]
+
+    @staticmethod
+    def of(arguments: Arguments) -> "Chunks":
+        columns = arguments.columns
+        if arguments.are_points:
+            columns = list(da.moveaxis(columns[0], -1, 0))
+        arrays = [*columns, *arguments.sets, arguments.weights, arguments.mask]
+        first = arrays[0]
+        for array in arrays[1:]:
+            if array is not None and not np.array_equal(array.shape, first.shape, equal_nan=True):
+                raise ValueError(f"the arrays differ in shape: {first.shape} and {array.shape}")
+        kept, counted = split_dimensions(arguments.axis, first.ndim)
+        chunks = Chunks(arrays, counted, kept)
+        return chunks if math.isnan(first.size) else chunks.cut(first.chunks)
+
+    def cut(self, sizes: Any) -> "Chunks":
+        return self._replace(
+            arrays=[None if array is None else array.rechunk(sizes) for array in self.arrays]
+        )
+
+    @property
+    def form(self) -> Form:
+        *columns, weights, _ = self.arrays
+        batch = tuple(columns[0].shape[at] for at in self.kept)
+        types = [type_of(column.dtype) for column in columns]
+        return types, None if weights is None else type_of(weights.dtype), batch, None
 
 
 def lazy_array(values: Any) -> da.Array:
@@ -19,7 +53,7 @@ def lazy_array(values: Any) -> da.Array:
     if is_lazy(values) and hasattr(values, "npartitions"):
         return _of_partitions(values)
     if is_lazy(values):
-        array: da.Array = da.asanyarray(values)
+        array: da.Array = da.asanyarray(getattr(values, "data", values))
     elif is_dataset(values):
         # Each of Dask's threads holds one, so they are smaller than the blocks of a single reader.
         elements = BLOCK_BYTES // 2 // values.dtype.itemsize
@@ -30,14 +64,11 @@ def lazy_array(values: Any) -> da.Array:
     return array
 
 
-def lazy_coordinates(sample: Any) -> Sequence[Any]:
-    """Those of `numpy.histogramdd`'s sample."""
-    if hasattr(sample, "iloc") and sample.ndim == 2:  # a frame, whose columns keep their types
+def by_columns(sample: Any) -> Any:
+    """A data frame as a list of its columns, which then keep their types."""
+    if hasattr(sample, "iloc") and sample.ndim == 2:
         return [sample.iloc[:, index] for index in range(len(sample.columns))]
-    if not hasattr(sample, "shape"):
-        return list(sample)
-    points = lazy_array(sample)
-    return [points] if points.ndim < 2 else list(da.moveaxis(points, -1, 0))
+    return sample
 
 
 def _of_partitions(frame: Any) -> da.Array:

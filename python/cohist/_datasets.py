@@ -20,17 +20,34 @@ def is_dataset(values: Any) -> bool:
 
 
 class Dataset:
-    """Reads by slicing. A *chunk* is what the file compresses as one."""
+    """Reads by slicing. A *chunk* is what the file compresses as one.
+
+    The type and shape are those of what a read gives: netCDF4 scales what it has stored, and an
+    array type of HDF5 adds dimensions.
+    """
 
     def __init__(self, values: Any) -> None:
         self._values = values
-        self.shape: tuple[int, ...] = tuple(values.shape)
+        self._rank = len(values.shape)
+        corner = np.asanyarray(values[(slice(0, 1),) * self._rank])
+        self.dtype = corner.dtype
+        self.shape: tuple[int, ...] = (*values.shape, *corner.shape[self._rank :])
+        self.ndim = len(self.shape)
         chunks = values.chunking() if hasattr(type(values), "chunking") else values.chunks
-        is_regular = isinstance(chunks, list | tuple) and np.shape(chunks) == (len(self.shape),)
-        self.chunk: tuple[int, ...] = tuple(chunks) if is_regular else (1,) * len(self.shape)
+        is_regular = isinstance(chunks, list | tuple) and np.shape(chunks) == (self._rank,)
+        self.chunk = (*(chunks if is_regular else [1] * self._rank), *self.shape[self._rank :])
 
     def __getitem__(self, region: Region) -> Any:
-        return np.asanyarray(self._values[region])
+        piece = np.asanyarray(self._values[region[: self._rank]])
+        whole = (*region[: self._rank], *[slice(None)] * self.ndim)
+        wanted = tuple(
+            len(range(size)[part]) for size, part in zip(self.shape, whole, strict=False)
+        )
+        if piece.shape != wanted:
+            raise ValueError(
+                f"a dataset gives a piece of the shape {piece.shape}, but declares {wanted}"
+            )
+        return piece[*[slice(None)] * self._rank, *region[self._rank :]]
 
 
 def block_shape(

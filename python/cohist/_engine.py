@@ -4,10 +4,10 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from cohist import _core, _counting, _fallback
+from cohist import _counting
 from cohist._arguments import is_in_memory
 from cohist._binning import bins_2d
-from cohist._input import coordinates_of, input_of
+from cohist._input import Arguments, enter, enter_sample
 from cohist._options import Alpha, Kernel, Options, Partition, compiled
 from cohist._quantiles import QuantileMethods
 from cohist._records import AxisLike
@@ -15,7 +15,7 @@ from cohist._report import Report, Worklist, report_of
 from cohist._runner import Runner
 from cohist._statistics import StatisticsMethods
 from cohist._turns import Engines
-from cohist._units import with_unit_of
+from cohist._views import leave_to_numpy
 
 
 class Engine(QuantileMethods, StatisticsMethods):
@@ -104,24 +104,27 @@ class Engine(QuantileMethods, StatisticsMethods):
                 that has `a`, it must be contiguous.
         """
         runner = self._runner(alpha, threads)
-        try:
-            if (
-                type(a) in is_in_memory
-                and type(bins) is int
-                and density is weights is mask is axis is out is None
-                and type(range) is tuple
-                and len(range) == 2
-                and type(range[0]) in (int, float)
-                and type(range[1]) in (int, float)
-            ):
+        if (
+            type(a) in is_in_memory
+            and type(bins) is int
+            and density is weights is mask is axis is out is None
+            and type(range) is tuple
+            and len(range) == 2
+            and type(range[0]) in (int, float)
+            and type(range[1]) in (int, float)
+        ):
+            try:
                 return _counting.plain_histogram(runner, a, bins, *range)
-            records = input_of([a], weights, mask, axis)
-            return _counting.histogram(runner, records, bins, range, density, (a, weights), out)
+            except TypeError as cause:
+                leave_to_numpy(cause)
+        given = enter([a], weights, mask, axis)
+        try:
+            return _counting.histogram(runner, given, bins, range, density, out)
         except TypeError as cause:
             if out is not None:
                 raise
-            _fallback.check(cause, axis)
-        a, weights = _fallback.unmasked([a, weights], mask)
+            leave_to_numpy(cause, axis)
+        a, weights = given.unmasked()
         counts, edges = np.histogram(a, bins, range, cast(Any, density), weights)
         return counts, edges
 
@@ -143,17 +146,9 @@ class Engine(QuantileMethods, StatisticsMethods):
 
         `x` and `y` may have any one shape, such as two channels of an image.
         """
-        runner = self._runner(alpha, threads)
-        try:
-            records = input_of([x, y], weights, mask, axis)
-            counts, edges = _counting.histogramdd(
-                runner, records, bins_2d(bins), range, density, (x, y, weights)
-            )
-            return counts, edges[0], edges[1]
-        except TypeError as cause:
-            _fallback.check(cause, axis)
-        x, y, weights = _fallback.unmasked([x, y, weights], mask)
-        return np.histogram2d(x, y, bins, range, density, weights)
+        given = enter([x, y], weights, mask, axis)
+        counts, edges = _joint(self._runner(alpha, threads), given, bins_2d(bins), range, density)
+        return counts, edges[0], edges[1]
 
     def histogramdd(
         self,
@@ -173,18 +168,8 @@ class Engine(QuantileMethods, StatisticsMethods):
         `sample` is an array of the shape (N, D), or a list of D arrays of any one shape. With
         `axis`, an array may have more dimensions before D.
         """
-        runner = self._runner(alpha, threads)
-        try:
-            arrays, are_points = coordinates_of(sample, axis is not None)
-            records = input_of(arrays, weights, mask, axis, are_points)
-            is_one = are_points or hasattr(sample, "shape")
-            given = [sample] * len(records.columns) if is_one else arrays
-            return _counting.histogramdd(runner, records, bins, range, density, (*given, weights))
-        except TypeError as cause:
-            _fallback.check(cause, axis)
-        *columns, weights = _fallback.unmasked([*_fallback.coordinates(sample), weights], mask)
-        counts, edges = np.histogramdd(columns, bins, range, density, weights)
-        return counts, list(edges)
+        given = enter_sample(sample, weights, mask, axis)
+        return _joint(self._runner(alpha, threads), given, bins, range, density)
 
     def bincount(
         self,
@@ -202,31 +187,27 @@ class Engine(QuantileMethods, StatisticsMethods):
 
         `x` has one dimension unless `axis` is given.
         """
-        rank = 1 if axis is None else 2
         if (
             type(x) is np.ndarray
             and (weights is None or type(weights) is np.ndarray)
-            and (axis is None or (type(axis) is int and axis in (1, -1)))
-            and mask is alpha is threads is None
+            and axis is mask is alpha is threads is None
             and type(minlength) is int
-            and minlength.bit_length() < 63
             and self._takes_shortcuts
-            and (sums := _core.bincount_directly(x, weights, minlength, rank, np.zeros)) is not None
+            and (sums := _counting.bincount_by_numpy(x, weights, minlength)) is not None
         ):
             return sums
-        runner = self._runner(alpha, threads)
+        is_empty_list = isinstance(x, list | tuple | range) and not np.size(x[:1])
+        given = enter([np.asarray(x, np.intp) if is_empty_list else x], weights, mask, axis)
+        if axis is None and len(given.shape) != 1:
+            raise ValueError(f"x must have one dimension, not the shape {given.shape}")
         try:
-            is_empty_list = isinstance(x, list | tuple | range) and not np.size(x[:1])
-            records = input_of(
-                [np.asarray(x, np.intp) if is_empty_list else x], weights, mask, axis
+            counts: NDArray[Any] = _counting.bincount(
+                self._runner(alpha, threads), given, minlength
             )
-            if axis is None and len(records.shape) != 1:
-                raise ValueError(f"x must have one dimension, not the shape {records.shape}")
-            counts: NDArray[Any] = _counting.bincount(runner, records, minlength)
-            return counts if weights is None else cast(NDArray[Any], with_unit_of(weights, counts))
+            return counts
         except TypeError as cause:
-            _fallback.check(cause, axis)
-        x, weights = _fallback.unmasked([x, weights], mask)
+            leave_to_numpy(cause, axis)
+        x, weights = given.unmasked()
         return np.bincount(x, weights, minlength)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -237,6 +218,18 @@ class Engine(QuantileMethods, StatisticsMethods):
 
     def __setstate__(self, options: dict[str, Any]) -> None:
         self._usual = self._usual._replace(options=Options(**options))
+
+
+def _joint(
+    runner: Runner, given: Arguments, bins: Any, limits: Any, density: bool | None
+) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+    try:
+        return _counting.histogramdd(runner, given, bins, limits, density)
+    except TypeError as cause:
+        leave_to_numpy(cause, given.axis)
+    *columns, weights = given.unmasked()
+    counts, edges = np.histogramdd(columns, bins, limits, density, weights)
+    return counts, list(edges)
 
 
 def _the_default() -> Engine:

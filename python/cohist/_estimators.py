@@ -8,9 +8,9 @@ import numpy as np
 from cohist._axis import Axis
 from cohist._binning import grant, request_1d
 from cohist._input import Input
+from cohist._queries import Counts, Statistics
 from cohist._runner import Runner, warn_caller
 from cohist._selection import Nans, Rule, select
-from cohist._summary import summarise
 from cohist._views import to_numpy
 
 _NAMES = "auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges"
@@ -41,13 +41,14 @@ class _Samples:
         self._within = (
             self._axis(1, limits) if limits is not None else Axis.variable([-largest, largest])
         )
-        wanted = ["std"] if name in ("scott", "doane") else []
+        wanted = ["count", "mean", "std"] if name in ("scott", "doane") else ["count"]
         self._records = records.unbatched()
-        self._summary = summarise(runner, self._records, [self._within], wanted, is_last_pass=False)
-        self.count = int(self._summary.counts[0])
+        found, self._extent = runner.answer(Statistics([self._within], wanted), self._records, True)
+        self._found = {name: column[0] for name, column in found.items()}
+        self.count = int(self._found["count"])
         if self.count == 0:
             return
-        self._ends = [self.dtype.type(end) for end in self._summary.first_extent]
+        self._ends = [self.dtype.type(end) for end in self._extent]
         self._limits = self._ends if limits is None else [_scalar(end) for end in limits]
         self.spread, self.span = _difference(*self._ends), _difference(*self._limits)
 
@@ -64,7 +65,7 @@ class _Samples:
         return self.spread / (2 * self.count ** (1 / 3))
 
     def scott(self) -> Any:
-        deviation = np.result_type(self.dtype, 1.0).type(self._summary.std[0])
+        deviation = np.result_type(self.dtype, 1.0).type(self._found["std"])
         return (24 * math.sqrt(math.pi) / self.count) ** (1 / 3) * deviation
 
     def fd(self) -> Any:
@@ -77,17 +78,18 @@ class _Samples:
         return min(max(self.fd(), self.sqrt() / 2), self.sturges())
 
     def doane(self) -> Any:
-        count, mean, deviation = self.count, self._summary.mean[0], self._summary.std[0]
+        count, mean, deviation = self.count, self._found["mean"], self._found["std"]
         if count <= 2 or not deviation > 0:
             return 0
         fine = Axis.regular(
             _SKEWNESS_BINS,
-            *self._summary.first_extent,
+            *self._extent,
             dtype=self.dtype if self.dtype.kind != "f" else float,
         )
-        bins = summarise(self._runner, self._records, [fine], [], is_last_pass=False)
-        apart, own = (bins.mean - mean) / deviation, bins.std / deviation
-        skewness = np.nansum(bins.counts * apart * (apart**2 + 3 * own**2)) / count
+        query = Statistics([fine], ["count", "mean", "std"])
+        counts, means, deviations = self._runner.answer(query, self._records).columns.values()
+        apart, own = (means - mean) / deviation, deviations / deviation
+        skewness = np.nansum(counts * apart * (apart**2 + 3 * own**2)) / count
         error = math.sqrt(6 * (count - 2) / ((count + 1) * (count + 3)))
         return self.spread / (1 + np.log2(count) + np.log2(1 + abs(skewness) / error))
 
@@ -99,7 +101,9 @@ class _Samples:
         return self.spread / best
 
     def _cross_validation_risk(self, bins: int) -> Any:
-        counts = self._runner.fill_new([self._axis(bins, self._limits)], self._records).inside()
+        counts = self._runner.answer(
+            Counts([self._axis(bins, self._limits)]), self._records
+        ).inside()
         parts = counts / self.count
         return (2 - (self.count + 1) * parts.dot(parts)) / (self.spread / bins)
 

@@ -11,13 +11,13 @@ from cohist import _core, _display, _uhi_read, _uhi_write
 from cohist._axis import Axis, Traits
 from cohist._binning import Binning, request_1d, requests_dd
 from cohist._engine import Engine, default_engine
-from cohist._input import input_of
+from cohist._input import Arguments, enter
 from cohist._locks import Lock
-from cohist._records import AxisLike, Records
+from cohist._queries import Counts
+from cohist._records import AxisLike, Records, split_dimensions
 from cohist._runner import Runner
 from cohist._saved import Saved
-from cohist._sums import Sums, Weights, check_size
-from cohist._units import unit_of
+from cohist._sums import Sums, Weights, check_size, weights_of
 from cohist._views import type_of
 
 _PICKLE_FORMAT = 1
@@ -136,40 +136,39 @@ class Histogram:
         the samples begins with that of the batch.
         """
         axes = self._state.axes
-        if len(columns) != len(axes):
-            raise ValueError(f"there are {len(axes)} axes, but {len(columns)} arrays")
-        counted = slice(len(self.batch), None) if axis is None and self.batch else axis
-        records = input_of(self._in_own_units(columns), weights, mask, counted)
-        if records.batch != self.batch:
-            raise ValueError(f"the samples make a batch of {records.batch}, not {self.batch}")
+        records = self._enter(columns, weights, mask, axis).read()
         runner = (engine or default_engine)._runner()
         are_integers = records.columns[0].dtype.kind != "f"
         with self._lock.inner:
             state = self._state
-            if isinstance(records, Records) and records.weights_kind is state.weights:
+            if isinstance(records, Records) and weights_of(records.form[1]) is state.weights:
                 _fill_or_restore(runner, state.compiled, records)
                 if state.are_integers and not are_integers:
                     self._state = state._replace(are_integers=False)
                 return self
         # Another kind of weights changes the type of the sums, and a later block may fail.
-        return self._add(
-            Saved(
-                axes,
-                runner.fill_new(axes, records, has_squares=True),
-                state.names,
-                None,
-                are_integers,
-            )
-        )
+        sums = runner.answer(Counts(axes, keeps_squares=True), records)
+        return self._add(Saved(axes, sums, state.names, None, are_integers))
 
-    def _in_own_units(self, columns: Sequence[Any]) -> list[Any]:
+    def _enter(
+        self, columns: Sequence[Any], weights: Any, mask: Any, axis: AxisLike, **options: Any
+    ) -> Arguments:
         """An axis has the unit of its edges, or else of the first samples that had one."""
-        converted = list(columns)
-        for index, column in enumerate(columns):
-            unit = unit_of(column) if hasattr(column, "dtype") else None
-            if unit is not None and unit != self._units.setdefault(index, unit):
-                converted[index] = column.to(self._units[index])
-        return converted
+        axes, batch = self._state.axes, self.batch
+        if len(columns) != len(axes):
+            raise ValueError(f"there are {len(axes)} axes, but {len(columns)} arrays")
+        counted = slice(len(batch), None) if axis is None and batch else axis
+        given = enter(columns, weights, mask, counted, units=self._units, **options)
+        if counted is not None or batch:
+            rows = tuple(
+                given.shape[at] for at in split_dimensions(given.axis, len(given.shape))[0]
+            )
+            if rows != batch:
+                raise ValueError(f"the samples make a batch of {rows}, not {batch}")
+        for at, unit in given.units.items():
+            if isinstance(at, int) and unit.name is not None:
+                self._units[at] = unit.name
+        return given
 
     def _add(self, other: Saved) -> Self:
         with self._lock.inner:
@@ -330,7 +329,7 @@ def _fill_or_restore(runner: Runner, compiled: _core.Histogram, records: Records
     is_cheap = compiled.size <= max(records.size // 8, 4096)
     before = compiled.words().copy() if is_cheap else None
     try:
-        runner.fill(compiled, records)
+        runner.call(_core.Engine.fill, records, compiled, records)
     except BaseException:
         if before is not None:
             compiled.assign(before)

@@ -1,42 +1,202 @@
-"""A call's input, from the caller's own objects."""
+"""The one way in for a call's arrays. They are taken together, since names, shapes and streams that
+are given twice can be matched only so."""
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+import operator
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cohist._arguments import is_array, is_arrow, is_in_memory, opened
+from cohist._arguments import in_memory, is_array, is_arrow, is_in_memory, is_lazy, opened
 from cohist._arrow import Stream
 from cohist._blocks import Blocks
 from cohist._datasets import Dataset
-from cohist._records import Dimensions, Records, gather
-from cohist._views import view_of
+from cohist._dimensions import matched, numbered
+from cohist._masked import Frame, is_masked, with_missing
+from cohist._records import Dimensions, Records, gather, split_dimensions
+from cohist._units import NO_UNIT, Unit, without_unit
+from cohist._views import to_numpy, view_of
 
 Input = Records | Blocks
+Shape = tuple[int, ...]
 
 
-def input_of(
-    arrays: Sequence[Any], weights: Any, mask: Any, axis: Dimensions, are_points: bool = False
-) -> Input:
-    """For `are_points`, see `gather`."""
-    if is_in_memory.issuperset(map(type, (*arrays, weights, mask))):
-        return gather(arrays, weights, mask, axis, are_points)
-    # A stream that is given twice must be opened once, or each would get half of the batches.
-    distinct = {id(one): one for one in (*arrays, weights, mask)}
-    distinct = {key: opened(one) for key, one in distinct.items()}
-    arguments = [distinct[id(one)] for one in (*arrays, weights, mask)]
-    if any(type(one) in (Stream, Dataset) for one in arguments):
-        return Blocks(arguments, axis, are_points)
-    return gather(arguments[:-2], arguments[-2], arguments[-1], axis, are_points)
+class Arguments(NamedTuple):
+    """Opened arrays of one shape, as bare numbers. What is missing is masked."""
+
+    columns: list[Any]
+    weights: Any
+    mask: Any
+    axis: Dimensions
+    shape: Shape  # in which a size that is unknown is -1 or NaN
+    are_points: bool = False  # the first array has a further dimension, which tells columns apart
+    sets: Sequence[Any] = ()  # of values, one for each index of their leading dimensions
+    leading: Shape = ()
+    units: Mapping[int | str, Unit] = {}  # by the column's number, or "weights" or "values"
+
+    def unit(self, argument: int | str) -> Unit:
+        is_shared = self.are_points and isinstance(argument, int)
+        return self.units.get(0 if is_shared else argument, NO_UNIT)
+
+    def read(self, *values: Any) -> Input:
+        """For the engine, with any of the `sets` as a last column."""
+        arrays = [*self.columns, *values, self.weights, self.mask]
+        for one in arrays:
+            if type(one) in (Stream, Dataset):
+                return Blocks(arrays, self.shape, self.axis, self.are_points)
+        return gather(arrays, self.axis, self.are_points)
+
+    def whole_columns(self) -> list[Any]:
+        if not self.are_points:
+            return [in_memory(one) for one in self.columns]
+        points = self.columns[0]
+        return list(points if isinstance(points, Frame) else _on_host(in_memory(points)).T)
+
+    def unmasked(self, *values: Any) -> list[Any]:
+        """The columns, values and weights with their units, for NumPy or SciPy. Those know no
+        masks, so they get only what the masks leave."""
+        columns = self.whole_columns()
+        arrays = [_on_host(one) for one in (*columns, *values, self.weights)]
+        masks = [~np.ma.getmaskarray(one) for one in arrays if is_masked(one) and one.mask.any()]
+        if self.mask is not None:
+            masks.append(np.ma.filled(_on_host(self.mask), 0) != 0)
+        if masks and self.axis is not None:
+            raise TypeError("NumPy takes this call, so a mask cannot go with axis")
+        counted = functools.reduce(operator.and_, masks) if masks else ...
+        units = [*map(self.unit, [*range(len(columns)), *["values"] * len(values), "weights"])]
+        return [
+            None if one is None else unit.attach(np.asarray(one)[counted])
+            for one, unit in zip(arrays, units, strict=True)
+        ]
 
 
-def coordinates_of(sample: Any, allows_batch: bool) -> tuple[list[Any], bool]:
-    """The arrays of `numpy.histogramdd`'s sample, and whether there is one array of points."""
+def enter(
+    columns: Sequence[Any],
+    weights: Any = None,
+    mask: Any = None,
+    axis: Dimensions = None,
+    *,
+    values: Any = None,
+    may_be_points: bool = False,
+    units: Mapping[int, Any] | None = None,
+    weighs_axis: bool = False,
+    open_one: Callable[[Any], Any] = opened,
+) -> Arguments:
+    """
+    Args:
+        values: they have the columns' shape, after any leading dimensions.
+        may_be_points: there is one array, whose last dimension has the columns if it has several.
+        units: those to convert columns to, by their numbers.
+        weighs_axis: the weights may have only the dimensions of `axis`, as for `numpy.quantile`.
+    """
+    arrays = [*columns, weights, mask, values]
+    found: dict[int | str, Unit] = {}
+    names: tuple[Any, ...] = ()
+    if open_one is not opened or not is_in_memory.issuperset(map(type, arrays)):
+        has_points = may_be_points and len(getattr(columns[0], "shape", ())) > 1
+        arrays, names = matched(list(columns), [weights, mask, values], has_points)
+        for at, key in enumerate([*range(len(columns)), "weights", "mask", "values"]):
+            arrays[at], found[key] = without_unit(arrays[at], (units or {}).get(at))
+        # A stream that is given twice must be opened once, or each would get half of the batches.
+        distinct = {id(one): one for one in arrays if one is not None}
+        distinct = {key: open_one(one) for key, one in distinct.items()}
+        arrays = [distinct.get(id(one)) for one in arrays]
+    if axis is not None and type(axis) is not int:
+        axis = numbered(axis, names)
+    *columns, weights, mask, values = arrays
+
+    shape = _shape_of(columns[0])
+    are_points = may_be_points and len(shape) > 1
+    if are_points and len(shape) > 2 and axis is None:
+        raise ValueError(f"the sample must have the shape (N, D), not {shape}")
+    shape = shape[:-1] if are_points else shape
+    sets, leading = ([], ()) if values is None else _sets_of(values, len(shape))
+    for one in (*columns[1:], *sets[:1]):
+        if (known := _common(shape, _shape_of(one))) is None:
+            raise ValueError(f"the arrays differ in shape: {shape} and {_shape_of(one)}")
+        shape = known
+    if weights is not None:
+        if weighs_axis and axis is not None:
+            weights = _along_axis(weights, axis, shape)
+        weights, shape = _spread("weights", weights, shape)
+    if mask is not None:
+        mask, shape = _spread("mask", mask, shape)
+    if len(sets) > 1:  # each takes passes of its own
+        columns = [in_memory(one) if type(one) is Stream else one for one in columns]
+        weights, mask = (in_memory(one) if type(one) is Stream else one for one in (weights, mask))
+    return Arguments(columns, weights, mask, axis, shape, are_points, sets, leading, found)
+
+
+def enter_sample(sample: Any, *others: Any, **options: Any) -> Arguments:
+    """For the sample of `numpy.histogramdd`: a list of columns, or one array."""
     is_list = not hasattr(sample, "shape") and not is_arrow(sample)
     if is_list and is_array(sample) and len(sample) > 0 and is_array(sample[0]):
-        return list(sample), False
-    points = opened(np.atleast_1d(sample) if is_list else sample)
-    shape = points.shape if hasattr(points, "shape") else view_of(points).shape
-    if len(shape) > 2 and not allows_batch:
-        raise ValueError(f"the sample must have the shape (N, D), not {tuple(shape)}")
-    return [points], len(shape) > 1
+        return enter(list(sample), *others, **options)
+    points = sample if not is_list or is_array(sample) else [sample]
+    return enter([points], *others, may_be_points=True, **options)
+
+
+def _on_host(values: Any) -> Any:
+    values = in_memory(values)
+    return values if values is None or isinstance(values, np.ndarray) else to_numpy(values)
+
+
+def _shape_of(values: Any) -> Shape:
+    return tuple(values.shape if hasattr(values, "shape") else view_of(values).shape)
+
+
+def _common(one: Shape, other: Shape) -> Shape | None:
+    """The shape that both have, with what either knows of it."""
+    if one == other:
+        return one
+    pairs = list(zip(one, other, strict=False))
+    if len(one) != len(other) or any(a >= 0 and b >= 0 and a != b for a, b in pairs):
+        return None
+    return tuple(a if a >= 0 else b for a, b in pairs)
+
+
+def _sets_of(values: Any, rank: int) -> tuple[list[Any], Shape]:
+    shape = _shape_of(values)
+    if len(shape) <= rank:
+        return [values], ()
+    values = values if is_lazy(values) else in_memory(values)
+    leading = _shape_of(values)[: len(shape) - rank]
+    return [values[index] for index in np.ndindex(leading)], leading
+
+
+def _along_axis(weights: Any, axis: Dimensions, shape: Shape) -> Any:
+    own = _shape_of(weights)
+    counted = split_dimensions(axis, len(shape))[1]
+    given = np.atleast_1d(np.asarray(axis)) % len(shape)
+    if own == shape or own != tuple(shape[at] for at in given):
+        return weights
+    weights = weights if is_lazy(weights) else in_memory(weights)
+    if len(own) > 1:
+        weights = np.transpose(weights, np.argsort(given))
+    return weights.reshape(tuple(size if at in counted else 1 for at, size in enumerate(shape)))
+
+
+def _spread(name: str, values: Any, shape: Shape) -> tuple[Any, Shape]:
+    """Broadcasts without a copy. The array may instead show the length of a stream."""
+    own = _shape_of(values)
+    if (known := _common(shape, own)) is not None:
+        return values, known
+    if type(values) is Stream:
+        return _spread(name, in_memory(values), shape)
+    sizes = zip(reversed(own), reversed(shape), strict=False)
+    if len(own) > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
+        raise ValueError(f"the {name} of the shape {own} cannot be broadcast to the data's {shape}")
+    if is_lazy(values):
+        lazy = sys.modules["dask.array"]
+        parts = lazy.ma.getdata(values), lazy.ma.getmaskarray(values)
+        return lazy.ma.masked_array(*(lazy.broadcast_to(one, shape) for one in parts)), shape
+    values = in_memory(values)
+    if name == "mask":
+        values = (values.filled(0) if is_masked(values) else values) != 0
+    longest = tuple(size if size >= 0 else 2**48 for size in shape)
+    if not isinstance(values, np.ndarray):
+        return view_of(values).broadcast_to(longest), shape
+    missing = np.broadcast_to(values.mask, longest) if is_masked(values) else None  # type: ignore[attr-defined]
+    return with_missing(np.broadcast_to(values, longest), missing), shape

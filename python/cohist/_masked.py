@@ -1,6 +1,6 @@
 """Arrays with missing elements. Those of every library become NumPy's masked arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,13 @@ def joined(join: Any, arrays: Iterable[Any]) -> Any:
     if not any(map(is_masked, parts)):
         return values
     return with_missing(values, join([np.ma.getmaskarray(part) for part in parts]))
+
+
+def concatenated(parts: Sequence[Any]) -> Any:
+    """Arrays or Frames, or None if they are that."""
+    if isinstance(parts[0], Frame):
+        return Frame(map(concatenated, zip(*parts, strict=True)))
+    return None if parts[0] is None else joined(np.concatenate, parts)
 
 
 def of_pandas_column(column: Any) -> Any:

@@ -1,32 +1,17 @@
 """NumPy's six functions for quantiles."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cohist import _fallback
-from cohist._arguments import in_memory
-from cohist._input import input_of
-from cohist._masked import is_masked
+from cohist._input import Arguments, enter
 from cohist._options import Alpha
 from cohist._records import AxisLike, split_dimensions
 from cohist._runner import HasRunner, Runner, warn_caller
 from cohist._selection import Nans, Rule, check_not_empty, select
-from cohist._units import with_unit_of
-from cohist._views import for_numpy, is_for_numpy, to_numpy
-
-# Up to these sizes, for an even and an odd number of values, NumPy finds a median sooner. It has
-# vector instructions for a single rank, which is all that an odd number of integers needs.
-_NUMPYS_MEDIANS = {
-    np.dtype(name): sizes
-    for names, sizes in [
-        ("Bbefd", (1 << 14, 1 << 14)),
-        ("Hh", (1 << 17, 1 << 22)),
-        ("IiLl", (1 << 14, 1 << 19)),
-    ]
-    for name in names
-}
+from cohist._tuning import NUMPYS_MEDIANS
+from cohist._views import for_numpy, leave_to_numpy
 
 
 class _Call(NamedTuple):
@@ -40,24 +25,24 @@ class _Call(NamedTuple):
     keepdims: bool
 
     def answer(self, runner: Runner, a: Any, weights: Any, mask: Any) -> Any:
+        given = enter([a], weights, mask, self.axis, weighs_axis=True)
         try:
             if weights is not None:
                 raise for_numpy("cohist has no weighted quantiles")
-            results = self._select(runner, a, mask)
+            results = self._select(runner, given)
         except TypeError as cause:
-            if not is_for_numpy(cause):
-                raise
+            leave_to_numpy(cause)
         else:
             if self.out is None:
-                return with_unit_of(a, results[()])
+                return given.unit(0).attach(results[()])
             if self.out.shape != results.shape:
                 raise ValueError(f"out has the shape {self.out.shape}, not {results.shape}")
             np.copyto(self.out, results, "same_kind")
             return self.out
-        return self._by_numpy(a, weights, mask)
+        return self._by_numpy(given)
 
-    def _select(self, runner: Runner, a: Any, mask: Any) -> Any:
-        records = input_of([a], None, mask, self.axis)
+    def _select(self, runner: Runner, given: Arguments) -> Any:
+        records = given.read()
         if records.size == 0:
             raise for_numpy("there are no values")
         sample_type = records.columns[0].type
@@ -70,29 +55,29 @@ class _Call(NamedTuple):
             warn_caller(note)
         if not self.keepdims:
             return results
-        counted = split_dimensions(self.axis, len(records.shape))[1]
+        counted = split_dimensions(given.axis, len(records.shape))[1]
         return np.expand_dims(results, [len(rule.shape) + index for index in counted])
 
-    def _by_numpy(self, a: Any, weights: Any, mask: Any) -> Any:
-        values, weights = in_memory(a), in_memory(weights)
-        keepdims = self.keepdims
-        if mask is not None or any(is_masked(one) and one.mask.any() for one in (values, weights)):
-            if self.axis is not None or keepdims:
-                raise TypeError("NumPy takes this call, so a mask cannot go with axis or keepdims")
-            values, weights = _fallback.unmasked([values, weights], mask)
-        values = with_unit_of(a, to_numpy(values))
+    def _by_numpy(self, given: Arguments) -> Any:
+        values, weights = given.unmasked()
+        axis, keepdims = given.axis, self.keepdims
+        if keepdims:  # the masks leave one dimension
+            shape = (1,) * (len(given.shape) - values.ndim) + values.shape
+            values, weights = (
+                one if one is None else one.reshape(shape) for one in (values, weights)
+            )
         if self.method is None:
-            return self.twin(values, self.axis, self.out, False, keepdims)
-        weights = None if weights is None else to_numpy(weights)
+            return self.twin(values, axis, self.out, False, keepdims)
+        weights = None if weights is None else np.asarray(weights)
         return self.twin(
-            values, self.q, self.axis, self.out, False, self.method, keepdims, weights=weights
+            values, self.q, axis, self.out, False, self.method, keepdims, weights=weights
         )
 
 
 class QuantileMethods(HasRunner):
     def _leaves_to_numpy(self, a: Any, alpha: Alpha | None, threads: int | None) -> bool:
         """Whether a median is so small that describing it to the engine would take longer."""
-        sizes = _NUMPYS_MEDIANS.get(a.dtype) if type(a) is np.ndarray else None
+        sizes = NUMPYS_MEDIANS.get(a.dtype) if type(a) is np.ndarray else None
         is_small = sizes is not None and a.size <= sizes[a.size % 2]
         return is_small and alpha is None and threads is None and self._takes_shortcuts
 
@@ -156,7 +141,7 @@ class QuantileMethods(HasRunner):
     ) -> Any:
         """As `numpy.median`, with the additions of `quantile`."""
         if mask is None and self._leaves_to_numpy(a, alpha, threads):
-            return np.median(a, axis, out, False, keepdims)
+            return np.median(a, cast(Any, axis), out, False, keepdims)
         call = _Call(np.median, None, 1, None, Nans.SPREAD, axis, out, keepdims)
         return call.answer(self._runner(alpha, threads), a, None, mask)
 

@@ -1,20 +1,23 @@
-"""Columns, weights and masks in memory, checked against each other and ordered for `axis=`."""
+"""Columns, weights and masks in memory, ordered for `axis=`."""
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from cohist._masked import Frame, is_masked
-from cohist._sums import Weights, weights_for
 from cohist._views import View, view_of
 
-AxisLike = int | Sequence[int] | None
+AxisLike = int | str | Sequence[int | str] | None
 
 # Within the package a slice may name the dimensions too.
 Dimensions = AxisLike | slice
+
+# What all blocks of an input have in common: the types of the columns, that of any weights, and the
+# shape of the batch. The last is the number of records in all, if it is known.
+Form = tuple[list[int], int | None, tuple[int, ...], int | None]
 
 
 class Records(NamedTuple):
@@ -38,31 +41,27 @@ class Records(NamedTuple):
         return self._replace(batch=())
 
     @property
-    def weights_kind(self) -> Weights:
-        return Weights.NONE if self.weights is None else weights_for(self.weights.dtype)
+    def form(self) -> Form:
+        columns, weights = self.columns, self.weights
+        types = [column.type for column in columns]
+        return types, weights and weights.type, self.batch, math.prod(columns[0].shape)
 
 
-def gather(
-    arrays: Sequence[Any], weights: Any, mask: Any, axis: Dimensions, are_points: bool = False
-) -> Records:
-    """The arguments have been opened, and are in memory. With `are_points` there is one array, and
-    its last dimension tells the columns apart."""
+def gather(arrays: Sequence[Any], axis: Dimensions, are_points: bool = False) -> Records:
+    """`arrays` are the columns, the weights or None, and the mask or None, all in memory. With
+    `are_points`, the first has a further dimension, which tells its columns apart."""
+    *given, weights, mask = arrays
     skip: list[View] = []
-    columns = _coordinates(arrays[0], skip) if are_points else [_view(a, skip) for a in arrays]
-    if not columns:
+    columns = _coordinates(given.pop(0), skip) if are_points else []
+    if are_points and not columns:
         raise ValueError("the sample has no coordinates")
-    shape = columns[0].shape
-    for column in columns[1:]:
-        if column.shape != shape:
-            raise ValueError(f"the coordinates differ in shape: {shape} and {column.shape}")
+    columns += [_view(one, skip) for one in given]
     weighing = None if weights is None else _view(weights, skip)
-    if weighing is not None and weighing.shape != shape:
-        raise ValueError(f"the weights have the shape {weighing.shape}, but the data {shape}")
     keep = []
     if mask is not None:
         view = _view(mask, skip)
-        keep = [(view if view.itemsize == 1 else view_of(view.source != 0)).broadcast_to(shape)]
-        skip = [own.broadcast_to(shape) for own in skip]
+        keep = [view if view.itemsize == 1 else view_of(view.source != 0)]
+    shape = columns[0].shape
     if axis is None:
         return Records(columns, weighing, keep, skip, ())
 
@@ -85,7 +84,7 @@ def split_dimensions(axis: Dimensions, rank: int) -> tuple[tuple[int, ...], tupl
         return (*range(axis % rank), *range(axis % rank + 1, rank)), (axis % rank,)
     if axis is None or isinstance(axis, slice):
         axis = range(rank)[axis or slice(None)]
-    counted = normalize_axis_tuple(axis, rank)
+    counted = normalize_axis_tuple(cast(Any, axis), rank)
     return tuple(index for index in range(rank) if index not in counted), tuple(sorted(counted))
 
 

@@ -1,8 +1,7 @@
-"""Exact quantiles of any input. Its last column has the values, and the others go with the axes."""
+"""Exact quantiles of any input."""
 
 import enum
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,10 +10,8 @@ from numpy.typing import NDArray
 
 from cohist import _core
 from cohist._axis import F64, Axis
-from cohist._blocks import Blocks
-from cohist._datasets import Region
 from cohist._input import Input
-from cohist._records import Records
+from cohist._records import Form, Records
 from cohist._runner import Runner
 from cohist._views import VALUE_TYPES, for_numpy, to_numpy, type_of
 
@@ -100,61 +97,37 @@ def _types(sample_type: int, kind: Any, is_weak: bool, method: Any) -> tuple[int
     return F64 if is_whole else type_of(np.dtype(kind)), type_of(result), interpolates
 
 
+class Quantiles(NamedTuple):
+    """Its result has the shape (*q, *batch, *bins), beside the number of groups with no value."""
+
+    rule: Rule
+    axes: Sequence[Axis] = ()
+    has_bounded_passes: bool = False
+
+    def start(self, form: Form) -> _core.Query:
+        edges = [axis._compiled for axis in self.axes]
+        return _core.Query.quantiles(form, edges, self.rule.compiled(), self.has_bounded_passes)
+
+    def finish(self, compiled: _core.Query, form: Form) -> tuple[NDArray[Any], int]:
+        memory, empty_groups = compiled.finish()
+        shape = (*self.rule.shape, *form[2], *map(len, self.axes))
+        return np.ndarray(shape, self.rule.dtype, memory), empty_groups
+
+
 def select(
     runner: Runner, records: Input, rule: Rule, axes: Sequence[Axis] = ()
 ) -> tuple[NDArray[Any], int]:
-    """The quantiles, with the shape (*q, *batch, *bins), and how many groups have no value."""
-    bins = tuple(map(len, axes))
-    results = np.empty(rule.shape + records.batch + bins, rule.dtype)
-    compiled, edges = rule.compiled(), [axis._compiled for axis in axes]
+    """Rows take memory while they are open, so those of blocks are answered a few at a time."""
+    query = Quantiles(rule, axes)
     if isinstance(records, Records):
-        report, empty = runner.run(_core.quantiles, records, compiled, records, edges, results)
-        runner.announce(report)
-        return results, empty
-
-    empty_groups = []
-
-    def place_of(rows: Region) -> NDArray[Any]:
-        return results[(slice(None),) * len(rule.shape) + rows + (...,)]
-
-    def select_whole_rows(rows: Region, block: Records) -> _core.Report:
-        part = np.empty(place_of(rows).shape, rule.dtype)
-        report, empty = runner.run(_core.quantiles, block, compiled, block, edges, part)
-        place_of(rows)[...] = part
-        empty_groups.append(empty)
-        return report
-
-    for rows, blocks in records.by_rows():
-        if rows is None:
-            runner.for_each(blocks, select_whole_rows)
-            continue
-        count = math.prod(one.stop - one.start for one in rows)
-        selection = _core.Selection(compiled, count, math.prod(bins), [])
-        while not selection.is_done:
-            selection.advance(_sift(runner, blocks, selection, edges))
-        part = np.empty(place_of(rows).shape, rule.dtype)
-        empty_groups.append(selection.deliver(compiled, part))
-        place_of(rows)[...] = part
-    return results, sum(empty_groups)
-
-
-def _sift(
-    runner: Runner, blocks: Blocks, selection: _core.Selection, edges: list[_core.Axis]
-) -> NDArray[np.uint64]:
-    buckets = np.zeros(selection.words, np.uint64)
-    runner.for_each(
-        blocks,
-        lambda _, block: runner.run(_core.sift, block, selection, block, edges, buckets),
-        is_last_pass=selection.most_passes == 1,
-    )
-    return buckets
-
-
-def add_buckets(parts: Sequence[NDArray[np.uint64]]) -> NDArray[np.uint64]:
-    """A bucket is a count, and two words that keep the greater value."""
-    total: NDArray[np.uint64] = functools.reduce(np.maximum, parts).copy()
-    total[::3] = sum(part[::3] for part in parts)
-    return total
+        return runner.answer(query, records)
+    results = np.empty((*rule.shape, *records.batch, *map(len, axes)), rule.dtype)
+    empty_groups = 0
+    for rows, part in records.by_rows():
+        place: Any = *[slice(None)] * len(rule.shape), *rows, ...
+        results[place], empty = runner.answer(query, part)
+        empty_groups += empty
+    return results, empty_groups
 
 
 def check_not_empty(empty_groups: int, rule: Rule) -> str | None:

@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cohist import _fallback
-from cohist._arguments import in_memory, is_array, opened
+from cohist._arguments import is_array
 from cohist._axis import Axis
 from cohist._binning import Binning, bins_2d, grant, requests_as_scipy
-from cohist._input import Input, input_of
+from cohist._counting import axis_of_labels, labels_below
+from cohist._input import Arguments, Input, enter, enter_sample
 from cohist._masked import is_masked
 from cohist._options import Alpha
+from cohist._queries import STATISTICS, Counts, Range, Statistics
+from cohist._records import Records
 from cohist._runner import HasRunner, Runner
 from cohist._selection import Nans, Rule, select
-from cohist._summary import BinStatistics, summarise
 from cohist._sums import check_size
-from cohist._views import for_numpy, to_numpy
-
-_STATISTICS = "count", "sum", "mean", "std", "min", "max", "median"
+from cohist._tuning import GUESSED_LABELS, SAMPLED_LABELS
+from cohist._units import expressed_in, unit_of
+from cohist._views import for_numpy, leave_to_numpy, to_numpy
 
 
 class BinnedStatisticResult(Sequence[Any]):
@@ -66,7 +67,7 @@ class LabelStatistics:
     std: NDArray[np.float64]
     min: NDArray[np.float64]
     max: NDArray[np.float64]
-    median: NDArray[np.float64] | None
+    median: NDArray[np.float64] | None = None
 
 
 class StatisticsMethods(HasRunner):
@@ -89,8 +90,8 @@ class StatisticsMethods(HasRunner):
         """
         bins = [bins] if is_array(bins) and not isinstance(bins, Axis) and len(bins) != 1 else bins
         limits = [range] if range is not None and len(range) == 2 else range
-        call = _Binned([x], statistic, bins, limits, mask, False)
-        found, edges, numbers = call.answer(self._runner(alpha, threads), values)
+        call = _Binned(enter([x], None, mask, values=values), statistic, bins, limits, False)
+        found, edges, numbers = call.answer(self._runner(alpha, threads))
         return BinnedStatisticResult(numbers, statistic=found, bin_edges=edges[0])
 
     def binned_statistic_2d(
@@ -108,8 +109,9 @@ class StatisticsMethods(HasRunner):
         threads: int | None = None,
     ) -> Any:
         """As `scipy.stats.binned_statistic_2d`, with the additions of `binned_statistic`."""
-        call = _Binned([x, y], statistic, bins_2d(bins), range, mask, expand_binnumbers)
-        found, edges, numbers = call.answer(self._runner(alpha, threads), values)
+        given = enter([x, y], None, mask, values=values)
+        call = _Binned(given, statistic, bins_2d(bins), range, expand_binnumbers)
+        found, edges, numbers = call.answer(self._runner(alpha, threads))
         return BinnedStatisticResult(numbers, statistic=found, x_edge=edges[0], y_edge=edges[1])
 
     def binned_statistic_dd(
@@ -129,10 +131,9 @@ class StatisticsMethods(HasRunner):
         """As `scipy.stats.binned_statistic_dd`, with the additions of `binned_statistic`."""
         if binned_statistic_result is not None:
             bins = binned_statistic_result.bin_edges
-        call = _Binned(
-            _fallback.coordinates(sample), statistic, bins, range, mask, expand_binnumbers
-        )
-        found, edges, numbers = call.answer(self._runner(alpha, threads), values)
+        given = enter_sample(sample, None, mask, values=values)
+        call = _Binned(given, statistic, bins, range, expand_binnumbers)
+        found, edges, numbers = call.answer(self._runner(alpha, threads))
         return BinnedStatisticResult(numbers, statistic=found, bin_edges=edges)
 
     def label_statistics(
@@ -154,41 +155,47 @@ class StatisticsMethods(HasRunner):
             median: whether to find the medians too, which takes a few more passes.
         """
         runner = self._runner(alpha, threads)
-        records = input_of([labels, values], None, mask, None)
+        given = enter([labels], None, mask, values=values)
+        if given.leading:
+            raise ValueError(f"the values have more dimensions than the labels, {given.shape}")
+        records = given.read(*given.sets)
         if records.columns[0].dtype.kind == "f":
             raise TypeError("labels must be integers")
-        length, found = _summarise_labels(runner, records, is_last_pass=not median)
-        axes = _axes_of_labels(length)
-        return LabelStatistics(
-            found.counts[:length].astype(np.intp),
-            (found.sum if found.whole_sum is None else found.whole_sum)[:length],
-            found.mean[:length],
-            found.std[:length],
-            np.where(np.isnan(found.max), np.nan, found.min)[:length],
-            found.max[:length],
-            _medians(runner, records, axes, Nans.SPREAD)[:length] if median else None,
-        )
-
-
-def _axes_of_labels(length: int) -> list[Axis]:
-    check_size((), (length,))
-    return [Axis.integer(max(length, 1), 0, max(length, 1))]
+        length, found = _summarise_labels(runner, records, is_followed=median)
+        found["min"][np.isnan(found["max"])] = np.nan
+        if median:
+            found["median"] = _medians(runner, records, [axis_of_labels(length)], Nans.SPREAD)
+        unit = given.unit("values")
+        columns = {
+            name: column[:length] if name == "count" else unit.attach(column[:length])
+            for name, column in found.items()
+        }
+        return LabelStatistics(**columns)
 
 
 def _summarise_labels(
-    runner: Runner, records: Input, *, is_last_pass: bool
-) -> tuple[int, BinStatistics]:
-    """With one more than the greatest label. The summary may go on beyond that."""
-    if (likely := runner.likely_length(records)) is not None:
-        found = summarise(runner, records, _axes_of_labels(likely), _STATISTICS)
-        if found.counts.sum() == records.size:
-            return int(np.flatnonzero(found.counts)[-1]) + 1, found
-    [(least, greatest)] = runner.extents(records, columns=1)
-    if least < 0:
-        raise ValueError(f"labels must not be negative, and there is {int(least)}")
-    length = int(greatest) + 1 if least <= greatest else 0
-    axes = _axes_of_labels(length)
-    return length, summarise(runner, records, axes, _STATISTICS, is_last_pass=is_last_pass)
+    runner: Runner, records: Input, *, is_followed: bool
+) -> tuple[int, dict[str, NDArray[Any]]]:
+    """With one more than the greatest label. The columns may go on beyond that."""
+    if (likely := _likely_length(runner, records)) is not None:
+        found = runner.answer(Statistics([axis_of_labels(likely)], STATISTICS), records).columns
+        if found["count"].sum() == records.size:
+            return int(np.flatnonzero(found["count"])[-1]) + 1, found
+    length = labels_below(runner.answer(Range(1), records)[0], "labels can have")
+    query = Statistics([axis_of_labels(length)], STATISTICS)
+    return length, runner.answer(query, records, is_followed).columns
+
+
+def _likely_length(runner: Runner, records: Input) -> int | None:
+    """A little over the greatest of some of the labels, if a count on that guess would save much of
+    a pass for the extent. It fails if a record is in no bin."""
+    if not isinstance(records, Records) or records.size < GUESSED_LABELS:
+        return None
+    if records.keep or records.skip or records.columns[0].on_device:
+        return None
+    some = records.columns[0].thinned(records.size // SAMPLED_LABELS)
+    [(least, greatest)] = runner.answer(Range(1), Records([some], None, [], [], ()))
+    return int(greatest * 1.1) + 16 if least >= 0 and greatest < records.size / 256 else None
 
 
 def _medians(runner: Runner, records: Input, axes: list[Axis], nans: Nans) -> NDArray[np.float64]:
@@ -198,69 +205,82 @@ def _medians(runner: Runner, records: Input, axes: list[Axis], nans: Nans) -> ND
 
 @dataclass
 class _Binned:
-    columns: list[Any]
+    given: Arguments
     statistic: Any
     bins: Any
     limits: Any
-    mask: Any
     expands: bool
 
-    def answer(self, runner: Runner, values: Any) -> tuple[Any, list[Any], Callable[[], Any]]:
+    def answer(self, runner: Runner) -> tuple[Any, list[Any], Callable[[], Any]]:
         """The statistic, the edges, and a function that gives the bin numbers."""
-        if not callable(self.statistic) and self.statistic not in _STATISTICS:
+        if not callable(self.statistic) and self.statistic not in (*STATISTICS, "median"):
             raise ValueError(f"invalid statistic {self.statistic!r}")
+        if not self.given.sets and self.statistic != "count":
+            raise ValueError(f"the statistic {self.statistic!r} needs values")
         try:
             if callable(self.statistic):
                 raise for_numpy("a callable is for SciPy")
-            return self._by_engine(runner, values)
+            found, edges, numbers = self._by_engine(runner)
         except TypeError as cause:
-            _fallback.check(cause, None)
-        return self._by_scipy(values)
+            leave_to_numpy(cause)
+            found, edges, numbers = self._by_scipy()
+        if not callable(self.statistic) and self.statistic != "count":
+            found = self.given.unit("values").attach(found)
+        return found, [self.given.unit(at).attach(own) for at, own in enumerate(edges)], numbers
 
-    def _by_engine(self, runner: Runner, values: Any) -> tuple[Any, list[Any], Callable[[], Any]]:
-        columns = [opened(column) for column in self.columns]
-        values = opened(values)
-        is_several = values is not None and len(values.shape) > len(columns[0].shape)
-        sets = list(in_memory(values)) if is_several else [values]
-        if self.statistic == "count" and (values is None or type(values) is np.ndarray):
-            inputs = [input_of(columns, None, self.mask, None)]
-        else:
-            inputs = [input_of([*columns, one], None, self.mask, None) for one in sets]
-        rank, first = len(columns), inputs[0]
-        requests = requests_as_scipy(
-            self.bins, self.limits, [one.type for one in first.columns[:rank]]
+    def _by_engine(self, runner: Runner) -> tuple[Any, list[Any], Callable[[], Any]]:
+        given = self.given
+        needs_values = self.statistic != "count" or any(
+            type(one) is not np.ndarray for one in given.sets
         )
+        inputs = [given.read(one) for one in given.sets] if needs_values else [given.read()]
+        # What one set of values lacks must not narrow the range of the others.
+        ranged = inputs[0] if len(inputs) == 1 else given.read()
+        rank = len(inputs[0].columns) - needs_values
+        types = [column.type for column in ranged.columns[:rank]]
+        units = [given.unit(at).of_edges for at in range(rank)]
+        requests = requests_as_scipy(self.bins, self.limits, types, units)
         check_size((), tuple(request.bins for request in requests))
-        binnings = grant(requests, lambda: runner.extents(first, columns=rank))
+        binnings = grant(requests, lambda: runner.answer(Range(rank), ranged))
         found = [self._statistic(runner, one, [own.axis for own in binnings]) for one in inputs]
-        numbers = functools.partial(_bin_numbers, columns, binnings, self.expands)
-        result = np.stack(found * (len(sets) // len(found))) if is_several else found[0]
-        return result, [binning.edges for binning in binnings], numbers
+        numbers = functools.partial(_bin_numbers, given, binnings, self.expands)
+        edges = [binning.edges for binning in binnings]
+        if not given.leading:
+            return found[0], edges, numbers
+        each = np.stack(found * (len(given.sets) // len(found)))
+        return each.reshape(given.leading + each.shape[1:]), edges, numbers
 
     def _statistic(self, runner: Runner, records: Input, axes: list[Axis]) -> NDArray[np.float64]:
         if self.statistic == "median":
             return _medians(runner, records, axes, Nans.SORTED_LAST)
         if len(records.columns) == len(axes):
-            return runner.fill_new(axes, records).inside().astype(float)
-        summary = summarise(runner, records, axes, [self.statistic])
-        return np.array(getattr(summary, "counts" if self.statistic == "count" else self.statistic))
+            return runner.answer(Counts(axes), records).inside().astype(float)
+        found = runner.answer(Statistics(axes, [self.statistic]), records)
+        return found.columns[self.statistic].astype(float, copy=False)
 
-    def _by_scipy(self, values: Any) -> tuple[Any, list[Any], Callable[[], Any]]:
+    def _by_scipy(self) -> tuple[Any, list[Any], Callable[[], Any]]:
         from scipy.stats import binned_statistic_dd
 
-        *columns, values = map(to_numpy, _fallback.unmasked([*self.columns, values], self.mask))
-        values = values.reshape(*values.shape[: values.ndim - columns[0].ndim], -1)
-        sample = [column.ravel() for column in columns]
+        given = self.given
+        arrays = [np.asarray(one).ravel() for one in given.unmasked(*given.sets)[:-1]]
+        rank = len(arrays) - len(given.sets)
+        values = arrays[rank:] if given.leading else arrays[-1]
+        bins, limits = (
+            [expressed_in(given.unit(at).of_edges, own) for at, own in enumerate(one)]
+            if unit_of(one) is not None
+            else one
+            for one in (self.bins, self.limits)
+        )
         found, edges, numbers = binned_statistic_dd(
-            sample, values, self.statistic, self.bins, self.limits, self.expands
+            arrays[:rank], values, self.statistic, bins, limits, self.expands
         )
         return found, edges, functools.partial(np.asarray, numbers)
 
 
-def _bin_numbers(columns: list[Any], binnings: list[Binning], expands: bool) -> Any:
+def _bin_numbers(given: Arguments, binnings: list[Binning], expands: bool) -> Any:
     """As SciPy's: 0 is below an axis, and one more than its bins is above it, NaN or missing."""
     numbers = []
-    for column, binning in zip(map(in_memory, columns), binnings, strict=True):
+    for column, binning in zip(given.whole_columns(), binnings, strict=True):
         samples, edges = to_numpy(column), binning.edges
         own = np.searchsorted(edges, samples, "right")
         own -= (samples == edges[-1]) & binning.axis.includes_upper_edge

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cohist._views import TYPE_NAMES
+
 MAX_BINS = 2**27
 MAX_AXES = 16
 
@@ -31,15 +33,17 @@ class Weights(enum.IntEnum):
         return _PLANES[self]
 
 
-_LOW_BITS = 2**32 - 1
 _PLANES = (1, 1, 1, 2)
 _SLOT_TYPES = tuple(map(np.dtype, ("u8", "i8", "u8", "f8")))
 
 
-def weights_for(dtype: np.dtype[Any]) -> Weights:
-    if dtype.kind not in "bui":
-        return Weights.REAL
-    return Weights.UNSIGNED if (dtype.kind, dtype.itemsize) == ("u", 8) else Weights.SIGNED
+_WEIGHTS_OF_TYPES: dict[int | None, Weights] = {None: Weights.NONE} | {
+    code: Weights.REAL if name[0] in "fb" else Weights.UNSIGNED if name == "u8" else Weights.SIGNED
+    for code, name in enumerate(TYPE_NAMES)
+}
+
+# What weights of a SampleType are summed as.
+weights_of = _WEIGHTS_OF_TYPES.__getitem__
 
 
 def check_size(batch: tuple[int, ...], bins: tuple[int, ...]) -> None:
@@ -56,14 +60,6 @@ def add_exactly(one: NDArray[Any], other: NDArray[Any]) -> NDArray[Any]:
     if total.dtype.kind != "f" and np.any((total < one) != (other < 0)):
         raise OverflowError(f"a sum does not fit {total.dtype}; use floating-point weights")
     return total
-
-
-def partial_planes(weights: Weights) -> int:
-    return 1 if weights is Weights.NONE else 2
-
-
-def partial_type(weights: Weights) -> np.dtype[Any]:
-    return weights.dtype if weights in (Weights.NONE, Weights.REAL) else Weights.SIGNED.dtype
 
 
 class Sums(NamedTuple):
@@ -85,22 +81,6 @@ class Sums(NamedTuple):
         check_size(batch, bins)
         size = weights.planes * math.prod(batch) * (math.prod(bins) + SLOTS_BESIDE_BINS)
         return Sums.of_words(np.zeros(size, np.uint64), weights, batch, bins)
-
-    @staticmethod
-    def of_partial(partial: NDArray[Any], weights: Weights, bins: tuple[int, ...]) -> "Sums":
-        if weights in (Weights.NONE, Weights.REAL):
-            return Sums(partial, weights, bins)
-        low, high = partial[:1] & _LOW_BITS, partial[1:] + (partial[:1] >> 32)
-        if np.any(high != high.astype("i4" if weights is Weights.SIGNED else "u4")):
-            raise OverflowError(f"a sum does not fit {weights.dtype}; use floating-point weights")
-        return Sums((high << 32 | low).view(weights.dtype), weights, bins)
-
-    def partial(self) -> NDArray[Any]:
-        """The slots in a form that adds up in any order. An integer sum has a plane for its low 32
-        bits and one for the rest, so that only a final sum can overflow."""
-        if self.weights in (Weights.NONE, Weights.REAL):
-            return self.slots
-        return np.concatenate([self.slots & _LOW_BITS, self.slots >> 32]).view(np.int64)
 
     @property
     def batch(self) -> tuple[int, ...]:

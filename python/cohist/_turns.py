@@ -1,19 +1,20 @@
 """Lets any number of calling threads share the compiled engines."""
 
+import contextlib
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from cohist import _core
+from cohist._input import Input
 from cohist._locks import Lock
 from cohist._options import USUAL_OPTIONS, Options, compiled
 from cohist._records import Records
+from cohist._tuning import FEW_SAMPLES
 
-Result = TypeVar("Result")
-Method = Callable[..., Result]
+Method = Callable[..., _core.Report]
 
-# One thread counts this many in about the time that it takes to hand an engine over.
-_FEW_SAMPLES = 1 << 18
+_NO_TURN = contextlib.nullcontext()
 
 
 class Engines:
@@ -23,43 +24,37 @@ class Engines:
     def __init__(self) -> None:
         self._main = _core.Engine()
         self._turn = Lock()
-        self._holder: object = None
+        self._callers: set[int] = set()  # the threads that are in a call of the main engine
         self._spares: list[_core.Engine] = []
         self.latest = threading.local()
 
     def run(
-        self, method: Method[Result], arguments: tuple[Any, ...], records: Records, options: Options
-    ) -> Result:
+        self, method: Method, arguments: tuple[Any, ...], records: Input, options: Options
+    ) -> _core.Report:
         """Calls a compiled engine's method, with the options after its own arguments."""
-        is_main_thread = threading.get_ident() == threading.main_thread().ident
-        turn = self._turn.inner
-        if self._holder is not None:
-            is_few = records.size <= _FEW_SAMPLES and options == USUAL_OPTIONS
+        caller = threading.get_ident()
+        if self._callers:
+            is_few = records.size <= FEW_SAMPLES and options == USUAL_OPTIONS
             if options.threads == 1 or (is_few and not records.columns[0].on_device):
-                return self._run_aside(
-                    method, arguments, options._replace(threads=1), is_main_thread
-                )
-        with turn:
-            if self._holder is turn:  # a signal handler has called, in the middle of a job
-                return self._run_aside(method, arguments, options, is_main_thread)
+                return self._run_aside(method, arguments, options._replace(threads=1))
+            if caller in self._callers:  # a signal handler or a stream has called, within a job
+                return self._run_aside(method, arguments, options)
+        # A read may wait for any other thread, so blocks take turns one by one, within the engine.
+        with self._turn.inner if type(records) is Records else _NO_TURN:
             try:
-                self._holder = turn
-                return method(self._main, *arguments, compiled(options), is_main_thread)
+                self._callers.add(caller)
+                return method(self._main, *arguments, compiled(options))
             finally:
-                self._holder = None
+                self._callers.discard(caller)
 
     def _run_aside(
-        self,
-        method: Method[Result],
-        arguments: tuple[Any, ...],
-        options: Options,
-        is_main_thread: bool,
-    ) -> Result:
+        self, method: Method, arguments: tuple[Any, ...], options: Options
+    ) -> _core.Report:
         try:
             spare = self._spares.pop()
         except IndexError:
             spare = _core.Engine()
         try:
-            return method(spare, *arguments, compiled(options), is_main_thread)
+            return method(spare, *arguments, compiled(options))
         finally:
             self._spares.append(spare)

@@ -1,12 +1,33 @@
 """Arrays that carry a unit, such as those of astropy, Pint and unyt."""
 
-from typing import Any
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 
-DIMENSIONLESS = ""
-
+_DIMENSIONLESS = ""
 _BARE_TYPES = {np.ndarray, type(None), int, float}
+
+
+class Unit(NamedTuple):
+    """That of an argument, which its edges and results take too."""
+
+    name: Any = None  # the library's own object, or None for bare numbers
+    kind: Any = None  # the type of a result, if NumPy's functions keep the unit for such arrays
+
+    @property
+    def of_edges(self) -> Any:
+        return _DIMENSIONLESS if self.name is None else self.name
+
+    def attach(self, values: Any) -> Any:
+        if self.kind is None:
+            return values
+        if issubclass(self.kind, np.ndarray):
+            return values * self.name
+        return self.kind(values, self.name)
+
+
+NO_UNIT = Unit()
 
 
 def unit_of(values: Any) -> Any:
@@ -19,11 +40,6 @@ def unit_of(values: Any) -> Any:
     if not hasattr(type(values), "to"):
         return None
     return values.unit if hasattr(values, "unit") else getattr(values, "units", None)
-
-
-def unit_or_dimensionless(values: Any) -> Any:
-    unit = unit_of(values)
-    return DIMENSIONLESS if unit is None else unit
 
 
 def magnitude(quantity: Any) -> Any:
@@ -40,13 +56,33 @@ def expressed_in(unit: Any, values: Any) -> Any:
     return np.asarray(magnitude(values.to(unit)))[()]
 
 
-def with_unit_of(like: Any, values: Any) -> Any:
-    """Gives a result the unit of an argument, if NumPy's functions do so for its type."""
-    unit = unit_of(like)
-    if (
-        unit is None
-        or not hasattr(like, "dtype")
-        or type(like).__array_function__ is np.ndarray.__array_function__
-    ):
-        return values
-    return values * unit if isinstance(like, np.ndarray) else type(like)(values, unit)
+def without_unit(values: Any, wanted: Any = None) -> tuple[Any, Unit]:
+    """An argument's bare numbers, in the `wanted` unit or else in its own."""
+    if isinstance(values, list | tuple):
+        return _list_without_unit(values, wanted)
+    like = getattr(values, "_meta", values) if hasattr(values, "map_blocks") else values  # Dask's
+    if (own := unit_of(like)) is None:
+        return values, NO_UNIT
+    if like is not values:
+        bare = functools.partial(_bare, wanted)
+        return values.map_blocks(bare, meta=bare(like)), without_unit(like, wanted)[1]
+    keeps = getattr(type(like), "__array_function__", None) is not np.ndarray.__array_function__
+    unit = Unit(own if wanted is None else wanted, type(like) if keeps else None)
+    return magnitude(values if unit.name == own else values.to(wanted)), unit
+
+
+def _bare(wanted: Any, values: Any) -> Any:
+    bare = without_unit(values, wanted)[0]
+    return bare if hasattr(bare, "mask") else np.asarray(bare)
+
+
+def _list_without_unit(values: Any, wanted: Any) -> tuple[Any, Unit]:
+    """All take the unit of the first."""
+    is_of_numbers = len(values) == 0 or type(values[0]) in (int, float, bool)
+    if is_of_numbers or isinstance(values[0], np.generic):
+        return values, NO_UNIT
+    first = without_unit(values[0], wanted)[1]
+    parts = [without_unit(one, first.name) for one in values]
+    if any((unit.name is None) != (first.name is None) for _, unit in parts):
+        raise TypeError("some arrays of a list have a unit, and others have none")
+    return values if first.name is None else [bare for bare, _ in parts], first

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import math
 import os
 import sys
 from types import SimpleNamespace
@@ -40,6 +39,14 @@ def is_for_numpy(error: TypeError) -> bool:
     return "is_for_numpy" in vars(error)
 
 
+def leave_to_numpy(cause: TypeError, axis: object = None) -> None:
+    """Raises unless NumPy can take the call over."""
+    if not is_for_numpy(cause):
+        raise cause
+    if axis is not None:
+        raise TypeError(f"{cause}, and NumPy has no axis=") from None
+
+
 def type_of(dtype: np.dtype[Any]) -> int:
     """The SampleType's number."""
     if (code := _TYPES.get(dtype)) is not None:
@@ -68,14 +75,6 @@ class View(NamedTuple):
     @property
     def itemsize(self) -> int:
         return 2 if self.type == BFLOAT16 else self.dtype.itemsize
-
-    @property
-    def is_contiguous(self) -> bool:
-        steps = (self.itemsize * math.prod(self.shape[at + 1 :]) for at in range(len(self.shape)))
-        return all(
-            own == step or size <= 1
-            for own, step, size in zip(self.strides, steps, self.shape, strict=True)
-        )
 
     def in_numpy(self) -> NDArray[Any]:
         """Of host memory. Only bfloat16 is copied."""
@@ -108,22 +107,8 @@ class View(NamedTuple):
             strides.append(stride * own)
         return self._replace(shape=tuple(shape), strides=tuple(strides))
 
-    def halves(self) -> tuple["View", "View"]:
-        """The low and the high 32 bits of 64-bit integers."""
-        high_first = self.swapped == (sys.byteorder == "little")
-        low, high = (
-            (self.address + 4, self.address) if high_first else (self.address, self.address + 4)
-        )
-        return (
-            self._replace(address=low, type=TYPE_NAMES.index("u4")),
-            self._replace(address=high, type=TYPE_NAMES.index(f"{self.dtype.kind}4")),
-        )
-
     def broadcast_to(self, shape: tuple[int, ...]) -> "View":
         added = len(shape) - len(self.shape)
-        pairs = list(zip(self.shape, shape[max(added, 0) :], strict=False))
-        if added < 0 or any(own not in (1, wanted) for own, wanted in pairs):
-            raise ValueError(f"the mask's shape {self.shape} does not broadcast to {shape}")
         kept = (0 if own == 1 else step for own, step in zip(self.shape, self.strides, strict=True))
         return self._replace(shape=shape, strides=(0,) * added + tuple(kept))
 
@@ -148,6 +133,8 @@ def view_of(values: Any) -> View:
     """Copies nothing that DLPack can share."""
     if type(values) is np.ndarray:
         return _view_of_numpy(values)
+    if type(values) is View:
+        return values
     if (view := _view_on_default_stream(values)) is not None:
         return view
     if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
@@ -172,6 +159,8 @@ def view_of(values: Any) -> View:
 
 def to_numpy(values: Any) -> NDArray[Any]:
     """The values in host memory, for edges and other small arrays."""
+    if type(values) is View:  # which was broadcast
+        return np.broadcast_to(to_numpy(values.source), values.shape)
     if not hasattr(values, "__dlpack_device__") and not hasattr(values, "dtype"):
         return np.asarray(values)
     try:

@@ -1,9 +1,10 @@
 """Histograms and quantiles of Dask arrays. They are lazy: each chunk is counted where it lies, by
 the one thread that Dask gives the task, and the counts are added in a tree."""
 
+import functools
 import math
 import operator
-from collections.abc import Sequence
+import warnings
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -12,20 +13,18 @@ from dask.delayed import Delayed, delayed
 from numpy.typing import NDArray
 
 from cohist._arguments import is_lazy
-from cohist._binning import Extent, Request, bins_2d, grant, request_1d, requests_dd
+from cohist._binning import Request, bins_2d, grant, request_1d, requests_dd
 from cohist._counting import density_1d, density_dd
-from cohist._dask_arrays import lazy_coordinates
-from cohist._dask_chunks import Axes, Chunks
-from cohist._dask_quantiles import lazy_quantiles
+from cohist._dask_arrays import Chunks, by_columns, lazy_array
+from cohist._dask_queries import Tasks, answered
 from cohist._histogram import Histogram
-from cohist._records import AxisLike
+from cohist._input import Arguments, enter, enter_sample
+from cohist._queries import Counts, Extent, Range
+from cohist._records import AxisLike, Form
 from cohist._saved import Saved
-from cohist._selection import Nans, Rule
-from cohist._sums import (
-    Sums,
-    Weights,
-)
-from cohist._units import unit_or_dimensionless
+from cohist._selection import Nans, Quantiles, Rule, check_not_empty
+from cohist._sums import SLOTS_BESIDE_BINS, Sums, Weights, check_size, weights_of
+from cohist._tuning import WHOLE_ROW_BYTES
 from cohist._views import VALUE_TYPES
 
 __all__ = ["fill", "histogram", "histogram2d", "histogramdd", "median", "percentile", "quantile"]
@@ -46,11 +45,10 @@ def histogram(
     The counts are a Dask array. So are the edges if the range is automatic, which takes a pass of
     its own; otherwise they are a NumPy array.
     """
-    chunks = Chunks.of([array], weights, mask, axis)
+    given = enter([array], weights, mask, axis, open_one=lazy_array)
     if isinstance(bins, str):
         raise ValueError("an estimator would need the whole array; give a number of bins")
-    requests = _Requests(tuple(chunks.sample_types), _units_of([array]), is_joint=False)
-    counts, [edges] = _count(chunks, requests, bins, range)
+    counts, [edges] = _count(given, bins, range, is_joint=False)
     return (density_1d(counts, edges) if density else counts), edges
 
 
@@ -83,10 +81,8 @@ def histogramdd(
     axis: AxisLike = None,
 ) -> tuple[da.Array, list[Any]]:
     """As `cohist.histogramdd`, and lazy like `histogram`."""
-    columns = lazy_coordinates(sample)
-    chunks = Chunks.of(columns, weights, mask, axis)
-    requests = _Requests(tuple(chunks.sample_types), _units_of(columns), is_joint=True)
-    counts, edges = _count(chunks, requests, bins, range)
+    given = enter_sample(by_columns(sample), weights, mask, axis, open_one=lazy_array)
+    counts, edges = _count(given, bins, range, is_joint=True)
     return (density_dd(counts, edges) if density else counts), edges
 
 
@@ -98,18 +94,15 @@ def fill(
     axis: AxisLike = None,
 ) -> Delayed:
     """A delayed copy of `histogram` with the samples added, tallies and variances included."""
-    saved = histogram._saved
-    if len(columns) != len(saved.axes):
-        raise ValueError(f"there are {len(saved.axes)} axes, but {len(columns)} arrays")
-    counted = slice(len(histogram.batch), None) if axis is None else axis
-    chunks = Chunks.of(histogram._in_own_units(columns), weights, mask, counted)
-    if chunks.batch != histogram.batch:
-        raise ValueError(f"the samples make a batch of {chunks.batch}, not {histogram.batch}")
-    slots = chunks.slots(Axes(saved.axes), saved.sums.bins)
-    are_integers = VALUE_TYPES[chunks.sample_types[0]].kind != "f"
-    start = Histogram._of(saved)
+    chunks = Chunks.of(histogram._enter(columns, weights, mask, axis, open_one=lazy_array))
+    saved, form = histogram._saved, chunks.form
+    kind = weights_of(form[1])
+    tasks = Tasks(Counts(saved.axes, keeps_squares=True), form, chunks.counted)
+    like = (kind.planes,), (math.prod(saved.sums.bins) + SLOTS_BESIDE_BINS,), kind.dtype
+    slots = answered(tasks, chunks, operator.attrgetter("slots"), like)
+    are_integers = VALUE_TYPES[form[0][0]].kind != "f"
     result: Delayed = delayed(_with_slots, pure=True)(
-        start, slots, chunks.form.weights, are_integers
+        Histogram._of(saved), slots, kind, are_integers
     )
     return result
 
@@ -124,10 +117,7 @@ def quantile(
     mask: Any = None,
 ) -> da.Array:
     """As `cohist.quantile`: exact, and lazy. Each chunk is made once for each of a few passes."""
-    chunks = Chunks.of([a], None, mask, axis)
-    return lazy_quantiles(
-        chunks, Rule.of(chunks.sample_types[0], q, 1, method, Nans.SPREAD), keepdims
-    )
+    return _quantiles(a, mask, axis, keepdims, Rule.of, q, 1, method, Nans.SPREAD)
 
 
 def percentile(
@@ -140,10 +130,7 @@ def percentile(
     mask: Any = None,
 ) -> da.Array:
     """As `quantile`, with `q` from 0 to 100."""
-    chunks = Chunks.of([a], None, mask, axis)
-    return lazy_quantiles(
-        chunks, Rule.of(chunks.sample_types[0], q, 100, method, Nans.SPREAD), keepdims
-    )
+    return _quantiles(a, mask, axis, keepdims, Rule.of, q, 100, method, Nans.SPREAD)
 
 
 def median(
@@ -154,28 +141,55 @@ def median(
     mask: Any = None,
 ) -> da.Array:
     """As `cohist.median`, and lazy like `quantile`."""
-    chunks = Chunks.of([a], None, mask, axis)
-    return lazy_quantiles(chunks, Rule.median(chunks.sample_types[0], Nans.SPREAD), keepdims)
+    return _quantiles(a, mask, axis, keepdims, Rule.median, Nans.SPREAD)
+
+
+def _quantiles(
+    a: Any, mask: Any, axis: AxisLike, keepdims: bool, make_rule: Any, *arguments: Any
+) -> da.Array:
+    chunks = Chunks.of(enter([a], None, mask, axis, open_one=lazy_array))
+    first, counted, form = chunks.arrays[0], chunks.counted, chunks.form
+    rule: Rule = make_rule(form[0][0], *arguments)
+    row_bytes = math.prod(first.shape[at] for at in counted) * first.itemsize
+    if row_bytes <= WHOLE_ROW_BYTES and any(first.numblocks[at] > 1 for at in counted):
+        whole_rows = {at: -1 if at in counted else "auto" for at in range(first.ndim)}
+        chunks = chunks.cut(first.rechunk(whole_rows).chunks)
+    query = Quantiles(rule, has_bounded_passes=True)
+    passes = 1
+    if any(chunks.arrays[0].numblocks[at] > 1 for at in counted):
+        rows = tuple(max(first.chunks[at]) for at in chunks.kept)
+        passes = query.start((form[0], None, rows, None)).most_passes
+    convert = functools.partial(_checked_quantiles, rule)
+    tasks = Tasks(query, form, counted)
+    results = answered(tasks, chunks, convert, (rule.shape, (), rule.dtype), passes)
+    shaped: da.Array = (
+        da.expand_dims(results, [len(rule.shape) + at for at in counted]) if keepdims else results
+    )
+    return shaped
+
+
+def _checked_quantiles(rule: Rule, found: tuple[NDArray[Any], int]) -> NDArray[Any]:
+    if note := check_not_empty(found[1], rule):
+        warnings.warn(note, RuntimeWarning, stacklevel=1)
+    return found[0]
 
 
 class _Requests(NamedTuple):
     """Makes the axes, from `bins` and `range` once those have been computed."""
 
-    sample_types: tuple[int, ...]
+    form: Form
+    counted: tuple[int, ...]
     units: tuple[Any, ...]
     is_joint: bool
 
     def of(self, bins: Any, limits: Any) -> list[Request]:
         if self.is_joint:
-            return requests_dd(bins, limits, self.sample_types, self.units)
-        return [request_1d(bins, limits, self.sample_types[0], self.units[0])]
+            return requests_dd(bins, limits, self.form[0], self.units)
+        return [request_1d(bins, limits, self.form[0][0], self.units[0])]
 
-    def axes(self, bins: Any, limits: Any, extents: list[Extent]) -> Axes:
-        return Axes([one.axis for one in grant(self.of(bins, limits), lambda: extents)])
-
-
-def _units_of(columns: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple(unit_or_dimensionless(getattr(column, "_meta", column)) for column in columns)
+    def tasks(self, bins: Any, limits: Any, extents: list[Extent]) -> Tasks:
+        axes = [one.axis for one in grant(self.of(bins, limits), lambda: extents)]
+        return Tasks(Counts(axes), self.form, self.counted)
 
 
 def _stand_in(given: Any, least_rank: int) -> Any:
@@ -199,58 +213,56 @@ def _stand_in(given: Any, least_rank: int) -> Any:
     return np.zeros(shape, given.dtype)[()]
 
 
-def _edges_of(granted: Axes, index: int) -> NDArray[Any]:
-    return granted.axes[index].edges
+def _edges_of(tasks: Any, index: int) -> Any:
+    return tasks.query.axes[index].edges
 
 
-def _count(chunks: Chunks, maker: _Requests, bins: Any, limits: Any) -> tuple[da.Array, list[Any]]:
+def _extents(chunks: Chunks) -> Any:
+    """Of all rows together."""
+    types, weights, _, _ = chunks.form
+    whole = Chunks(chunks.arrays, tuple(range(chunks.arrays[0].ndim)), ())
+    tasks = Tasks(Range(len(types)), (types, weights, (), None), whole.counted)
+    return answered(tasks, whole, list, ((), (), object)).to_delayed(optimize_graph=False).item()
+
+
+def _count(given: Arguments, bins: Any, limits: Any, *, is_joint: bool) -> tuple[Any, list[Any]]:
+    chunks = Chunks.of(given)
+    form = chunks.form
+    units = tuple(given.unit(index).of_edges for index in range(len(form[0])))
+    maker = _Requests(form, chunks.counted, units, is_joint)
     known = _stand_in(bins, least_rank=1), _stand_in(limits, least_rank=0)
     requests = maker.of(*known)
     is_known = known[0] is bins and known[1] is limits
     needs_extents = any(request.binning is None for request in requests)
-    axes: Any
+    tasks: Any
     if is_known and not needs_extents:
-        axes = Axes([binning.axis for binning in grant(requests, list)])
+        tasks = maker.tasks(bins, limits, [])
     else:
-        axes = delayed(maker.axes, pure=True)(bins, limits, needs_extents and chunks.extents())
+        tasks = delayed(maker.tasks, pure=True)(
+            bins, limits, _extents(chunks) if needs_extents else []
+        )
     edges = []
     for index, request in enumerate(requests):
         usual = request._replace(bins=1).granted((0, 1)).edges
         if not is_known or request.binning is None:
-            own = delayed(_edges_of, pure=True)(axes, index)
+            own = delayed(_edges_of, pure=True)(tasks, index)
             usual = da.from_delayed(own, (request.bins + 1,), usual.dtype)
         edges.append(usual)
     shape = tuple(request.bins for request in requests)
-    weights = chunks.form.weights
-    dtype = np.dtype(np.float64 if maker.is_joint else np.intp)
+    check_size(form[2], shape)
+    weights = weights_of(form[1])
+    dtype = np.dtype(np.float64 if is_joint else np.intp)
     dtype = dtype if weights is Weights.NONE else weights.dtype
-    slots = chunks.slots(axes, shape)
-    counts = slots.map_blocks(
-        _inside,
-        weights,
-        shape,
-        dtype,
-        drop_axis=(slots.ndim - 2, slots.ndim - 1),
-        new_axis=tuple(range(slots.ndim - 2, slots.ndim - 2 + len(shape))),
-        chunks=(*slots.chunks[:-2], *((size,) for size in shape)),
-        meta=np.empty((0,) * (slots.ndim - 2 + len(shape)), dtype),
-    )
-    return counts, edges
+    return answered(tasks, chunks, functools.partial(_inside, dtype), ((), shape, dtype)), edges
 
 
-def _sums_of(slots: NDArray[Any], weights: Weights, bins: tuple[int, ...]) -> Sums:
-    return Sums.of_partial(np.moveaxis(slots, -2, 0), weights, bins)
-
-
-def _inside(
-    slots: NDArray[Any], weights: Weights, bins: tuple[int, ...], result: np.dtype[Any]
-) -> NDArray[Any]:
-    return _sums_of(slots, weights, bins).inside().astype(result)
+def _inside(dtype: np.dtype[Any], sums: Sums) -> NDArray[Any]:
+    return sums.inside().astype(dtype)
 
 
 def _with_slots(
     start: Histogram, slots: NDArray[Any], weights: Weights, are_integers: bool
 ) -> Histogram:
     saved = start._saved
-    sums = _sums_of(slots, weights, saved.sums.bins)
+    sums = Sums(slots, weights, saved.sums.bins)
     return start + Histogram._of(Saved(saved.axes, sums, saved.names, None, are_integers))

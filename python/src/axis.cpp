@@ -26,7 +26,8 @@ std::vector<Number> numbers_of(nb::handle edges) {
 
 template <class T>
 std::span<T> elements_of(nb::handle array, const Axis& axis) {
-  return {static_cast<T*>(buffer_of(array)), axis.bins() + 1};
+  return {static_cast<T*>(writable_buffer_of(array, (axis.bins() + 1) * sizeof(T))),
+          axis.bins() + 1};
 }
 
 /// Returns whether the floats equal the doubles.
@@ -84,14 +85,13 @@ void bind_axis(nb::module_& module) {
   nb::class_<Axis>(module, "Axis")
       .def_static("regular",
                   [](std::uint64_t bins, nb::handle lo, nb::handle hi, int type) {
-                    return Axis::regular(bins, number_of(lo), number_of(hi),
-                                         static_cast<SampleType>(type));
+                    return Axis::regular(bins, number_of(lo), number_of(hi), sample_type_of(type));
                   })
-      .def_static("of_extent",
-                  [](std::uint64_t bins, nb::handle lo, nb::handle hi, int type) {
-                    return Axis::regular(
-                        bins, Extent{static_cast<SampleType>(type), number_of(lo), number_of(hi)});
-                  })
+      .def_static(
+          "of_extent",
+          [](std::uint64_t bins, nb::handle lo, nb::handle hi, int type) {
+            return Axis::regular(bins, Extent{sample_type_of(type), number_of(lo), number_of(hi)});
+          })
       .def_static("integer",
                   [](std::uint64_t bins, nb::handle lo, nb::handle hi) {
                     return Axis::integer(bins, number_of(lo), number_of(hi));
@@ -102,10 +102,8 @@ void bind_axis(nb::module_& module) {
                   })
       .def_static("variable", [](nb::handle edges) { return Axis::variable(numbers_of(edges)); })
       .def_static("sorted", [](nb::handle edges) { return Axis::sorted(numbers_of(edges)); })
-      .def_static("floating",
-                  [](unsigned bits, int type) {
-                    return Axis::floating(bits, static_cast<SampleType>(type));
-                  })
+      .def_static("floating", [](unsigned bits,
+                                 int type) { return Axis::floating(bits, sample_type_of(type)); })
       .def("exact_edges",
            [](const Axis& axis) {
              nb::list edges;

@@ -13,16 +13,18 @@ namespace cohist::python {
 
 namespace nb = nanobind;
 
-void bind_answers(nb::module_& module);
 void bind_arrow(nb::module_& module);
 void bind_axis(nb::module_& module);
-void bind_bincount(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_histogram(nb::module_& module);
 void bind_memory(nb::module_& module);
+void bind_queries(nb::module_& module);
 
-/// Where a NumPy array's first element lies.
-[[nodiscard]] void* buffer_of(nb::handle array);
+/// Throws ValueError unless it is in the enumeration.
+[[nodiscard]] SampleType sample_type_of(int number);
+
+/// Throws ValueError unless the array is contiguous, can be written to, and has so many bytes.
+[[nodiscard]] void* writable_buffer_of(nb::handle array, std::size_t bytes);
 
 /// An int or a float, exactly.
 [[nodiscard]] Number number_of(nb::handle value);

@@ -9,53 +9,43 @@
 #include "python/src/records.hpp"
 #include "python/src/without_gil.hpp"
 #include "src/engine/engine_impl.hpp"
-#include "src/query/range_query.hpp"
+#include "src/query/block.hpp"
+#include "support/require.hpp"
 
 namespace cohist::python {
 namespace {
 
-Report fill(Engine& engine, CopyOnWriteHistogram& target, nb::handle arrays, const Options& options,
-            bool is_main_thread) {
+Report fill(Engine& engine, CopyOnWriteHistogram& target, nb::handle arrays,
+            const Options& options) {
   const Records records = records_of(arrays);
   return target.change([&](Histogram& histogram) {
     Report report;
-    run_released(options, is_main_thread,
+    run_released(options,
                  [&](const Options& all) { report = engine.fill(histogram, records, all); });
     return report;
   });
 }
 
-/// Into zeroed slots of the right number in host memory, or else into bins on the GPU.
-Report fill_at(Engine& engine, std::uintptr_t address, bool on_device, std::vector<Axis> axes,
-               int weights, nb::handle arrays, const Options& options, bool is_main_thread) {
+/// `view` is of an array on the GPU, which gets the counts.
+Report fill_on_device(Engine& engine, nb::handle view, const Axis& axis, nb::handle arrays,
+                      const Options& options) {
   const Records records = records_of(arrays);
-  const Layout layout{std::move(axes), static_cast<Weights>(weights),
-                      nb::cast<std::vector<std::uint64_t>>(arrays[4])};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from address_of or a Tensor
-  core::Slots slots(reinterpret_cast<void*>(address), layout);
-  slots.are_on_device = on_device;
+  const Layout layout{{axis}, Weights::none, nb::cast<std::vector<std::uint64_t>>(arrays[4])};
+  const Array out = array_of(view);
+  Array wanted{out.data, SampleType::i64, layout.batch};
+  wanted.shape.push_back(axis.bins());
+  bool fits = out.type == wanted.type && out.shape == wanted.shape;
+  const std::vector<std::int64_t> dense = query::strides_of(wanted);
+  for (std::size_t at = 0; fits && at < dense.size(); ++at)
+    fits = out.shape[at] <= 1 || out.strides.at(at) == dense[at];
+  support::require(fits,
+                   "out in device memory must be contiguous, and have the shape of the counts");
+  core::Slots slots(const_cast<void*>(out.data), layout);
   Report report;
-  run_released(options, is_main_thread, [&](const Options& all) {
+  run_released(options, [&](const Options& all) {
     report = engine::impl_of(engine).fill(layout, slots, records, all);
   });
   return report;
-}
-
-nb::list extents(Engine& engine, nb::handle arrays, const Options& options, bool is_main_thread) {
-  const Records records = records_of(arrays);
-  std::vector<Extent> found;
-  run_released(options, is_main_thread,
-               [&](const Options& all) { found = engine.extents(records, all); });
-  nb::list ranges;
-  for (const Extent& extent : found) ranges.append(tuple_of(extent));
-  return ranges;
-}
-
-/// The axis with a bin for each value, if so many samples in host memory are best counted on that.
-std::optional<Axis> axis_by_value(int type_number, std::uint64_t samples, const Options& options) {
-  const auto type = static_cast<SampleType>(type_number);
-  if (!engine::pays_by_value(type, samples, options)) return std::nullopt;
-  return engine::axis_of_values(type);
 }
 
 /// No alpha is the automatic split. The enumerations are given by their numbers.
@@ -114,9 +104,7 @@ void bind_engine(nb::module_& module) {
   nb::class_<Engine>(module, "Engine")
       .def(nb::init())
       .def("fill", fill)
-      .def("fill_at", fill_at)
-      .def("extents", extents);
-  module.def("axis_by_value", axis_by_value);
+      .def("fill_on_device", fill_on_device);
 }
 
 }  // namespace cohist::python

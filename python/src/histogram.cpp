@@ -3,7 +3,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "python/src/bindings.hpp"
-#include "src/query/range_query.hpp"
 
 namespace cohist::python {
 namespace {
@@ -27,15 +26,6 @@ void assign(CopyOnWriteHistogram& self,
   });
 }
 
-nb::tuple extent_of_values(const CopyOnWriteHistogram& self, int type) {
-  return tuple_of(engine::extent_of_values(*self.snapshot(), static_cast<SampleType>(type)));
-}
-
-CopyOnWriteHistogram regroup(const CopyOnWriteHistogram& self, int type, const Axis& axis) {
-  return CopyOnWriteHistogram(
-      engine::regroup(*self.snapshot(), static_cast<SampleType>(type), axis));
-}
-
 }  // namespace
 
 void bind_histogram(nb::module_& module) {
@@ -45,13 +35,10 @@ void bind_histogram(nb::module_& module) {
       .def("words", words)
       .def("assign", assign)
       .def("check_is_idle", &CopyOnWriteHistogram::check_is_idle)
-      .def("extent_of_values", extent_of_values)
-      .def("quantile_bounds",
-           [](const CopyOnWriteHistogram& self, double q, std::size_t row) {
-             const auto [low, high] = self.snapshot()->quantile_bounds(q, row);
-             return tuple_of({.min = low, .max = high});
-           })
-      .def("regroup", regroup);
+      .def("quantile_bounds", [](const CopyOnWriteHistogram& self, double q, std::size_t row) {
+        const auto [low, high] = self.snapshot()->quantile_bounds(q, row);
+        return tuple_of({.min = low, .max = high});
+      });
 }
 
 }  // namespace cohist::python

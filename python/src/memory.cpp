@@ -6,6 +6,7 @@
 #include "cohist/pinned_buffer.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/without_gil.hpp"
+#include "src/core/sample_values.hpp"
 
 namespace cohist::python {
 namespace {
@@ -34,14 +35,30 @@ Vector<std::uint8_t> pinned_bytes(std::size_t bytes, int device) {
   return vector_in(std::move(buffer), data, bytes);
 }
 
-}  // namespace
-
+/// Where a NumPy array's first element lies.
 void* buffer_of(nb::handle array) {
   // Asking for no format lets this work for every type and byte order.
   Py_buffer buffer;
   if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDES) != 0) throw nb::python_error();
   void* const address = buffer.buf;
   PyBuffer_Release(&buffer);
+  return address;
+}
+
+}  // namespace
+
+SampleType sample_type_of(int number) {
+  if (number < 0 || number >= core::sample_type_count)
+    throw nb::value_error("no type has that number");
+  return static_cast<SampleType>(number);
+}
+
+void* writable_buffer_of(nb::handle array, std::size_t bytes) {
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
+  void* const address = std::cmp_equal(buffer.len, bytes) ? buffer.buf : nullptr;
+  PyBuffer_Release(&buffer);
+  if (address == nullptr) throw nb::value_error("the array has another size than its contents");
   return address;
 }
 

@@ -16,6 +16,8 @@ void translate(const std::exception_ptr& fault, void* /*payload*/) {
     PyErr_SetString(PyExc_ValueError, error.what());
   } catch (const cohist::Overflow& error) {
     PyErr_SetString(PyExc_OverflowError, error.what());
+  } catch (
+      const cohist::Interrupted&) {  // NOLINT(bugprone-empty-catch): the handler's error is set
   }
 }
 
@@ -30,11 +32,10 @@ NB_MODULE(_core, module) {
 
   module.attr("version") = cohist::version();
   module.def("why_no_gpu", [] { return cohist::describe_machine().why_no_gpu; });
-  cohist::python::bind_answers(module);
   cohist::python::bind_arrow(module);
   cohist::python::bind_axis(module);
-  cohist::python::bind_bincount(module);
   cohist::python::bind_engine(module);
   cohist::python::bind_histogram(module);
   cohist::python::bind_memory(module);
+  cohist::python::bind_queries(module);
 }

@@ -1,191 +1,237 @@
-// Quantiles and statistics. In the Records of these functions, the last column has the values.
-#include <cstring>
+// The queries, and the loop that answers them.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
 
-#include "python/src/records.hpp"
+#include <cstring>
+#include <functional>
+
+#include "python/src/blocks.hpp"
 #include "python/src/without_gil.hpp"
-#include "src/core/sample_values.hpp"
+#include "src/query/count_query.hpp"
 #include "src/query/quantile_query.hpp"
 #include "src/query/statistics_query.hpp"
 
 namespace cohist::python {
 namespace {
 
-using engine::GroupCells;
-using engine::QuantileRule;
-using engine::Selection;
+using query::MergeableQuery;
 
-template <class... Element>
-using Buffer = nb::ndarray<Element..., nb::c_contig, nb::device::cpu>;
+/// A query, the form that its blocks must have, and how Python gets its result.
+struct Question {
+  template <class Own>
+  Question(Form declared, std::unique_ptr<Own> own, nb::object (*result_of)(Own&))
+      : form(std::move(declared)),
+        result([result_of, made = own.get()] { return result_of(*made); }),
+        query(std::move(own)) {}
 
-/// A Dask chunk or a dataset's piece need not be what its array declared, so nothing is written
-/// until this has passed.
-void check_shape(bool fits) {
-  if (!fits) throw nb::value_error("a block of the values has another shape than was declared");
+  /// The result takes the query's memory with it.
+  [[nodiscard]] query::Query& open() const {
+    if (!query) throw nb::value_error("the query has given its result");
+    return *query;
+  }
+
+  [[nodiscard]] MergeableQuery& mergeable() const { return dynamic_cast<MergeableQuery&>(open()); }
+
+  Form form;
+  std::function<nb::object()> result;
+  std::unique_ptr<query::Query> query;
+};
+
+/// As bytes, which the package views in the column's type.
+nb::object array_of(query::Column column) {
+  const std::span bytes = column.bytes();
+  return nb::cast(vector_in(std::make_unique<query::Column>(std::move(column)),
+                            reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()));
 }
 
-void check_type(const GroupedValues& values, const QuantileRule& rule) {
-  if (values.values.type != rule.type)
-    throw nb::type_error("a block of the values has another type than the whole");
+nb::list list_of(const std::vector<Extent>& extents) {
+  nb::list pairs;
+  for (const Extent& extent : extents) pairs.append(tuple_of(extent));
+  return pairs;
 }
 
-/// The first columns go with the axes.
-GroupedValues values_of(nb::handle arrays, std::vector<Axis> axes) {
-  Records records = records_of(arrays);
-  const Array values = records.columns.back();
-  records.columns.resize(axes.size());
-  return {values,
-          std::move(records.columns),
-          std::move(axes),
-          nb::len(nb::object(arrays[4])),
-          std::move(records.keep),
-          std::move(records.skip)};
+/// With `options`, a plain histogram of the one column is to follow.
+Question range_query(nb::handle declared, std::size_t columns, const Options* options) {
+  Form form(declared);
+  if (columns > form.columns.size()) throw nb::value_error("there are not so many columns");
+  const bool is_plain = form.columns.size() == 1 && !form.weights && form.batch.empty();
+  auto own = options != nullptr && is_plain
+                 ? std::make_unique<query::RangeQuery>(form.columns.front(),
+                                                       form.size.value_or(~0ULL), *options)
+                 : std::make_unique<query::RangeQuery>(std::span(form.columns).first(columns));
+  return {std::move(form), std::move(own),
+          +[](query::RangeQuery& done) -> nb::object { return list_of(done.extents()); }};
 }
 
-/// Calls work(Passes&) without the GIL, and returns the last pass's report.
+/// Its result is the words of the histogram's slots.
+Question count_query(nb::handle declared, std::vector<Axis> axes, int weights, bool keeps_squares,
+                     const Question* range) {
+  Form form(declared);
+  Layout layout{std::move(axes), static_cast<Weights>(weights), form.batch};
+  auto own =
+      range != nullptr
+          ? std::make_unique<query::CountQuery>(
+                std::move(layout), dynamic_cast<query::RangeQuery&>(range->open()), keeps_squares)
+          : std::make_unique<query::CountQuery>(std::move(layout), keeps_squares);
+  return {std::move(form), std::move(own), +[](query::CountQuery& done) {
+            auto histogram = std::make_unique<Histogram>(std::move(done).finish());
+            const std::span words = core::Slots(*histogram).as<std::uint64_t>();
+            return nb::cast(vector_in(std::move(histogram), words.data(), words.size()));
+          }};
+}
+
+query::Grouping grouping_of(const Form& form, std::vector<Axis> axes) {
+  return {form.columns.back(), std::move(axes), form.batch};
+}
+
+/// A method of -1 is the median.
+void make_rule(query::QuantileRule* self, int type, std::vector<double> q, int method, int nans,
+               int position_type, int result_type, bool interpolates) {
+  using query::QuantileRule;
+  const SampleType samples = sample_type_of(type);
+  QuantileRule rule =
+      method < 0 ? QuantileRule::median(samples, {})
+                 : QuantileRule(samples, {std::move(q), static_cast<QuantileMethod>(method)});
+  rule.nans = static_cast<query::Nans>(nans);
+  rule.position_type = sample_type_of(position_type);
+  rule.stored_type = sample_type_of(result_type);
+  rule.interpolates = rule.interpolates && interpolates;
+  if (core::is_floating(rule.stored_type)) rule.result_type = rule.stored_type;
+  new (self) QuantileRule(std::move(rule));
+}
+
+/// Its result is the quantiles, and the number of groups with no value.
+Question quantile_query(nb::handle declared, std::vector<Axis> axes,
+                        const query::QuantileRule& rule, bool has_bounded_passes) {
+  Form form(declared);
+  const query::Expected expected =
+      has_bounded_passes ? query::Expected{{}, query::Passes::bounded} : query::Expected{form.size};
+  auto own = std::make_unique<query::QuantileQuery>(
+      rule, query::Grouping{rule.type, std::move(axes), form.batch}, expected);
+  return {std::move(form), std::move(own), +[](query::QuantileQuery& done) -> nb::object {
+            query::FoundQuantiles found = std::move(done).finish();
+            return nb::make_tuple(array_of(std::move(found.values)), found.empty_groups.size());
+          }};
+}
+
+/// Remembers which columns to give.
+struct ChosenStatistics final : query::StatisticsQuery {
+  ChosenStatistics(query::Grouping grouping, query::Wanted wanted,
+                   std::vector<query::Statistic> which)
+      : StatisticsQuery(std::move(grouping), wanted), chosen(std::move(which)) {}
+
+  std::vector<query::Statistic> chosen;
+};
+
+/// Its result is the exact extent of the first group, and the type and bytes of each statistic.
+Question statistics_query(nb::handle declared, std::vector<Axis> axes,
+                          const std::vector<int>& statistics) {
+  using enum query::Statistic;
+  Form form(declared);
+  std::vector<query::Statistic> chosen;
+  query::Wanted wanted{.sum = false, .deviation = false};
+  for (const int number : statistics) {
+    const query::Statistic one = chosen.emplace_back(static_cast<query::Statistic>(number));
+    wanted.sum = wanted.sum || one == sum || one == mean;
+    wanted.deviation = wanted.deviation || one == deviation;
+  }
+  auto own = std::make_unique<ChosenStatistics>(grouping_of(form, std::move(axes)), wanted, chosen);
+  return {std::move(form), std::move(own), +[](ChosenStatistics& done) -> nb::object {
+            nb::list columns;
+            for (const query::Statistic one : done.chosen) {
+              query::Column column = done.finish(one);
+              const auto type = static_cast<int>(column.type());
+              columns.append(nb::make_tuple(type, array_of(std::move(column))));
+            }
+            const Statistics first = done.of_group(0);
+            return nb::make_tuple(tuple_of({.min = first.min, .max = first.max}), columns);
+          }};
+}
+
+/// Calls work(Runner&) without the GIL, and returns the report of its last run.
 template <class Work>
-Report run_passes(Engine& engine, const Options& options, bool is_main_thread, const Work& work) {
+Report with_runner(Engine& engine, const Options& options, const Work& work) {
   Report report;
-  run_released(options, is_main_thread, [&](const Options& all) {
-    engine::Passes passes{engine::impl_of(engine), all};
-    work(passes);
-    report = std::move(passes.report);
+  run_released(options, [&](const Options& all) {
+    query::Runner runner(engine, all);
+    work(runner);
+    report = std::move(runner.report);
   });
   return report;
 }
 
-/// A rule, and the type in which its results are stored.
-struct TypedRule {
-  /// The results go to an array with the shape (quantiles, groups).
-  [[nodiscard]] engine::TakeQuantile storing_in(const Buffer<>& results, std::size_t groups) const {
-    const std::size_t quantiles = rule.q.size();
-    check_shape(results.nbytes() == quantiles * groups * size_of(stored));
-    return [=, type = stored, data = static_cast<std::byte*>(results.data())](std::size_t index,
-                                                                              Number value) {
-      const std::uint64_t bits = core::bits_of(type, value);
-      const std::size_t place = index % quantiles * groups + index / quantiles;
-      core::with_bits_of(type, [&]<class Bits>(Bits) {
-        const auto own = static_cast<Bits>(bits);
-        std::memcpy(data + place * sizeof own, &own, sizeof own);
-      });
-    };
+Report run_on_records(Engine& engine, const Question& question, nb::handle records,
+                      const Options& options) {
+  const query::Block whole{records_of(records)};
+  question.form.check(whole.records);
+  return with_runner(engine, options, [&, &own = question.open()](query::Runner& runner) {
+    run(own, whole, runner);
+  });
+}
+
+Report run_on_blocks(Engine& engine, const Question& question, Blocks& blocks, bool is_followed,
+                     const Options& options) {
+  blocks.form.check_is(question.form);
+  return with_runner(engine, options, [&, &own = question.open()](query::Runner& runner) {
+    run(own, blocks, runner, is_followed ? query::Later::likely : query::Later::none);
+  });
+}
+
+Report add(Engine& engine, const Question& question, nb::handle records, const Options& options) {
+  const query::Block block{records_of(records)};
+  question.form.check(block.records);
+  return with_runner(engine, options, [&, &own = question.open()](query::Runner& runner) {
+    own.add(block, runner);
+  });
+}
+
+nb::bytes save(const Question& question) {
+  query::Message message;
+  {
+    const MergeableQuery& own = question.mergeable();
+    const WithoutGil released;
+    own.save(message);
   }
-
-  QuantileRule rule;
-  SampleType stored;
-};
-
-/// A method of -1 is the median.
-void make_rule(TypedRule* self, int type, std::vector<double> q, int method, int nans,
-               int position_type, int result_type, bool interpolates) {
-  const auto samples = static_cast<SampleType>(type);
-  QuantileRule rule =
-      method < 0 ? QuantileRule::median(samples, {})
-                 : QuantileRule(samples, {std::move(q), static_cast<QuantileMethod>(method)});
-  const auto stored = static_cast<SampleType>(result_type);
-  rule.nans = static_cast<engine::Nans>(nans);
-  rule.position_type = static_cast<SampleType>(position_type);
-  rule.interpolates = rule.interpolates && interpolates;
-  if (core::is_floating(stored)) rule.result_type = stored;
-  new (self) TypedRule{std::move(rule), stored};
+  return nb::bytes(message.data(), message.size() * sizeof(std::uint64_t));
 }
 
-nb::tuple quantiles(Engine& engine, const TypedRule& typed, nb::handle arrays,
-                    std::vector<Axis> axes, const Buffer<>& results, const Options& options,
-                    bool is_main_thread) {
-  const GroupedValues values = values_of(arrays, std::move(axes));
-  check_type(values, typed.rule);
-  const engine::TakeQuantile take = typed.storing_in(results, GroupCells(values).groups());
-  std::uint64_t empty_groups = 0;
-  Report report = run_passes(engine, options, is_main_thread, [&](engine::Passes& passes) {
-    empty_groups = engine::find_quantiles(passes, values, typed.rule, take);
-  });
-  return nb::make_tuple(std::move(report), empty_groups);
-}
-
-Report sift(Engine& engine, const Selection& selection, nb::handle arrays, std::vector<Axis> axes,
-            const Buffer<std::uint64_t>& buckets, const Options& options, bool is_main_thread) {
-  const GroupedValues values = values_of(arrays, std::move(axes));
-  check_type(values, selection.rule());
-  const GroupCells groups(values);
-  check_shape(groups.rows == selection.groups().rows &&
-              groups.row_bins == selection.groups().row_bins &&
-              buckets.size() == selection.sieve().words());
-  return run_passes(engine, options, is_main_thread, [&](engine::Passes& passes) {
-    engine::sift(passes, values, selection.sieve(), {buckets.data(), buckets.size()});
-  });
-}
-
-/// The statistics of each group, over all the blocks so far.
-struct RunningStatistics {
-  std::vector<Statistics> groups;
-};
-
-Report summarise(Engine& engine, RunningStatistics& summary, nb::handle arrays,
-                 std::vector<Axis> axes, bool wants_sum, bool wants_deviation,
-                 const Options& options, bool is_main_thread) {
-  const GroupedValues values = values_of(arrays, std::move(axes));
-  check_shape(summary.groups.empty() || summary.groups.size() == GroupCells(values).groups());
-  return run_passes(engine, options, is_main_thread, [&](engine::Passes& passes) {
-    std::vector<Statistics> found =
-        engine::find_statistics(passes, values, {wants_sum, wants_deviation});
-    for (std::size_t group = 0; group < summary.groups.size(); ++group)
-      found[group] += summary.groups[group];
-    summary.groups = std::move(found);
-  });
-}
-
-/// `reals` has a row for each of count, sum, mean, deviation, min and max. Returns whether all sums
-/// fit `whole_sums`, which has the given type.
-bool copy_summary(const RunningStatistics& summary, const Buffer<double>& reals,
-                  const Buffer<std::uint64_t>& whole_sums, int type) {
-  const std::size_t groups = summary.groups.size();
-  check_shape(groups == 0 || (reals.size() == 6 * groups && whole_sums.size() == groups));
-  bool all_fit = true;
-  for (std::size_t group = 0; const Statistics& own : summary.groups) {
-    double* place = reals.data() + group;
-    for (const Number value : {static_cast<Number>(own.count), own.sum, Number{own.mean()},
-                               Number{own.deviation()}, own.min, own.max}) {
-      *place = static_cast<double>(value);
-      place += groups;
-    }
-    const std::uint64_t bits = core::bits_of(static_cast<SampleType>(type), own.sum);
-    all_fit = all_fit && core::value_of(static_cast<SampleType>(type), bits) == own.sum;
-    whole_sums.data()[group++] = bits;
-  }
-  return all_fit;
+void merge(const Question& question, const nb::bytes& saved) {
+  query::Message message(saved.size() / sizeof(std::uint64_t));
+  std::copy_n(saved.c_str(), message.size() * sizeof(std::uint64_t),
+              reinterpret_cast<char*>(message.data()));
+  MergeableQuery& own = question.mergeable();
+  const WithoutGil released;
+  query::MessageReader reader(message);
+  own.merge(reader);
 }
 
 }  // namespace
 
-void bind_answers(nb::module_& module) {
-  nb::class_<TypedRule>(module, "QuantileRule").def("__init__", make_rule);
-  nb::class_<Selection>(module, "Selection")
-      .def("__init__",
-           [](Selection* self, const TypedRule& typed, std::uint64_t rows, std::uint64_t bins,
-              const std::vector<std::uint64_t>& saved) {
-             new (self) Selection(typed.rule, {rows, bins}, Selection::unknown_size);
-             self->restore(saved);
-           })
-      .def_prop_ro("is_done", &Selection::is_done)
-      .def_prop_ro("most_passes", &Selection::most_passes)
-      .def_prop_ro("words", [](const Selection& self) { return self.sieve().words(); })
-      .def("save", &Selection::save)
-      .def("advance",
-           [](Selection& self, const Buffer<const std::uint64_t>& buckets) {
-             self.advance({buckets.data(), buckets.size()});
-           })
-      .def("deliver", [](const Selection& self, const TypedRule& typed, const Buffer<>& results) {
-        return self.deliver(typed.storing_in(results, self.groups().groups()));
+void bind_queries(nb::module_& module) {
+  using nb::literals::operator""_a;
+  nb::class_<query::QuantileRule>(module, "QuantileRule").def("__init__", make_rule);
+  nb::class_<Blocks>(module, "Blocks").def(nb::init<nb::handle, nb::callable, bool>());
+  nb::class_<Question>(module, "Query")
+      .def_static("range", range_query, "form"_a, "columns"_a, "options"_a.none())
+      .def_static("counts", count_query, "form"_a, "axes"_a, "weights"_a, "keeps_squares"_a,
+                  "range"_a.none())
+      .def_static("quantiles", quantile_query)
+      .def_static("statistics", statistics_query)
+      .def_prop_ro("is_done", [](const Question& self) { return self.open().is_done(); })
+      .def_prop_ro("most_passes",
+                   [](const Question& self) { return self.mergeable().most_passes(); })
+      .def("advance", [](const Question& self) { self.open().advance(); })
+      .def("save", save)
+      .def("merge", merge)
+      .def("finish", [](Question& self) {
+        // A range keeps what it knows, for the count that follows.
+        const bool stays = dynamic_cast<query::RangeQuery*>(&self.open()) != nullptr;
+        const std::unique_ptr spent = stays ? nullptr : std::move(self.query);
+        return self.result();
       });
-  nb::class_<RunningStatistics>(module, "RunningStatistics")
-      .def(nb::init())
-      .def("copy_to", copy_summary)
-      .def("extent", [](const RunningStatistics& self) {
-        return tuple_of({.min = self.groups.at(0).min, .max = self.groups.at(0).max});
-      });
-  module.def("quantiles", quantiles);
-  module.def("sift", sift);
-  module.def("summarise", summarise);
+  module.def("run_on_records", run_on_records);
+  module.def("run_on_blocks", run_on_blocks);
+  module.def("add", add);
 }
 
 }  // namespace cohist::python

@@ -15,7 +15,7 @@ namespace cohist::python {
 inline Array array_of(nb::handle view) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from address_of or a Tensor
   const auto* const data = reinterpret_cast<const void*>(nb::cast<std::uintptr_t>(view[0]));
-  return {data, static_cast<SampleType>(nb::cast<int>(view[1])),
+  return {data, sample_type_of(nb::cast<int>(view[1])),
           nb::cast<std::vector<std::uint64_t>>(view[2]),
           nb::cast<std::vector<std::int64_t>>(view[3]), core::byte_order(nb::cast<bool>(view[4]))};
 }

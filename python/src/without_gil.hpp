@@ -4,62 +4,75 @@
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
-#include "cohist/error.hpp"
+#include <thread>
+
 #include "cohist/options.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::python {
 
+/// While Python exits, it ends a daemon thread wherever that takes the GIL, and unwinding through
+/// this module would abort the process.
+template <class Call>
+auto outlasting_python(const Call& call) noexcept {
+  try {
+    return call();
+  } catch (const abi::__forced_unwind&) {
+    for (;;) pause();
+  }
+}
+
 /// Lets other Python threads run while it lives.
 class WithoutGil {
  public:
   WithoutGil() = default;
-  ~WithoutGil() { take_gil(); }
+  ~WithoutGil() {
+    outlasting_python([this] { PyEval_RestoreThread(state_); });
+  }
   WithoutGil(const WithoutGil&) = delete;
   WithoutGil& operator=(const WithoutGil&) = delete;
 
-  /// Runs Python's signal handlers. If one raises, its exception is left set.
-  [[nodiscard]] bool signal_raises() {
-    take_gil();
-    const bool raised = PyErr_CheckSignals() != 0;
-    state_ = PyEval_SaveThread();
-    return raised;
-  }
-
  private:
-  /// While Python exits, it ends a daemon thread here, and unwinding would abort the process.
-  void take_gil() noexcept {
-    try {
-      PyEval_RestoreThread(state_);
-    } catch (const abi::__forced_unwind&) {
-      for (;;) pause();
-    }
-  }
-
   PyThreadState* state_ = PyEval_SaveThread();
 };
+
+/// Takes it back for a while, on the thread that released it.
+class WithGil {
+ public:
+  WithGil() = default;
+  ~WithGil() { PyGILState_Release(state_); }
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+
+ private:
+  PyGILState_STATE state_ = outlasting_python(PyGILState_Ensure);
+};
+
+/// No object at the iterator's end.
+inline nanobind::object next_of(nanobind::handle iterator) {
+  PyObject* const next = outlasting_python([&] { return PyIter_Next(iterator.ptr()); });
+  if (PyErr_Occurred() != nullptr) throw nanobind::python_error();
+  return nanobind::steal(next);
+}
 
 // Taking the GIL may mean waiting 5 ms for another thread, so it must be rare.
 inline constexpr double seconds_between_signal_checks = 0.1;
 
-/// Calls work(options) without the GIL, and lets Python's signal handlers run meanwhile.
+/// Calls work(options) without the GIL, and lets Python's signal handlers run meanwhile. If one
+/// raises, its exception is left set, and the work throws Interrupted.
 template <class Work>
-void run_released(Options options, bool is_main_thread, const Work& work) {
-  try {
-    WithoutGil released;
-    support::Stopwatch unchecked;
-    if (is_main_thread) {
-      options.should_stop = [&] {
-        if (unchecked.seconds() < seconds_between_signal_checks) return false;
-        const bool raised = released.signal_raises();
-        unchecked = {};
-        return raised;
-      };
-    }
-    work(options);
-  } catch (const Interrupted&) {
-    throw nanobind::python_error();
-  }
+void run_released(Options options, const Work& work) {
+  const WithoutGil released;
+  support::Stopwatch unchecked;
+  options.should_stop = [&unchecked, caller = std::this_thread::get_id()] {
+    if (std::this_thread::get_id() != caller || unchecked.seconds() < seconds_between_signal_checks)
+      return false;
+    const WithGil holding;
+    const bool raised = PyErr_CheckSignals() != 0;
+    unchecked = {};
+    return raised;
+  };
+  work(options);
 }
 
 }  // namespace cohist::python

@@ -9,7 +9,6 @@
 #include "src/core/sample_values.hpp"
 #include "src/core/slots.hpp"
 #include "src/experiment/placed.hpp"
-#include "src/report/joined_report.hpp"
 #include "src/report/values.hpp"
 
 namespace cohist::cli {
@@ -25,76 +24,90 @@ Axis without_ends(const Axis& axis) {
 
 }  // namespace
 
-ChannelCounter::ChannelCounter(const CountRequest& request, const io::Contents& contents,
-                               std::vector<Axis> axes, Engine& engine)
-    : request_(request),
-      options_(request.options),
-      engine_(engine),
-      axes_(std::move(axes)),
-      missing_(contents.channels.size()) {
-  options_.trace = request.trace.has_value();
-  Layout layout{axes_, request.reading.weights ? Weights::reals : Weights::none};
+ChannelCounter::ChannelCounter(const CountRequest& request, const CountInput& input,
+                               std::vector<Axis> axes, const ChannelRanges& ranges)
+    : request_(request), input_(input), axes_(std::move(axes)), layout_{axes_} {
   if (request.clamp && axes_.size() > 1)
-    std::ranges::transform(axes_, layout.axes.begin(), without_ends);
-  result = {{}, {}, !core::is_floating(contents.fields.front().type)};
-  for (const io::Field& field : contents.fields) result.labels.push_back(field.label);
-  for (const std::string& name : contents.channels) {
-    result.channels.push_back({name, Histogram(layout)});
-    if (request.verify && is_plain()) references_.emplace_back(axes_.front());
+    std::ranges::transform(axes_, layout_.axes.begin(), without_ends);
+  if (!ranges.is_by_value()) {
+    start(request.reading.weights ? Weights::signed_integers : Weights::none);
+    return;
   }
-  if (request.verify && !is_plain()) joint_reference_.emplace(layout.axes);
-  if (request.reading.weights) exact_sums_.emplace(layout.axes);
+  for (const query::RangeQuery& own : ranges.each.queries)
+    counts_.queries.emplace_back(layout_, own);
+  counts_.runs = ranges.each.runs;
+  is_done_ = true;
 }
 
-void ChannelCounter::add(const io::Block& block) {
-  report::Channel& channel = result.channels[block.channel];
-  channel.ignored += block.ignored;
-  if (!block.weights) missing_[block.channel] += block.missing;
-  if (block.columns.empty() && !block.weights) return;
-  fill(channel.histogram, block);
-  if (!references_.empty()) references_[block.channel].add(block.columns.front());
-  if (joint_reference_) {
-    joint_reference_->add(block.columns, block.weights,
-                          block.columns.empty() ? block.missing : block.columns.front().count);
+void ChannelCounter::start(Weights weights) {
+  const std::size_t channels = input_.contents().channels.size();
+  layout_.weights = weights;
+  counts_ = EachChannel<query::CountQuery>(channels, layout_);
+  if (!request_.verify) return;
+  if (is_plain()) {
+    references_.assign(channels, experiment::Reference(axes_.front()));
+  } else {
+    joint_reference_.emplace(layout_.axes);
   }
 }
 
-void ChannelCounter::fill(Histogram& histogram, const io::Block& block) {
-  const int device = experiment::first_device(options_.devices);
+void ChannelCounter::add(const query::Block& block, query::Runner& runner) {
+  if (layout_.weights == Weights::signed_integers &&
+      core::is_floating(block.records.weights->type)) {
+    starts_again_ = !runs().workers.empty();
+    if (!starts_again_) start(Weights::reals);
+  }
+  if (starts_again_) return;
+  const int device = experiment::first_device(runner.options.devices);
   std::vector<experiment::Placed> copies;
-  const auto placed = [&](const Samples& samples) {
-    return array(copies.emplace_back(samples, request_.place, device).samples());
-  };
-  Records records;
-  const std::vector<float> missing(block.columns.empty() ? block.missing : 0, NAN);
-  const std::vector<Samples> columns =
-      block.columns.empty() ? std::vector(axes_.size(), samples(missing)) : block.columns;
-  for (const Samples& column : columns) records.columns.push_back(placed(column));
-  if (block.weights) records.weights = placed(*block.weights);
-  report::append(run, engine_.fill(histogram, records, options_));
-  if (exact_sums_ && core::is_floating(block.weights->type)) exact_sums_.reset();
-  if (exact_sums_) exact_sums_->add(columns, *block.weights, engine_, request_.options);
+  query::Block placed = block;
+  query::for_each_array(placed.records, [&](Array& own) {
+    own = array(copies.emplace_back(samples_of(own), request_.place, device).samples());
+  });
+  counts_.add(placed, runner);
+  if (request_.verify) add_to_reference(block);
 }
 
-void ChannelCounter::finish() {
-  if (exact_sums_) result.channels.front().histogram = std::move(*exact_sums_).finish();
-  for (std::size_t index = 0; index < result.channels.size(); ++index) {
-    Histogram& histogram = result.channels[index].histogram;
-    if (request_.verify) verify(index);
-    if (missing_[index] > 0) histogram.writable_row<std::uint64_t>().nan += missing_[index];
-    if (request_.clamp) clamp(histogram);
+void ChannelCounter::add_to_reference(const query::Block& block) {
+  std::vector<Samples> columns(block.records.columns.size());
+  std::ranges::transform(block.records.columns, columns.begin(), samples_of);
+  if (is_plain()) return references_[block.channel].add(columns.front());
+  const std::optional<Array>& weights = block.records.weights;
+  joint_reference_->add(columns, weights ? std::optional(samples_of(*weights)) : std::nullopt);
+}
+
+void ChannelCounter::advance() {
+  is_done_ = !std::exchange(starts_again_, false);
+  if (!is_done_) start(Weights::reals);
+}
+
+query::Later ChannelCounter::later() const {
+  return layout_.weights == Weights::signed_integers ? query::Later::unlikely : query::Later::none;
+}
+
+report::Result ChannelCounter::finish() {
+  const io::Contents& contents = input_.contents();
+  report::Result result{{}, {}, !core::is_floating(contents.fields.front().type)};
+  for (const io::Field& field : contents.fields) result.labels.push_back(field.label);
+  for (std::size_t channel = 0; channel < contents.channels.size(); ++channel) {
+    const CountInput::Census& census = input_.census()[channel];
+    Histogram histogram = finish_sums(counts_.queries[channel]);
+    if (request_.verify) verify(histogram, channel);
+    if (census.missing > 0) histogram.writable_row<std::uint64_t>().nan += census.missing;
+    if (request_.clamp) clamp(histogram, result);
+    result.channels.push_back({contents.channels[channel], std::move(histogram), census.ignored});
   }
+  return result;
 }
 
-void ChannelCounter::verify(std::size_t channel) const {
-  const Histogram& histogram = result.channels[channel].histogram;
+void ChannelCounter::verify(const Histogram& histogram, std::size_t channel) const {
   const std::optional<std::string> difference = is_plain()
                                                     ? references_[channel].difference(histogram)
                                                     : joint_reference_->difference(histogram);
   if (difference) throw Error("verification failed: " + *difference);
 }
 
-void ChannelCounter::clamp(Histogram& histogram) {
+void ChannelCounter::clamp(Histogram& histogram, report::Result& result) const {
   if (axes_.size() == 1) {
     const report::Values values(histogram);
     result.integers = result.integers && values.underflow() == 0 && values.overflow() == 0;
@@ -105,6 +118,17 @@ void ChannelCounter::clamp(Histogram& histogram) {
   std::memcpy(slots.data, core::Slots(histogram).data, slots.words() * sizeof(std::uint64_t));
   histogram = std::move(with_ends);
   result.integers = false;
+}
+
+Histogram finish_sums(query::CountQuery& sums) {
+  try {
+    return std::move(sums).finish();
+  } catch (const Overflow&) {
+    if (sums.layout().weights != Weights::signed_integers) throw;
+    throw Overflow(
+        "a sum of the integer weights does not fit 64 bits; count with --dtype f64 to sum them as "
+        "doubles");
+  }
 }
 
 }  // namespace cohist::cli

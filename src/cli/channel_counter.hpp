@@ -3,45 +3,48 @@
 #include <optional>
 #include <vector>
 
-#include "cohist/engine.hpp"
-#include "src/cli/commands.hpp"
-#include "src/cli/exact_sums.hpp"
+#include "src/cli/channel_ranges.hpp"
 #include "src/experiment/joint_reference.hpp"
-#include "src/io/block.hpp"
-#include "src/io/source.hpp"
+#include "src/query/count_query.hpp"
 #include "src/report/result.hpp"
 
 namespace cohist::cli {
 
-/// Fills a histogram for each channel, block by block.
-class ChannelCounter {
+/// A histogram for each channel, with what `count` adds: --place, --verify and --clamp.
+///
+/// Only a table's last row shows whether all its weights are integers. They are summed as that
+/// until one is not, and then the count starts again.
+class ChannelCounter final : public query::Query {
  public:
-  ChannelCounter(const CountRequest& request, const io::Contents& contents, std::vector<Axis> axes,
-                 Engine& engine);
+  /// It is done at once if `ranges` has counted by value.
+  ChannelCounter(const CountRequest& request, const CountInput& input, std::vector<Axis> axes,
+                 const ChannelRanges& ranges);
 
-  void add(const io::Block& block);
+  void add(const query::Block& block, query::Runner& runner) override;
+  void advance() override;
+  [[nodiscard]] query::Later later() const override;
 
-  void finish();
-
-  report::Result result;
-  Report run;
+  [[nodiscard]] const Report& runs() const { return counts_.runs; }
+  [[nodiscard]] report::Result finish();
 
  private:
   [[nodiscard]] bool is_plain() const { return axes_.size() == 1 && !request_.reading.weights; }
-  void fill(Histogram& histogram, const io::Block& block);
-  void verify(std::size_t channel) const;
-  void clamp(Histogram& histogram);
+  void start(Weights weights);
+  void add_to_reference(const query::Block& block);
+  void verify(const Histogram& histogram, std::size_t channel) const;
+  void clamp(Histogram& histogram, report::Result& result) const;
 
   const CountRequest& request_;
-  Options options_;
-  Engine& engine_;
+  const CountInput& input_;
   std::vector<Axis> axes_;
+  Layout layout_;
+  EachChannel<query::CountQuery> counts_{0, layout_};
   std::vector<experiment::Reference> references_;
   std::optional<experiment::JointReference> joint_reference_;
-  std::vector<std::uint64_t> missing_;
-
-  // Only the last row shows whether all weights are integers, so until then both are summed.
-  std::optional<ExactSums> exact_sums_;
+  bool starts_again_ = false;
 };
+
+/// With a message that names the way out, if an integer sum does not fit.
+[[nodiscard]] Histogram finish_sums(query::CountQuery& sums);
 
 }  // namespace cohist::cli

@@ -6,8 +6,7 @@
 #include "src/cli/console.hpp"
 #include "src/cli/count_input.hpp"
 #include "src/cli/presenter.hpp"
-#include "src/cli/summariser.hpp"
-#include "src/query/range_query.hpp"
+#include "src/cli/summarise.hpp"
 #include "src/report/chart.hpp"
 #include "src/report/trace_formats.hpp"
 
@@ -35,35 +34,22 @@ struct Axes {
   std::optional<std::vector<Axis>> drawn;
 };
 
-Axes find_axes(CountInput& input, Engine& engine) {
-  std::vector<Extent> extents;
+Axes find_axes(CountInput& input, ChannelRanges& ranges, query::Runner& runner) {
   std::vector<Axis> asked;
   std::vector<Axis> drawn;
   for (const experiment::AxisRule& rule : input.axis_rules()) {
     const std::size_t index = asked.size();
     std::optional<Axis> whole;
     asked.push_back(rule.axis(input.contents().fields[index].type, [&] {
-      if (extents.empty()) extents = input.find_extents(engine);
-      if (rule.is_open() && input.is_whole(index))
-        whole = experiment::whole_bins(extents[index], rule.bin_count());
-      return extents[index];
+      input.purpose = "finding the range";
+      run(ranges, input, runner);
+      if (rule.is_open() && ranges.is_whole(index))
+        whole = experiment::whole_bins(ranges.extent(index), rule.bin_count());
+      return ranges.extent(index);
     }));
     drawn.push_back(whole.value_or(asked.back()));
   }
   return {asked, drawn != asked ? std::optional(drawn) : std::nullopt};
-}
-
-/// Whether to read the files only once, and make the bins from a count of each value afterwards. A
-/// chosen split, a trace and --verify are about the count on the axis that was asked for.
-bool counts_by_value(const CountRequest& request, const CountInput& input) {
-  const SampleType type = input.contents().fields.front().type;
-  const std::size_t channels = input.contents().channels.size();
-  return input.axis_rules().size() == 1 && input.axis_rules().front().spans_extent(type) &&
-         !request.reading.weights && !request.verify && !request.trace &&
-         request.place == Memory::pageable &&
-         request.options.split.kind() == Split::Kind::automatic &&
-         engine::pays_by_value(type, input.file_bytes() / size_of(type) / channels,
-                               request.options);
 }
 
 struct Counted {
@@ -72,67 +58,54 @@ struct Counted {
   Report run;
 };
 
-Counted count(const CountRequest& request, CountInput& input, Axes axes, Engine& engine) {
+Counted count(const CountRequest& request, CountInput& input, const ChannelRanges& ranges,
+              const Axes& axes, query::Runner& runner, query::Later later) {
   const bool is_only_drawn = axes.drawn && !request.presentation.gives_numbers();
-  ChannelCounter counter(request, input.contents(), is_only_drawn ? *axes.drawn : axes.asked,
-                         engine);
+  ChannelCounter counter(request, input, is_only_drawn ? *axes.drawn : axes.asked, ranges);
   std::optional<ChannelCounter> second;
-  if (axes.drawn && !is_only_drawn) second.emplace(request, input.contents(), *axes.drawn, engine);
-  input.for_each_block("counting", [&](const io::Block& block) {
-    counter.add(block);
-    if (second) second->add(block);
-  });
-  if (counter.run.workers.empty()) {  // wrong options are refused all the same
-    io::Block nothing;
+  if (axes.drawn && !is_only_drawn) second.emplace(request, input, *axes.drawn, ranges);
+  Together both({&counter, second ? &*second : nullptr});
+  input.purpose = "counting";
+  run(both, input, runner, later);
+  if (counter.runs().workers.empty()) {  // wrong options are refused all the same
+    query::Block nothing;
     for (const io::Field& field : input.contents().fields)
-      nothing.columns.push_back({.type = field.type});
-    if (request.reading.weights) nothing.weights = {.type = SampleType::i64};
-    counter.add(nothing);
+      nothing.records.columns.push_back(array(Samples{.type = field.type}));
+    if (request.reading.weights) nothing.records.weights = array(Samples{.type = SampleType::i64});
+    counter.add(nothing, runner);
   }
-  counter.finish();
-  if (second) second->finish();
-  if (!counter.run.note.empty()) say(counter.run.note);
+  Counted counted{counter.finish(), second ? std::optional(second->finish()) : std::nullopt,
+                  counter.runs()};
+  if (!counted.run.note.empty()) say(counted.run.note);
   if (request.verify) say("verified: every bin equals a serial count");
-  if (axes.drawn) (second ? *second : counter).result.integers = !request.clamp;
-  return {std::move(counter.result),
-          second ? std::optional(std::move(second->result)) : std::nullopt, std::move(counter.run)};
-}
-
-Counted count_by_value(const CountRequest& request, CountInput& input, Engine& engine) {
-  const SampleType type = input.contents().fields.front().type;
-  Counted counted = count(request, input, {{engine::axis_of_values(type)}, {}}, engine);
-  const Extent extent = engine::extent_of_values(counted.result.total().histogram, type);
-  const auto regrouped = [type](report::Result result, const Axis& axis) {
-    for (report::Channel& channel : result.channels)
-      channel.histogram = engine::regroup(channel.histogram, type, axis);
-    return result;
-  };
-  const experiment::AxisRule& rule = input.axis_rules().front();
-  if (request.presentation.draws()) {
-    counted.result.measures = counted.result.measures_from_bins();
-    const std::optional whole = experiment::whole_bins(extent, rule.bin_count());
-    if (rule.is_open() && whole) counted.drawn = regrouped(counted.result, *whole);
-  }
-  counted.result = regrouped(std::move(counted.result), Axis::regular(rule.bin_count(), extent));
+  if (axes.drawn) (second ? *counted.drawn : counted.result).integers = !request.clamp;
   return counted;
 }
 
+void measure_by_value(report::Result& drawn, const ChannelRanges& ranges) {
+  report::Result by_value{.channels = {}, .integers = true};
+  for (const query::RangeQuery& own : ranges.each.queries)
+    by_value.channels.push_back({"", own.by_value().value()});
+  drawn.measures = by_value.measures_from_bins();
+}
+
 /// Takes the chart's measures from the samples, unless the bins give them exactly.
-void measure_figures(report::Result& drawn, CountInput& input, Engine& engine,
+void measure_samples(report::Result& drawn, CountInput& input, Engine& engine,
                      const Options& asked) {
   drawn.measures = drawn.measures_from_bins();
   const auto is_exact = [](const auto& measures) { return measures && measures->are_exact(); };
   if (!input.is_at_hand() || std::ranges::all_of(drawn.measures, is_exact)) return;
   const Options options{.threads = asked.threads > 0U ? asked.threads : std::nullopt, .blocks = 0};
-  using Of = Summariser::Of;
-  Summariser summariser(input.contents(), report::chart_percents,
-                        drawn.channels.size() > report::most_panels ? Of::all : Of::channels,
-                        engine, options);
+  query::Runner runner(engine, options);
+  const bool is_summed = drawn.channels.size() > report::most_panels;
   drawn.measures.clear();
-  for (const report::Summary& summary : summariser.summarise(input)) {
-    const Number mean = summary.numbers.mean();
-    drawn.measures.emplace_back();
-    if (summary.numbers.count > 0) drawn.measures.back() = {{mean, mean}, summary.percentiles};
+  for (const report::Summary& summary :
+       summarise(input, report::chart_percents,
+                 is_summed ? SummariesOf::all : SummariesOf::channels, runner)) {
+    std::optional<report::Measures>& measures = drawn.measures.emplace_back();
+    if (summary.numbers.count == 0) continue;
+    measures = {{summary.numbers.mean(), summary.numbers.mean()}, {}};
+    for (const Number value : summary.percentiles) measures->percentiles.push_back({value, value});
   }
 }
 
@@ -147,14 +120,20 @@ int run_count(const CountRequest& request) {
   check_size(input);
 
   Engine engine;
-  const bool by_value = counts_by_value(request, input);
-  const bool measures = request.presentation.format == "chart" && !by_value &&
-                        input.axis_rules().size() == 1 && !request.reading.weights;
-  if (measures) input.keep_samples();
-  Counted counted = by_value ? count_by_value(request, input, engine)
-                             : count(request, input, find_axes(input, engine), engine);
+  Options options = request.options;
+  options.trace = request.trace.has_value();
+  query::Runner runner(engine, options);
+  ChannelRanges ranges(request, input);
+  const bool measures = request.presentation.format == "chart" && input.axis_rules().size() == 1 &&
+                        !request.reading.weights;
+  Counted counted = count(request, input, ranges, find_axes(input, ranges, runner), runner,
+                          measures ? query::Later::welcome : query::Later::none);
   report::Result& drawn = counted.drawn ? *counted.drawn : counted.result;
-  if (measures) measure_figures(drawn, input, engine, request.options);
+  if (ranges.is_by_value() && request.presentation.draws()) {
+    measure_by_value(drawn, ranges);
+  } else if (measures) {
+    measure_samples(drawn, input, engine, request.options);
+  }
 
   if (trace) {
     trace->write(report::chrome_trace(counted.run.trace));

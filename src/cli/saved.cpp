@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "src/cli/channel_counter.hpp"
 #include "src/cli/commands.hpp"
-#include "src/cli/exact_sums.hpp"
 #include "src/cli/presenter.hpp"
 #include "src/io/file_error.hpp"
 #include "src/io/text.hpp"
@@ -80,13 +80,13 @@ int run_merge(const SavedRequest& request) {
   Presenter presenter(request.presentation, {});
   report::Result sum = report::read_uhi(request.files.front());
   // Signed sums are taken out and added apart, since only the final ones must fit.
-  std::vector<ExactSums> exact;
+  std::vector<query::CountQuery> exact;
   if (sum.layout().weights == Weights::signed_integers)
-    exact.assign(sum.channels.size(), ExactSums(sum.layout().axes));
+    exact.assign(sum.channels.size(), query::CountQuery(sum.layout()));
   const auto take_sums_out = [&](report::Result& part) {
     if (part.layout() != sum.layout() || part.channels.size() != exact.size()) return;
     for (std::size_t index = 0; index < exact.size(); ++index)
-      exact[index].add(std::exchange(part.channels[index].histogram, Histogram(sum.layout())));
+      exact[index].merge(std::exchange(part.channels[index].histogram, Histogram(sum.layout())));
   };
   take_sums_out(sum);
   for (const std::string& path : std::span(request.files).subspan(1)) {
@@ -100,7 +100,7 @@ int run_merge(const SavedRequest& request) {
     }
   }
   for (std::size_t index = 0; index < exact.size(); ++index)
-    sum.channels[index].histogram = std::move(exact[index]).finish();
+    sum.channels[index].histogram = finish_sums(exact[index]);
   presenter.present(sum, sum);
   return 0;
 }

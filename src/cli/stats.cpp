@@ -2,7 +2,7 @@
 
 #include "cohist/error.hpp"
 #include "src/cli/console.hpp"
-#include "src/cli/summariser.hpp"
+#include "src/cli/summarise.hpp"
 #include "src/cli/values.hpp"
 
 namespace cohist::cli {
@@ -19,23 +19,15 @@ std::vector<double> percents_of(const StatsRequest& request) {
   return percents;
 }
 
-report::FileSummary summarise(const StatsRequest& request, const CountRequest& files,
-                              Engine& engine, bool says_notes) {
+report::FileSummary summarise_files(const StatsRequest& request, const CountRequest& files,
+                                    Engine& engine, bool says_notes) {
   const std::vector<double> percents = percents_of(request);
   CountInput input(files);
-  if (!says_notes) input.keep_quiet();
-  using Of = Summariser::Of;
+  input.says_notes = says_notes;
+  query::Runner runner(engine, files.options);
   std::vector<report::Summary> summaries =
-      Summariser(input.contents(), percents, request.format == "json" ? Of::both : Of::channels,
-                 engine, files.options)
-          .summarise(input);
-  const auto is_exact = [](const report::Summary& summary) {
-    return std::ranges::all_of(summary.percentiles, &report::Interval::is_exact);
-  };
-  if (!std::ranges::all_of(summaries, is_exact)) {
-    say("a pipe cannot be read twice, and its samples are over the 256 MiB that are kept; so the "
-        "percentiles are given as bounds, where a file would give them exactly");
-  }
+      summarise(input, percents,
+                request.format == "json" ? SummariesOf::both : SummariesOf::channels, runner);
   const report::Summary all = summaries.back();
   summaries.resize(input.contents().channels.size());
   return {"", std::move(summaries), all};
@@ -58,11 +50,12 @@ int run_stats(const StatsRequest& request) {
   CountRequest one = request.input;
   for (std::size_t index = 0; request.each_file && index < paths.size(); ++index) {
     one.files = {paths[index]};
-    each.push_back(summarise(request, one, engine, !has_both));
+    each.push_back(summarise_files(request, one, engine, !has_both));
     each.back().file = paths[index];
   }
-  const report::FileSummary whole =
-      each.empty() || has_both ? summarise(request, request.input, engine, true) : each.front();
+  const report::FileSummary whole = each.empty() || has_both
+                                        ? summarise_files(request, request.input, engine, true)
+                                        : each.front();
   print(as_json ? report::summary_json(whole, each, request.percentiles)
                 : report::summary_table(each.empty() ? std::span(&whole, 1) : each,
                                         request.percentiles, request.format == "csv"));

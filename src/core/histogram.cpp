@@ -89,13 +89,14 @@ void with_values(const Slots& slots, const Function& function) {
 
 }  // namespace
 
-Slots::Slots(void* memory, const Layout& layout)
-    : data(memory),
+Slots::Slots(void* device_memory, const Layout& layout)
+    : data(device_memory),
       weights(layout.weights),
       rows(1),
       row_slots(1),
       are_zero(true),
-      has_squares(false) {
+      has_squares(false),
+      are_on_device(true) {
   check_size(layout);
   for (const std::uint64_t size : layout.batch) rows *= size;
   for (const Axis& axis : layout.axes) row_slots *= axis.bins();

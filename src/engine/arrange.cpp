@@ -275,21 +275,24 @@ void arrange(const Records& records, const Layout* layout, RecordLayout& record_
                  record_layout);
 }
 
-std::uint64_t groups_in(const GroupedValues& input) {
+std::span<const std::uint64_t> batch_of(const GroupedValues& input) {
   require(input.columns.size() == input.axes.size(), "there must be a column for each axis");
   require(input.batch_rank <= input.values.shape.size(),
           "the batch has more dimensions than the values");
+  return std::span(input.values.shape).first(input.batch_rank);
+}
+
+std::uint64_t groups_in(std::span<const Axis> axes, std::span<const std::uint64_t> batch) {
   double groups = 1;
-  for (const Axis& axis : input.axes) groups *= static_cast<double>(axis.bins());
+  for (const Axis& axis : axes) groups *= static_cast<double>(axis.bins());
   require(groups <= max_bins, "there can be at most 2^27 bins");
-  for (const std::uint64_t size : std::span(input.values.shape).first(input.batch_rank))
-    groups *= static_cast<double>(size);
+  for (const std::uint64_t size : batch) groups *= static_cast<double>(size);
   require(groups <= max_bins, "there can be at most 2^27 groups in all rows together");
   return static_cast<std::uint64_t>(groups);
 }
 
 void arrange(const GroupedValues& input, Segments segments, RecordLayout& record_layout) {
-  std::ignore = groups_in(input);
+  std::ignore = groups_in(input.axes, batch_of(input));
   const std::vector<const Array*> arrays =
       checked_arrays(input, &input.values, "the array of values");
   set_axes(input.axes, record_layout);

@@ -25,7 +25,11 @@ enum class Segments : std::uint8_t {
 /// The same for values, which are set to be summed in buckets.
 void arrange(const GroupedValues& input, Segments segments, kernels::RecordLayout& record_layout);
 
-/// Throws InvalidArgument if there are over max_bins.
-[[nodiscard]] std::uint64_t groups_in(const GroupedValues& input);
+/// The dimensions of the values that pick the row.
+[[nodiscard]] std::span<const std::uint64_t> batch_of(const GroupedValues& input);
+
+/// There may be max_bins.
+[[nodiscard]] std::uint64_t groups_in(std::span<const Axis> axes,
+                                      std::span<const std::uint64_t> batch);
 
 }  // namespace cohist::engine

@@ -35,8 +35,11 @@ class EngineImpl {
   Extent extent(const Samples& samples, const Options& options);
   std::vector<Extent> extents(const Records& records, const Options& options);
 
-  // The passes that src/engine/answers is made of.
+  // What the queries need beside those.
 
+  [[nodiscard]] bool is_on_device(const Array& array) const {
+    return platform_.locate(array.data, 1).memory == Memory::device;
+  }
   [[nodiscard]] Input describe_values(const GroupedValues& values, Segments segments) {
     return describe(values, segments, platform_);
   }

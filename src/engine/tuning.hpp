@@ -186,4 +186,47 @@ inline constexpr std::uint64_t max_window = sizeof(Bits) == 2 ? 32768 : 4096;
 inline constexpr std::size_t min_guide_entries = 2048;
 inline constexpr std::size_t max_guide_entries = std::size_t{1} << 22;
 
+// ---- Quantiles
+
+// Up to this length one thread selects from a copy of a row, in less time than two passes take.
+// From the second on, a row repays the launches of passes of its own. Chosen.
+inline constexpr std::uint64_t longest_copied_row = 1 << 16;
+inline constexpr std::uint64_t shortest_gpu_row = 1 << 22;
+
+// Fewer values are not sampled, and no sample is larger than these. Chosen: the GPU reads so fast
+// that a larger one would take longer than it saves.
+inline constexpr std::uint64_t least_sampled_values = 1 << 14;
+inline constexpr double most_sampled_on_device = 1 << 14;
+inline constexpr double most_sampled_on_host = 1 << 16;
+
+// How far a sampled bracket reaches to each side. Derived: it then misses once in 2,000 times.
+inline constexpr double reach_in_deviations = 3.5;
+
+// A key that this part of the sample has is counted without being looked at. Chosen.
+inline constexpr double common_part = 0.02;
+
+// Derived: the buckets of three sampled brackets then fit a GPU block's shared memory.
+inline constexpr std::uint64_t most_buckets_of_bracket = 2048;
+
+// After a sample few values are left. Derived: clearing and adding up more buckets would take
+// longer than the GPU takes to read them.
+inline constexpr std::uint64_t buckets_after_sample = 12'000;
+
+// Derived: with this many, a wanted value is nearly always at an end of its own bucket.
+inline constexpr std::uint64_t buckets_per_value = 8;
+
+// With more of the values in the brackets, comparing first costs more than it saves. Chosen.
+inline constexpr double most_density_of_few = 0.3;
+
+// ---- Datasets and streams
+
+// Input that is needed again is spooled if it reads slower than this, as compressed data does.
+// Derived: it is about the rate at which one thread writes to the page cache.
+inline constexpr double spool_bytes_per_second = 1e9;
+
+// Derived: handing a block to another thread takes 0.1 ms, which a shorter count or read does not
+// repay.
+inline constexpr std::uint64_t least_overlapped_records = 1 << 15;
+inline constexpr double least_overlapped_read_seconds = 3e-4;
+
 }  // namespace cohist::tuning

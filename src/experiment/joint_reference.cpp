@@ -14,11 +14,10 @@ JointReference::JointReference(const std::vector<Axis>& axes) : axes_(axes.begin
   sums_.resize(bins + 3);
 }
 
-void JointReference::add(std::span<const Samples> columns, const std::optional<Samples>& weights,
-                         std::uint64_t count) {
-  for (std::uint64_t record = 0; record < count; ++record) {
+void JointReference::add(std::span<const Samples> columns, const std::optional<Samples>& weights) {
+  for (std::uint64_t record = 0; record < columns.front().count; ++record) {
     const Number weight = weights ? value_at(*weights, record) : 1;
-    Sum& sum = sums_[columns.empty() ? sums_.size() - 1 : slot_of(columns, record)];
+    Sum& sum = sums_[slot_of(columns, record)];
     sum = {sum.value + weight, sum.magnitude + static_cast<double>(std::abs(weight)),
            sum.terms + 1};
   }

@@ -15,9 +15,7 @@ class JointReference {
  public:
   explicit JointReference(const std::vector<Axis>& axes);
 
-  /// With no columns, the `count` records are NaN.
-  void add(std::span<const Samples> columns, const std::optional<Samples>& weights,
-           std::uint64_t count);
+  void add(std::span<const Samples> columns, const std::optional<Samples>& weights);
 
   /// Real sums may differ by what rounding allows.
   [[nodiscard]] std::optional<std::string> difference(const Histogram& histogram) const;

@@ -1,13 +1,14 @@
 #include "cohist/engine.hpp"
 
 #include <atomic>
+#include <cmath>
 #include <mutex>
 #include <tuple>
 
+#include "src/engine/engine_impl.hpp"
+#include "src/query/count_query.hpp"
 #include "src/query/quantile_query.hpp"
 #include "src/query/statistics_query.hpp"
-#include "src/engine/engine_impl.hpp"
-#include "src/query/range_query.hpp"
 #include "support/fork.hpp"
 #include "support/host.hpp"
 
@@ -60,13 +61,13 @@ Report Engine::fill(Histogram& histogram, const Records& records, const Options&
 }
 
 Histogram Engine::histogram(const Samples& samples, std::uint64_t bins, const Options& options) {
-  const bool by_value = engine::pays_by_value(array(samples), options);
-  Histogram counts(by_value ? engine::axis_of_values(samples.type)
-                            : Axis::regular(bins, extent(samples, options)));
-  fill(counts, samples, options);
-  if (!by_value) return counts;
-  return engine::regroup(counts, samples.type,
-                         Axis::regular(bins, engine::extent_of_values(counts, samples.type)));
+  query::Runner runner(*this, options);
+  const query::Block whole{{{array(samples)}}};
+  query::RangeQuery range(samples.type, samples.count, options);
+  run(range, whole, runner);
+  query::CountQuery counts({{Axis::regular(bins, range.extents().front())}}, range);
+  run(counts, whole, runner);
+  return std::move(counts).finish();
 }
 
 Extent Engine::extent(const Samples& samples, const Options& options) {
@@ -79,20 +80,31 @@ std::vector<Extent> Engine::extents(const Records& records, const Options& optio
 
 std::vector<Number> Engine::quantiles(const GroupedValues& input, const Quantiles& wanted,
                                       const Options& options, Report* report) {
-  const engine::QuantileRule rule(input.values.type, wanted);
-  engine::Passes passes{impl(), options};
-  std::vector<Number> found(engine::groups_in(input) * wanted.q.size());
-  engine::find_quantiles(passes, input, rule,
-                         [&](std::size_t index, Number value) { found[index] = value; });
-  if (report != nullptr) *report = std::move(passes.report);
-  return found;
+  query::Runner runner(*this, options);
+  query::QuantileQuery query({input.values.type, wanted}, query::grouping_of(input));
+  run(query, query::block_of(input), runner);
+  if (report != nullptr) *report = std::move(runner.report);
+  const query::FoundQuantiles found = std::move(query).finish();
+  const std::size_t quantiles = wanted.q.size();
+  std::vector<Number> by_group(found.values.size());
+  for (std::size_t index = 0; index < by_group.size(); ++index) {
+    by_group[index] =
+        found.values.at(index % quantiles * (by_group.size() / quantiles) + index / quantiles);
+  }
+  for (const std::uint64_t group : found.empty_groups)
+    std::fill_n(&by_group[group * quantiles], quantiles, NAN);
+  return by_group;
 }
 
 std::vector<Statistics> Engine::statistics(const GroupedValues& input, const Options& options,
                                            Report* report) {
-  engine::Passes passes{impl(), options};
-  std::vector<Statistics> found = engine::find_statistics(passes, input);
-  if (report != nullptr) *report = std::move(passes.report);
+  query::Runner runner(*this, options);
+  const query::Grouping grouping = query::grouping_of(input);
+  query::StatisticsQuery query(grouping);
+  run(query, query::block_of(input), runner);
+  if (report != nullptr) *report = std::move(runner.report);
+  std::vector<Statistics> found(grouping.cells().groups());
+  for (std::size_t group = 0; group < found.size(); ++group) found[group] = query.of_group(group);
   return found;
 }
 

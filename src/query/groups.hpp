@@ -1,37 +1,16 @@
-// Quantiles and statistics take several passes over their input, each of which is one run.
+// How quantiles and statistics part their values. A group is a bin of a row.
 #pragma once
 
-#include <utility>
+#include <vector>
 
+#include "cohist/statistics.hpp"
 #include "src/core/slots.hpp"
-#include "src/engine/engine_impl.hpp"
+#include "src/query/block.hpp"
 
-namespace cohist::engine {
-
-struct Passes {
-  EngineImpl& engine;
-  const Options& options;
-  Report report{};  ///< of the latest pass, with the note of any
-
-  void record(Report latest) {
-    if (latest.note.empty()) latest.note = std::move(report.note);
-    report = std::move(latest);
-  }
-};
-
-/// Whether all values are in one group.
-[[nodiscard]] inline bool is_ungrouped(const GroupedValues& input) {
-  return input.axes.empty() && groups_in(input) == 1;
-}
+namespace cohist::query {
 
 /// Where groups lie among a layout's cells, in which each row also has its tallies.
 struct GroupCells {
-  GroupCells(std::uint64_t row_count, std::uint64_t bins) : rows(row_count), row_bins(bins) {}
-  explicit GroupCells(const GroupedValues& input) {
-    for (const Axis& axis : input.axes) row_bins *= axis.bins();
-    rows = groups_in(input) / row_bins;
-  }
-
   [[nodiscard]] std::uint64_t groups() const { return rows * row_bins; }
   [[nodiscard]] std::uint64_t cells() const { return rows * (row_bins + core::slots_beside_bins); }
   [[nodiscard]] std::uint64_t cell_of(std::uint64_t group) const {
@@ -42,4 +21,21 @@ struct GroupCells {
   std::uint64_t row_bins = 1;
 };
 
-}  // namespace cohist::engine
+/// In a block, the last column has the values, and the first ones go with the axes.
+struct Grouping {
+  SampleType type;  ///< of the values
+  std::vector<Axis> axes{};
+  std::vector<std::uint64_t> batch{};
+
+  /// Throws InvalidArgument if there are over max_bins groups.
+  [[nodiscard]] GroupCells cells() const;
+
+  /// Throws InvalidArgument if the block has another type, or other rows.
+  [[nodiscard]] GroupedValues values_in(const Block& block) const;
+};
+
+/// These two take the public description apart. The first throws InvalidArgument.
+[[nodiscard]] Grouping grouping_of(const GroupedValues& input);
+[[nodiscard]] Block block_of(const GroupedValues& input);
+
+}  // namespace cohist::query

@@ -8,7 +8,7 @@
 #include "src/core/rounding.hpp"
 #include "src/core/sample_values.hpp"
 
-namespace cohist::engine {
+namespace cohist::query {
 namespace {
 
 using core::rounded;
@@ -40,6 +40,7 @@ QuantileRule::QuantileRule(SampleType sample_type, const Quantiles& wanted)
       q(wanted.q),
       method(wanted.method),
       nans(wanted.skip_nan ? Nans::skipped : Nans::spread),
+      stored_type(is_discrete(method) && !core::is_floating(type) ? type : SampleType::f64),
       interpolates(!is_discrete(method)) {
   if (static_cast<int>(type) >= core::sample_type_count || method > nearest)
     throw InvalidArgument("the values' type or the method is not one of its enumeration");
@@ -139,4 +140,4 @@ double QuantileRule::mean_of(Number low, Number high) const {
   return rounded(result_type, sum / 2);
 }
 
-}  // namespace cohist::engine
+}  // namespace cohist::query

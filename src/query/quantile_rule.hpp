@@ -7,7 +7,7 @@
 #include "cohist/statistics.hpp"
 #include "kernels/sieve.hpp"
 
-namespace cohist::engine {
+namespace cohist::query {
 
 /// Where a quantile lies among sorted values.
 struct Position {
@@ -44,6 +44,8 @@ class QuantileRule {
   SampleType position_type = SampleType::f64;
   SampleType result_type = SampleType::f64;
 
+  SampleType stored_type;  ///< of the results' column, which holds each exactly
+
   /// False if the result is always one of the values.
   bool interpolates;
 
@@ -54,4 +56,4 @@ class QuantileRule {
   bool is_median_ = false;
 };
 
-}  // namespace cohist::engine
+}  // namespace cohist::query

@@ -1,23 +1,43 @@
-// Samples whose range is unknown take two passes: one for the extent and one to count. Integers of
-// 8 or 16 bits can do with one, which counts each value. The extent and any histogram follow from
-// that.
 #pragma once
 
-#include "src/engine/plan/plan.hpp"
+#include <optional>
+#include <vector>
 
-namespace cohist::engine {
+#include "src/query/query.hpp"
 
-/// Whether that one pass is the quicker way to count a column, with no weights or batch.
-[[nodiscard]] bool pays_by_value(const Array& column, const Options& options);
+namespace cohist::query {
 
-/// Has a bin for each value of the type.
-[[nodiscard]] Axis axis_of_values(SampleType type);
+/// The extent of each of the first columns, among the records that the masks leave.
+///
+/// A histogram of unknown range takes this query and then a CountQuery. Integers of 8 or 16 bits
+/// can do with the first pass alone, if that counts each value.
+class RangeQuery final : public MergeableQuery {
+ public:
+  explicit RangeQuery(std::span<const SampleType> types);
 
-// These take a histogram on that axis.
+  /// For one column of about so many samples, whose plain histogram is to follow.
+  RangeQuery(SampleType type, std::uint64_t samples, const Options& options);
 
-[[nodiscard]] Extent extent_of_values(const Histogram& by_value, SampleType type);
+  void see_whole(const Block& block, Runner& runner) override;
+  void add(const Block& block, Runner& runner) override;
+  void advance() override;
+  [[nodiscard]] Later later() const override { return by_value_ ? Later::none : Later::likely; }
+  void save(Message& message) const override;
+  void merge(MessageReader& message) override;
 
-/// What counting the same samples on `axis` would have given.
-[[nodiscard]] Histogram regroup(const Histogram& by_value, SampleType type, const Axis& axis);
+  [[nodiscard]] const std::vector<Extent>& extents() const { return extents_; }
 
-}  // namespace cohist::engine
+  /// How often each value occurs, if that was the quicker way.
+  [[nodiscard]] const std::optional<Histogram>& by_value() const { return by_value_; }
+
+  /// From that, what counting the same samples on an axis would give.
+  [[nodiscard]] Histogram regrouped(const Axis& axis) const;
+
+ private:
+  void widen(std::size_t column, const Extent& extent);
+
+  std::vector<Extent> extents_;
+  std::optional<Histogram> by_value_;
+};
+
+}  // namespace cohist::query

@@ -6,22 +6,11 @@
 
 #include "kernels/cpu/select.hpp"
 #include "src/core/sample_values.hpp"
+#include "src/engine/engine_impl.hpp"
+#include "src/engine/tuning.hpp"
 
-namespace cohist::engine {
+namespace cohist::query {
 namespace {
-
-// A bracket reaches this many standard deviations to each side, and misses once in 2,000 times.
-constexpr double reach_in_deviations = 3.5;
-
-// The GPU reads so fast that a larger sample would take longer than it saves.
-constexpr double most_sampled_on_device = 1 << 14;
-constexpr double most_sampled_on_host = 1 << 16;
-
-constexpr double common_part = 0.02;
-constexpr std::uint64_t least_values = 1 << 14;
-
-// The buckets of three such brackets fit a GPU block's shared memory.
-constexpr std::uint64_t most_buckets_of_bracket = 2048;
 
 /// A prime step is out of phase with every period but its own multiples.
 std::uint64_t prime_from(std::uint64_t least) {
@@ -33,11 +22,11 @@ std::uint64_t prime_from(std::uint64_t least) {
 }
 
 /// The keys of evenly spaced values.
-std::vector<std::uint64_t> take_sample(Passes& passes, const Samples& values, Memory memory,
+std::vector<std::uint64_t> take_sample(Runner& runner, const Samples& values, Memory memory,
                                        const kernels::SortKeys& keys) {
-  const double wanted =
-      std::min(4 * std::sqrt(static_cast<double>(values.count)),
-               memory == Memory::device ? most_sampled_on_device : most_sampled_on_host);
+  const double wanted = std::min(
+      4 * std::sqrt(static_cast<double>(values.count)),
+      memory == Memory::device ? tuning::most_sampled_on_device : tuning::most_sampled_on_host);
   const std::uint64_t step = prime_from(values.count / static_cast<std::uint64_t>(wanted));
   const std::size_t size = size_of(values.type);
   const auto* const first = static_cast<const std::byte*>(values.data) + step / 2 * size;
@@ -58,14 +47,15 @@ std::vector<std::uint64_t> take_sample(Passes& passes, const Samples& values, Me
                      {sample.size()},
                      {static_cast<std::int64_t>(step * size)},
                      values.byte_order};
-  Input rows = passes.engine.describe_values({.values = spaced, .batch_rank = 1}, Segments::rows);
+  engine::Input rows =
+      runner.engine.describe_values({.values = spaced, .batch_rank = 1}, engine::Segments::rows);
   const kernels::RowRanks only{1, false,
                                [](std::uint64_t, std::span<std::uint32_t> rank) { rank[0] = 0; }};
   const auto take = [&](const std::uint64_t* totals) {
     for (std::size_t index = 0; index < sample.size(); ++index)
       sample[index] = totals[index * only.row_words() + kernels::RowRanks::leading_words];
   };
-  passes.engine.select_rows(rows, only, take, passes.options);
+  runner.engine.select_rows(rows, only, take, runner.options);
   return sample;
 }
 
@@ -82,7 +72,7 @@ std::vector<Reach> reaches_of(std::vector<double> quantiles, std::size_t sampled
     const auto count = static_cast<double>(sampled);
     const auto centre = static_cast<std::int64_t>(q * count);
     const auto margin =
-        static_cast<std::int64_t>(reach_in_deviations * std::sqrt(count * q * (1 - q))) + 5;
+        static_cast<std::int64_t>(tuning::reach_in_deviations * std::sqrt(count * q * (1 - q))) + 5;
     if (reaches.empty() || reaches.back().high < centre - margin) {
       reaches.push_back({centre - margin, centre + margin});
     } else {
@@ -131,11 +121,11 @@ class SieveBuilder {
 
 }  // namespace
 
-std::optional<Sieve> sieve_from_sample(Passes& passes, const Samples& values, Memory memory,
+std::optional<Sieve> sieve_from_sample(Runner& runner, const Samples& values, Memory memory,
                                        const QuantileRule& rule) {
-  if (size_of(values.type) < 4 || values.count < least_values) return std::nullopt;
+  if (size_of(values.type) < 4 || values.count < tuning::least_sampled_values) return std::nullopt;
   const kernels::SortKeys& keys = rule.keys;
-  std::vector<std::uint64_t> sample = take_sample(passes, values, memory, keys);
+  std::vector<std::uint64_t> sample = take_sample(runner, values, memory, keys);
   const auto taken = static_cast<double>(sample.size());
   std::erase_if(sample, [&](std::uint64_t key) { return key > keys.last_number; });
   const auto size = static_cast<std::int64_t>(sample.size());
@@ -156,14 +146,14 @@ std::optional<Sieve> sieve_from_sample(Passes& passes, const Samples& values, Me
     const double part = static_cast<double>(reach.high - reach.low) / taken;
     const auto buckets = std::clamp<std::uint64_t>(
         static_cast<std::uint64_t>(part * static_cast<double>(values.count) / 16), 64,
-        most_buckets_of_bracket);
+        tuning::most_buckets_of_bracket);
     // The key at either end may be that of most values. A common one is set apart by two marks, and
     // so is counted without being looked at.
     std::vector<std::uint64_t> common{sample[within(reach.low)], sample[within(reach.high)]};
     const std::uint64_t first = reach.low < 0 ? 0 : common.front();
     const std::uint64_t last = reach.high >= size ? keys.last_number : common.back();
     std::erase_if(common, [&](std::uint64_t key) {
-      return static_cast<double>(std::ranges::count(sample, key)) < common_part * taken;
+      return static_cast<double>(std::ranges::count(sample, key)) < tuning::common_part * taken;
     });
     builder.add_around(first, last, common, buckets, keys.last_key);
     builder.sieve.density += first < last ? part : 0;
@@ -177,4 +167,4 @@ std::optional<Sieve> sieve_from_sample(Passes& passes, const Samples& values, Me
   return std::move(builder.sieve);
 }
 
-}  // namespace cohist::engine
+}  // namespace cohist::query

@@ -8,10 +8,10 @@
 #include "src/query/quantile_rule.hpp"
 #include "src/query/sieve.hpp"
 
-namespace cohist::engine {
+namespace cohist::query {
 
 /// A first sieve that is_few(), if there is one. It has a mark after the last number.
-[[nodiscard]] std::optional<Sieve> sieve_from_sample(Passes& passes, const Samples& values,
+[[nodiscard]] std::optional<Sieve> sieve_from_sample(Runner& runner, const Samples& values,
                                                      Memory memory, const QuantileRule& rule);
 
-}  // namespace cohist::engine
+}  // namespace cohist::query

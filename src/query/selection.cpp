@@ -4,8 +4,9 @@
 #include <bit>
 #include <cmath>
 #include <utility>
+#include "src/engine/tuning.hpp"
 
-namespace cohist::engine {
+namespace cohist::query {
 namespace {
 
 using kernels::Bracket;
@@ -16,13 +17,6 @@ using kernels::Bucket;
 constexpr std::uint64_t buckets_of_pass = 1 << 19;
 constexpr std::uint64_t least_buckets = 4;
 constexpr std::uint64_t buckets_of_bracket = 1 << 16;
-
-// After a sample few values are left, and clearing and adding up more buckets would take longer
-// than the GPU takes to read them.
-constexpr std::uint64_t buckets_after_sample = 12'000;
-
-// With this many buckets for each value, a wanted one is nearly always at an end of its own.
-constexpr std::uint64_t buckets_per_value = 8;
 
 /// A mark, which has no cells, covers no key.
 std::uint64_t key_after(const Bracket& bracket) {
@@ -78,10 +72,11 @@ class Selection::Locator {
   std::span<Target> targets_;
 };
 
-Selection::Selection(QuantileRule rule, GroupCells groups, std::uint64_t values)
-    : rule_(std::move(rule)), groups_(groups), values_(values), sieve_{groups} {
+Selection::Selection(QuantileRule rule, GroupCells groups, Expected expected)
+    : rule_(std::move(rule)), groups_(groups), expected_(expected), sieve_{groups} {
   const kernels::SortKeys& keys = rule_.keys;
-  const std::uint64_t each = values / std::max<std::uint64_t>(groups.groups(), 1);
+  const std::uint64_t each =
+      expected.values.value_or(~std::uint64_t{0}) / std::max<std::uint64_t>(groups.groups(), 1);
   const std::uint64_t buckets = std::clamp(each, least_buckets, most_buckets(groups.groups()));
   for (std::uint64_t group = 0; group < groups.groups(); ++group) {
     sieve_.add(group, 0, keys.last_number, buckets);
@@ -96,9 +91,17 @@ void Selection::start_with(Sieve sampled) {
 
 std::uint64_t Selection::most_buckets(std::uint64_t brackets) const {
   const std::uint64_t all = is_sampled_ && brackets <= kernels::FewBrackets::most
-                                ? buckets_after_sample
+                                ? tuning::buckets_after_sample
                                 : buckets_of_pass;
   return std::clamp(all / std::max<std::uint64_t>(brackets, 1), least_buckets, buckets_of_bracket);
+}
+
+bool Selection::is_last_pass() const {
+  return std::ranges::all_of(sieve_.brackets, [this](const Bracket& bracket) {
+    const bool is_unranked =
+        bracket.first > rule_.keys.last_number && rule_.nans != Nans::sorted_last;
+    return bracket.shift == 0 || is_unranked;
+  });
 }
 
 unsigned Selection::most_passes() const {
@@ -118,7 +121,8 @@ void Selection::advance(std::span<const std::uint64_t> buckets) {
 
 void Selection::locate_first(std::span<const std::uint64_t> buckets) {
   sizes_.resize(groups_.groups());
-  const std::size_t group_brackets = sieve_.brackets.size() / sizes_.size();
+  const std::size_t group_brackets =
+      sieve_.brackets.size() / std::max<std::size_t>(sizes_.size(), 1);
   for (std::uint64_t group = 0; group < sizes_.size(); ++group) {
     const auto for_each_stretch = [&](const auto& visit) {
       std::uint64_t seen = 0;
@@ -139,7 +143,7 @@ void Selection::locate_first(std::span<const std::uint64_t> buckets) {
         for_each_bucket(bracket, buckets, see);
         next_key = key_after(bracket);
       }
-      if (is_sampled_) see_gap(rule_.keys.last_key, values_);
+      if (is_sampled_) see_gap(rule_.keys.last_key, expected_.values.value_or(0));
     };
 
     for_each_stretch([&](const Stretch& stretch) {
@@ -187,60 +191,55 @@ void Selection::make_next_sieve() {
         open.empty() || open.back()->group != target.group || open.back()->first != target.first;
     if (target.first < target.last && is_new) open.push_back(&target);
   }
-  double all_values = 0;
-  for (const GroupSize& size : sizes_) all_values += static_cast<double>(size.values);
+  std::uint64_t all_values = 0;
+  for (const GroupSize& size : sizes_) all_values += size.values;
   sieve_ = {.groups = groups_, .density = 0};
   const std::uint64_t most = most_buckets(open.size());
   for (const Target* const target : open) {
-    const std::uint64_t useful =
-        values_ == unknown_size ? most : buckets_per_value * target->inside;
+    std::uint64_t useful = tuning::buckets_per_value * target->inside;
+    if (expected_.passes == Passes::dear) useful = std::max(useful, all_values / open.size());
+    if (expected_.passes == Passes::bounded) useful = most;
     sieve_.add(target->group, target->first, target->last, std::min(useful, most));
-    sieve_.density += static_cast<double>(target->inside) / all_values;
+    sieve_.density += static_cast<double>(target->inside) / static_cast<double>(all_values);
   }
 }
 
-std::uint64_t Selection::deliver(const TakeQuantile& take) const {
-  std::uint64_t empty = 0;
+void Selection::deliver(FoundQuantiles& found) const {
   auto next = targets_.begin();
   for (std::uint64_t group = 0; group < sizes_.size(); ++group) {
-    const auto [values, nans] = sizes_[group];
-    const std::uint64_t ranked = rule_.ranked(values, nans);
-    empty += values == (rule_.nans == Nans::skipped ? nans : 0) ? 1U : 0U;
     const auto end =
         std::find_if(next, targets_.end(), [&](const Target& one) { return one.group != group; });
     const auto key_at = [&](std::uint64_t rank) {
       return std::ranges::lower_bound(next, end, rank, {}, &Target::rank)->first;
     };
-    for (std::size_t quantile = 0; quantile < rule_.q.size(); ++quantile) {
-      Number value = NAN;
-      if (ranked > 0) {
-        const Position position = rule_.position(quantile, ranked);
-        value = rule_.value(position, key_at(position.low), key_at(position.high));
-      }
-      take(group * rule_.q.size() + quantile, value);
-    }
+    found.set(rule_, group, sizes_[group], [&](std::size_t, const Position& position) {
+      return std::pair(key_at(position.low), key_at(position.high));
+    });
     next = end;
   }
-  return empty;
 }
 
-std::vector<std::uint64_t> Selection::save() const {
-  std::vector<std::uint64_t> saved;
-  for (const auto& [values, nans] : sizes_) saved.insert(saved.end(), {values, nans});
+void Selection::save(Message& message) const {
+  message.insert(message.end(), {sizes_.size(), targets_.size()});
+  for (const auto& [values, nans] : sizes_) message.insert(message.end(), {values, nans});
   for (const auto& [group, rank, first, last, below, inside] : targets_)
-    saved.insert(saved.end(), {group, rank, first, last, below, inside});
-  return saved;
+    message.insert(message.end(), {group, rank, first, last, below, inside});
 }
 
-void Selection::restore(std::span<const std::uint64_t> saved) {
-  if (saved.empty()) return;
+void Selection::restore(MessageReader& message) {
+  const std::uint64_t groups = message.next();
+  const std::uint64_t targets = message.next();
+  if (groups == 0) return;
+  MessageReader::expect(groups == groups_.groups());
   sizes_.clear();
   targets_.clear();
-  for (; sizes_.size() < groups_.groups() && saved.size() >= 2; saved = saved.subspan(2))
-    sizes_.push_back({saved[0], saved[1]});
-  for (; saved.size() >= 6; saved = saved.subspan(6))
+  while (sizes_.size() < groups) sizes_.push_back({message.next(), message.next()});
+  while (targets_.size() < targets) {
+    const std::span saved = message.next(6);
+    MessageReader::expect(saved[0] < groups && saved[3] <= rule_.keys.last_key);
     targets_.push_back({saved[0], saved[1], saved[2], saved[3], saved[4], saved[5]});
+  }
   make_next_sieve();
 }
 
-}  // namespace cohist::engine
+}  // namespace cohist::query

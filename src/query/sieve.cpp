@@ -6,17 +6,16 @@
 #include <numeric>
 
 #include "src/core/sample_values.hpp"
+#include "src/engine/engine_impl.hpp"
+#include "src/engine/tuning.hpp"
 
-namespace cohist::engine {
+namespace cohist::query {
 namespace {
 
 using kernels::Bracket;
 using kernels::Bucket;
 using kernels::Cell;
 using kernels::FewBrackets;
-
-// With more in the brackets, comparing first costs more than it saves.
-constexpr double most_density_of_few = 0.3;
 
 FewBrackets few_of(const Sieve& sieve, const Samples& samples) {
   FewBrackets few{.keys = core::sort_keys_of(samples.type),
@@ -47,10 +46,27 @@ std::vector<Cell> first_brackets(const Sieve& sieve) {
   return first;
 }
 
+std::optional<Samples> samples_of(const engine::Input& described) {
+  const auto* const records = std::get_if<kernels::RecordLayout>(&described.arrays);
+  if (records == nullptr || records->axis_count > 0 || records->mixes_rows) return std::nullopt;
+  return engine::contiguous_column(*records, records->mask_count);
+}
+
+/// How often each bit pattern occurs among ungrouped values of 8 or 16 bits.
+Histogram count_patterns(Runner& runner, const GroupedValues& input) {
+  const bool is_byte = size_of(input.values.type) == 1;
+  Records records{.columns = {input.values}, .keep = input.keep, .skip = input.skip};
+  records.columns.front().type = is_byte ? SampleType::u8 : SampleType::u16;
+  const std::uint64_t patterns = is_byte ? 1 << 8 : 1 << 16;
+  Histogram counts(Axis::integer(patterns, 0, static_cast<Number>(patterns)));
+  runner.record(runner.engine.fill(counts, records, runner.options));
+  return counts;
+}
+
 /// A plain count is several times as fast as the kernels for buckets.
-void sift_by_pattern(Passes& passes, const GroupedValues& input, const Sieve& sieve,
+void sift_by_pattern(Runner& runner, const GroupedValues& input, const Sieve& sieve,
                      std::span<std::uint64_t> buckets) {
-  const Histogram patterns = count_patterns(passes, input);
+  const Histogram patterns = count_patterns(runner, input);
   const std::span counts = patterns.counts();
   const kernels::SortKeys keys = core::sort_keys_of(input.values.type);
   for (const Bracket& bracket : sieve.brackets) {
@@ -83,37 +99,25 @@ std::size_t Sieve::words() const {
 
 bool is_few(const Sieve& sieve, SampleType type) {
   return size_of(type) >= 4 && sieve.brackets.size() <= FewBrackets::most &&
-         sieve.density <= most_density_of_few;
+         sieve.density <= tuning::most_density_of_few;
 }
 
-std::optional<Samples> contiguous_values(const Input& described) {
-  const auto* const records = std::get_if<kernels::RecordLayout>(&described.arrays);
-  if (records == nullptr || records->axis_count > 0 || records->mixes_rows) return std::nullopt;
-  return contiguous_column(*records, records->mask_count);
+std::optional<Samples> contiguous_values(Runner& runner, const GroupedValues& input) {
+  return samples_of(runner.engine.describe_values(input, engine::Segments::one));
 }
 
-Histogram count_patterns(Passes& passes, const GroupedValues& input) {
-  const bool is_byte = size_of(input.values.type) == 1;
-  Records records{.columns = {input.values}, .keep = input.keep, .skip = input.skip};
-  records.columns.front().type = is_byte ? SampleType::u8 : SampleType::u16;
-  const std::uint64_t patterns = is_byte ? 1 << 8 : 1 << 16;
-  Histogram counts(Axis::integer(patterns, 0, static_cast<Number>(patterns)));
-  passes.record(passes.engine.fill(counts, records, passes.options));
-  return counts;
-}
-
-void sift(Passes& passes, const GroupedValues& input, const Sieve& sieve,
+void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
           std::span<std::uint64_t> buckets) {
-  Input described = passes.engine.describe_values(input, Segments::one);
-  if (is_ungrouped(input) && size_of(input.values.type) <= 2 &&
+  engine::Input described = runner.engine.describe_values(input, engine::Segments::one);
+  if (input.axes.empty() && sieve.groups.rows == 1 && size_of(input.values.type) <= 2 &&
       described.samples > sieve.buckets / 4)
-    return sift_by_pattern(passes, input, sieve, buckets);
-  ValuePass pass{.result = buckets,
-                 .additions = static_cast<std::uint64_t>(sieve.density *
-                                                         static_cast<double>(described.samples))};
+    return sift_by_pattern(runner, input, sieve, buckets);
+  engine::ValuePass pass{.result = buckets,
+                         .additions = static_cast<std::uint64_t>(
+                             sieve.density * static_cast<double>(described.samples))};
   FewBrackets few;
   std::vector<Cell> first;
-  const std::optional samples = contiguous_values(described);
+  const std::optional samples = samples_of(described);
   if (samples && is_few(sieve, samples->type)) {
     described.arrays = *samples;
     few = few_of(sieve, *samples);
@@ -122,7 +126,7 @@ void sift(Passes& passes, const GroupedValues& input, const Sieve& sieve,
     first = first_brackets(sieve);
     pass.stage = {.keys = {}, .brackets = sieve.brackets.data(), .first_bracket = first.data()};
   }
-  passes.record(passes.engine.sum_values(pass, described, input.axes, passes.options));
+  runner.record(runner.engine.sum_values(pass, described, input.axes, runner.options));
 }
 
-}  // namespace cohist::engine
+}  // namespace cohist::query

@@ -2,13 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "kernels/sieve.hpp"
 #include "src/query/groups.hpp"
+#include "src/query/runner.hpp"
 
-namespace cohist::engine {
+namespace cohist::query {
 
 struct Sieve {
   /// Cuts the keys from `first` to `last` into at most so many buckets; with 0 it only marks
@@ -31,13 +33,10 @@ struct Sieve {
 [[nodiscard]] bool is_few(const Sieve& sieve, SampleType type);
 
 /// One pass. It adds the values that are in a bracket to `buckets`, which has the sieve's words.
-void sift(Passes& passes, const GroupedValues& input, const Sieve& sieve,
+void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
           std::span<std::uint64_t> buckets);
 
 /// The values, if all are in one group, side by side and unmasked.
-[[nodiscard]] std::optional<Samples> contiguous_values(const Input& described);
+[[nodiscard]] std::optional<Samples> contiguous_values(Runner& runner, const GroupedValues& input);
 
-/// How often each bit pattern occurs among ungrouped values of 8 or 16 bits.
-[[nodiscard]] Histogram count_patterns(Passes& passes, const GroupedValues& input);
-
-}  // namespace cohist::engine
+}  // namespace cohist::query

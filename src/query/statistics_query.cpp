@@ -5,6 +5,7 @@
 #include <span>
 
 #include "src/core/sample_values.hpp"
+#include "src/engine/engine_impl.hpp"
 
 namespace cohist {
 
@@ -33,7 +34,7 @@ Statistics& Statistics::operator+=(const Statistics& other) {
   return *this;
 }
 
-namespace engine {
+namespace query {
 namespace {
 
 using kernels::Moments;
@@ -47,8 +48,8 @@ constexpr Number exact_doubles = 0x1p53;
 
 class StatisticsFinder {
  public:
-  StatisticsFinder(Passes& passes, const GroupedValues& input)
-      : passes_(passes), input_(input), groups_(input), found_(groups_.groups()) {}
+  StatisticsFinder(Runner& runner, const GroupedValues& input, GroupCells groups)
+      : runner_(runner), input_(input), groups_(groups), found_(groups_.groups()) {}
 
   std::vector<Statistics> find(Wanted wanted) && {
     measure({});
@@ -69,14 +70,14 @@ class StatisticsFinder {
   [[nodiscard]] bool are_integers() const { return !core::is_floating(input_.values.type); }
 
   void measure(std::span<const double> centres) {
-    Input described = passes_.engine.describe_values(input_, Segments::one);
+    engine::Input described = runner_.engine.describe_values(input_, engine::Segments::one);
     std::vector<std::uint64_t> words(groups_.cells() * kernels::words_in<Moments>);
-    const ValuePass pass{
+    const engine::ValuePass pass{
         .summing = kernels::Summing::moments,
         .result = words,
         .additions = described.samples,
         .stage = {.keys = {}, .centres = centres.empty() ? nullptr : centres.data()}};
-    passes_.record(passes_.engine.sum_values(pass, described, input_.axes, passes_.options));
+    runner_.record(runner_.engine.sum_values(pass, described, input_.axes, runner_.options));
     const kernels::SortKeys keys = core::sort_keys_of(input_.values.type);
     for (std::size_t group = 0; group < found_.size(); ++group) {
       const std::size_t cell = groups_.cell_of(group);
@@ -114,7 +115,7 @@ class StatisticsFinder {
     const Records records{has_axes ? input_.columns : std::vector{input_.values}, input_.values,
                           input_.keep, input_.skip};
     try {
-      passes_.record(passes_.engine.fill(sums, records, passes_.options));
+      runner_.record(runner_.engine.fill(sums, records, runner_.options));
     } catch (const Overflow&) {
       return;  // a mean of timestamps is still wanted
     }
@@ -125,7 +126,7 @@ class StatisticsFinder {
     }
   }
 
-  Passes& passes_;
+  Runner& runner_;
   const GroupedValues& input_;
   GroupCells groups_;
   std::vector<Statistics> found_;
@@ -135,9 +136,48 @@ class StatisticsFinder {
 
 }  // namespace
 
-std::vector<Statistics> find_statistics(Passes& passes, const GroupedValues& input, Wanted wanted) {
-  return StatisticsFinder(passes, input).find(wanted);
+StatisticsQuery::StatisticsQuery(Grouping grouping, Wanted wanted)
+    : grouping_(std::move(grouping)), groups_(grouping_.cells()), wanted_(wanted) {}
+
+void StatisticsQuery::add(const Block& block, Runner& runner) {
+  GroupedValues input = grouping_.values_in(block);
+  std::vector<Statistics> own = StatisticsFinder(runner, input, groups_).find(wanted_);
+  const auto has_nan = [](const Statistics& one) { return one.count > 0 && std::isnan(one.max); };
+  if (wanted_.skips_nan && std::ranges::any_of(own, has_nan)) {
+    input.columns.push_back(input.values);
+    input.axes.push_back(Axis::variable({-HUGE_VALL, HUGE_VALL}));
+    own = StatisticsFinder(runner, input, groups_).find(wanted_);
+  }
+  for (std::size_t group = 0; group < found_.size(); ++group) own[group] += found_[group];
+  found_ = std::move(own);
 }
 
-}  // namespace engine
+Column StatisticsQuery::finish(Statistic statistic) const {
+  const auto column_of = [this](SampleType type, const auto& value_of) {
+    Column column(type, groups_.groups());
+    for (std::size_t group = 0; group < column.size(); ++group) {
+      const auto value = std::invoke(value_of, of_group(group));
+      if (type == SampleType::f64) {
+        column.as<double>()[group] = static_cast<double>(value);
+      } else {
+        column.set(group, static_cast<Number>(value));
+      }
+    }
+    return column;
+  };
+  using enum SampleType;
+  if (statistic == Statistic::count) return column_of(i64, &Statistics::count);
+  if (statistic == Statistic::mean) return column_of(f64, &Statistics::mean);
+  if (statistic == Statistic::deviation) return column_of(f64, &Statistics::deviation);
+  if (statistic == Statistic::min) return column_of(f64, &Statistics::min);
+  if (statistic == Statistic::max) return column_of(f64, &Statistics::max);
+  const SampleType whole = grouping_.type == u64 ? u64 : i64;
+  const auto fits = [whole](const Statistics& one) {
+    return core::value_of(whole, core::bits_of(whole, one.sum)) == one.sum;
+  };
+  const bool are_whole = !core::is_floating(grouping_.type) && std::ranges::all_of(found_, fits);
+  return column_of(are_whole ? whole : f64, &Statistics::sum);
+}
+
+}  // namespace query
 }  // namespace cohist

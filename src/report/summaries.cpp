@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "src/core/number_text.hpp"
 #include "src/core/sample_values.hpp"
@@ -30,12 +31,7 @@ Cells cells_of(const Summary& summary, bool as_csv) {
   for (const Number value :
        {numbers.min, numbers.max, Number{numbers.mean()}, Number{numbers.deviation()}})
     cells.push_back(cell_of(value, numbers, as_csv));
-  for (const Interval& percentile : summary.percentiles) {
-    cells.push_back(percentile.is_exact()
-                        ? cell_of(percentile.low, numbers, as_csv)
-                        : fmt::format("{} to {}", core::exact_text(percentile.low),
-                                      core::exact_text(percentile.high)));
-  }
+  for (const Number value : summary.percentiles) cells.push_back(cell_of(value, numbers, as_csv));
   return cells;
 }
 
@@ -70,12 +66,8 @@ std::string json_of(Number value) {
 std::string members_of(const Summary& summary, std::span<const std::string> percents) {
   const Statistics& numbers = summary.numbers;
   Cells percentiles;
-  for (std::size_t index = 0; const Interval& own : summary.percentiles) {
-    percentiles.push_back(
-        fmt::format("{}: {}", io::json_text(percents[index++]),
-                    own.is_exact() ? json_of(own.low)
-                                   : fmt::format("[{}, {}]", json_of(own.low), json_of(own.high))));
-  }
+  for (std::size_t index = 0; const Number own : summary.percentiles)
+    percentiles.push_back(fmt::format("{}: {}", io::json_text(percents[index++]), json_of(own)));
   return fmt::format(
       R"("samples": {}, "nan": {}, "ignored": {}, "min": {}, "max": {}, "mean": {}, "std": {},)"
       "\n \"percentiles\": {{{}}}",

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "cohist/statistics.hpp"
-#include "src/report/measures.hpp"
 
 namespace cohist::report {
 
@@ -17,7 +16,7 @@ struct Summary {
   Statistics numbers;  ///< of the samples that are not NaN
   std::uint64_t nan = 0;
   std::uint64_t ignored = 0;
-  std::vector<Interval> percentiles;
+  std::vector<Number> percentiles;
 };
 
 struct FileSummary {
@@ -26,7 +25,7 @@ struct FileSummary {
   Summary all;
 };
 
-// `percents` are as the user wrote them. A percentile that is not exact is given as its two bounds.
+// `percents` are as the user wrote them.
 
 /// A row for each channel of each file, in columns or as CSV.
 [[nodiscard]] std::string summary_table(std::span<const FileSummary> files,

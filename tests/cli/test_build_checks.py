@@ -77,7 +77,7 @@ def choose_architectures(tmp_path, cards, mode):
     )
 
 
-# Each may include those before it. The command also shares the engine's counts by value.
+# Each may include those before it.
 LAYERS = ["support", "include", "kernels", "src/core", "src/engine", "src/query", "python/src"]
 LAYERS += [f"src/{name}" for name in ("io", "report", "experiment", "cli")]
 
@@ -95,7 +95,7 @@ def test_includes_run_one_way(layer):
     barred = LAYERS[LAYERS.index(layer) + 1 :]
     if layer != "python/src":
         barred.append("python")
-    if layer in ("src/io", "src/report", "src/experiment"):
+    if layer in ("src/io", "src/report", "src/experiment", "src/cli"):
         barred.append("src/engine")
     prefixes = tuple(f"{other}/" for other in barred)
     assert [pair for pair in includes_in(layer) if pair[1].startswith(prefixes)] == []

@@ -87,7 +87,7 @@ def test_a_column_with_gaps_and_one_with_nothing(cohist):
 
 
 @pytest.mark.parametrize(("dtype", "copies"), [("f4", 3), ("f4", 70), ("u2", 140)])
-def test_a_pipe_gives_bounds_only_if_it_needs_keeping_and_is_too_long(cohist, dtype, copies):
+def test_a_pipe_of_any_length_is_exact(cohist, dtype, copies):
     tile = GENERATOR.lognormal(5, 1, 1 << 20).astype(dtype)
     command = cohist.command("stats", "-", "--dtype", dtype[0] + str(8 * tile.itemsize))
     result = subprocess.run(
@@ -99,12 +99,7 @@ def test_a_pipe_gives_bounds_only_if_it_needs_keeping_and_is_too_long(cohist, dt
     found = json.loads(result.stdout)
     assert (found["samples"], found["percentiles"]["0"]) == (copies << 20, tile.min())
     wanted = np.sort(tile)[int(0.3 * ((copies << 20) - 1)) // copies]
-    if copies == 70:
-        low, high = found["percentiles"]["30"]
-        assert low <= wanted <= high <= low * 1.01
-        assert b"given as bounds" in result.stderr
-    else:
-        assert (found["percentiles"]["30"], result.stderr) == (pytest.approx(wanted, 1e-6), b"")
+    assert (found["percentiles"]["30"], result.stderr) == (pytest.approx(wanted, 1e-6), b"")
 
 
 @pytest.mark.parametrize("alpha", [0, 0.5, "dynamic"])

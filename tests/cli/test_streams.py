@@ -32,9 +32,12 @@ def test_a_pipe_is_counted_with_files(cohist, image):
     assert b"inside a sample" in cohist.piped(b"abc", "--dtype", "u16").stderr
 
 
-def test_a_long_pipe_needs_a_range(cohist):
+def test_a_long_pipe_is_spooled_while_its_range_is_found(cohist, monkeypatch):
     zeros = bytes(260 << 20)
-    assert b"give --range" in cohist.piped(zeros, "--dtype", "u64").stderr
+    found = json.loads(cohist.piped(zeros + b"\7" + bytes(7), "--dtype", "u64", "--bins", 7).stdout)
+    assert found["counts"] == [len(zeros) // 8, 0, 0, 0, 0, 0, 1]
+    monkeypatch.setenv("TMPDIR", "no such folder")
+    assert b"set TMPDIR" in cohist.piped(zeros, "--dtype", "u64").stderr
     result = json.loads(cohist.piped(zeros, "--dtype", "u64", "--range", 0, 1).stdout)
     assert result["counts"][0] == len(zeros) // 8
 

@@ -139,12 +139,15 @@ testing::AssertionResult ValueTrial::quantiles_are_right(engine::EngineImpl& eng
   Quantiles wanted{{}, dice.pick({QuantileMethod::lower, QuantileMethod::higher}), !dice.one_in(3)};
   wanted.q.resize(dice.pick({1U, 2U, 3U, 3U, 20U}));
   for (double& q : wanted.q) q = dice.pick({dice.fraction(), dice.fraction(), 0.0, 1.0, 0.5, 1e-4});
-  std::vector<Number> found(sorted_.size() * wanted.q.size(), -7);
-  engine::Passes passes{engine, options};
-  engine::find_quantiles(passes, input(copy), {type_, wanted},
-                         [&](std::size_t index, Number value) { found.at(index) = value; });
-  for (std::size_t index = 0; index < found.size(); ++index) {
+  query::Runner runner(engine, options);
+  query::QuantileQuery query({type_, wanted}, query::grouping_of(input(copy)));
+  run(query, query::block_of(input(copy)), runner);
+  const query::FoundQuantiles results = std::move(query).finish();
+  for (std::size_t index = 0; index < sorted_.size() * wanted.q.size(); ++index) {
     const std::size_t group = index / wanted.q.size();
+    const Number found = std::ranges::count(results.empty_groups, group) > 0
+                             ? NAN
+                             : results.values.at(index % wanted.q.size() * sorted_.size() + group);
     const std::vector<Number>& sorted = sorted_[group];
     Number right = NAN;
     if (!sorted.empty() && (wanted.skip_nan || nans_[group] == 0)) {
@@ -153,9 +156,9 @@ testing::AssertionResult ValueTrial::quantiles_are_right(engine::EngineImpl& eng
       const bool is_lower = wanted.method == QuantileMethod::lower;
       right = sorted[static_cast<std::size_t>(is_lower ? std::floor(rank) : std::ceil(rank))];
     }
-    if (!same(found[index], right)) {
+    if (!same(found, right)) {
       return testing::AssertionFailure() << "result " << index << " of " << name_of(type_) << " is "
-                                         << found[index] << ", not " << right;
+                                         << found << ", not " << right;
     }
   }
   return testing::AssertionSuccess();
@@ -164,11 +167,12 @@ testing::AssertionResult ValueTrial::quantiles_are_right(engine::EngineImpl& eng
 testing::AssertionResult ValueTrial::statistics_are_right(engine::EngineImpl& engine,
                                                           const Options& options,
                                                           const void* copy) const {
-  engine::Passes passes{engine, options};
-  const std::vector<Statistics> found = engine::find_statistics(passes, input(copy));
+  query::Runner runner(engine, options);
+  query::StatisticsQuery query(query::grouping_of(input(copy)));
+  run(query, query::block_of(input(copy)), runner);
   for (std::size_t group = 0; group < sorted_.size(); ++group) {
-    testing::AssertionResult result =
-        are_statistics_of(found.at(group), sorted_[group], nans_[group], !core::is_floating(type_));
+    testing::AssertionResult result = are_statistics_of(query.of_group(group), sorted_[group],
+                                                        nans_[group], !core::is_floating(type_));
     if (!result) return result << " in group " << group << " of " << name_of(type_);
   }
   return testing::AssertionSuccess();

@@ -94,8 +94,8 @@ def test_each_row_of_a_joint_batch_has_its_own_density():
 @pytest.mark.parametrize(
     ("options", "kind", "cause"),
     [
-        ({"weights": np.ones(6)}, ValueError, r"shape \(6,\), but the data \(2, 3\)"),
-        ({"mask": np.ones(2, bool)}, ValueError, r"\(2,\) does not broadcast to \(2, 3\)"),
+        ({"weights": np.ones(6)}, ValueError, r"weights of the shape \(6,\) cannot be broad"),
+        ({"mask": np.ones(2, bool)}, ValueError, r"\(2,\) cannot be broadcast to the data's"),
         ({"axis": 2}, np.exceptions.AxisError, "out of bounds"),
         ({"axis": (0, 0)}, ValueError, "repeated"),
         ({"axis": 0, "weights": np.ones((2, 3), complex)}, TypeError, "complex128"),

@@ -75,7 +75,7 @@ def test_nothing_is_read_until_it_is_computed(client):
 
 
 def test_mismatches_and_overflow_are_errors(client):
-    with pytest.raises(ValueError, match="differ in shape"):
+    with pytest.raises(ValueError, match="cannot be broadcast"):
         cohist.dask.histogram(cut(X), weights=WEIGHTS[1:])
     with pytest.raises(ValueError, match=r"2\^27"):
         cohist.dask.histogram(cut(X), 2**24, axis=(1, 2))
@@ -152,7 +152,7 @@ def test_equal_calls_get_equal_keys_and_others_do_not():
 @pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
 @pytest.mark.parametrize("whole_row_bytes", [0, 1 << 20])
 def test_quantiles_are_exact(client, monkeypatch, dtype, whole_row_bytes):
-    monkeypatch.setattr("cohist._dask_quantiles._WHOLE_ROW_BYTES", whole_row_bytes)
+    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", whole_row_bytes)
     values = (100 + 20 * Y.astype(float)).astype(dtype)
     for axis in None, (1, 2):
         got = cohist.dask.percentile(cut(values, (7, 21, 30)), [1, 50], axis, keepdims=True)
@@ -166,7 +166,11 @@ def test_quantiles_are_exact(client, monkeypatch, dtype, whole_row_bytes):
     assert cohist.dask.median(cut(values), mask=Y > 0).compute() == np.median(values[Y > 0])
 
 
-def test_a_quantile_is_lazy_holds_no_chunks_and_survives_a_killed_worker(client, tmp_path):
+def test_a_quantile_is_lazy_holds_no_chunks_and_survives_a_killed_worker(
+    client, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", 0)
+
     def read(block, block_id=None):
         if block_id == (3,):
             with open(tmp_path / "reads", "a") as reads:
@@ -182,6 +186,35 @@ def test_a_quantile_is_lazy_holds_no_chunks_and_survives_a_killed_worker(client,
     assert not (tmp_path / "reads").exists()
     assert lazy.compute() == np.quantile(values, 0.3)
     assert len((tmp_path / "reads").read_text()) >= 3
+
+
+def test_chunks_are_made_only_for_the_passes_that_are_needed(monkeypatch):
+    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", 0)
+    values, made = np.random.default_rng(1).normal(size=40_001), []
+    array = cut(values, 10_001).map_blocks(lambda block: made.append(1) or block, meta=values[:0])
+    assert cohist.dask.median(array + 1).compute(scheduler="sync") == np.median(values + 1)
+    assert len(made) == 2 * array.npartitions
+
+
+def test_the_graph_grows_with_the_work_when_medians_are_nested(monkeypatch):
+    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", 0)
+    values = np.arange(1000.0) ** 2
+    array, sizes = cut(values, 200), []
+    for _ in range(6):
+        array = da.where(abs(array - cohist.dask.median(array)) < 2e5, array, 1e5)
+        values = np.where(abs(values - np.median(values)) < 2e5, values, 1e5)
+        sizes.append(len(array.dask))
+    assert sizes[5] < 4 * sizes[2]
+    assert_identical(array.compute(scheduler="sync"), values)
+
+
+@pytest.mark.parametrize("kind", ["histogram", "median"])
+def test_persisted_chunks_serve_every_pass(client, kind, monkeypatch):
+    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", 0)
+    array = client.persist(cut(Y.ravel(), 1440))
+    for lazy, values in (array, Y.ravel()), (array * 2, Y.ravel() * 2):
+        found = dask.compute(getattr(cohist.dask, kind)(lazy))[0]
+        assert_identical(found, getattr(np, kind)(values))
 
 
 @pytest.mark.parametrize("declared", [(3, 50), (3, 2_000_000_000)])

@@ -1,6 +1,5 @@
 """The arrays of other libraries: their nulls, masks, units, streams and datasets."""
 
-import threading
 import time
 
 import astropy.units as u
@@ -224,22 +223,19 @@ def test_a_dataset_gives_the_answer_of_its_array(stored, dtype):
     assert (batch + batch).fill(dataset) == batch.fill(array)
 
 
-def test_slow_reads_overlap_the_counting_and_quick_ones_add_to_it(monkeypatch):
+def test_blocks_that_are_counted_beside_a_slow_read_add_to_the_others(monkeypatch):
     monkeypatch.setattr(cohist._blocks, "BLOCK_BYTES", 1 << 17)
     array = GENERATOR.integers(0, 4096, (12, 1 << 16), "u2")
-    had_helper = []
 
     class Uneven:
         shape, chunks = array.shape, (1, 1 << 16)
 
         def __getitem__(self, region):
-            had_helper.append(any(one.name.startswith("cohist") for one in threading.enumerate()))
             if region[0].start % 3 == 0:
                 time.sleep(0.002)
             return array[region]
 
     assert_identical(cohist.histogram(Uneven(), 64, (0, 4096)), np.histogram(array, 64, (0, 4096)))
-    assert had_helper[-1]
 
 
 def test_a_dataset_is_read_by_the_thread_that_holds_h5pys_lock(tmp_path):

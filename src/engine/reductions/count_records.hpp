@@ -62,9 +62,9 @@ class RecordCounting final : public Reduction {
   }
 
   bool reduce_directly() override {
-    const kernels::cpu::SlotsToAddTo target{
-        static_cast<std::uint64_t*>(slots_.data), slots_.has_squares ? slots_.count() : 0,
-        slots_.weights == Weights::signed_integers ? SampleType::i64 : SampleType::u64};
+    const kernels::cpu::SlotsToAddTo target{static_cast<std::uint64_t*>(slots_.data),
+                                            slots_.has_squares ? slots_.count() : 0,
+                                            slots_.integer_type()};
     resources_.record_counters.reserve(1);
     return resources_.record_counters[0].count_few(records_, resources_.instruction_set, target);
   }
@@ -78,12 +78,11 @@ class RecordCounting final : public Reduction {
       check_all_counted(job, counted);
     }
     if (records_.summing == kernels::Summing::reals) return add_reals(totals);
-    if (!counts()) check_sums_fit(totals);
+    if (!counts()) return add_integers(totals);
 
     const std::span slots = slots_.as<std::uint64_t>();
     if (totals != slots.data()) {
-      const std::size_t step = records_.cell_words();
-      for_each_slot([&](std::size_t slot) { slots[slot] += totals[slot * step]; });
+      for_each_slot([&](std::size_t slot) { slots[slot] += totals[slot]; });
     } else if (records_.mask_count > 0 || job.plan.gpus > 0) {
       for (std::size_t row = 1; row <= slots_.rows; ++row) slots[row * slots_.row_slots - 1] = 0;
     }
@@ -104,16 +103,16 @@ class RecordCounting final : public Reduction {
     }
   }
 
-  void check_sums_fit(const std::uint64_t* totals) const {
-    using kernels::IntegerSum;
-    const SampleType type =
-        slots_.weights == Weights::signed_integers ? SampleType::i64 : SampleType::u64;
-    const std::span earlier = slots_.as<const std::uint64_t>();
-    for_each_slot([&](std::size_t slot) {
-      auto sum = kernels::load_sum<IntegerSum>(totals + slot * kernels::sum_words);
-      sum += IntegerSum::of(earlier[slot], type);
-      if (IntegerSum::of(sum.low, type).high != sum.high) core::refuse_overflow(slots_.weights);
-    });
+  void add_integers(const std::uint64_t* totals) const {
+    const auto added = [totals](std::size_t slot) {
+      return kernels::load_sum<kernels::IntegerSum>(totals + slot * kernels::sum_words);
+    };
+    if (slots_.carries == nullptr) {
+      for_each_slot([&](std::size_t slot) {
+        if (slots_.carry_of(slot, added(slot)) != 0) core::refuse_overflow(slots_.weights);
+      });
+    }
+    for_each_slot([&](std::size_t slot) { slots_.add_integer(slot, added(slot)); });
   }
 
   void add_reals(const std::uint64_t* totals) const {

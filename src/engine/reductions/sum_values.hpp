@@ -77,6 +77,15 @@ class ValueSumming final : public Reduction {
   }
   void finish(unsigned thread) override { resources_.value_adders[thread].finish(); }
 
+  /// So that a small block does not pay for clearing and adding all the cells.
+  bool reduce_directly() override {
+    prepare_threads({.cpu_workers = 1}, pass_.result.data());
+    start(0);
+    reduce(0, {0, input_.samples}, {});
+    finish(0);
+    return true;
+  }
+
   void deliver(const Job& job, const std::uint64_t* totals, const Report& report) override {
     check_all_counted(job, report.samples(Processor::cpu) + report.samples(Processor::gpu));
     kernels::cpu::add_words(pass_.summing, {totals, pass_.result.size()}, pass_.result.data());

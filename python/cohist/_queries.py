@@ -1,0 +1,76 @@
+"""What can be asked of an input. A query here only describes a compiled one, so it can be pickled.
+Where there are values, the last column has them, and the first ones go with the axes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cohist import _core
+from cohist._axis import Axis
+from cohist._records import Form
+from cohist._sums import Sums, weights_of
+from cohist._views import VALUE_TYPES
+
+Extent = tuple[float, float]  # with no finite sample, the first exceeds the second
+Result = TypeVar("Result", covariant=True)
+
+# In the order of the C++ enumeration.
+STATISTICS = "count", "sum", "mean", "std", "min", "max"
+
+
+class Query(Protocol[Result]):
+    def start(self, form: Form) -> _core.Query: ...
+    def finish(self, compiled: _core.Query, form: Form) -> Result: ...
+
+
+class Range(NamedTuple):
+    """The extent of each of the first columns."""
+
+    columns: int
+
+    def start(self, form: Form) -> _core.Query:
+        return _core.Query.range(form, self.columns, None)
+
+    def finish(self, compiled: _core.Query, form: Form) -> list[Extent]:
+        extents: list[Extent] = compiled.finish()
+        return extents
+
+
+class Counts(NamedTuple):
+    axes: Sequence[Axis]
+    keeps_squares: bool = False
+
+    def start(self, form: Form, range: _core.Query | None = None) -> _core.Query:
+        edges = [axis._compiled for axis in self.axes]
+        return _core.Query.counts(form, edges, weights_of(form[1]), self.keeps_squares, range)
+
+    def finish(self, compiled: _core.Query, form: Form) -> Sums:
+        bins = tuple([axis._compiled.bins for axis in self.axes])
+        return Sums.of_words(compiled.finish(), weights_of(form[1]), form[2], bins)
+
+
+class Summary(NamedTuple):
+    """NaN sorts last, so it leaves only `count` and `min`. Sums of integers are integers, if all
+    fit 64 bits."""
+
+    columns: dict[str, NDArray[Any]]  # with the shape (*batch, *bins)
+    first_extent: Extent  # that of the first bin, exactly
+
+
+class Statistics(NamedTuple):
+    axes: Sequence[Axis]
+    wanted: Sequence[str]
+
+    def start(self, form: Form) -> _core.Query:
+        edges = [axis._compiled for axis in self.axes]
+        return _core.Query.statistics(form, edges, [*map(STATISTICS.index, self.wanted)])
+
+    def finish(self, compiled: _core.Query, form: Form) -> Summary:
+        extent, found = compiled.finish()
+        shape = (*form[2], *map(len, self.axes))
+        columns = [np.ndarray(shape, VALUE_TYPES[code], memory) for code, memory in found]
+        extent = (math.inf, -math.inf) if math.isnan(extent[0]) else extent
+        return Summary(dict(zip(self.wanted, columns, strict=True)), extent)

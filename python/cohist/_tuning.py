@@ -1,0 +1,36 @@
+"""The package's thresholds. Each changes only the time that a call takes. The compiled code's
+are in src/engine/tuning.hpp, which also explains "timed", "derived" and "chosen"."""
+
+import numpy as np
+
+# Derived: one thread counts this many in about the time that it takes to hand an engine over.
+FEW_SAMPLES = 1 << 18
+
+# Timed by bench/python/calls.py: up to this many values, NumPy's bincount is done sooner.
+NUMPYS_BINCOUNT = 1 << 14
+
+# Timed: up to these sizes, for an even and an odd number of values, NumPy finds a median sooner. It
+# has vector instructions for a single rank, which is all that an odd number of integers needs.
+NUMPYS_MEDIANS = {
+    np.dtype(name): sizes
+    for names, sizes in [
+        ("Bbefd", (1 << 14, 1 << 14)),
+        ("Hh", (1 << 17, 1 << 22)),
+        ("IiLl", (1 << 14, 1 << 19)),
+    ]
+    for name in names
+}
+
+# From this many labels on, the greatest is guessed from a sample, which may save a pass. Chosen.
+GUESSED_LABELS = 1 << 22
+SAMPLED_LABELS = 1 << 12
+
+# Derived: copying a batch of this size takes about as long as the fixed costs of a block.
+SMALL_BATCH_BYTES = 1 << 19
+
+# Dask brings the quantiles' rows up to this size together in one chunk. Chosen, as a
+# quarter of Dask's own default for a chunk.
+WHOLE_ROW_BYTES = 32 << 20
+
+# One task merges the partials of this many chunks. Chosen.
+FAN_IN = 8

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "src/core/slots.hpp"
+#include "src/query/range_query.hpp"
+
+namespace cohist::query {
+
+/// A histogram. Blocks are counted straight into the result, and an integer sum that wraps on the
+/// way leaves a carry beside it.
+class CountQuery final : public MergeableQuery {
+ public:
+  /// Without `keeps_squares`, those of real weights may stay 0.
+  explicit CountQuery(Layout layout, bool keeps_squares = true);
+
+  /// Of the blocks that `range` has seen. It is done at once if that counted each value.
+  CountQuery(Layout layout, const RangeQuery& range, bool keeps_squares = true);
+
+  void add(const Block& block, Runner& runner) override;
+  void save(Message& message) const override;
+  void merge(MessageReader& message) override;
+
+  /// Adds a histogram of the same layout.
+  void merge(const Histogram& other);
+
+  [[nodiscard]] const Layout& layout() const { return histogram_.layout(); }
+
+  /// Throws Overflow if an integer sum does not fit.
+  [[nodiscard]] Histogram finish() &&;
+
+ private:
+  void add_some_rows(const Block& block, Runner& runner);
+  void add_words(std::size_t first, std::span<const std::uint64_t> words);
+  void add_carries(std::size_t first, std::span<const std::uint64_t> carries);
+
+  Histogram histogram_;
+  core::Carries carries_;
+  bool keeps_squares_;
+};
+
+}  // namespace cohist::query

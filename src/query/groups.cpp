@@ -1,0 +1,39 @@
+#include "src/query/groups.hpp"
+
+#include <algorithm>
+
+#include "src/engine/arrange.hpp"
+#include "support/require.hpp"
+
+namespace cohist::query {
+
+GroupCells Grouping::cells() const {
+  const std::uint64_t groups = engine::groups_in(axes, batch);
+  const std::uint64_t row_bins = batch.empty() ? groups : engine::groups_in(axes, {});
+  return {groups / row_bins, row_bins};
+}
+
+GroupedValues Grouping::values_in(const Block& block) const {
+  const std::vector<Array>& columns = block.records.columns;
+  support::require(!columns.empty() && columns.size() >= axes.size() &&
+                       columns.back().type == type &&
+                       std::ranges::mismatch(batch, columns.back().shape).in1 == batch.end(),
+                   "a block of the values has another type or shape than the whole");
+  const std::span grouped = std::span(columns).first(axes.size());
+  return {
+      columns.back(),    {grouped.begin(), grouped.end()}, axes, batch.size(), block.records.keep,
+      block.records.skip};
+}
+
+Grouping grouping_of(const GroupedValues& input) {
+  const std::span batch = engine::batch_of(input);
+  return {input.values.type, input.axes, {batch.begin(), batch.end()}};
+}
+
+Block block_of(const GroupedValues& input) {
+  Block block{{.columns = input.columns, .keep = input.keep, .skip = input.skip}};
+  block.records.columns.push_back(input.values);
+  return block;
+}
+
+}  // namespace cohist::query

@@ -1,0 +1,69 @@
+// A query's state as 64-bit words, for another thread or process of the same cohist. It is no
+// format for files.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "support/require.hpp"
+
+namespace cohist::query {
+
+using Message = std::vector<std::uint64_t>;
+
+/// Appends the cells that are not all zero, in runs, so that a small block makes a small message.
+inline void put_cells(Message& message, std::span<const std::uint64_t> words,
+                      std::size_t cell_words) {
+  const std::size_t step = 16 * cell_words;
+  const auto is_zero = [&](std::size_t first) {
+    const std::span some = words.subspan(first, std::min(step, words.size() - first));
+    return std::ranges::all_of(some, [](std::uint64_t word) { return word == 0; });
+  };
+  message.push_back(words.size());
+  for (std::size_t first = 0; first < words.size(); first += step) {
+    if (is_zero(first)) continue;
+    std::size_t end = first + step;
+    while (end < words.size() && !is_zero(end)) end += step;
+    const std::span run = words.subspan(first, std::min(end, words.size()) - first);
+    message.insert(message.end(), {run.size(), first});
+    message.insert(message.end(), run.begin(), run.end());
+    first = end;
+  }
+  message.push_back(0);
+}
+
+/// Throws InvalidArgument where the message is not what the reader expects.
+class MessageReader {
+ public:
+  explicit MessageReader(std::span<const std::uint64_t> words) : rest_(words) {}
+
+  static void expect(bool holds) {
+    support::require(holds, "the partial results of two blocks do not fit together");
+  }
+
+  [[nodiscard]] std::span<const std::uint64_t> next(std::size_t count) {
+    expect(count <= rest_.size());
+    const std::span taken = rest_.first(count);
+    rest_ = rest_.subspan(count);
+    return taken;
+  }
+  [[nodiscard]] std::uint64_t next() { return next(1).front(); }
+
+  /// Calls add(first word, run of whole cells) for what put_cells() made of so many words.
+  template <class Add>
+  void take_cells(std::size_t words, std::size_t cell_words, const Add& add) {
+    expect(next() == words);
+    while (const std::uint64_t size = next()) {
+      const std::uint64_t first = next();
+      expect(first <= words && size <= words - first && size % cell_words == 0);
+      add(first, next(size));
+    }
+  }
+
+ private:
+  std::span<const std::uint64_t> rest_;
+};
+
+}  // namespace cohist::query

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <utility>
+
+#include "cohist/engine.hpp"
+
+namespace cohist::query {
+
+/// Who reads a query's blocks: an engine, under one set of options.
+struct Runner {
+  Runner(engine::EngineImpl& impl, const Options& asked) : engine(impl), options(asked) {}
+  Runner(Engine& owner, const Options& asked) : Runner(engine::impl_of(owner), asked) {}
+
+  void record(Report latest) {
+    if (latest.note.empty()) latest.note = std::move(report.note);
+    report = std::move(latest);
+  }
+
+  engine::EngineImpl& engine;
+  const Options& options;
+  Report report{};  ///< of the latest run, with the note of any
+};
+
+}  // namespace cohist::query

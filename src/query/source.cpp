@@ -1,0 +1,31 @@
+#include "src/query/source.hpp"
+
+#include <utility>
+
+#include "cohist/error.hpp"
+
+namespace cohist::query {
+
+void Source::for_each(const TakeBlock& take, const std::function<Later()>& later) {
+  if (const Block* const block = whole()) return take(*block);
+  if (spool_ && spool_->is_whole()) return spool_->replay(take);
+  if (std::exchange(has_read_, true)) {
+    if (can_repeat()) return read(take);
+    if (!spool_) return;  // there were no blocks
+    throw Error("the input can be read only once, and no copy of it could be kept in " +
+                spool_->fault() + "; set TMPDIR to a folder with more room");
+  }
+  read([&](const Block& block) {
+    take(block);
+    if (!spool_) {
+      const Later again = later();
+      const bool keeps = again != Later::none && !(again == Later::unlikely && can_repeat());
+      SpoolLimits limits = keeps ? spool_limits() : SpoolLimits();
+      if (again == Later::welcome) limits.part_of_disk = 0;
+      spool_ = std::make_unique<Spool>(limits);
+    }
+    spool_->add(block);
+  });
+}
+
+}  // namespace cohist::query
