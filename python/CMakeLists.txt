@@ -8,8 +8,8 @@ if(SKBUILD_SABI_COMPONENT)
   set(abi STABLE_ABI)
 endif()
 nanobind_add_module(cohist_python ${abi} NOMINSIZE NB_SUPPRESS_WARNINGS
-                    src/arrow.cpp src/axis.cpp src/blocks.cpp src/engine.cpp src/histogram.cpp
-                    src/memory.cpp src/module.cpp src/queries.cpp)
+                    src/arrow.cpp src/axis.cpp src/bincount.cpp src/blocks.cpp src/engine.cpp
+                    src/histogram.cpp src/memory.cpp src/module.cpp src/queries.cpp src/uhi.cpp)
 cohist_target_defaults(cohist_python)
 set_target_properties(cohist_python PROPERTIES OUTPUT_NAME _core)
 target_link_libraries(cohist_python PRIVATE cohist)

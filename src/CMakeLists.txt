@@ -11,6 +11,7 @@ target_sources(cohist PRIVATE
   query/count_query.cpp query/engine.cpp query/groups.cpp query/quantile_query.cpp
   query/quantile_rule.cpp query/query.cpp query/range_query.cpp query/sampling.cpp
   query/selection.cpp query/sieve.cpp query/source.cpp query/spool.cpp query/statistics_query.cpp
+  uhi/json.cpp uhi/read.cpp uhi/storage.cpp uhi/write.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)
   target_sources(cohist PRIVATE engine/platform/cuda/cuda_kernels.cpp engine/platform/cuda/cuda_gpu.cpp
@@ -58,8 +59,8 @@ add_library(cohist_tools STATIC
   report/chart.cpp report/figure.cpp report/measures.cpp report/formats.cpp
   report/heat_chart.cpp report/heat_figure.cpp
   report/heat_map.cpp report/joined_report.cpp report/plot.cpp report/result.cpp report/scale.cpp
-  report/summaries.cpp report/svg.cpp report/trace_formats.cpp report/uhi_read.cpp
-  report/uhi_storage.cpp report/uhi_write.cpp report/values.cpp report/wording.cpp report/zoom.cpp
+  report/summaries.cpp report/svg.cpp report/trace_formats.cpp report/saved.cpp
+  report/values.cpp report/wording.cpp report/zoom.cpp
   experiment/joint_reference.cpp experiment/placed.cpp experiment/reference.cpp
   experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
   experiment/bench/file_suite.cpp experiment/bench/formats.cpp experiment/bench/harness.cpp

@@ -33,6 +33,15 @@ class _TraitsWithFlow(Traits):
     __slots__ = ()
 
 
+class AxisNotes(NamedTuple):
+    label: str = ""
+    name: str = ""  # as hist has it
+    can_be_filled: bool = True
+
+
+_NO_NOTES = AxisNotes()
+
+
 class Axis:
     """The edges of some bins. A sample x is in bin i when `edges[i] <= x < edges[i + 1]`.
 
@@ -40,10 +49,10 @@ class Axis:
     """
 
     __module__ = "cohist"
-    __slots__ = ("_compiled", "_dtype", "_label", "_has_flow")
+    __slots__ = ("_compiled", "_dtype", "_notes", "_has_flow")
     _compiled: _core.Axis
     _dtype: np.dtype[Any]
-    _label: str
+    _notes: AxisNotes
     _has_flow: bool
 
     def __init__(self) -> None:
@@ -93,13 +102,14 @@ class Axis:
     def _of(cls, compiled: _core.Axis, dtype: np.dtype[Any], label: str = "") -> Self:
         """The edges are given in `dtype` where NumPy would do that, and it holds them."""
         axis = object.__new__(cls)
-        axis._compiled, axis._dtype, axis._label = compiled, dtype, label
+        axis._compiled, axis._dtype = compiled, dtype
+        axis._notes = AxisNotes(label) if label else _NO_NOTES
         axis._has_flow = False
         return axis
 
     def _in_histogram(self, has_flow: bool) -> Self:
-        axis = self._of(self._compiled, self._dtype, self._label)
-        axis._has_flow = has_flow
+        axis = self._of(self._compiled, self._dtype)
+        axis._notes, axis._has_flow = self._notes, has_flow
         return axis
 
     @property
@@ -109,7 +119,12 @@ class Axis:
     @property
     def label(self) -> str:
         """For a plot."""
-        return self._label
+        return self._notes.label
+
+    @property
+    def name(self) -> str:
+        """That of the axis of hist that it was copied from, if any."""
+        return self._notes.name
 
     @property
     def includes_upper_edge(self) -> bool:
@@ -174,42 +189,23 @@ class Axis:
     def __repr__(self) -> str:
         return f"<Axis of {len(self)} bins from {self[0][0]} to {self[-1][1]}>"
 
-    def _rule(self) -> tuple[str, list[float]]:
-        """How saved files give the exact edges: by a rule and the two ends, or listed."""
-        lo, hi = self[0][0], self[-1][1]
-        if not self.includes_upper_edge:
-            return "integer", [int(lo), int(hi)]
-        if lo < hi and np.isfinite([float(lo), float(hi)]).all():
-            for rule, code in ("regular", F64), ("regular_integers", I64):
-                if self._compiled.equals(_core.Axis.regular(len(self), lo, hi, code)):
-                    return rule, [lo, hi]
-        return "listed", self._compiled.exact_edges()
-
     @classmethod
-    def _of_rule(cls, rule: str, bins: int, edges: list[float], label: str) -> Self:
-        if rule == "listed":
-            dtype = np.dtype("i8" if any(float(edge) != edge for edge in edges) else "f8")
-            return cls._of(_core.Axis.sorted(edges), dtype, label)
-        lo, hi = edges
-        if rule == "integer":
-            return cls.integer(bins, int(lo), int(hi), label=label)
-        dtype = {"regular": VALUE_TYPES[F64], "regular_integers": VALUE_TYPES[I64]}[rule]
-        return cls.regular(bins, lo, hi, dtype=dtype, label=label)
+    def _of_saved(cls, compiled: _core.Axis, notes: AxisNotes) -> Self:
+        rule, edges = _core.rule_of(compiled)
+        are_doubles = "integer" not in rule and all(type(edge) is float for edge in edges)
+        axis = cls._of(compiled, VALUE_TYPES[F64 if are_doubles else I64])
+        axis._notes = notes
+        return axis
 
     def __getstate__(self) -> dict[str, Any]:
-        rule, edges = self._rule()
-        dtype = self._dtype.str
-        return {
-            "rule": rule,
-            "bins": len(self),
-            "edges": edges,
-            "dtype": dtype,
-            "label": self.label,
-        }
+        rule, edges = _core.rule_of(self._compiled)
+        fields = {"rule": rule, "bins": len(self), "edges": edges, "dtype": self._dtype.str}
+        return fields | self._notes._asdict()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._compiled = Axis._of_rule(state["rule"], state["bins"], state["edges"], "")._compiled
-        self._dtype, self._label = np.dtype(state["dtype"]), state["label"]
+        self._compiled = _core.axis_of_rule(state["rule"], state["edges"], state["bins"])
+        self._dtype = np.dtype(state["dtype"])
+        self._notes = AxisNotes(**{key: state[key] for key in AxisNotes._fields if key in state})
         self._has_flow = False
 
 

@@ -3,7 +3,8 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,14 @@ from cohist._arguments import in_memory
 from cohist._axis import F64, Axis, checked_bins, exact_numbers
 from cohist._queries import Extent
 from cohist._units import expressed_in, unit_of
-from cohist._views import VALUE_TYPES, for_numpy, to_numpy, type_of
+from cohist._views import TYPE_NAMES, VALUE_TYPES, for_numpy, to_numpy, type_of
+
+_BARE = {int, float}
+_NUMBERS = {int, np.ndarray}
 
 
-class Binning(NamedTuple):
+@dataclass(slots=True)
+class Binning:
     axis: Axis
     given_edges: NDArray[Any] | None = None
     unit: Any = None
@@ -26,7 +31,8 @@ class Binning(NamedTuple):
         return self.axis.edges if self.given_edges is None else self.given_edges
 
 
-class Request(NamedTuple):
+@dataclass(slots=True)
+class Request:
     """One axis, which may have to wait for the range of its column."""
 
     bins: int
@@ -56,7 +62,7 @@ def grant(requests: Sequence[Request], find_extents: Callable[[], list[Extent]])
 def request_1d(bins: Any, limits: Any, sample_type: int, unit: Any) -> Request:
     """As `numpy.histogram`, whose edges take the type of the samples. They are converted to the
     samples' unit, or keep their own if that is None."""
-    return _request(bins, limits, sample_type, unit, is_joint=False)
+    return _request(bins, limits, sample_type, unit, False)
 
 
 def requests_dd(
@@ -64,14 +70,14 @@ def requests_dd(
 ) -> list[Request]:
     """As `numpy.histogramdd`, whose edges take the type of the range."""
     each = _each_axis(bins, limits, len(sample_types))
-    common = type_of(
-        functools.reduce(np.promote_types, (VALUE_TYPES[code] for code in sample_types))
-    )
-    types = [code if _is_long_integer(code) else common for code in sample_types]
-    return [
-        _request(*own, code, unit, is_joint=True)
-        for own, code, unit in zip(each, types, units, strict=True)
-    ]
+    types = _joint_types(*sample_types)
+    return [_request(*each[at], types[at], units[at], True) for at in range(len(types))]
+
+
+@functools.lru_cache
+def _joint_types(*codes: int) -> list[int]:
+    common = type_of(functools.reduce(np.promote_types, (VALUE_TYPES[code] for code in codes)))
+    return [code if _is_long_integer(code) else common for code in codes]
 
 
 def requests_as_scipy(
@@ -90,7 +96,7 @@ def requests_as_scipy(
             own_bins = to_numpy(own_bins).astype(edge_dtype)
         ends = ends if ends is None else [to_numpy(end).item() for end in ends]
         request = request_1d(own_bins, ends, edge_type, None)
-        requests.append(request._replace(works_in_doubles=True))
+        requests.append(replace(request, works_in_doubles=True))
     return requests
 
 
@@ -110,25 +116,27 @@ def bins_2d(bins: Any) -> Any:
 
 def _length(bins: Any) -> int | None:
     try:
-        return None if isinstance(bins, Axis) else len(bins)
+        return None if type(bins) in (int, Axis) else len(bins)
     except TypeError:
         return None
 
 
-def _is_long_integer(code: int) -> bool:
-    return VALUE_TYPES[code].kind != "f" and VALUE_TYPES[code].itemsize == 8
+_is_long_integer = {TYPE_NAMES.index("u8"), TYPE_NAMES.index("i8")}.__contains__
 
 
-def _request(bins: Any, limits: Any, sample_type: int, unit: Any, *, is_joint: bool) -> Request:
-    if (own_unit := unit_of([bins, limits])) is not None:
+def _request(bins: Any, limits: Any, sample_type: int, unit: Any, is_joint: bool) -> Request:
+    is_bare = type(bins) in _NUMBERS and (
+        limits is None or (type(limits) is tuple and _BARE.issuperset(map(type, limits)))
+    )
+    if not is_bare and (own_unit := unit_of([bins, limits])) is not None:
         unit = own_unit if unit is None else unit
         bare = expressed_in(unit, [bins, limits])
         request = _request(bare[0], bare[1], sample_type, None, is_joint=is_joint)
-        return request._replace(binning=request.binning and request.binning._replace(unit=unit))
+        return replace(request, binning=request.binning and replace(request.binning, unit=unit))
     if type(bins) is not int:
         if isinstance(bins, Axis):
             return Request(len(bins), Binning(bins))
-        edges = to_numpy(in_memory(bins))
+        edges = to_numpy(bins if is_bare else in_memory(bins))
         if edges.ndim > 0:
             return Request(edges.size - 1, _listed(edges))
     count = checked_bins(bins)

@@ -16,8 +16,7 @@ from cohist._queries import Counts, Extent, Range
 from cohist._records import Records
 from cohist._runner import Runner
 from cohist._sums import MAX_BINS, Sums, Weights, check_size
-from cohist._tuning import NUMPYS_BINCOUNT
-from cohist._units import expressed_in
+from cohist._units import NO_UNIT, Unit, expressed_in
 from cohist._views import VALUE_TYPES, View, for_numpy, view_of
 
 
@@ -43,6 +42,8 @@ def histogram(
     if target is not None:
         np.asarray(out)[...], counts = counts, out
     counts = density_1d(counts, edges) if density else counts
+    if not given.units:
+        return counts, edges
     return with_units(counts, given, 1 if density else 0), unit.attach(edges)
 
 
@@ -64,24 +65,31 @@ def histogramdd(
     runner: Runner, given: Arguments, bins: Any, limits: Any, density: bool | None
 ) -> tuple[NDArray[Any], list[NDArray[Any]]]:
     records = given.read()
-    units = [given.unit(index) for index in range(len(records.columns))]
-    types = [column.type for column in records.columns]
+    types = records.form[0]
+    units = [*map(given.unit, range(len(types)))] if given.units else [NO_UNIT] * len(types)
     requests = requests_dd(bins, limits, types, [unit.of_edges for unit in units])
     sums, binnings = count(runner, records, requests)
     counts = sums.inside().astype(float) if sums.weights is Weights.NONE else sums.inside()
     edges = [binning.edges for binning in binnings]
     counts = density_dd(counts, edges) if density else counts
-    edges = [unit.attach(own) for unit, own in zip(units, edges, strict=True)]
-    return with_units(counts, given, len(units) if density else 0), edges
+    if not given.units:
+        return counts, edges
+    return with_units(counts, given, len(units) if density else 0), [
+        *map(Unit.attach, units, edges)
+    ]
 
 
 def count(
     runner: Runner, records: Input, requests: Sequence[Request]
 ) -> tuple[Sums, list[Binning]]:
-    check_size(records.batch, tuple([request.bins for request in requests]))
-    binnings = [request.binning for request in requests if request.binning is not None]
-    if len(binnings) == len(requests):
-        return runner.answer(Counts([binning.axis for binning in binnings]), records), binnings
+    binnings, axes = [], []
+    for request in requests:
+        if (binning := request.binning) is not None:
+            binnings.append(binning)
+            axes.append(binning.axis)
+    if len(axes) == len(requests):
+        return runner.answer(Counts(axes), records), binnings
+    check_size(records.batch, tuple([request.bins for request in requests]))  # before any pass
 
     def axes_for(extents: list[Extent]) -> list[Axis]:
         binnings[:] = map(Request.granted, requests, extents)
@@ -111,8 +119,6 @@ def _checked_out(out: Any, records: Input, bins: int, density: bool | None) -> V
 
 def with_units(counts: Any, given: Arguments, per_columns: int) -> Any:
     """A density is per unit of so many columns."""
-    if not given.units:
-        return counts
     counts = given.unit("weights").attach(counts)
     for unit in map(given.unit, range(per_columns)):
         counts = counts if unit.name is None else counts / unit.attach(1.0)
@@ -133,24 +139,20 @@ def bincount(runner: Runner, given: Arguments, minlength: int) -> Any:
         return [axis_of_labels(length, records.batch)]
 
     counts = counts_of(runner.count_in_range(axes_for, records))
-    return with_units(counts[..., :length], given, 0)
+    return given.unit("weights").attach(counts[..., :length])
 
 
-def bincount_by_numpy(x: NDArray[Any], weights: Any, minlength: int) -> NDArray[Any] | None:
-    """None unless NumPy's result is ours, and comes sooner. It does for few values, and if there
-    are about as many bins as values, which one thread fills as quickly as several."""
-    if x.ndim != 1 or x.dtype.char not in "bBhHiIlq" or x.size == 0:
-        return None
+def suits_numpy(x: NDArray[Any], weights: Any, minlength: int) -> bool:
+    """Whether NumPy's bincount is ours and no slower: one thread is as quick as several if there
+    are about as many bins as values."""
+    if x.ndim != 1 or x.dtype.char not in "Iilq" or x.size < 64 or minlength > MAX_BINS:
+        return False
     if weights is not None and (weights.dtype.char not in "efd" or weights.shape != x.shape):
-        return None
-    if x.size > NUMPYS_BINCOUNT and x[:: x.size // 64].max() < x.size // 2:
-        return None
-    if x.item(x.argmax()) >= MAX_BINS or not 0 <= minlength <= MAX_BINS:
-        return None
-    try:
-        return np.bincount(x, weights, minlength)
-    except ValueError:  # of which the engine names the cause
-        return None
+        return False
+    return bool(
+        x[:: x.size // 64].max() >= x.size // 2
+        and x.view(f"{x.dtype.str[0]}u{x.itemsize}").max() < MAX_BINS
+    )
 
 
 def labels_below(extent: Extent, who: str) -> int:

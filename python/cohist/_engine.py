@@ -4,7 +4,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from cohist import _counting
+from cohist import _core, _counting
 from cohist._arguments import is_in_memory
 from cohist._binning import bins_2d
 from cohist._input import Arguments, enter, enter_sample
@@ -189,13 +189,17 @@ class Engine(QuantileMethods, StatisticsMethods):
         """
         if (
             type(x) is np.ndarray
-            and (weights is None or type(weights) is np.ndarray)
-            and axis is mask is alpha is threads is None
+            and (weights is None or (type(weights) is np.ndarray and weights.ndim == x.ndim))
+            and (x.ndim == 1 if axis is None else x.ndim == 2 and axis in (1, -1))
+            and mask is alpha is threads is None
             and type(minlength) is int
+            and 0 <= minlength < 2**63
             and self._takes_shortcuts
-            and (sums := _counting.bincount_by_numpy(x, weights, minlength)) is not None
         ):
-            return sums
+            if (sums := _core.bincount_of_few(x, weights, minlength, np.zeros)) is not None:
+                return sums if axis is None else sums.reshape(len(x), -1)
+            if _counting.suits_numpy(x, weights, minlength):
+                return np.bincount(x, weights, minlength)
         is_empty_list = isinstance(x, list | tuple | range) and not np.size(x[:1])
         given = enter([np.asarray(x, np.intp) if is_empty_list else x], weights, mask, axis)
         if axis is None and len(given.shape) != 1:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from cohist import _core, _display, _uhi_read, _uhi_write
+from cohist import _core, _display, _uhi
 from cohist._axis import Axis, Traits
 from cohist._binning import Binning, request_1d, requests_dd
 from cohist._engine import Engine, default_engine
@@ -20,7 +20,8 @@ from cohist._saved import Saved
 from cohist._sums import Sums, Weights, check_size, weights_of
 from cohist._views import type_of
 
-_PICKLE_FORMAT = 1
+_PICKLE_FORMAT = 2
+_NO_SUMS = Sums(np.empty(0), Weights.NONE, ())
 
 
 class RowAxis(Sequence[int | str]):
@@ -51,22 +52,19 @@ class _State(NamedTuple):
     axes: tuple[Axis, ...]
     weights: Weights
     batch: tuple[int, ...]
-    names: tuple[str, ...] = ()
-    ignored: NDArray[Any] | None = None
-    are_integers: bool = True
+    notes: Saved  # without its sums
 
     @staticmethod
     def of(saved: Saved) -> "_State":
-        weights, batch = saved.sums.weights, saved.sums.batch
-        compiled = _core.Histogram([axis._compiled for axis in saved.axes], weights, batch)
-        compiled.assign(saved.sums.slots.ravel().view(np.uint64))
-        return _State(compiled, saved.axes, weights, batch, *saved[2:])
+        sums = saved.sums
+        notes = saved._replace(sums=_NO_SUMS)
+        return _State(saved.compiled(), saved.axes, sums.weights, sums.batch, notes)
 
     def snapshot(self) -> Saved:
         """Later fills leave it as it is. It copies nothing."""
         bins = tuple([axis._compiled.bins for axis in self.axes])
         sums = Sums.of_words(self.compiled.words(), self.weights, self.batch, bins)
-        return Saved(self.axes, sums, self.names, self.ignored, self.are_integers)
+        return self.notes._replace(sums=sums)
 
 
 class Histogram:
@@ -94,18 +92,21 @@ class Histogram:
         if hasattr(bins, "_to_uhi_"):
             if range is not None or batch != ():
                 raise ValueError("a histogram that is copied has its own range and batch")
-            saved = bins._saved if isinstance(bins, Histogram) else _uhi_read.of_other_library(bins)
+            saved = bins._saved if isinstance(bins, Histogram) else _uhi.of_other_library(bins)
             self._take(saved)
             return
         binnings = _binnings_of(bins, range, type_of(np.dtype(dtype)))
-        axes = tuple(axis if edges is None else Axis.variable(edges) for axis, edges, _ in binnings)
+        axes = tuple(
+            one.axis if one.given_edges is None else Axis.variable(one.given_edges)
+            for one in binnings
+        )
         self._units: dict[int, Any] = {
             at: one.unit for at, one in enumerate(binnings) if one.unit is not None
         }
         shape = tuple(map(operator.index, batch if isinstance(batch, Sequence) else [batch]))
         check_size(shape, tuple(map(len, axes)))
         compiled = _core.Histogram([axis._compiled for axis in axes], Weights.NONE, shape)
-        self._state = _State(compiled, axes, Weights.NONE, shape)
+        self._state = _State(compiled, axes, Weights.NONE, shape, Saved(axes, _NO_SUMS))
         self._lock = Lock()
 
     @classmethod
@@ -143,12 +144,12 @@ class Histogram:
             state = self._state
             if isinstance(records, Records) and weights_of(records.form[1]) is state.weights:
                 _fill_or_restore(runner, state.compiled, records)
-                if state.are_integers and not are_integers:
-                    self._state = state._replace(are_integers=False)
+                if state.notes.are_integers and not are_integers:
+                    self._state = state._replace(notes=state.notes._replace(are_integers=False))
                 return self
         # Another kind of weights changes the type of the sums, and a later block may fail.
         sums = runner.answer(Counts(axes, keeps_squares=True), records)
-        return self._add(Saved(axes, sums, state.names, None, are_integers))
+        return self._add(Saved(axes, sums, state.notes.names, None, are_integers))
 
     def _enter(
         self, columns: Sequence[Any], weights: Any, mask: Any, axis: AxisLike, **options: Any
@@ -157,6 +158,11 @@ class Histogram:
         axes, batch = self._state.axes, self.batch
         if len(columns) != len(axes):
             raise ValueError(f"there are {len(axes)} axes, but {len(columns)} arrays")
+        for own in axes:
+            if not own._notes.can_be_filled:
+                raise ValueError(
+                    "an axis is circular or grows in hist, and cannot do that here; fill it there"
+                )
         counted = slice(len(batch), None) if axis is None and batch else axis
         given = enter(columns, weights, mask, counted, units=self._units, **options)
         if counted is not None or batch:
@@ -208,7 +214,7 @@ class Histogram:
         return _display.draw(self._saved)
 
     def _to_uhi_(self) -> dict[str, Any]:
-        return _uhi_write.in_memory(self._saved)
+        return _uhi.in_memory(self._saved)
 
     def _to_boost_histogram_(self) -> Any:
         """The name that hist and boost-histogram look for."""
@@ -301,12 +307,12 @@ class Histogram:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes UHI's JSON format, which the command line reads. The file appears whole."""
-        _uhi_write.save(self._saved, path)
+        _uhi.save(self._saved, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Reads what `save`, the command line or another UHI writer wrote."""
-        return cls._of(_uhi_read.load(path))
+        return cls._of(_uhi.load(path))
 
     def __getstate__(self) -> dict[str, Any]:
         saved = self._saved
@@ -327,7 +333,7 @@ def _fill_or_restore(runner: Runner, compiled: _core.Histogram, records: Records
     an error, raises after it has added. So the counts are saved first, unless there are so many
     that this would take longer than the fill."""
     is_cheap = compiled.size <= max(records.size // 8, 4096)
-    before = compiled.words().copy() if is_cheap else None
+    before = np.frombuffer(compiled.words(), np.uint64).copy() if is_cheap else None
     try:
         runner.call(_core.Engine.fill, records, compiled, records)
     except BaseException:

@@ -22,6 +22,8 @@ from cohist._views import to_numpy, view_of
 Input = Records | Blocks
 Shape = tuple[int, ...]
 
+_PLAIN_AXES = type(None), int, slice
+
 
 class Arguments(NamedTuple):
     """Opened arrays of one shape, as bare numbers. What is missing is masked."""
@@ -92,6 +94,15 @@ def enter(
         weighs_axis: the weights may have only the dimensions of `axis`, as for `numpy.quantile`.
     """
     arrays = [*columns, weights, mask, values]
+    if (
+        open_one is opened
+        and not may_be_points
+        and type(axis) in _PLAIN_AXES
+        and _are_plain(arrays)
+    ):
+        sets = [] if values is None else [values]
+        fields: Any = columns, weights, mask, axis, columns[0].shape, False, sets, (), {}
+        return tuple.__new__(Arguments, fields)
     found: dict[int | str, Unit] = {}
     names: tuple[Any, ...] = ()
     if open_one is not opened or not is_in_memory.issuperset(map(type, arrays)):
@@ -103,6 +114,8 @@ def enter(
         distinct = {id(one): one for one in arrays if one is not None}
         distinct = {key: open_one(one) for key, one in distinct.items()}
         arrays = [distinct.get(id(one)) for one in arrays]
+    if any(one is None for one in arrays[: len(columns)]):
+        raise TypeError("None is no array")
     if axis is not None and type(axis) is not int:
         axis = numbered(axis, names)
     *columns, weights, mask, values = arrays
@@ -111,6 +124,8 @@ def enter(
     are_points = may_be_points and len(shape) > 1
     if are_points and len(shape) > 2 and axis is None:
         raise ValueError(f"the sample must have the shape (N, D), not {shape}")
+    if are_points and shape[-1] == 0:
+        raise ValueError("the sample has no coordinates")
     shape = shape[:-1] if are_points else shape
     sets, leading = ([], ()) if values is None else _sets_of(values, len(shape))
     for one in (*columns[1:], *sets[:1]):
@@ -131,11 +146,23 @@ def enter(
 
 def enter_sample(sample: Any, *others: Any, **options: Any) -> Arguments:
     """For the sample of `numpy.histogramdd`: a list of columns, or one array."""
+    if type(sample) is list and sample and type(sample[0]) is np.ndarray and sample[0].ndim > 0:
+        return enter(sample, *others, **options)
     is_list = not hasattr(sample, "shape") and not is_arrow(sample)
     if is_list and is_array(sample) and len(sample) > 0 and is_array(sample[0]):
         return enter(list(sample), *others, **options)
     points = sample if not is_list or is_array(sample) else [sample]
     return enter([points], *others, may_be_points=True, **options)
+
+
+def _are_plain(arrays: list[Any]) -> bool:
+    """Whether they are NumPy's own and of one shape, as in most small calls."""
+    if (first := arrays[0]) is None:
+        return False
+    for one in arrays:  # noqa: SIM110, since all() takes three times as long
+        if one is not None and (type(one) is not np.ndarray or one.shape != first.shape):
+            return False
+    return True
 
 
 def _on_host(values: Any) -> Any:

@@ -3,6 +3,7 @@ Where there are values, the last column has them, and the first ones go with the
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -39,7 +40,8 @@ class Range(NamedTuple):
         return extents
 
 
-class Counts(NamedTuple):
+@dataclass(slots=True)
+class Counts:
     axes: Sequence[Axis]
     keeps_squares: bool = False
 
@@ -49,7 +51,9 @@ class Counts(NamedTuple):
 
     def finish(self, compiled: _core.Query, form: Form) -> Sums:
         bins = tuple([axis._compiled.bins for axis in self.axes])
-        return Sums.of_words(compiled.finish(), weights_of(form[1]), form[2], bins)
+        return Sums.of_words(
+            compiled.finish(), weights_of(form[1]), form[2], bins, self.keeps_squares
+        )
 
 
 class Summary(NamedTuple):

@@ -16,7 +16,7 @@ AxisLike = int | str | Sequence[int | str] | None
 Dimensions = AxisLike | slice
 
 # What all blocks of an input have in common: the types of the columns, that of any weights, and the
-# shape of the batch. The last is the number of records in all, if it is known.
+# shape of the batch. The last is the number of records in several blocks, if it is known.
 Form = tuple[list[int], int | None, tuple[int, ...], int | None]
 
 
@@ -43,28 +43,27 @@ class Records(NamedTuple):
     @property
     def form(self) -> Form:
         columns, weights = self.columns, self.weights
-        types = [column.type for column in columns]
-        return types, weights and weights.type, self.batch, math.prod(columns[0].shape)
+        types = [columns[0].type] if len(columns) == 1 else [column.type for column in columns]
+        return types, weights and weights.type, self.batch, None
 
 
 def gather(arrays: Sequence[Any], axis: Dimensions, are_points: bool = False) -> Records:
     """`arrays` are the columns, the weights or None, and the mask or None, all in memory. With
     `are_points`, the first has a further dimension, which tells its columns apart."""
-    *given, weights, mask = arrays
+    weights, mask = arrays[-2:]
     skip: list[View] = []
-    columns = _coordinates(given.pop(0), skip) if are_points else []
-    if are_points and not columns:
-        raise ValueError("the sample has no coordinates")
-    columns += [_view(one, skip) for one in given]
+    columns = _coordinates(arrays[0], skip) if are_points else []
+    for one in arrays[are_points:-2]:
+        columns.append(_view(one, skip))
     weighing = None if weights is None else _view(weights, skip)
     keep = []
     if mask is not None:
         view = _view(mask, skip)
         keep = [view if view.itemsize == 1 else view_of(view.source != 0)]
-    shape = columns[0].shape
     if axis is None:
-        return Records(columns, weighing, keep, skip, ())
+        return tuple.__new__(Records, (columns, weighing, keep, skip, ()))
 
+    shape = columns[0].shape
     kept, counted = split_dimensions(axis, len(shape))
     order, batch = kept + counted, tuple([shape[index] for index in kept])
     if not kept or not counted or kept[-1] < counted[0]:

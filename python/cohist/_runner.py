@@ -38,7 +38,7 @@ class Runner(NamedTuple):
     ) -> Sums:
         """A histogram whose axes follow from the extents of the columns."""
         form = records.form
-        ranging = _core.Query.range(form, len(form[0]), compiled(self.options))
+        ranging = _core.Query.range((*form[:3], records.size), len(form[0]), compiled(self.options))
         self.run(ranging, records)
         counts = Counts(axes_for(ranging.finish()))
         started = counts.start(form, ranging)
@@ -47,16 +47,15 @@ class Runner(NamedTuple):
         return counts.finish(started, form)
 
     def run(self, started: _core.Query, records: Input, is_followed: bool = False) -> None:
-        if type(records) is Records:
+        if isinstance(records, Records):
             self.call(_core.run_on_records, records, started, records)
         else:
-            self.call(_core.run_on_blocks, records, started, records.compiled, is_followed)  # type: ignore[union-attr]
+            self.call(_core.run_on_blocks, records, started, records.compiled, is_followed)
 
     def call(self, method: Method, records: Input, *arguments: object) -> None:
         """Calls method(engine, *arguments, options), and passes its report on."""
-        report = self.engines.latest.report = self.engines.run(
-            method, arguments, records, self.options
-        )
+        engines, options = self
+        report = engines.latest.report = engines.run(method, arguments, records, options)
         if report.note:
             warn_caller(report.note)
 

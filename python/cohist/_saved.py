@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cohist import _core
 from cohist._axis import Axis
 from cohist._sums import Sums, add_exactly
 
@@ -18,6 +19,16 @@ class Saved(NamedTuple):
     names: tuple[str, ...] = ()  # of an image's channels: the batch's rows, or the only row
     ignored: NDArray[Any] | None = None  # for each row
     are_integers: bool = True  # all samples so far
+
+    # These come from hist, and go back to it.
+    label: str = ""
+    name: str = ""
+
+    def compiled(self) -> _core.Histogram:
+        edges = [axis._compiled for axis in self.axes]
+        compiled = _core.Histogram(edges, self.sums.weights, self.sums.batch)
+        compiled.assign(self.sums.slots.ravel().view(np.uint64))
+        return compiled
 
     def plus(self, other: "Saved") -> "Saved":
         if self.axes != other.axes:
@@ -36,6 +47,8 @@ class Saved(NamedTuple):
             self.names if self.names == other.names else (),
             ignored,
             self.are_integers and other.are_integers,
+            self.label or other.label,
+            self.name or other.name,
         )
 
     def row(self, row: int | str) -> "Saved":

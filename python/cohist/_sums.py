@@ -71,16 +71,18 @@ class Sums(NamedTuple):
 
     @staticmethod
     def of_words(
-        words: NDArray[np.uint64], weights: Weights, batch: tuple[int, ...], bins: tuple[int, ...]
+        words: Any,
+        weights: Weights,
+        batch: tuple[int, ...],
+        bins: tuple[int, ...],
+        has_squares: bool = True,
     ) -> "Sums":
-        shape = (_PLANES[weights], *batch, math.prod(bins) + SLOTS_BESIDE_BINS)
-        return Sums(np.ndarray(shape, _SLOT_TYPES[weights], words), weights, bins)
-
-    @staticmethod
-    def zeros(weights: Weights, batch: tuple[int, ...], bins: tuple[int, ...]) -> "Sums":
-        check_size(batch, bins)
-        size = weights.planes * math.prod(batch) * (math.prod(bins) + SLOTS_BESIDE_BINS)
-        return Sums.of_words(np.zeros(size, np.uint64), weights, batch, bins)
+        shape = (
+            _PLANES[weights] if has_squares else 1,
+            *batch,
+            math.prod(bins) + SLOTS_BESIDE_BINS,
+        )
+        return tuple.__new__(Sums, (np.ndarray(shape, _SLOT_TYPES[weights], words), weights, bins))
 
     @property
     def batch(self) -> tuple[int, ...]:

@@ -6,9 +6,6 @@ import numpy as np
 # Derived: one thread counts this many in about the time that it takes to hand an engine over.
 FEW_SAMPLES = 1 << 18
 
-# Timed by bench/python/calls.py: up to this many values, NumPy's bincount is done sooner.
-NUMPYS_BINCOUNT = 1 << 14
-
 # Timed: up to these sizes, for an even and an odd number of values, NumPy finds a median sooner. It
 # has vector instructions for a single rank, which is all that an odd number of integers needs.
 NUMPYS_MEDIANS = {

@@ -159,6 +159,8 @@ def view_of(values: Any) -> View:
 
 def to_numpy(values: Any) -> NDArray[Any]:
     """The values in host memory, for edges and other small arrays."""
+    if type(values) is np.ndarray and values.dtype.kind != "V":  # bfloat16 is that kind
+        return values
     if type(values) is View:  # which was broadcast
         return np.broadcast_to(to_numpy(values.source), values.shape)
     if not hasattr(values, "__dlpack_device__") and not hasattr(values, "dtype"):
@@ -206,11 +208,10 @@ def _torch_types(torch: Any) -> dict[Any, int]:
 
 
 def _view_of_numpy(array: NDArray[Any]) -> View:
-    code = type_of(array.dtype)
-    swapped = not array.dtype.isnative
-    return View(
-        _core.address_of(array), code, array.shape, array.strides, swapped, False, array, array
-    )
+    dtype = array.dtype
+    address, swapped = _core.address_of(array), not dtype.isnative
+    fields = address, type_of(dtype), array.shape, array.strides, swapped, False, array, array
+    return tuple.__new__(View, fields)  # in half the time of View(*fields)
 
 
 def _view_of_tensor(values: Any, *, on_device: bool, **request: Any) -> View:

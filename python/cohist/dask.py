@@ -5,6 +5,7 @@ import functools
 import math
 import operator
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -243,7 +244,7 @@ def _count(given: Arguments, bins: Any, limits: Any, *, is_joint: bool) -> tuple
         )
     edges = []
     for index, request in enumerate(requests):
-        usual = request._replace(bins=1).granted((0, 1)).edges
+        usual = replace(request, bins=1).granted((0, 1)).edges
         if not is_known or request.binning is None:
             own = delayed(_edges_of, pure=True)(tasks, index)
             usual = da.from_delayed(own, (request.bins + 1,), usual.dtype)

@@ -14,16 +14,6 @@
 namespace cohist::python {
 namespace {
 
-std::vector<Number> numbers_of(nb::handle edges) {
-  std::vector<Number> numbers;
-  if (nb::isinstance<nb::list>(edges)) {
-    for (const nb::handle edge : edges) numbers.push_back(number_of(edge));
-    return numbers;
-  }
-  const auto doubles = nb::cast<nb::ndarray<const double, nb::ndim<1>, nb::c_contig>>(edges);
-  return {doubles.data(), doubles.data() + doubles.size()};
-}
-
 template <class T>
 std::span<T> elements_of(nb::handle array, const Axis& axis) {
   return {static_cast<T*>(writable_buffer_of(array, (axis.bins() + 1) * sizeof(T))),
@@ -72,6 +62,16 @@ Number number_of(nb::handle value) {
   if (std::int64_t whole = 0; nb::try_cast(value, whole, false)) return static_cast<Number>(whole);
   if (std::uint64_t whole = 0; nb::try_cast(value, whole, false)) return static_cast<Number>(whole);
   return static_cast<double>(nb::float_(value));
+}
+
+std::vector<Number> numbers_of(nb::handle edges) {
+  std::vector<Number> numbers;
+  if (nb::isinstance<nb::list>(edges)) {
+    for (const nb::handle edge : edges) numbers.push_back(number_of(edge));
+    return numbers;
+  }
+  const auto doubles = nb::cast<nb::ndarray<const double, nb::ndim<1>, nb::c_contig>>(edges);
+  return {doubles.data(), doubles.data() + doubles.size()};
 }
 
 nb::object object_of(Number value) {

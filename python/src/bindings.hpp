@@ -5,7 +5,9 @@
 #include <nanobind/ndarray.h>
 
 #include <memory>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "cohist/axis.hpp"
 
@@ -15,10 +17,12 @@ namespace nb = nanobind;
 
 void bind_arrow(nb::module_& module);
 void bind_axis(nb::module_& module);
+void bind_bincount(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_histogram(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_queries(nb::module_& module);
+void bind_uhi(nb::module_& module);
 
 /// Throws ValueError unless it is in the enumeration.
 [[nodiscard]] SampleType sample_type_of(int number);
@@ -29,6 +33,9 @@ void bind_queries(nb::module_& module);
 /// An int or a float, exactly.
 [[nodiscard]] Number number_of(nb::handle value);
 
+/// A list of those, or an array of doubles.
+[[nodiscard]] std::vector<Number> numbers_of(nb::handle edges);
+
 /// A float if one holds it, or else an int.
 [[nodiscard]] nb::object object_of(Number value);
 
@@ -36,15 +43,10 @@ void bind_queries(nb::module_& module);
   return nb::make_tuple(object_of(extent.min), object_of(extent.max));
 }
 
-template <class T>
-using Vector = nb::ndarray<nb::numpy, T, nb::ndim<1>>;
-
-/// A NumPy array that keeps `owner` alive.
-template <class T, class Owner>
-[[nodiscard]] Vector<T> vector_in(std::unique_ptr<Owner> owner, T* data, std::size_t size) {
-  const nb::capsule keeper(owner.release(),
-                           [](void* kept) noexcept { delete static_cast<Owner*>(kept); });
-  return Vector<T>(data, {size}, keeper);
-}
+/// Bytes that NumPy can view through the buffer protocol, and their owner.
+struct OwnedBytes {
+  std::span<std::byte> bytes;
+  std::shared_ptr<const void> owner;
+};
 
 }  // namespace cohist::python

@@ -13,10 +13,8 @@ void make(CopyOnWriteHistogram* self, std::vector<Axis> axes, int weights,
       Histogram(Layout{std::move(axes), static_cast<Weights>(weights), std::move(batch)}));
 }
 
-Vector<std::uint64_t> words(const CopyOnWriteHistogram& self) {
-  auto owner = std::make_unique<std::shared_ptr<Histogram>>(self.snapshot());
-  const std::span all = core::Slots(**owner).as<std::uint64_t>();
-  return vector_in(std::move(owner), all.data(), all.size());
+OwnedBytes words(const CopyOnWriteHistogram& self) {
+  return bytes_of(self.snapshot());
 }
 
 void assign(CopyOnWriteHistogram& self,

@@ -4,10 +4,16 @@
 #include <stdexcept>
 #include <utility>
 
+#include "python/src/bindings.hpp"
 #include "src/core/slots.hpp"
 #include "support/fork.hpp"
 
 namespace cohist::python {
+
+/// All its slots.
+inline OwnedBytes bytes_of(const std::shared_ptr<Histogram>& histogram) {
+  return {std::as_writable_bytes(core::Slots(*histogram).as<std::uint64_t>()), histogram};
+}
 
 /// A histogram that is filled in place, and copied first only if a NumPy array still views it. So
 /// an array that was handed out never changes. The GIL must be held.

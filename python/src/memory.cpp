@@ -1,6 +1,7 @@
 // Where other libraries' arrays lie, and pinned memory for NumPy.
 #include <nanobind/stl/vector.h>
 
+#include <array>
 #include <vector>
 
 #include "cohist/pinned_buffer.hpp"
@@ -25,14 +26,15 @@ nb::tuple describe_tensor(const Tensor& tensor) {
                         std::vector(array.stride_ptr(), array.stride_ptr() + array.ndim()));
 }
 
-Vector<std::uint8_t> pinned_bytes(std::size_t bytes, int device) {
-  std::unique_ptr<PinnedBuffer> buffer;
-  {
-    const WithoutGil released;
-    buffer = std::make_unique<PinnedBuffer>(bytes, device);
-  }
-  auto* const data = static_cast<std::uint8_t*>(buffer->data());
-  return vector_in(std::move(buffer), data, bytes);
+OwnedBytes pinned_bytes(std::size_t bytes, int device) {
+  const WithoutGil released;
+  const auto buffer = std::make_shared<PinnedBuffer>(bytes, device);
+  return {{static_cast<std::byte*>(buffer->data()), bytes}, buffer};
+}
+
+int lend_bytes(PyObject* self, Py_buffer* view, int flags) {
+  const std::span bytes = nb::inst_ptr<OwnedBytes>(self)->bytes;
+  return PyBuffer_FillInfo(view, self, bytes.data(), std::ssize(bytes), 0, flags);
 }
 
 /// Where a NumPy array's first element lies.
@@ -63,6 +65,8 @@ void* writable_buffer_of(nb::handle array, std::size_t bytes) {
 }
 
 void bind_memory(nb::module_& module) {
+  const std::array<PyType_Slot, 2> slots{{{Py_bf_getbuffer, reinterpret_cast<void*>(lend_bytes)}}};
+  const nb::class_<OwnedBytes> bytes(module, "OwnedBytes", nb::type_slots(slots.data()));
   nb::class_<Tensor>(module, "Tensor")
       .def(nb::init<nb::ndarray<nb::ro>>())
       .def("describe", describe_tensor);

@@ -34,8 +34,10 @@ NB_MODULE(_core, module) {
   module.def("why_no_gpu", [] { return cohist::describe_machine().why_no_gpu; });
   cohist::python::bind_arrow(module);
   cohist::python::bind_axis(module);
+  cohist::python::bind_bincount(module);
   cohist::python::bind_engine(module);
   cohist::python::bind_histogram(module);
   cohist::python::bind_memory(module);
   cohist::python::bind_queries(module);
+  cohist::python::bind_uhi(module);
 }

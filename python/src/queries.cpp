@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "python/src/blocks.hpp"
+#include "python/src/histogram.hpp"
 #include "python/src/without_gil.hpp"
 #include "src/query/count_query.hpp"
 #include "src/query/quantile_query.hpp"
@@ -37,11 +38,9 @@ struct Question {
   std::unique_ptr<query::Query> query;
 };
 
-/// As bytes, which the package views in the column's type.
-nb::object array_of(query::Column column) {
+OwnedBytes bytes_in(query::Column column) {
   const std::span bytes = column.bytes();
-  return nb::cast(vector_in(std::make_unique<query::Column>(std::move(column)),
-                            reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()));
+  return {bytes, std::make_shared<query::Column>(std::move(column))};
 }
 
 nb::list list_of(const std::vector<Extent>& extents) {
@@ -56,8 +55,8 @@ Question range_query(nb::handle declared, std::size_t columns, const Options* op
   if (columns > form.columns.size()) throw nb::value_error("there are not so many columns");
   const bool is_plain = form.columns.size() == 1 && !form.weights && form.batch.empty();
   auto own = options != nullptr && is_plain
-                 ? std::make_unique<query::RangeQuery>(form.columns.front(),
-                                                       form.size.value_or(~0ULL), *options)
+                 ? std::make_unique<query::RangeQuery>(form.columns.front(), form.size.value_or(0),
+                                                       *options)
                  : std::make_unique<query::RangeQuery>(std::span(form.columns).first(columns));
   return {std::move(form), std::move(own),
           +[](query::RangeQuery& done) -> nb::object { return list_of(done.extents()); }};
@@ -74,9 +73,7 @@ Question count_query(nb::handle declared, std::vector<Axis> axes, int weights, b
                 std::move(layout), dynamic_cast<query::RangeQuery&>(range->open()), keeps_squares)
           : std::make_unique<query::CountQuery>(std::move(layout), keeps_squares);
   return {std::move(form), std::move(own), +[](query::CountQuery& done) {
-            auto histogram = std::make_unique<Histogram>(std::move(done).finish());
-            const std::span words = core::Slots(*histogram).as<std::uint64_t>();
-            return nb::cast(vector_in(std::move(histogram), words.data(), words.size()));
+            return nb::cast(bytes_of(std::make_shared<Histogram>(std::move(done).finish())));
           }};
 }
 
@@ -110,7 +107,7 @@ Question quantile_query(nb::handle declared, std::vector<Axis> axes,
       rule, query::Grouping{rule.type, std::move(axes), form.batch}, expected);
   return {std::move(form), std::move(own), +[](query::QuantileQuery& done) -> nb::object {
             query::FoundQuantiles found = std::move(done).finish();
-            return nb::make_tuple(array_of(std::move(found.values)), found.empty_groups.size());
+            return nb::make_tuple(bytes_in(std::move(found.values)), found.empty_groups.size());
           }};
 }
 
@@ -141,7 +138,7 @@ Question statistics_query(nb::handle declared, std::vector<Axis> axes,
             for (const query::Statistic one : done.chosen) {
               query::Column column = done.finish(one);
               const auto type = static_cast<int>(column.type());
-              columns.append(nb::make_tuple(type, array_of(std::move(column))));
+              columns.append(nb::make_tuple(type, bytes_in(std::move(column))));
             }
             const Statistics first = done.of_group(0);
             return nb::make_tuple(tuple_of({.min = first.min, .max = first.max}), columns);

@@ -11,7 +11,7 @@
 #include "src/report/figure.hpp"
 #include "src/report/formats.hpp"
 #include "src/report/heat_map.hpp"
-#include "src/report/uhi.hpp"
+#include "src/report/saved.hpp"
 
 namespace cohist::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "src/cli/presenter.hpp"
 #include "src/io/file_error.hpp"
 #include "src/io/text.hpp"
-#include "src/report/uhi.hpp"
+#include "src/report/saved.hpp"
 #include "src/report/zoom.hpp"
 
 namespace cohist::cli {

@@ -26,6 +26,12 @@ std::string exact_text(Number edge) {
               .ptr};
 }
 
+std::string double_text(double finite) {
+  std::array<char, 32> digits{};
+  const std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), finite).ptr);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
 std::optional<Number> from_text(std::string_view text) {
   if (std::int64_t integer = 0; read_whole(text, integer)) return static_cast<Number>(integer);
   if (std::uint64_t integer = 0; read_whole(text, integer)) return static_cast<Number>(integer);

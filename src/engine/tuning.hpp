@@ -218,7 +218,10 @@ inline constexpr std::uint64_t buckets_per_value = 8;
 // With more of the values in the brackets, comparing first costs more than it saves. Chosen.
 inline constexpr double most_density_of_few = 0.3;
 
-// ---- Datasets and streams
+// ---- Python
+
+// Up to this many, bincount does without the engine. Timed by bench/python/calls.py.
+inline constexpr std::size_t few_labels = 1 << 14;
 
 // Input that is needed again is spooled if it reads slower than this, as compressed data does.
 // Derived: it is about the rate at which one thread writes to the page cache.

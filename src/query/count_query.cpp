@@ -8,22 +8,39 @@
 
 namespace cohist::query {
 
+namespace {
+
+Histogram empty_histogram(Layout layout, bool keeps_squares) {
+  if (layout.weights == Weights::reals && !keeps_squares)
+    layout.weights = Weights::unsigned_integers;
+  return Histogram(std::move(layout));
+}
+
+}  // namespace
+
 CountQuery::CountQuery(Layout layout, bool keeps_squares)
-    : histogram_(std::move(layout)), keeps_squares_(keeps_squares) {}
+    : weights_(layout.weights), histogram_(empty_histogram(std::move(layout), keeps_squares)) {}
 
 CountQuery::CountQuery(Layout layout, const RangeQuery& range, bool keeps_squares)
-    : histogram_(range.by_value() ? range.regrouped(layout.axes.at(0))
-                                  : Histogram(std::move(layout))),
-      keeps_squares_(keeps_squares) {
+    : weights_(layout.weights),
+      histogram_(range.by_value() ? range.regrouped(layout.axes.at(0))
+                                  : empty_histogram(std::move(layout), keeps_squares)) {
   is_done_ = range.by_value().has_value();
 }
 
 void CountQuery::add(const Block& block, Runner& runner) {
   if (!block.first_row.empty() && !layout().batch.empty()) return add_some_rows(block, runner);
-  core::Slots slots = core::Slots::for_adding(histogram_, records_in(block.records));
-  slots.has_squares = slots.has_squares && keeps_squares_;
+  const core::Slots slots =
+      adding_to(core::Slots::for_adding(histogram_, records_in(block.records)));
+  std::optional<Layout> real;
+  if (weights_ != layout().weights) real = {layout().axes, weights_, layout().batch};
+  runner.record(runner.engine.fill(real ? *real : layout(), slots, block.records, runner.options));
+}
+
+core::Slots CountQuery::adding_to(core::Slots slots) {
+  slots.weights = weights_;
   slots.carries = &carries_;
-  runner.record(runner.engine.fill(layout(), slots, block.records, runner.options));
+  return slots;
 }
 
 void CountQuery::add_some_rows(const Block& block, Runner& runner) {
@@ -34,7 +51,7 @@ void CountQuery::add_some_rows(const Block& block, Runner& runner) {
     fits = rows[at] <= batch[at] && block.first_row[at] <= batch[at] - rows[at];
   support::require(fits, "a block has rows that the whole has not");
   rows.resize(batch.size());
-  CountQuery part({layout().axes, layout().weights, rows}, keeps_squares_);
+  CountQuery part({layout().axes, weights_, rows}, core::Slots(histogram_).has_squares);
   part.add({block.records}, runner);
 
   // Rows that differ only in the last dimension lie side by side in both.
@@ -49,7 +66,7 @@ void CountQuery::add_some_rows(const Block& block, Runner& runner) {
     }
     const std::span words = from.as<const std::uint64_t>().subspan(line * line_slots);
     add_words(row * from.row_slots, words.first(line_slots));
-    if (from.has_squares && keeps_squares_)
+    if (from.has_squares)
       add_words(all_slots + row * from.row_slots, words.subspan(from.count(), line_slots));
     if (!part.carries_.empty())
       add_carries(row * from.row_slots,
@@ -58,8 +75,7 @@ void CountQuery::add_some_rows(const Block& block, Runner& runner) {
 }
 
 void CountQuery::add_words(std::size_t first, std::span<const std::uint64_t> words) {
-  core::Slots slots = core::Slots::for_writing(histogram_);
-  slots.carries = &carries_;
+  const core::Slots slots = adding_to(core::Slots::for_writing(histogram_));
   if (slots.weights == Weights::reals) {
     const std::span sums = slots.as<double>().subspan(first);
     for (std::size_t at = 0; at < words.size(); ++at) sums[at] += std::bit_cast<double>(words[at]);

@@ -11,7 +11,8 @@ namespace cohist::query {
 /// way leaves a carry beside it.
 class CountQuery final : public MergeableQuery {
  public:
-  /// Without `keeps_squares`, those of real weights may stay 0.
+  /// Without `keeps_squares`, the result of real weights has the bits of their sums, in the slots
+  /// of unsigned ones. That takes half the memory.
   explicit CountQuery(Layout layout, bool keeps_squares = true);
 
   /// Of the blocks that `range` has seen. It is done at once if that counted each value.
@@ -34,9 +35,11 @@ class CountQuery final : public MergeableQuery {
   void add_words(std::size_t first, std::span<const std::uint64_t> words);
   void add_carries(std::size_t first, std::span<const std::uint64_t> carries);
 
+  [[nodiscard]] core::Slots adding_to(core::Slots slots);
+
+  Weights weights_;
   Histogram histogram_;
   core::Carries carries_;
-  bool keeps_squares_;
 };
 
 }  // namespace cohist::query

@@ -8,10 +8,10 @@
 #include <ranges>
 #include <utility>
 
+#include "src/core/lists.hpp"
 #include "src/core/number_text.hpp"
 #include "src/io/npy.hpp"
 #include "src/io/text.hpp"
-#include "src/report/lists.hpp"
 #include "src/report/values.hpp"
 #include "src/report/wording.hpp"
 
@@ -23,11 +23,11 @@ void write_channel(io::Output& output, const Channel& channel,
   const Values values(channel.histogram);
   const auto text_of = [&](Number value) { return json_number(value, values.exact_text(value)); };
   output.write(R"("counts": )");
-  write_nested(output, shape, [&](std::size_t bin) { return text_of(values.bin(bin)); });
+  core::write_nested(output, shape, [&](std::size_t bin) { return text_of(values.bin(bin)); });
   if (values.are_reals()) {
     output.write(",\n \"squares\": ");
-    write_nested(output, shape,
-                 [&](std::size_t bin) { return text_of(values.squares().bin(bin)); });
+    core::write_nested(output, shape,
+                       [&](std::size_t bin) { return text_of(values.squares().bin(bin)); });
   }
   output.write(fmt::format(
       ",\n \"underflow\": {}, \"overflow\": {}, \"nan\": {}, \"{}\": {}, \"ignored\": {}",
@@ -42,7 +42,7 @@ void write_edges(io::Output& output, const std::vector<Axis>& axes) {
   output.write(fmt::format(",\n \"edges\": {}", open));
   for (const Axis& axis : axes) {
     output.write(closed.empty() ? "[" : ",\n  [");
-    write_list(output, axis.bins() + 1, ", ", [&](std::size_t index) {
+    core::write_list(output, axis.bins() + 1, ", ", [&](std::size_t index) {
       return json_number(axis.edge(index), core::exact_text(axis.edge(index)));
     });
     output.write("]");
@@ -86,7 +86,7 @@ void write_run(io::Output& output, const Report& run) {
       fmt::format(",\n \"run\": {{\"seconds\": {}, \"gpu_start_seconds\": {}, \"worklist\": "
                   "\"{}\", \"workers\": [\n",
                   run.seconds, run.gpu_start_seconds, name_of(run.worklist)));
-  write_list(output, run.workers.size(), ",\n", [&](std::size_t index) {
+  core::write_list(output, run.workers.size(), ",\n", [&](std::size_t index) {
     const WorkerReport& worker = run.workers[index];
     return fmt::format(
         R"(  {{"kind": "{}", "index": {}, "samples": {}, "claims": {}, "chunks": {}, "bytes": {}, )"
@@ -112,15 +112,17 @@ std::string csv_text(const std::string& text) {
 
 void write_csv(io::Output& output, const Result& result) {
   output.write(csv_header(result));
-  write_list(output, Values(result.channels.front().histogram).bins(), "", [&](std::size_t bin) {
-    std::string row = csv_edges(result.layout().axes, bin);
-    for (const Channel& channel : result.channels) {
-      const Values values(channel.histogram);
-      row.append(",").append(values.exact_text(values.bin(bin)));
-      if (values.are_reals()) row.append(",").append(values.exact_text(values.squares().bin(bin)));
-    }
-    return row.append("\n");
-  });
+  core::write_list(output, Values(result.channels.front().histogram).bins(), "",
+                   [&](std::size_t bin) {
+                     std::string row = csv_edges(result.layout().axes, bin);
+                     for (const Channel& channel : result.channels) {
+                       const Values values(channel.histogram);
+                       row.append(",").append(values.exact_text(values.bin(bin)));
+                       if (values.are_reals())
+                         row.append(",").append(values.exact_text(values.squares().bin(bin)));
+                     }
+                     return row.append("\n");
+                   });
 }
 
 void write_json(io::Output& output, const Result& result, const Report* run) {

@@ -8,6 +8,7 @@
 #include "cohist/histogram.hpp"
 #include "cohist/report.hpp"
 #include "src/report/measures.hpp"
+#include "src/uhi/uhi.hpp"
 
 namespace cohist::report {
 
@@ -32,6 +33,8 @@ struct Result {
 
   /// For each of the chart's panels, if the samples themselves gave them.
   std::vector<std::optional<Measures>> measures{};
+
+  uhi::Notes notes{};  ///< of a file that was read, for the names that only other programs use
 
   [[nodiscard]] const Layout& layout() const { return channels.front().histogram.layout(); }
   [[nodiscard]] const Axis& axis() const { return layout().axes.front(); }

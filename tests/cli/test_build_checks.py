@@ -78,7 +78,16 @@ def choose_architectures(tmp_path, cards, mode):
 
 
 # Each may include those before it.
-LAYERS = ["support", "include", "kernels", "src/core", "src/engine", "src/query", "python/src"]
+LAYERS = [
+    "support",
+    "include",
+    "kernels",
+    "src/core",
+    "src/uhi",
+    "src/engine",
+    "src/query",
+    "python/src",
+]
 LAYERS += [f"src/{name}" for name in ("io", "report", "experiment", "cli")]
 
 

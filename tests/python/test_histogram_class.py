@@ -157,7 +157,7 @@ def test_files_and_pickles_of_format_1_still_open(tmp_path, command):
     [
         ('"format": 1', '"format": 2', "later"),
         ("[1, 1, 0, 2, 0]", "[1, 1]", "do not match"),
-        ("[1, 1, 0, 2, 0]", "[1, 1, 0, 2.5, 0]", "not whole"),
+        ("[1, 1, 0, 2, 0]", "[1, 1, 0, 2.5, 0]", "not a whole"),
         ("[1, 1, 0, 2, 0]", "[1, 1, 0, -2, 0]", "-2"),
         ('"axes"', '"axis"', "damaged"),
         ("}}\n", "", "damaged"),

@@ -131,7 +131,7 @@ def test_what_the_engine_cannot_hold_goes_to_numpy(arguments):
         ("histogramdd", (np.ones((3, 2)), 2, [(0, 1)])),
         ("histogramdd", (np.ones((3, 2)), 2.5)),
         ("histogramdd", (np.ones((3, 2, 2)),)),
-        ("histogramdd", (np.ones((3, 2)), 2, None, None, [1])),
+        ("histogramdd", (np.ones((3, 2)), 2, None, None, [1, 2])),
     ],
 )
 def test_numpys_exceptions(name, arguments):

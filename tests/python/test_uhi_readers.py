@@ -1,4 +1,4 @@
-"""One corpus of UHI files, sound and malformed, through Python's reader and the command's."""
+"""One corpus of UHI files, sound and malformed, through Python's JSON library and the command's."""
 
 import copy
 import functools

@@ -1,3 +1,4 @@
+// Long lists of numbers, as text. An Output is anything with write(std::string_view).
 #pragma once
 
 #include <cstdint>
@@ -5,13 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "src/io/output.hpp"
-
-namespace cohist::report {
+namespace cohist::core {
 
 /// Writes text_of(0) to text_of(count - 1), in pieces, since there may be 2^27.
-template <class TextOf>
-void write_list(io::Output& output, std::size_t count, std::string_view separator,
+template <class Output, class TextOf>
+void write_list(Output& output, std::size_t count, std::string_view separator,
                 const TextOf& text_of) {
   std::string text;
   for (std::size_t index = 0; index < count; ++index) {
@@ -26,8 +25,8 @@ void write_list(io::Output& output, std::size_t count, std::string_view separato
 }
 
 /// The same as a JSON array of arrays. No size is 0.
-template <class TextOf>
-void write_nested(io::Output& output, std::span<const std::uint64_t> shape, const TextOf& text_of) {
+template <class Output, class TextOf>
+void write_nested(Output& output, std::span<const std::uint64_t> shape, const TextOf& text_of) {
   std::size_t count = 1;
   for (const std::uint64_t size : shape) count *= size;
   const auto arrays_ending_at = [&](std::size_t index) {
@@ -46,4 +45,4 @@ void write_nested(io::Output& output, std::span<const std::uint64_t> shape, cons
   output.write(std::string(shape.size(), ']'));
 }
 
-}  // namespace cohist::report
+}  // namespace cohist::core
