@@ -1,6 +1,7 @@
 """Any library's array, as one of the few kinds that the package reads."""
 
 import sys
+from collections.abc import Iterator, MappingView, Set
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,11 @@ def opened(values: Any) -> Any:
         if kind.__module__.partition(".")[0] in ("torch", "cupy", "jaxlib"):
             is_in_memory.add(kind)
         return values
+    if isinstance(values, Iterator | Set | MappingView):
+        raise TypeError(
+            f"a {type(values).__name__} is no array; make one with numpy.fromiter, or give its"
+            " pieces to Histogram.fill one by one"
+        )
     return Dataset(values) if is_dataset(values) else np.asanyarray(values)
 
 
@@ -81,8 +87,8 @@ def _opened_pandas_column(column: Any) -> Any:
 
 def _opened_arrow(values: Any) -> Any:
     stream = Stream(values)
-    if stream.is_numeric:
+    if stream.is_readable:
         return stream
     if not hasattr(values, "__array__"):
-        raise TypeError("every column of an Arrow stream must hold integers, floats or booleans")
+        raise TypeError("every column of an Arrow stream must hold integers, floats or the like")
     return np.asarray(values)

@@ -1,6 +1,7 @@
 """Arrow arrays and streams from any library, read in place through the PyCapsule interface."""
 
 from collections.abc import Iterator, Sized
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,25 @@ UNKNOWN_LENGTH = -1
 
 _TYPE_NAMES = "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"
 _NUMBERS = dict(zip("cCsSiIlLefg", map(np.dtype, _TYPE_NAMES), strict=True))
-_BOOLEAN, _NULL, _STRUCT = "b", "n", "+s"
+_BOOLEAN, _NULL, _STRUCT, _RUNS, _FIXED_LIST, _DECIMAL = "b", "n", "+s", "+r", "+w", "d"
 
-# Bits and dictionaries are decoded for this many rows at a time.
+# Dates, times of day, timestamps and durations: how each is stored, and NumPy's type for it.
+_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
+_TIMES = {
+    "tdD": ("i4", "M8[D]"),
+    "tdm": ("i8", "M8[ms]"),
+    **{
+        f"tt{code}": ("i4" if code in "sm" else "i8", f"m8[{unit}]")
+        for code, unit in _UNITS.items()
+    },
+    **{f"ts{code}": ("i8", f"M8[{unit}]") for code, unit in _UNITS.items()},
+    **{f"tD{code}": ("i8", f"m8[{unit}]") for code, unit in _UNITS.items()},
+}
+
+# Their objects that have a length lie in memory. Another's may be a query that gives new rows.
+_IN_MEMORY = "pyarrow", "polars", "pandas", "nanoarrow", "arro3"
+
+# Bits, dictionaries, runs and decimals are decoded for this many rows at a time.
 _DECODED_ROWS = 1 << 21
 
 
@@ -42,8 +59,15 @@ class _Column(NamedTuple):
         return self.children if self.format == _STRUCT else [self]
 
     @property
-    def is_numeric(self) -> bool:
-        return (self.dictionary or self).format in (*_NUMBERS, _BOOLEAN, _NULL)
+    def kind(self) -> str:
+        """The format without its parameters."""
+        return self.format.partition(":")[0]
+
+    @property
+    def is_readable(self) -> bool:
+        if self.dictionary is not None or self.kind in (_RUNS, _FIXED_LIST):
+            return (self.dictionary or self.children[-1]).is_readable
+        return self.kind in (*_NUMBERS, *_TIMES, _BOOLEAN, _NULL, _DECIMAL)
 
     @property
     def needs_decoding(self) -> bool:
@@ -54,24 +78,59 @@ class _Column(NamedTuple):
 
     def read(self, start: int, count: int, keeper: object, missing: Any = None) -> Any:
         """Some rows, as an array or a Frame. `missing` are the nulls of the struct around it."""
-        if self.format == _NULL:
+        kind, first = self.kind, self.offset + start
+        if kind == _NULL:
             return with_missing(np.zeros(count, np.uint8), np.ones(count, bool))
-        first = self.offset + start
+        if kind == _RUNS:
+            ends, entries = (child.read(0, child.length, keeper) for child in self.children)
+            runs = np.searchsorted(ends, np.arange(first, first + count), "right")
+            return with_missing(entries[runs], missing)
         if self.nulls != 0 and self.buffers[0]:
             own = ~_bits(self.buffers[0], first, count)
             missing = own if missing is None else own | missing
-        if self.format == _STRUCT:
+        if kind == _STRUCT:
             return Frame(child.read(first, count, keeper, missing) for child in self.children)
-        if self.format == _BOOLEAN:
-            return with_missing(_bits(self.buffers[1], first, count), missing)
-        dtype = _NUMBERS[self.format]
-        values = array_at(self.buffers[1] + first * dtype.itemsize, dtype, (count,), None, keeper)
+        if kind == _FIXED_LIST:
+            size = int(self.format.partition(":")[2])
+            missing = None if missing is None else missing.repeat(size)
+            flat = self.children[0].read(first * size, count * size, keeper, missing)
+            return flat.reshape(count, size, *flat.shape[1:])
+        values = self._values(first, count, keeper)
         if self.dictionary is None:
             return with_missing(values, missing)
         entries = self.dictionary.read(0, self.dictionary.length, keeper)
         if entries.size == 0:
             return with_missing(np.zeros(count, entries.dtype), np.ones(count, bool))
         return with_missing(entries.take(values, mode="clip"), missing)  # a null has any index
+
+    def _values(self, first: int, count: int, keeper: object) -> NDArray[Any]:
+        def stored(dtype: np.dtype[Any]) -> NDArray[Any]:
+            return array_at(self.buffers[1] + first * dtype.itemsize, dtype, (count,), None, keeper)
+
+        if (dtype := _NUMBERS.get(self.format)) is not None:
+            return stored(dtype)
+        if self.kind == _BOOLEAN:
+            return _bits(self.buffers[1], first, count)
+        if self.kind in _TIMES:
+            return stored(np.dtype(_TIMES[self.kind][0])).astype(_TIMES[self.kind][1])
+        digits, scale, bits, *_ = *map(int, self.format[2:].split(",")), 128
+        whole = stored(np.dtype(f"V{bits // 8}")).view("i4" if bits == 32 else "i8")
+        return _decimals(whole.reshape(count, max(bits // 64, 1)), digits, scale)
+
+
+def _decimals(words: NDArray[Any], digits: int, scale: int) -> NDArray[Any]:
+    """The nearest doubles, or 64-bit integers for a type that has only those."""
+    low = words[:, 0].astype(np.int64)
+    if scale == 0 and digits <= 18:
+        return low
+    values: NDArray[Any] = low / 10.0**scale
+    is_short = np.all(words[:, 1:] == low[:, None] >> 63, axis=1) & (abs(low >> 1) < 2**52)
+    for row in np.flatnonzero(
+        ~is_short | (not 0 <= scale <= 22)
+    ):  # that division would round twice
+        whole = int.from_bytes(words[row].tobytes(), "little", signed=True)
+        values[row] = whole * Fraction(10) ** -scale
+    return values
 
 
 def _bits(address: int, first: int, count: int) -> NDArray[np.bool]:
@@ -87,18 +146,23 @@ class Stream:
 
     def __init__(self, values: Any) -> None:
         self._values = values
+        library = type(values).__module__.partition(".")[0]
+        is_array = hasattr(values, "__arrow_c_array__")
+        self.can_rewind = isinstance(values, Sized) and (is_array or library in _IN_MEMORY)
+        length = len(values) if self.can_rewind else UNKNOWN_LENGTH
         self._open()
-        self.can_rewind = isinstance(values, Sized)
 
         # A table has two dimensions, as it has for NumPy. A reader of one column has one.
-        width = len(self._type.fields)
-        self._is_frame = self._type.format == _STRUCT and (width != 1 or self.can_rewind)
-        length = len(values) if self.can_rewind else UNKNOWN_LENGTH
-        self.shape = (length, width) if self._is_frame else (length,)
+        fields = self._type.fields
+        self._is_frame = self._type.format == _STRUCT and (len(fields) != 1 or self.can_rewind)
+        self.is_readable = all(field.is_readable for field in fields) and not (
+            self._is_frame and any(field.kind == _FIXED_LIST for field in fields)
+        )
+        self.shape = (length, *(self[slice(0, 0),].shape[1:] if self.is_readable else ()))
 
     def _open(self) -> None:
         self._arrays: Iterator[object]
-        if hasattr(self._values, "__arrow_c_array__"):
+        if not hasattr(self._values, "__arrow_c_stream__"):
             self._schema, array = self._values.__arrow_c_array__()
             self._arrays = iter([array])
         else:
@@ -108,10 +172,6 @@ class Stream:
         self._batch = self._type = _Column.of(_core.describe_arrow(self._schema, None))
         self._keeper: object = None
         self._first_row = 0  # of the batch
-
-    @property
-    def is_numeric(self) -> bool:
-        return all(field.is_numeric for field in self._type.fields)
 
     def end_of_run(self, start: int) -> int:
         """How far one read from this row can go. That is `start` itself if the rows have ended."""

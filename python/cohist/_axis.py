@@ -37,6 +37,7 @@ class AxisNotes(NamedTuple):
     label: str = ""
     name: str = ""  # as hist has it
     can_be_filled: bool = True
+    unit: str = ""  # as its library prints it
 
 
 _NO_NOTES = AxisNotes()
@@ -107,9 +108,9 @@ class Axis:
         axis._has_flow = False
         return axis
 
-    def _in_histogram(self, has_flow: bool) -> Self:
+    def _noting(self, has_flow: bool = False, **notes: Any) -> Self:
         axis = self._of(self._compiled, self._dtype)
-        axis._notes, axis._has_flow = self._notes, has_flow
+        axis._notes, axis._has_flow = self._notes._replace(**notes), has_flow
         return axis
 
     @property

@@ -56,9 +56,11 @@ def lazy_array(values: Any) -> da.Array:
         array: da.Array = da.asanyarray(getattr(values, "data", values))
     elif is_dataset(values):
         # Each of Dask's threads holds one, so they are smaller than the blocks of a single reader.
-        elements = BLOCK_BYTES // 2 // values.dtype.itemsize
-        chunks = block_shape(tuple(values.shape), Dataset(values).chunk, elements)
-        array = da.from_array(values, chunks, asarray=False, fancy=False)
+        dataset = Dataset(values)
+        elements = BLOCK_BYTES // 2 // dataset.dtype.itemsize
+        chunks = block_shape(dataset.shape, dataset.chunk, elements)
+        meta = np.empty((0,) * dataset.ndim, dataset.dtype)
+        array = da.from_array(dataset, chunks, asarray=False, fancy=False, meta=meta)
     else:
         array = da.asanyarray(in_memory(values))
     return array

@@ -1,11 +1,14 @@
 """Arrays that lie in a file or a store, such as those of h5py, Zarr and netCDF4."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+
+from cohist._locks import Lock
 
 Region = tuple[slice, ...]
 
@@ -14,9 +17,24 @@ Region = tuple[slice, ...]
 BLOCK_BYTES = 16 << 20
 
 
+# These guard themselves. Others, such as netCDF4, may crash if two threads read at once.
+_THREAD_SAFE = "h5py", "zarr"
+_reading = Lock()
+
+
 def is_dataset(values: Any) -> bool:
+    """Whether it is best read by slicing, or can be read only so."""
     is_chunked = hasattr(values, "chunks") or hasattr(values, "chunking")
-    return is_chunked and hasattr(values, "__getitem__") and bool(getattr(values, "shape", ()))
+    can_be_sliced = hasattr(values, "__getitem__") and bool(getattr(values, "shape", ()))
+    return can_be_sliced and (
+        is_chunked or (hasattr(values, "dtype") and not _has_own_array(values))
+    )
+
+
+def _has_own_array(values: Any) -> bool:
+    return any(
+        hasattr(type(values), name) for name in ("__array__", "__array_interface__", "__dlpack__")
+    )
 
 
 class Dataset:
@@ -29,16 +47,29 @@ class Dataset:
     def __init__(self, values: Any) -> None:
         self._values = values
         self._rank = len(values.shape)
-        corner = np.asanyarray(values[(slice(0, 1),) * self._rank])
+        corner = self._read((slice(0, 1),) * self._rank)
         self.dtype = corner.dtype
         self.shape: tuple[int, ...] = (*values.shape, *corner.shape[self._rank :])
         self.ndim = len(self.shape)
-        chunks = values.chunking() if hasattr(type(values), "chunking") else values.chunks
+        chunks = self._chunks()
         is_regular = isinstance(chunks, list | tuple) and np.shape(chunks) == (self._rank,)
         self.chunk = (*(chunks if is_regular else [1] * self._rank), *self.shape[self._rank :])
 
+    def _guard(self) -> Any:
+        library = type(self._values).__module__.partition(".")[0]
+        return contextlib.nullcontext() if library in _THREAD_SAFE else _reading.inner
+
+    def _chunks(self) -> Any:
+        with self._guard():
+            has_method = hasattr(type(self._values), "chunking")
+            return self._values.chunking() if has_method else getattr(self._values, "chunks", None)
+
+    def _read(self, region: Region) -> Any:
+        with self._guard():
+            return np.asanyarray(self._values[region])
+
     def __getitem__(self, region: Region) -> Any:
-        piece = np.asanyarray(self._values[region[: self._rank]])
+        piece = self._read(region[: self._rank])
         whole = (*region[: self._rank], *[slice(None)] * self.ndim)
         wanted = tuple(
             len(range(size)[part]) for size, part in zip(self.shape, whole, strict=False)

@@ -13,6 +13,7 @@ def matched(
 ) -> tuple[list[Any], tuple[Any, ...]]:
     """All arrays with the dimensions of the columns in one order, and the names of those. The last
     of `others` is the values, whose further dimensions come first."""
+    columns, others = ([_stacked(one) for one in own] for own in (columns, others))
     sizes: dict[Any, int] = {}
     for column in sorted(filter(names_of, columns), key=lambda one: -len(one.dims)):
         sizes = sizes | dict(zip(column.dims, column.shape, strict=True))
@@ -41,6 +42,19 @@ def numbered(axis: Any, names: tuple[Any, ...]) -> Any:
     if axis not in names:
         raise ValueError(f"the data has no dimension {axis!r}; its named ones are {names}")
     return names.index(axis)
+
+
+def _stacked(values: Any) -> Any:
+    """A list of such arrays is one with a further dimension."""
+    if not isinstance(values, list | tuple) or not values or not names_of(values[0]):
+        return values
+    if not all(map(names_of, values)):
+        return values
+    parts = matched(list(values), [None], are_points=False)[0][:-1]
+    variables = [getattr(one, "variable", one) for one in parts]
+    stack = type(variables[0]).concat(variables, f"item of {len(parts)} in {variables[0].ndim}")
+    whole: Any = next((one for one in values if one.dims == variables[0].dims), None)
+    return type(whole)(stack, whole.coords) if hasattr(whole, "coords") else stack
 
 
 def _laid_along(values: Any, sizes: dict[Any, int]) -> Any:

@@ -15,7 +15,7 @@ from cohist._report import Report, Worklist, report_of
 from cohist._runner import Runner
 from cohist._statistics import StatisticsMethods
 from cohist._turns import Engines
-from cohist._views import leave_to_numpy
+from cohist._views import is_for_numpy, left_to_numpy
 
 
 class Engine(QuantileMethods, StatisticsMethods):
@@ -116,17 +116,17 @@ class Engine(QuantileMethods, StatisticsMethods):
             try:
                 return _counting.plain_histogram(runner, a, bins, *range)
             except TypeError as cause:
-                leave_to_numpy(cause)
+                if not is_for_numpy(cause):
+                    raise
         given = enter([a], weights, mask, axis)
         try:
             return _counting.histogram(runner, given, bins, range, density, out)
         except TypeError as cause:
             if out is not None:
                 raise
-            leave_to_numpy(cause, axis)
-        a, weights = given.unmasked()
-        counts, edges = np.histogram(a, bins, range, cast(Any, density), weights)
-        return counts, edges
+            with left_to_numpy(cause, axis):
+                a, weights = given.unmasked()
+                return np.histogram(a, bins, range, cast(Any, density), weights)
 
     def histogram2d(
         self,
@@ -210,9 +210,9 @@ class Engine(QuantileMethods, StatisticsMethods):
             )
             return counts
         except TypeError as cause:
-            leave_to_numpy(cause, axis)
-        x, weights = given.unmasked()
-        return np.bincount(x, weights, minlength)
+            with left_to_numpy(cause, axis):
+                x, weights = given.unmasked()
+                return np.bincount(x, weights, minlength)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the choices travel."""
@@ -230,10 +230,10 @@ def _joint(
     try:
         return _counting.histogramdd(runner, given, bins, limits, density)
     except TypeError as cause:
-        leave_to_numpy(cause, given.axis)
-    *columns, weights = given.unmasked()
-    counts, edges = np.histogramdd(columns, bins, limits, density, weights)
-    return counts, list(edges)
+        with left_to_numpy(cause, given.axis):
+            *columns, weights = given.unmasked()
+            counts, edges = np.histogramdd(columns, bins, limits, density, weights)
+            return counts, list(edges)
 
 
 def _the_default() -> Engine:

@@ -53,18 +53,26 @@ class _State(NamedTuple):
     weights: Weights
     batch: tuple[int, ...]
     notes: Saved  # without its sums
+    units: dict[int | str, str]  # from those, as `enter` takes them
 
     @staticmethod
     def of(saved: Saved) -> "_State":
         sums = saved.sums
         notes = saved._replace(sums=_NO_SUMS)
-        return _State(saved.compiled(), saved.axes, sums.weights, sums.batch, notes)
+        return _State(
+            saved.compiled(), saved.axes, sums.weights, sums.batch, notes, _units_in(notes)
+        )
 
     def snapshot(self) -> Saved:
         """Later fills leave it as it is. It copies nothing."""
         bins = tuple([axis._compiled.bins for axis in self.axes])
         sums = Sums.of_words(self.compiled.words(), self.weights, self.batch, bins)
         return self.notes._replace(sums=sums)
+
+
+def _units_in(saved: Saved) -> dict[int | str, str]:
+    units: dict[int | str, str] = {at: axis._notes.unit for at, axis in enumerate(saved.axes)}
+    return {key: name for key, name in (units | {"weights": saved.unit}).items() if name}
 
 
 class Histogram:
@@ -80,6 +88,7 @@ class Histogram:
 
     __module__ = "cohist"
     kind = "COUNT"
+    _is_row = False
 
     def __init__(
         self,
@@ -96,17 +105,12 @@ class Histogram:
             self._take(saved)
             return
         binnings = _binnings_of(bins, range, type_of(np.dtype(dtype)))
-        axes = tuple(
-            one.axis if one.given_edges is None else Axis.variable(one.given_edges)
-            for one in binnings
-        )
-        self._units: dict[int, Any] = {
-            at: one.unit for at, one in enumerate(binnings) if one.unit is not None
-        }
+        axes = tuple(map(_axis_of, binnings))
         shape = tuple(map(operator.index, batch if isinstance(batch, Sequence) else [batch]))
         check_size(shape, tuple(map(len, axes)))
         compiled = _core.Histogram([axis._compiled for axis in axes], Weights.NONE, shape)
-        self._state = _State(compiled, axes, Weights.NONE, shape, Saved(axes, _NO_SUMS))
+        notes = Saved(axes, _NO_SUMS)
+        self._state = _State(compiled, axes, Weights.NONE, shape, notes, _units_in(notes))
         self._lock = Lock()
 
     @classmethod
@@ -116,7 +120,7 @@ class Histogram:
         return histogram
 
     def _take(self, saved: Saved) -> None:
-        self._state, self._lock, self._units = _State.of(saved), Lock(), {}
+        self._state, self._lock = _State.of(saved), Lock()
 
     @property
     def _saved(self) -> Saved:
@@ -137,19 +141,38 @@ class Histogram:
         the samples begins with that of the batch.
         """
         axes = self._state.axes
-        records = self._enter(columns, weights, mask, axis).read()
+        if self._is_row:
+            raise TypeError(
+                "a row is a copy, so its batch would not get these samples; fill the batch, or make"
+                " a histogram of the row with cohist.Histogram(row)"
+            )
+        given = self._enter(columns, weights, mask, axis)
+        records = given.read()
         runner = (engine or default_engine)._runner()
         are_integers = records.columns[0].dtype.kind != "f"
         with self._lock.inner:
             state = self._state
-            if isinstance(records, Records) and weights_of(records.form[1]) is state.weights:
+            brings_unit = given.units and _unit_names(given).keys() - state.units.keys()
+            if (
+                isinstance(records, Records)
+                and not brings_unit
+                and weights_of(records.form[1]) is state.weights
+            ):
                 _fill_or_restore(runner, state.compiled, records)
                 if state.notes.are_integers and not are_integers:
                     self._state = state._replace(notes=state.notes._replace(are_integers=False))
                 return self
         # Another kind of weights changes the type of the sums, and a later block may fail.
         sums = runner.answer(Counts(axes, keeps_squares=True), records)
-        return self._add(Saved(axes, sums, state.notes.names, None, are_integers))
+        return self._add(self._described(given, are_integers)._replace(sums=sums))
+
+    def _described(self, given: Arguments, are_integers: bool) -> Saved:
+        """All that a histogram of just these samples has, but its sums."""
+        state, units = self._state, _unit_names(given)
+        axes = tuple(own._noting(unit=units.get(at, "")) for at, own in enumerate(state.axes))
+        return Saved(
+            axes, _NO_SUMS, state.notes.names, None, are_integers, unit=units.get("weights", "")
+        )
 
     def _enter(
         self, columns: Sequence[Any], weights: Any, mask: Any, axis: AxisLike, **options: Any
@@ -164,16 +187,13 @@ class Histogram:
                     "an axis is circular or grows in hist, and cannot do that here; fill it there"
                 )
         counted = slice(len(batch), None) if axis is None and batch else axis
-        given = enter(columns, weights, mask, counted, units=self._units, **options)
+        given = enter(columns, weights, mask, counted, units=self._state.units, **options)
         if counted is not None or batch:
             rows = tuple(
                 given.shape[at] for at in split_dimensions(given.axis, len(given.shape))[0]
             )
             if rows != batch:
                 raise ValueError(f"the samples make a batch of {rows}, not {batch}")
-        for at, unit in given.units.items():
-            if isinstance(at, int) and unit.name is not None:
-                self._units[at] = unit.name
         return given
 
     def _add(self, other: Saved) -> Self:
@@ -183,7 +203,8 @@ class Histogram:
         return self
 
     def __iadd__(self, other: "Histogram") -> Self:
-        return self._add(other._saved) if isinstance(other, Histogram) else NotImplemented
+        is_in_place = isinstance(other, Histogram) and not self._is_row
+        return self._add(other._saved) if is_in_place else NotImplemented
 
     def __add__(self, other: "Histogram") -> Self:
         if not isinstance(other, Histogram):
@@ -198,14 +219,17 @@ class Histogram:
         if not isinstance(other, Histogram):
             return NotImplemented
         own, others = self._saved, other._saved
-        return (own.axes, own.sums.weights) == (
+        return (own.axes, own.sums.weights, _units_in(own)) == (
             others.axes,
             others.sums.weights,
+            _units_in(others),
         ) and np.array_equal(own.sums.slots, others.sums.slots, equal_nan=True)
 
     def __getitem__(self, row: int | str) -> Self:
-        """One of a batch, by its number or by the name of a saved image's channel."""
-        return self._of(self._saved.row(row))
+        """A copy of one of a batch, by its number or by the name of a saved image's channel."""
+        copy = self._of(self._saved.row(row))
+        copy._is_row = True
+        return copy
 
     def __repr__(self) -> str:
         return _display.describe(self._saved)
@@ -232,7 +256,7 @@ class Histogram:
         names = self._saved.names
         rows = [names] if names and self.batch else [range(size) for size in self.batch]
         axes = self._state.axes
-        return (*map(RowAxis, rows), *(axis._in_histogram(len(axes) == 1) for axis in axes))
+        return (*map(RowAxis, rows), *(axis._noting(len(axes) == 1) for axis in axes))
 
     def values(self, flow: bool = False) -> NDArray[Any]:
         """The counts, or the sums of the weights. Like all its arrays, this is read-only.
@@ -328,6 +352,11 @@ class Histogram:
         self._take(Saved(**fields))
 
 
+def _unit_names(given: Arguments) -> dict[int | str, str]:
+    names = {key: str(unit.name) for key, unit in given.units.items() if unit.name is not None}
+    return {key: name for key, name in names.items() if name}
+
+
 def _fill_or_restore(runner: Runner, compiled: _core.Histogram, records: Records) -> None:
     """The engine changes nothing if it fails. But Ctrl-C at the last moment, or a warning that is
     an error, raises after it has added. So the counts are saved first, unless there are so many
@@ -340,6 +369,11 @@ def _fill_or_restore(runner: Runner, compiled: _core.Histogram, records: Records
         if before is not None:
             compiled.assign(before)
         raise
+
+
+def _axis_of(binning: Binning) -> Axis:
+    axis = binning.axis if binning.given_edges is None else Axis.variable(binning.given_edges)
+    return axis if binning.unit is None else axis._noting(unit=str(binning.unit))
 
 
 def _binnings_of(bins: Any, limits: Any, sample_type: int) -> list[Binning]:

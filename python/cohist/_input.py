@@ -59,6 +59,16 @@ class Arguments(NamedTuple):
     def unmasked(self, *values: Any) -> list[Any]:
         """The columns, values and weights with their units, for NumPy or SciPy. Those know no
         masks, so they get only what the masks leave."""
+        given = [*self.columns, *values, self.weights, self.mask]
+        if Stream in map(type, given):  # one that is given twice is read once
+            read = {id(one): in_memory(one) for one in {id(one): one for one in given}.values()}
+            columns, *others = (
+                [read[id(one)] for one in self.columns],
+                read[id(self.weights)],
+                read[id(self.mask)],
+            )
+            whole = self._replace(columns=columns, weights=others[0], mask=others[1])
+            return whole.unmasked(*(read[id(one)] for one in values))
         columns = self.whole_columns()
         arrays = [_on_host(one) for one in (*columns, *values, self.weights)]
         masks = [~np.ma.getmaskarray(one) for one in arrays if is_masked(one) and one.mask.any()]
@@ -82,7 +92,7 @@ def enter(
     *,
     values: Any = None,
     may_be_points: bool = False,
-    units: Mapping[int, Any] | None = None,
+    units: Mapping[Any, Any] | None = None,
     weighs_axis: bool = False,
     open_one: Callable[[Any], Any] = opened,
 ) -> Arguments:
@@ -90,7 +100,7 @@ def enter(
     Args:
         values: they have the columns' shape, after any leading dimensions.
         may_be_points: there is one array, whose last dimension has the columns if it has several.
-        units: those to convert columns to, by their numbers.
+        units: those to convert to, by the keys of `Arguments.units`.
         weighs_axis: the weights may have only the dimensions of `axis`, as for `numpy.quantile`.
     """
     arrays = [*columns, weights, mask, values]
@@ -109,7 +119,7 @@ def enter(
         has_points = may_be_points and len(getattr(columns[0], "shape", ())) > 1
         arrays, names = matched(list(columns), [weights, mask, values], has_points)
         for at, key in enumerate([*range(len(columns)), "weights", "mask", "values"]):
-            arrays[at], found[key] = without_unit(arrays[at], (units or {}).get(at))
+            arrays[at], found[key] = without_unit(arrays[at], (units or {}).get(key))
         # A stream that is given twice must be opened once, or each would get half of the batches.
         distinct = {id(one): one for one in arrays if one is not None}
         distinct = {key: open_one(one) for key, one in distinct.items()}
@@ -167,7 +177,9 @@ def _are_plain(arrays: list[Any]) -> bool:
 
 def _on_host(values: Any) -> Any:
     values = in_memory(values)
-    return values if values is None or isinstance(values, np.ndarray) else to_numpy(values)
+    values = values if values is None or isinstance(values, np.ndarray) else to_numpy(values)
+    is_of_objects = values is not None and values.dtype.kind == "O"
+    return with_missing(values, np.equal(values, np.array(None))) if is_of_objects else values
 
 
 def _shape_of(values: Any) -> Shape:
@@ -216,6 +228,10 @@ def _spread(name: str, values: Any, shape: Shape) -> tuple[Any, Shape]:
     if len(own) > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
         raise ValueError(f"the {name} of the shape {own} cannot be broadcast to the data's {shape}")
     if is_lazy(values):
+        if not all(size >= 0 for size in shape):
+            raise ValueError(
+                f"broadcasting the {name} needs known sizes; call compute_chunk_sizes()"
+            )
         lazy = sys.modules["dask.array"]
         parts = lazy.ma.getdata(values), lazy.ma.getmaskarray(values)
         return lazy.ma.masked_array(*(lazy.broadcast_to(one, shape) for one in parts)), shape

@@ -47,7 +47,7 @@ def concatenated(parts: Sequence[Any]) -> Any:
 def of_pandas_column(column: Any) -> Any:
     """A Series, an Index or an extension array. NumPy would turn its nulls into NaN, and so its
     integers into doubles."""
-    if isinstance(column.dtype, np.dtype):
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind not in "mMO":
         return np.asarray(column)
     array = getattr(column, "array", column)
     missing = np.asarray(array.isna())

@@ -1,5 +1,6 @@
 """NumPy's six functions for quantiles."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
@@ -11,7 +12,7 @@ from cohist._records import AxisLike, split_dimensions
 from cohist._runner import HasRunner, Runner, warn_caller
 from cohist._selection import Nans, Rule, check_not_empty, select
 from cohist._tuning import NUMPYS_MEDIANS
-from cohist._views import for_numpy, leave_to_numpy
+from cohist._views import for_numpy, left_to_numpy
 
 
 class _Call(NamedTuple):
@@ -31,15 +32,14 @@ class _Call(NamedTuple):
                 raise for_numpy("cohist has no weighted quantiles")
             results = self._select(runner, given)
         except TypeError as cause:
-            leave_to_numpy(cause)
-        else:
-            if self.out is None:
-                return given.unit(0).attach(results[()])
-            if self.out.shape != results.shape:
-                raise ValueError(f"out has the shape {self.out.shape}, not {results.shape}")
-            np.copyto(self.out, results, "same_kind")
-            return self.out
-        return self._by_numpy(given)
+            with left_to_numpy(cause):
+                return self._by_numpy(given)
+        if self.out is None:
+            return given.unit(0).attach(results[()])
+        if self.out.shape != results.shape:
+            raise ValueError(f"out has the shape {self.out.shape}, not {results.shape}")
+        np.copyto(self.out, results, "same_kind")
+        return self.out
 
     def _select(self, runner: Runner, given: Arguments) -> Any:
         records = given.read()
@@ -66,12 +66,11 @@ class _Call(NamedTuple):
             values, weights = (
                 one if one is None else one.reshape(shape) for one in (values, weights)
             )
+        options = {"axis": axis, "out": self.out, "keepdims": keepdims}
         if self.method is None:
-            return self.twin(values, axis, self.out, False, keepdims)
+            return self.twin(values, **options)
         weights = None if weights is None else np.asarray(weights)
-        return self.twin(
-            values, self.q, axis, self.out, False, self.method, keepdims, weights=weights
-        )
+        return self.twin(values, self.q, method=self.method, weights=weights, **options)
 
 
 class QuantileMethods(HasRunner):
@@ -141,7 +140,12 @@ class QuantileMethods(HasRunner):
     ) -> Any:
         """As `numpy.median`, with the additions of `quantile`."""
         if mask is None and self._leaves_to_numpy(a, alpha, threads):
-            return np.median(a, cast(Any, axis), out, False, keepdims)
+            with np.errstate(all="ignore"):
+                found = np.median(a, cast(Any, axis), out, False, keepdims)
+            if a.dtype.kind != "f" or (
+                math.isfinite(found) if axis is None and not keepdims else np.isfinite(found).all()
+            ):
+                return found  # or else NumPy's sum of the middle two may have overflowed
         call = _Call(np.median, None, 1, None, Nans.SPREAD, axis, out, keepdims)
         return call.answer(self._runner(alpha, threads), a, None, mask)
 

@@ -31,9 +31,10 @@ class Range(NamedTuple):
     """The extent of each of the first columns."""
 
     columns: int
+    is_of_labels: bool = False  # which keep their places if a mask or a missing value hides them
 
     def start(self, form: Form) -> _core.Query:
-        return _core.Query.range(form, self.columns, None)
+        return _core.Query.range(form, self.columns, None, self.is_of_labels)
 
     def finish(self, compiled: _core.Query, form: Form) -> list[Extent]:
         extents: list[Extent] = compiled.finish()

@@ -28,6 +28,7 @@ class Records(NamedTuple):
     keep: list[View]
     skip: list[View]
     batch: tuple[int, ...]
+    first_columns_masks: int = 0  # among `skip`
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -56,24 +57,26 @@ def gather(arrays: Sequence[Any], axis: Dimensions, are_points: bool = False) ->
     for one in arrays[are_points:-2]:
         columns.append(_view(one, skip))
     weighing = None if weights is None else _view(weights, skip)
+    own_masks = int(bool(skip) and is_masked(arrays[0]) and arrays[0].mask is not np.ma.nomask)
     keep = []
     if mask is not None:
         view = _view(mask, skip)
         keep = [view if view.itemsize == 1 else view_of(view.source != 0)]
     if axis is None:
-        return tuple.__new__(Records, (columns, weighing, keep, skip, ()))
+        return tuple.__new__(Records, (columns, weighing, keep, skip, (), own_masks))
 
     shape = columns[0].shape
     kept, counted = split_dimensions(axis, len(shape))
     order, batch = kept + counted, tuple([shape[index] for index in kept])
     if not kept or not counted or kept[-1] < counted[0]:
-        return Records(columns, weighing, keep, skip, batch)
+        return Records(columns, weighing, keep, skip, batch, own_masks)
     return Records(
         [column.transposed(order) for column in columns],
         weighing and weighing.transposed(order),
         [view.transposed(order) for view in keep],
         [view.transposed(order) for view in skip],
         batch,
+        own_masks,
     )
 
 

@@ -24,6 +24,8 @@ class Saved(NamedTuple):
     label: str = ""
     name: str = ""
 
+    unit: str = ""  # of the weights
+
     def compiled(self) -> _core.Histogram:
         edges = [axis._compiled for axis in self.axes]
         compiled = _core.Histogram(edges, self.sums.weights, self.sums.batch)
@@ -41,14 +43,22 @@ class Saved(NamedTuple):
         ignored = self.ignored if other.ignored is None else other.ignored
         if self.ignored is not None and other.ignored is not None:
             ignored = np.asarray(add_exactly(self.ignored, other.ignored))
+        axes = tuple(
+            own._noting(
+                unit=_common_unit(own._notes.unit, added._notes.unit),
+                can_be_filled=own._notes.can_be_filled and added._notes.can_be_filled,
+            )
+            for own, added in zip(self.axes, other.axes, strict=True)
+        )
         return Saved(
-            self.axes,
+            axes,
             self.sums.plus(other.sums),
             self.names if self.names == other.names else (),
             ignored,
             self.are_integers and other.are_integers,
             self.label or other.label,
             self.name or other.name,
+            _common_unit(self.unit, other.unit),
         )
 
     def row(self, row: int | str) -> "Saved":
@@ -62,3 +72,10 @@ class Saved(NamedTuple):
             names=(self.names[index],) if self.names else (),
             ignored=None if self.ignored is None else self.ignored[index, ...],
         )
+
+
+def _common_unit(own: str, other: str) -> str:
+    """Bare numbers are taken to be in the unit of the others."""
+    if own and other and own != other:
+        raise ValueError(f"cannot add a histogram in the unit {other} to one in {own}")
+    return own or other

@@ -1,5 +1,6 @@
 """SciPy's three functions for a statistic in each bin, and the statistics of each label."""
 
+import copy
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,26 +9,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cohist import _core
 from cohist._arguments import is_array
+from cohist._arrow import Stream
 from cohist._axis import Axis
 from cohist._binning import Binning, bins_2d, grant, requests_as_scipy
 from cohist._counting import axis_of_labels, labels_below
+from cohist._datasets import Dataset
 from cohist._input import Arguments, Input, enter, enter_sample
-from cohist._masked import is_masked
+from cohist._masked import Frame, is_masked
 from cohist._options import Alpha
 from cohist._queries import STATISTICS, Counts, Range, Statistics
 from cohist._records import Records
 from cohist._runner import HasRunner, Runner
 from cohist._selection import Nans, Rule, select
-from cohist._sums import check_size
+from cohist._sums import MAX_BINS, check_size
 from cohist._tuning import GUESSED_LABELS, SAMPLED_LABELS
 from cohist._units import expressed_in, unit_of
-from cohist._views import for_numpy, leave_to_numpy, to_numpy
+from cohist._views import for_numpy, left_to_numpy, to_numpy, view_of
 
 
 class BinnedStatisticResult(Sequence[Any]):
     """SciPy's named tuple, but for its last field, `binnumber`, which is worked out from the sample
-    when it is first read."""
+    when it is first read. That raises RuntimeError if the sample has changed meanwhile."""
 
     def __init__(self, find_binnumber: Callable[[], NDArray[np.intp]], **fields: Any) -> None:
         vars(self).update(fields)
@@ -181,7 +185,12 @@ def _summarise_labels(
         found = runner.answer(Statistics([axis_of_labels(likely)], STATISTICS), records).columns
         if found["count"].sum() == records.size:
             return int(np.flatnonzero(found["count"])[-1]) + 1, found
-    length = labels_below(runner.answer(Range(1), records)[0], "labels can have")
+    [(least, greatest)] = runner.answer(Range(1, is_of_labels=True), records)
+    if least < 0 or greatest >= MAX_BINS:  # which a mask may have hidden for that reason
+        [(least, counted)] = runner.answer(Range(1), records)
+        greatest = greatest if 0 <= greatest < MAX_BINS else counted
+        least = min(least, 0)
+    length = labels_below((least, greatest), "labels can have")
     query = Statistics([axis_of_labels(length)], STATISTICS)
     return length, runner.answer(query, records, is_followed).columns
 
@@ -222,8 +231,8 @@ class _Binned:
                 raise for_numpy("a callable is for SciPy")
             found, edges, numbers = self._by_engine(runner)
         except TypeError as cause:
-            leave_to_numpy(cause)
-            found, edges, numbers = self._by_scipy()
+            with left_to_numpy(cause):
+                found, edges, numbers = self._by_scipy()
         if not callable(self.statistic) and self.statistic != "count":
             found = self.given.unit("values").attach(found)
         return found, [self.given.unit(at).attach(own) for at, own in enumerate(edges)], numbers
@@ -243,7 +252,7 @@ class _Binned:
         check_size((), tuple(request.bins for request in requests))
         binnings = grant(requests, lambda: runner.answer(Range(rank), ranged))
         found = [self._statistic(runner, one, [own.axis for own in binnings]) for one in inputs]
-        numbers = functools.partial(_bin_numbers, given, binnings, self.expands)
+        numbers = functools.partial(_bin_numbers, _Sample(given), binnings, self.expands)
         edges = [binning.edges for binning in binnings]
         if not given.leading:
             return found[0], edges, numbers
@@ -277,10 +286,50 @@ class _Binned:
         return found, edges, functools.partial(np.asarray, numbers)
 
 
-def _bin_numbers(given: Arguments, binnings: list[Binning], expands: bool) -> Any:
+class _Sample:
+    """The coordinates of a call, for as long as nobody has written to them."""
+
+    def __init__(self, given: Arguments) -> None:
+        columns = [_clone(one) if _is_on_device(one) else one for one in given.columns]
+        self._given = given._replace(columns=columns, weights=None, mask=None, sets=())
+        self._fingerprints = self._fingerprints_now()
+
+    def _fingerprints_now(self) -> list[int]:
+        parts = [
+            part for one in self._given.columns for part in (one if type(one) is Frame else [one])
+        ]
+        held = [
+            one for one in parts if type(one) not in (Stream, Dataset) and not _is_on_device(one)
+        ]
+        return [_core.fingerprint(view_of(one)) for one in held]
+
+    def columns(self) -> list[Any]:
+        if self._fingerprints_now() != self._fingerprints:
+            raise RuntimeError("the sample has changed since the call; read binnumber before that")
+        if any(type(one) is Stream and not one.can_rewind for one in self._given.columns):
+            raise ValueError("a stream cannot be read again for binnumber; take .statistic alone")
+        return self._given.whole_columns()
+
+
+def _is_on_device(values: Any) -> bool:
+    return (
+        not isinstance(values, np.ndarray | Frame | Stream | Dataset) and view_of(values).on_device
+    )
+
+
+def _clone(tensor: Any) -> Any:
+    """On a GPU a copy is quicker than any check."""
+    return (
+        tensor.detach().clone()
+        if hasattr(tensor, "clone") and hasattr(tensor, "detach")
+        else copy.copy(tensor)
+    )
+
+
+def _bin_numbers(sample: _Sample, binnings: list[Binning], expands: bool) -> Any:
     """As SciPy's: 0 is below an axis, and one more than its bins is above it, NaN or missing."""
     numbers = []
-    for column, binning in zip(given.whole_columns(), binnings, strict=True):
+    for column, binning in zip(sample.columns(), binnings, strict=True):
         samples, edges = to_numpy(column), binning.edges
         own = np.searchsorted(edges, samples, "right")
         own -= (samples == edges[-1]) & binning.axis.includes_upper_edge

@@ -54,7 +54,7 @@ def _parse(content: bytes | str, source: str) -> Saved:
 def _write(saved: Saved, write: Callable[[str], object], has_values: bool) -> None:
     ignored = [] if saved.ignored is None else saved.ignored.ravel().tolist()
     axes = [axis._notes for axis in saved.axes]
-    notes = axes, saved.names, ignored, saved.are_integers, saved.label, saved.name
+    notes = axes, saved.names, ignored, saved.are_integers, saved.label, saved.name, saved.unit
     _core.write_uhi(saved.compiled(), notes, write, json.dumps, has_values)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import sys
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -19,6 +20,15 @@ VALUE_TYPES = tuple(np.dtype("f4" if name == "bfloat16" else name) for name in T
 
 _TYPES = {np.dtype(name): code for code, name in enumerate(TYPE_NAMES) if code != BFLOAT16}
 _TYPES |= {dtype.newbyteorder(): code for dtype, code in _TYPES.items()} | {np.dtype(bool): 0}
+
+_AS_FLOATS = "convert them first, as with .astype(float)"
+_TEXT = "text", "convert it to numbers first, as pandas.to_numeric does"
+_WAYS_OUT = {
+    "O": ("Python objects, such as Decimals or strings", _AS_FLOATS),
+    "M": ("dates", "convert them to numbers first, as with .astype('int64')"),
+    "m": ("durations", "divide them by a unit first, such as numpy.timedelta64(1, 's')"),
+    **dict.fromkeys("SUT", _TEXT),
+}
 
 _DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 6: "u"}
 _DLPACK_BFLOAT16 = (4, 16, 1)
@@ -39,12 +49,19 @@ def is_for_numpy(error: TypeError) -> bool:
     return "is_for_numpy" in vars(error)
 
 
-def leave_to_numpy(cause: TypeError, axis: object = None) -> None:
-    """Raises unless NumPy can take the call over."""
+@contextlib.contextmanager
+def left_to_numpy(cause: TypeError, axis: object = None) -> Iterator[None]:
+    """For the call of NumPy's twin, if that may take over. If it cannot work with the types either,
+    its own words would not say what they are."""
     if not is_for_numpy(cause):
         raise cause
     if axis is not None:
-        raise TypeError(f"{cause}, and NumPy has no axis=") from None
+        raise TypeError(f"{cause}; NumPy could take the call, but has no axis=") from None
+    try:
+        yield
+    except TypeError as error:
+        is_about_type = str(cause).startswith("cohist cannot count")
+        raise (TypeError(f"{cause} (NumPy says: {error})") if is_about_type else error) from None
 
 
 def type_of(dtype: np.dtype[Any]) -> int:
@@ -53,7 +70,8 @@ def type_of(dtype: np.dtype[Any]) -> int:
         return code
     if dtype.name == "bfloat16":
         return BFLOAT16
-    raise for_numpy(f"cohist cannot count {dtype} values")
+    what, way = _WAYS_OUT.get(dtype.kind, (f"{dtype} values", _AS_FLOATS))
+    raise for_numpy(f"cohist cannot count {what}; {way}")
 
 
 class View(NamedTuple):

@@ -6,7 +6,7 @@ import math
 import operator
 import warnings
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import dask.array as da
 import numpy as np
@@ -26,6 +26,7 @@ from cohist._saved import Saved
 from cohist._selection import Nans, Quantiles, Rule, check_not_empty
 from cohist._sums import SLOTS_BESIDE_BINS, Sums, Weights, check_size, weights_of
 from cohist._tuning import WHOLE_ROW_BYTES
+from cohist._units import Unit
 from cohist._views import VALUE_TYPES
 
 __all__ = ["fill", "histogram", "histogram2d", "histogramdd", "median", "percentile", "quantile"]
@@ -49,8 +50,10 @@ def histogram(
     given = enter([array], weights, mask, axis, open_one=lazy_array)
     if isinstance(bins, str):
         raise ValueError("an estimator would need the whole array; give a number of bins")
-    counts, [edges] = _count(given, bins, range, is_joint=False)
-    return (density_1d(counts, edges) if density else counts), edges
+    counts, edges = _count(given, bins, range, is_joint=False)
+    counts = density_1d(counts, edges[0]) if density else counts
+    counts, edges = _with_units(given, counts, edges, density)
+    return counts, edges[0]
 
 
 def histogram2d(
@@ -84,7 +87,10 @@ def histogramdd(
     """As `cohist.histogramdd`, and lazy like `histogram`."""
     given = enter_sample(by_columns(sample), weights, mask, axis, open_one=lazy_array)
     counts, edges = _count(given, bins, range, is_joint=True)
-    return (density_dd(counts, edges) if density else counts), edges
+    counts, edges = _with_units(
+        given, density_dd(counts, edges) if density else counts, edges, density
+    )
+    return counts, edges
 
 
 def fill(
@@ -95,15 +101,19 @@ def fill(
     axis: AxisLike = None,
 ) -> Delayed:
     """A delayed copy of `histogram` with the samples added, tallies and variances included."""
-    chunks = Chunks.of(histogram._enter(columns, weights, mask, axis, open_one=lazy_array))
+    given = histogram._enter(columns, weights, mask, axis, open_one=lazy_array)
+    chunks = Chunks.of(given)
     saved, form = histogram._saved, chunks.form
     kind = weights_of(form[1])
     tasks = Tasks(Counts(saved.axes, keeps_squares=True), form, chunks.counted)
     like = (kind.planes,), (math.prod(saved.sums.bins) + SLOTS_BESIDE_BINS,), kind.dtype
     slots = answered(tasks, chunks, operator.attrgetter("slots"), like)
     are_integers = VALUE_TYPES[form[0][0]].kind != "f"
-    result: Delayed = delayed(_with_slots, pure=True)(
-        Histogram._of(saved), slots, kind, are_integers
+    empty = histogram._described(given, are_integers)._replace(
+        sums=Sums(np.empty(0), kind, saved.sums.bins)
+    )
+    result: Delayed = delayed(operator.call, pure=True)(
+        _Finisher(Histogram._of(saved), empty), slots
     )
     return result
 
@@ -148,11 +158,15 @@ def median(
 def _quantiles(
     a: Any, mask: Any, axis: AxisLike, keepdims: bool, make_rule: Any, *arguments: Any
 ) -> da.Array:
-    chunks = Chunks.of(enter([a], None, mask, axis, open_one=lazy_array))
+    given = enter([a], None, mask, axis, open_one=lazy_array)
+    chunks = Chunks.of(given)
     first, counted, form = chunks.arrays[0], chunks.counted, chunks.form
     rule: Rule = make_rule(form[0][0], *arguments)
     row_bytes = math.prod(first.shape[at] for at in counted) * first.itemsize
-    if row_bytes <= WHOLE_ROW_BYTES and any(first.numblocks[at] > 1 for at in counted):
+    is_cut = any(first.numblocks[at] > 1 for at in counted)
+    if is_cut and math.isnan(math.prod(form[2])):
+        raise ValueError("the number of rows in each chunk is unknown; call compute_chunk_sizes()")
+    if is_cut and row_bytes <= WHOLE_ROW_BYTES:
         whole_rows = {at: -1 if at in counted else "auto" for at in range(first.ndim)}
         chunks = chunks.cut(first.rechunk(whole_rows).chunks)
     query = Quantiles(rule, has_bounded_passes=True)
@@ -163,10 +177,9 @@ def _quantiles(
     convert = functools.partial(_checked_quantiles, rule)
     tasks = Tasks(query, form, counted)
     results = answered(tasks, chunks, convert, (rule.shape, (), rule.dtype), passes)
-    shaped: da.Array = (
-        da.expand_dims(results, [len(rule.shape) + at for at in counted]) if keepdims else results
-    )
-    return shaped
+    if keepdims:
+        results = da.expand_dims(results, [len(rule.shape) + at for at in counted])
+    return cast(da.Array, _in_unit(given.unit(0), results))
 
 
 def _checked_quantiles(rule: Rule, found: tuple[NDArray[Any], int]) -> NDArray[Any]:
@@ -261,9 +274,28 @@ def _inside(dtype: np.dtype[Any], sums: Sums) -> NDArray[Any]:
     return sums.inside().astype(dtype)
 
 
-def _with_slots(
-    start: Histogram, slots: NDArray[Any], weights: Weights, are_integers: bool
-) -> Histogram:
-    saved = start._saved
-    sums = Sums(slots, weights, saved.sums.bins)
-    return start + Histogram._of(Saved(saved.axes, sums, saved.names, None, are_integers))
+class _Finisher:
+    """Dask would look inside the arguments of a plain function."""
+
+    def __init__(self, start: Histogram, added: Saved) -> None:
+        self._start, self._added = start, added
+
+    def __call__(self, slots: NDArray[Any]) -> Histogram:
+        sums = self._added.sums._replace(slots=slots)
+        return self._start + Histogram._of(self._added._replace(sums=sums))
+
+
+def _in_unit(unit: Unit, values: Any) -> Any:
+    """Dask's arrays have their unit in each chunk, unless the unit's library wraps the array."""
+    if isinstance(values, da.Array) and unit.kind is not None and issubclass(unit.kind, np.ndarray):
+        return values.map_blocks(unit.attach, meta=unit.attach(values._meta))
+    return unit.attach(values)
+
+
+def _with_units(given: Arguments, counts: Any, edges: list[Any], density: bool | None) -> Any:
+    units = [*map(given.unit, range(len(edges)))]
+    counts = _in_unit(given.unit("weights"), counts)
+    for unit in units if density else ():
+        if unit.kind is not None:
+            counts = _in_unit(unit._replace(name=unit.name**-1), counts)
+    return counts, [*map(_in_unit, units, edges)]

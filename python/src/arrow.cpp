@@ -1,5 +1,6 @@
 // Arrow's C data and stream interfaces, as PyCapsules. The package decodes what these describe.
 #include <cstdint>
+#include <cstring>
 #include <memory>
 
 #include "python/src/bindings.hpp"
@@ -61,7 +62,11 @@ nb::object take(ArrowStream& stream, int (*get)(ArrowStream*, Struct*), const ch
   }
   if (failure != 0) {
     const char* const cause = stream.get_last_error(&stream);
-    PyErr_Format(PyExc_OSError, "the Arrow stream failed: %s", cause != nullptr ? cause : "");
+    // Only its text comes through the interface, if Ctrl-C has ended a producer in Python.
+    const bool was_interrupted =
+        cause != nullptr && std::strstr(cause, "\nKeyboardInterrupt") != nullptr;
+    PyErr_Format(was_interrupted ? PyExc_KeyboardInterrupt : PyExc_OSError,
+                 "the Arrow stream failed: %s", cause != nullptr ? cause : "");
     throw nb::python_error();
   }
   if (content->release == nullptr) return nb::none();

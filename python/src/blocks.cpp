@@ -57,7 +57,8 @@ bool Blocks::read_next() {
   const nb::object pair = next_of(iterator_);
   if (!pair) return false;
   const nb::object records = pair[1];
-  query::Block block{records_of(records), nb::cast<std::vector<std::uint64_t>>(pair[0])};
+  query::Block block = block_of(records);
+  block.first_row = nb::cast<std::vector<std::uint64_t>>(pair[0]);
   form.check(block.records);
   held_.push_back({std::move(block), records, clock.seconds()});
   return true;

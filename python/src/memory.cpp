@@ -2,12 +2,17 @@
 #include <nanobind/stl/vector.h>
 
 #include <array>
+#include <atomic>
+#include <string_view>
 #include <vector>
 
 #include "cohist/pinned_buffer.hpp"
-#include "python/src/bindings.hpp"
+#include "kernels/cpu/gather.hpp"
+#include "python/src/records.hpp"
 #include "python/src/without_gil.hpp"
 #include "src/core/sample_values.hpp"
+#include "src/engine/arrange.hpp"
+#include "support/slices.hpp"
 
 namespace cohist::python {
 namespace {
@@ -35,6 +40,27 @@ OwnedBytes pinned_bytes(std::size_t bytes, int device) {
 int lend_bytes(PyObject* self, Py_buffer* view, int flags) {
   const std::span bytes = nb::inst_ptr<OwnedBytes>(self)->bytes;
   return PyBuffer_FillInfo(view, self, bytes.data(), std::ssize(bytes), 0, flags);
+}
+
+/// Changes with any element of an array in host memory, and with their order.
+std::uint64_t fingerprint(nb::handle view) {
+  kernels::RecordLayout layout;
+  engine::arrange(Records{{array_of(view)}}, nullptr, layout);
+  const kernels::Operand& operand = layout.operands.front();
+  const WithoutGil released;
+  std::atomic<std::uint64_t> sum = 0;
+  support::for_each_slice(layout.records(), 1 << 21, [&](support::Range slice) {
+    std::array<std::byte, 8 << 10> buffer;  // NOLINT(*-member-init): only what is set is read
+    for (std::uint64_t first = slice.begin, end = 0; first < slice.end; first = end) {
+      end = std::min(first + buffer.size() / operand.bytes, slice.end);
+      const std::byte* const bytes =
+          kernels::cpu::side_by_side(layout.shape, operand, {first, end}, buffer.data());
+      const std::string_view text(reinterpret_cast<const char*>(bytes),
+                                  (end - first) * operand.bytes);
+      sum += std::hash<std::string_view>{}(text) * (2 * first + 1);
+    }
+  });
+  return sum;
 }
 
 /// Where a NumPy array's first element lies.
@@ -72,6 +98,7 @@ void bind_memory(nb::module_& module) {
       .def("describe", describe_tensor);
   module.def("address_of",
              [](nb::handle array) { return reinterpret_cast<std::uintptr_t>(buffer_of(array)); });
+  module.def("fingerprint", fingerprint);
   module.def("pinned_bytes", pinned_bytes);
 }
 

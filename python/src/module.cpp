@@ -4,6 +4,7 @@
 #include "cohist/error.hpp"
 #include "cohist/machine.hpp"
 #include "python/src/bindings.hpp"
+#include "src/query/source.hpp"
 
 namespace nb = nanobind;
 
@@ -14,6 +15,8 @@ void translate(const std::exception_ptr& fault, void* /*payload*/) {
     std::rethrow_exception(fault);
   } catch (const cohist::InvalidArgument& error) {
     PyErr_SetString(PyExc_ValueError, error.what());
+  } catch (const cohist::query::SpoolError& error) {
+    PyErr_SetString(PyExc_OSError, error.what());
   } catch (const cohist::Overflow& error) {
     PyErr_SetString(PyExc_OverflowError, error.what());
   } catch (

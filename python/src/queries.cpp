@@ -50,7 +50,8 @@ nb::list list_of(const std::vector<Extent>& extents) {
 }
 
 /// With `options`, a plain histogram of the one column is to follow.
-Question range_query(nb::handle declared, std::size_t columns, const Options* options) {
+Question range_query(nb::handle declared, std::size_t columns, const Options* options,
+                     bool is_of_labels) {
   Form form(declared);
   if (columns > form.columns.size()) throw nb::value_error("there are not so many columns");
   const bool is_plain = form.columns.size() == 1 && !form.weights && form.batch.empty();
@@ -58,6 +59,7 @@ Question range_query(nb::handle declared, std::size_t columns, const Options* op
                  ? std::make_unique<query::RangeQuery>(form.columns.front(), form.size.value_or(0),
                                                        *options)
                  : std::make_unique<query::RangeQuery>(std::span(form.columns).first(columns));
+  own->heeds_all_masks = !is_of_labels;
   return {std::move(form), std::move(own),
           +[](query::RangeQuery& done) -> nb::object { return list_of(done.extents()); }};
 }
@@ -159,7 +161,7 @@ Report with_runner(Engine& engine, const Options& options, const Work& work) {
 
 Report run_on_records(Engine& engine, const Question& question, nb::handle records,
                       const Options& options) {
-  const query::Block whole{records_of(records)};
+  const query::Block whole = block_of(records);
   question.form.check(whole.records);
   return with_runner(engine, options, [&, &own = question.open()](query::Runner& runner) {
     run(own, whole, runner);
@@ -175,7 +177,7 @@ Report run_on_blocks(Engine& engine, const Question& question, Blocks& blocks, b
 }
 
 Report add(Engine& engine, const Question& question, nb::handle records, const Options& options) {
-  const query::Block block{records_of(records)};
+  const query::Block block = block_of(records);
   question.form.check(block.records);
   return with_runner(engine, options, [&, &own = question.open()](query::Runner& runner) {
     own.add(block, runner);
@@ -209,7 +211,8 @@ void bind_queries(nb::module_& module) {
   nb::class_<query::QuantileRule>(module, "QuantileRule").def("__init__", make_rule);
   nb::class_<Blocks>(module, "Blocks").def(nb::init<nb::handle, nb::callable, bool>());
   nb::class_<Question>(module, "Query")
-      .def_static("range", range_query, "form"_a, "columns"_a, "options"_a.none())
+      .def_static("range", range_query, "form"_a, "columns"_a, "options"_a.none(),
+                  "is_of_labels"_a = false)
       .def_static("counts", count_query, "form"_a, "axes"_a, "weights"_a, "keeps_squares"_a,
                   "range"_a.none())
       .def_static("quantiles", quantile_query)

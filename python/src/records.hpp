@@ -8,6 +8,7 @@
 #include "cohist/records.hpp"
 #include "python/src/bindings.hpp"
 #include "src/core/sample_values.hpp"
+#include "src/query/block.hpp"
 
 namespace cohist::python {
 
@@ -31,6 +32,10 @@ inline Records records_of(nb::handle records) {
   return {arrays_of(records[0]),
           weights.is_none() ? std::nullopt : std::optional(array_of(weights)),
           arrays_of(records[2]), arrays_of(records[3])};
+}
+
+inline query::Block block_of(nb::handle records) {
+  return {.records = records_of(records), .first_columns_masks = nb::cast<std::size_t>(records[5])};
 }
 
 }  // namespace cohist::python

@@ -18,9 +18,9 @@ namespace {
 using uhi::Json;
 
 /// The fields of AxisNotes and Notes, in their order.
-using AxisFields = std::tuple<std::string, std::string, bool>;
+using AxisFields = std::tuple<std::string, std::string, bool, std::string>;
 using Fields = std::tuple<std::vector<AxisFields>, std::vector<std::string>,
-                          std::vector<std::uint64_t>, bool, std::string, std::string>;
+                          std::vector<std::uint64_t>, bool, std::string, std::string, std::string>;
 
 PyObject* object_at(const void* item) {
   return static_cast<PyObject*>(const_cast<void*>(item));
@@ -65,20 +65,21 @@ auto blaming_input(const Work& work) {
 nb::tuple read_uhi(nb::handle document) {
   auto [histogram, notes] = blaming_input([&] { return uhi::read({python_json, document.ptr()}); });
   std::vector<AxisFields> axes;
-  for (const auto& [label, name, fills] : notes.axes) axes.emplace_back(label, name, fills);
+  for (const auto& [label, name, fills, unit] : notes.axes)
+    axes.emplace_back(label, name, fills, unit);
   const Layout layout = histogram.layout();
-  return nb::make_tuple(
-      CopyOnWriteHistogram(std::move(histogram)), layout.axes, static_cast<int>(layout.weights),
-      layout.batch,
-      Fields(axes, notes.channels, notes.ignored, notes.integers, notes.label, notes.name));
+  return nb::make_tuple(CopyOnWriteHistogram(std::move(histogram)), layout.axes,
+                        static_cast<int>(layout.weights), layout.batch,
+                        Fields(axes, notes.channels, notes.ignored, notes.integers, notes.label,
+                               notes.name, notes.unit));
 }
 
 void write_uhi(const CopyOnWriteHistogram& compiled, const Fields& fields,
                const nb::callable& write, const nb::callable& quoted, bool has_values) {
-  const auto& [axes, channels, ignored, integers, label, name] = fields;
-  uhi::Notes notes{{}, channels, ignored, integers, label, name};
-  for (const auto& [own_label, own_name, fills] : axes)
-    notes.axes.push_back({own_label, own_name, fills});
+  const auto& [axes, channels, ignored, integers, label, name, weights_unit] = fields;
+  uhi::Notes notes{{}, channels, ignored, integers, label, name, weights_unit};
+  for (const auto& [own_label, own_name, fills, unit] : axes)
+    notes.axes.push_back({own_label, own_name, fills, unit});
   const std::shared_ptr<const Histogram> histogram = compiled.snapshot();
   uhi::write(
       {[&](std::string_view text) { write(text); },

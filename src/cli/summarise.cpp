@@ -13,11 +13,7 @@ constexpr std::size_t most_roomy_channels = 64;
 constexpr std::uint64_t few_values = 4096;
 
 std::vector<Number> percentiles_of(query::QuantileQuery& done) {
-  const query::FoundQuantiles found = std::move(done).finish();
-  std::vector<Number> values(found.values.size());
-  for (std::size_t index = 0; index < values.size(); ++index)
-    values[index] = found.values.at(index);
-  return values;
+  return std::move(done).finish().wide;
 }
 
 }  // namespace
@@ -30,7 +26,8 @@ std::vector<report::Summary> summarise(CountInput& input, std::span<const double
   const query::Grouping grouping{input.contents().fields.front().type};
   Quantiles quantiles{.q = {percents.begin(), percents.end()}, .skip_nan = true};
   for (double& q : quantiles.q) q /= 100;
-  const query::QuantileRule rule(grouping.type, quantiles);
+  query::QuantileRule rule(grouping.type, quantiles);
+  rule.is_wide = true;
   const query::Expected expected{apart > most_roomy_channels ? std::optional(few_values)
                                                              : std::nullopt};
 

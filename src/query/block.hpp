@@ -17,7 +17,8 @@ struct Block {
   /// If it has only some rows of a batch, the index of its first in each of those dimensions.
   std::vector<std::uint64_t> first_row{};
 
-  std::size_t channel = 0;  ///< of a file
+  std::size_t first_columns_masks = 0;  ///< so many of `records.skip` are its own missing elements
+  std::size_t channel = 0;              ///< of a file
 };
 
 using TakeBlock = std::function<void(const Block&)>;

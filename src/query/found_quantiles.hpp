@@ -19,7 +19,9 @@ struct GroupSize {
 class FoundQuantiles {
  public:
   FoundQuantiles(const QuantileRule& rule, std::uint64_t groups)
-      : values(rule.stored_type, rule.q.size() * groups), groups_(groups) {}
+      : values(rule.stored_type, rule.q.size() * groups),
+        wide(rule.is_wide ? values.size() : 0),
+        groups_(groups) {}
 
   /// keys_at(quantile, position) gives the keys of its two ranks.
   template <class KeysAt>
@@ -38,6 +40,7 @@ class FoundQuantiles {
         value = rule.value(positions_[quantile], low, high);
       }
       values.set(quantile * groups_ + group, value);
+      if (rule.is_wide) wide[quantile * groups_ + group] = value;
     }
   }
 
@@ -52,7 +55,8 @@ class FoundQuantiles {
     for (const std::uint64_t group : part.empty_groups) empty_groups.push_back(first + group);
   }
 
-  Column values;  ///< all groups for the first quantile, then all for the next
+  Column values;             ///< all groups for the first quantile, then all for the next
+  std::vector<Number> wide;  ///< the same, if the rule asks for it, which only one without rows may
 
   /// Those with no value to rank. They have NaN, or 0 in a column of integers.
   std::vector<std::uint64_t> empty_groups;

@@ -64,9 +64,16 @@ std::uint64_t QuantileRule::ranked(std::uint64_t values, std::uint64_t nan_count
   return nans == Nans::spread && nan_count > 0 ? 0 : values;
 }
 
+/// NumPy keeps to the type of q, even if that cannot tell neighbouring ranks apart.
+SampleType QuantileRule::type_of_ranks(std::uint64_t ranked) const {
+  const bool tells_apart =
+      position_type == SampleType::f32 ? ranked <= 1U << 24 : ranked <= 1U << 11;
+  return tells_apart ? position_type : SampleType::f64;
+}
+
 /// The rank with a fraction, rounded at each step as NumPy's is.
 double QuantileRule::virtual_index(double fraction, std::uint64_t ranked) const {
-  const auto round = [this](double value) { return rounded(position_type, value); };
+  const auto round = [own = type_of_ranks(ranked)](double value) { return rounded(own, value); };
   const double from_first = round(round(static_cast<double>(ranked - 1)) * fraction);
   const double below = round(round(static_cast<double>(ranked)) * fraction);
   switch (method) {
@@ -100,15 +107,13 @@ double QuantileRule::virtual_index(double fraction, std::uint64_t ranked) const 
 Position QuantileRule::position(std::size_t quantile, std::uint64_t ranked) const {
   if (is_median_) return {(ranked - 1) / 2, ranked / 2};
   const double index = virtual_index(q[quantile], ranked);
-  if (index >= rounded(position_type, static_cast<double>(ranked - 1)) && index > 0)
-    return {ranked - 1, ranked - 1};
+  if (index >= static_cast<double>(ranked - 1) && index > 0) return {ranked - 1, ranked - 1};
   if (std::isnan(index) || index < 0) return {};
   const auto low = static_cast<std::uint64_t>(index);
   if (!interpolates) return {low, low};
   double gamma = index - std::floor(index);
   if (method == averaged_inverted_cdf) gamma = gamma == 0 ? 0.5 : 1;
-  const auto high = static_cast<std::uint64_t>(rounded(position_type, std::floor(index) + 1));
-  return {low, std::min(high, ranked - 1), gamma};
+  return {low, std::min(low + 1, ranked - 1), gamma};
 }
 
 Number QuantileRule::value_of_key(std::uint64_t key) const {
@@ -120,8 +125,22 @@ Number QuantileRule::value(const Position& position, std::uint64_t low_key,
   const Number low = value_of_key(low_key);
   if (!interpolates) return low;
   const Number high = value_of_key(high_key);
-  if (is_median_)
-    return position.low == position.high ? static_cast<double>(low) : mean_of(low, high);
+  const double gamma = is_median_ ? 0.5 : position.gamma;
+  const Number between = [&] {
+    if (low == high || gamma == 0) return low;
+    if (gamma == 1) return high;
+    return std::isinf(low) || std::isinf(high) ? low + high : low + (high - low) * gamma;
+  }();
+  if (is_wide && !core::is_floating(type) && std::abs(between) >= 0x1p53L)
+    return std::rint(between);
+  const double numpys = is_median_ ? mean_of(low, high) : blend(position, low, high);
+  const auto round = [this](Number own) { return rounded(result_type, static_cast<double>(own)); };
+  // NumPy's arithmetic overflows for values far apart, and makes NaN beside an infinity.
+  const bool is_between = std::isfinite(numpys) && numpys >= round(low) && numpys <= round(high);
+  return is_between ? numpys : round(between);
+}
+
+double QuantileRule::blend(const Position& position, Number low, Number high) const {
   // NumPy takes the difference in the values' own type, where that of signed integers may wrap.
   const double difference =
       core::is_floating(type)

@@ -49,8 +49,13 @@ class QuantileRule {
   /// False if the result is always one of the values.
   bool interpolates;
 
+  /// Results are kept as Numbers too, and those of integers beyond 2^53 are the nearest integers.
+  bool is_wide = false;
+
  private:
   [[nodiscard]] double virtual_index(double fraction, std::uint64_t ranked) const;
+  [[nodiscard]] SampleType type_of_ranks(std::uint64_t ranked) const;
+  [[nodiscard]] double blend(const Position& position, Number low, Number high) const;
   [[nodiscard]] double mean_of(Number low, Number high) const;
 
   bool is_median_ = false;

@@ -29,6 +29,10 @@ void RangeQuery::add(const Block& block, Runner& runner) {
     return runner.record(runner.engine.fill(*by_value_, block.records, runner.options));
   Records records{block.records.columns, {}, block.records.keep, block.records.skip};
   records.columns.resize(extents_.size());
+  if (!heeds_all_masks) {
+    records.keep.clear();
+    records.skip.resize(std::min(records.skip.size(), block.first_columns_masks));
+  }
   for (std::size_t column = 0; const Extent& own : runner.engine.extents(records, runner.options))
     widen(column++, own);
 }

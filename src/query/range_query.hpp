@@ -33,6 +33,8 @@ class RangeQuery final : public MergeableQuery {
   /// From that, what counting the same samples on an axis would give.
   [[nodiscard]] Histogram regrouped(const Axis& axis) const;
 
+  bool heeds_all_masks = true;  ///< or else only the first column's own
+
  private:
   void widen(std::size_t column, const Extent& extent);
 

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "cohist/error.hpp"
-
 namespace cohist::query {
 
 void Source::for_each(const TakeBlock& take, const std::function<Later()>& later) {
@@ -12,8 +10,8 @@ void Source::for_each(const TakeBlock& take, const std::function<Later()>& later
   if (std::exchange(has_read_, true)) {
     if (can_repeat()) return read(take);
     if (!spool_) return;  // there were no blocks
-    throw Error("the input can be read only once, and no copy of it could be kept in " +
-                spool_->fault() + "; set TMPDIR to a folder with more room");
+    throw SpoolError("the input can be read only once, and no copy of it could be kept in " +
+                     spool_->fault() + "; set TMPDIR to a folder that has room for one");
   }
   read([&](const Block& block) {
     take(block);

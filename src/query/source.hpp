@@ -2,10 +2,17 @@
 
 #include <memory>
 
+#include "cohist/error.hpp"
 #include "src/query/block.hpp"
 #include "src/query/spool.hpp"
 
 namespace cohist::query {
+
+/// Input that can be read only once is needed again, and its spool was given up.
+class SpoolError : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Whether the blocks are to be seen again after a pass.
 enum class Later : std::uint8_t {
@@ -24,7 +31,7 @@ class Source {
   /// The only block, if there is just one and it stays in memory.
   [[nodiscard]] virtual const Block* whole() { return nullptr; }
 
-  /// One pass, with one block at a time. Throws an Error if that takes a spool which was given up.
+  /// One pass, with one block at a time. Throws SpoolError.
   /// `later` is asked when the first block has been taken.
   void for_each(const TakeBlock& take, const std::function<Later()>& later);
 

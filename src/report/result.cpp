@@ -8,6 +8,7 @@
 
 #include "cohist/error.hpp"
 #include "src/core/number_text.hpp"
+#include "src/io/text.hpp"
 
 namespace cohist::report {
 namespace {
@@ -50,6 +51,12 @@ void check_same(const Layout& layout, const Layout& other) {
                           std::min(layout.weights, other.weights) == Weights::none
                               ? ""
                               : "; --dtype f64 makes any table's weights floating-point"));
+}
+
+void take_unit(std::string& own, const std::string& other) {
+  if (own.empty()) own = other;
+  if (other.empty() || own == other) return;
+  throw Error(fmt::format("its unit is {}, not {}", io::quoted_text(other), io::quoted_text(own)));
 }
 
 std::string channel_list(const Result& result) {
@@ -107,6 +114,9 @@ Channel Result::total() const {
 
 Result& Result::operator+=(const Result& other) {
   check_same(layout(), other.layout());
+  take_unit(notes.unit, other.notes.unit);
+  for (std::size_t index = 0; index < std::min(notes.axes.size(), other.notes.axes.size()); ++index)
+    take_unit(notes.axes[index].unit, other.notes.axes[index].unit);
   if (channels.size() != other.channels.size() || channel_list(*this) != channel_list(other)) {
     throw Error(
         fmt::format("its channels are {}, not {}", channel_list(other), channel_list(*this)));

@@ -117,8 +117,10 @@ uhi::Saved parse(const std::string& path) {
 }  // namespace
 
 void write_uhi(io::Output& output, const Result& result) {
-  uhi::Notes notes{result.notes.axes, {}, {}, result.integers, result.notes.label,
-                   result.notes.name};
+  uhi::Notes notes = result.notes;
+  notes.integers = result.integers;
+  notes.channels.clear();
+  notes.ignored.clear();
   notes.axes.resize(result.labels.size());
   for (std::size_t index = 0; index < notes.axes.size(); ++index)
     notes.axes[index].label = result.labels[index];

@@ -47,7 +47,8 @@ AxisNotes notes_of(Json document, Json axis, const std::string& suffix) {
   const bool is_foreign = flag_in(axis.find({"circular"}), false) ||
                           flag_in(axis.find({"writer_info", "boost-histogram", "growth"}), false);
   return {text_in(axis.find({"metadata", "label"})), text_in(axis.find({"metadata", "name"})),
-          flag_in(own_field(document, "can_be_filled" + suffix), !is_foreign)};
+          flag_in(own_field(document, "can_be_filled" + suffix), !is_foreign),
+          text_in(own_field(document, "unit" + suffix))};
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): once for each dimension
@@ -112,7 +113,8 @@ Saved read(Json document) {
 
   Notes notes{.integers = flag_in(own_field(document, "integers"), false),
               .label = text_in(document.find({"metadata", "label"})),
-              .name = text_in(document.find({"metadata", "name"}))};
+              .name = text_in(document.find({"metadata", "name"})),
+              .unit = text_in(own_field(document, "weights_unit"))};
   Layout layout{{}, weights_in(document)};
   const Json axes = document.at("axes");
   require_of_file(axes.size() < most_dimensions, "it has too many axes");

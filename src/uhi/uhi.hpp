@@ -18,6 +18,7 @@ struct AxisNotes {
   std::string label{};
   std::string name{};
   bool can_be_filled = true;  ///< not if it wraps around or grows in the program that made it
+  std::string unit{};
 };
 
 /// All that a file keeps beside the bins.
@@ -28,6 +29,7 @@ struct Notes {
   bool integers = false;                 ///< every sample was one
   std::string label{};
   std::string name{};
+  std::string unit{};  ///< of the weights
 };
 
 struct Saved {

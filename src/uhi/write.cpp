@@ -121,12 +121,14 @@ class Writer {
     const bool is_named = batch_.empty() && !notes_.channels.empty();
     put_field("channel", output_.quoted(is_named ? notes_.channels.front() : ""));
     put_field("weights", output_.quoted(weights_names[static_cast<std::size_t>(layout_.weights)]));
+    put(named("weights_unit", notes_.unit));
     for (std::size_t index = 0; const Axis& axis : layout_.axes) {
       const std::string suffix = axis_suffix(index);
       const Rule rule = rule_of(axis);
       put(",\n  \"includes_upper_edge" + suffix + "\": " + text_of(axis.includes_upper_edge()));
       put_field("bins" + suffix, std::to_string(axis.bins()));
       put_field("rule" + suffix, output_.quoted(rule.name));
+      put(named("unit" + suffix, notes_.axes.at(index).unit));
       if (!notes_.axes.at(index++).can_be_filled) put_field("can_be_filled" + suffix, "false");
       put_words("edges" + suffix, rule.edges.size(),
                 [&](std::size_t edge) { return text_of(rule.edges[edge]); });

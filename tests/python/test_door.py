@@ -1,5 +1,7 @@
 """Every function takes its arrays in the same way."""
 
+import functools
+
 import astropy.units as u
 import dask.array as da
 import numpy as np
@@ -57,6 +59,37 @@ def test_dimensions_are_matched_by_name(package, field):
     assert_identical(
         np.asarray(pairs), np.histogram2d(np.arange(16) // 4, values.ravel(), [4, 2])[0]
     )
+
+
+def test_the_arrays_of_a_list_are_matched_by_name_too():
+    wanted = cohist.binned_statistic(FIELD, FIELD**2, bins=2).statistic
+    found = cohist.binned_statistic(FIELD, [FIELD.T**2, FIELD**2], bins=2).statistic
+    assert_identical(found, np.stack([wanted, wanted]))
+    assert_identical(cohist.median([FIELD, FIELD.T], 0), FIELD.values)
+
+
+def test_numpy_gets_the_units_and_one_reading_of_a_stream():
+    weighted = functools.partial(cohist.quantile, q=0.5, method="inverted_cdf")
+    assert weighted([1, 2, 3] * u.m, weights=[1, 1, 5]) == 3 * u.m
+    stream = reader(np.arange(4))
+    assert weighted(stream, weights=stream) == 2
+
+
+def test_ctrl_c_in_a_streams_producer_stays_that():
+    def batches():
+        yield pa.record_batch({"x": [1]})
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cohist.median(pa.RecordBatchReader.from_batches(pa.schema({"x": pa.int64()}), batches()))
+
+
+def test_a_spool_that_cannot_be_written_is_an_error_only_if_it_is_needed(monkeypatch):
+    monkeypatch.setenv("TMPDIR", "/no/such/folder")
+    values = GENERATOR.normal(size=5_000_001)
+    with pytest.raises(OSError, match="TMPDIR"):
+        cohist.median(reader(values))
+    assert cohist.median(pa.chunked_array(np.array_split(values, 3000))) == np.median(values)
 
 
 def test_names_and_coordinates_that_do_not_match_are_refused():

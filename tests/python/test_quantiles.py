@@ -47,6 +47,12 @@ quantiles = st.one_of(
 )
 
 
+def assert_numpys_if_finite(got, wanted, array):
+    """NumPy makes NaN beside an infinity, and its arithmetic may overflow."""
+    is_tame = array.dtype.kind != "f" or not np.any(abs(array) > np.finfo(array.dtype).max / 4)
+    assert_same(got, wanted if is_tame else np.where(np.isfinite(wanted), wanted, got)[()])
+
+
 @st.composite
 def reductions(draw):
     array = draw(samples)
@@ -62,11 +68,14 @@ def test_quantiles_are_numpys_bit_for_bit(reduction, q, method, in_percent):
     native = array.astype(array.dtype.newbyteorder("="))
     before = array.copy()
     got = getattr(cohist, name)(array, q, method=method, **options)
-    assert_same(got, getattr(np, name)(native, q, method=method, **options))
+    assert_numpys_if_finite(got, getattr(np, name)(native, q, method=method, **options), native)
     np.testing.assert_array_equal(array, before)
     got = getattr(cohist, "nan" + name)(array, q, method=method, **options)
     assume(not np.isnan(array).all(options["axis"]).any())  # where NumPy's type is the first row's
-    assert_same(got, getattr(np, "nan" + name)(native, q, method=method, **options))
+    # One q at a time, since some NumPy versions misplace the dimensions of a 2-D q with two axes.
+    each = [q] if np.ndim(q) < 2 else q
+    wanted = [getattr(np, "nan" + name)(native, one, method=method, **options) for one in each]
+    assert_numpys_if_finite(got, wanted[0] if np.ndim(q) < 2 else np.stack(wanted), native)
 
 
 @given(reductions())
@@ -75,9 +84,31 @@ def test_medians_are_numpys(reduction):
     native = array.astype(array.dtype.newbyteorder("="))
     assume(array.ndim > 0)
     for threads in None, 1:
-        assert_same(cohist.median(array, **options, threads=threads), np.median(native, **options))
+        got = cohist.median(array, **options, threads=threads)
+        assert_numpys_if_finite(got, np.median(native, **options), native)
     tame = np.clip(native, -1000, 1000).round() if array.dtype.kind == "f" else native
     assert_same(cohist.nanmedian(tame, **options), np.nanmedian(tame, **options))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@given(st.data(), st.sampled_from(METHODS), fractions)
+def test_a_quantile_lies_between_its_neighbours_whatever_their_size(dtype, data, method, q):
+    most = float(np.finfo(dtype).max)
+    ends = st.sampled_from([-np.inf, -most, -most / 2, -1, 0, 1e-7, most / 2, most, np.inf])
+    pair = np.array(sorted([data.draw(ends), data.draw(ends)]), dtype)
+    assume(np.isfinite(pair).any() or pair[0] == pair[1])
+    low, high = map(float, pair)
+    assert low <= float(cohist.quantile(pair, q, method=method)) <= high
+    middle = low if low == high else low / 2 + high / 2
+    for found in cohist.quantile(pair, 0.5), cohist.median(pair), cohist.median([pair], 1)[0]:
+        assert float(found) == pytest.approx(middle, rel=2e-3, abs=1e-7)
+    assert cohist.label_statistics([0, 0], pair, median=True).median[0] == cohist.median(pair)
+    assert cohist.quantile(pair, [0.0, 1.0]).tolist() == [low, high]
+
+
+@pytest.mark.parametrize("size", [3001, 70_001])
+def test_a_narrow_q_does_not_round_the_rank(size):
+    assert cohist.quantile(np.arange(size), np.float16(0.75)) == (size - 1) * 0.75
 
 
 DISTRIBUTIONS = {
