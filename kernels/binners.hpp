@@ -20,6 +20,7 @@
 namespace cohist::kernels {
 
 using Cell = std::uint32_t;
+inline constexpr Cell no_cell = ~Cell{0};
 
 /// A guessed cell, and how near the sample is to a boundary. A group of guesses is right unless
 /// is_doubtful() holds for the greatest of their risks.

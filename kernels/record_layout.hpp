@@ -10,7 +10,7 @@
 #include "kernels/binners.hpp"
 #include "kernels/sieve.hpp"
 #include "kernels/strides.hpp"
-#include "kernels/sums.hpp"
+#include "kernels/terms.hpp"
 
 namespace cohist::kernels {
 
@@ -64,6 +64,7 @@ struct RecordLayout {
 
   std::array<AxisStage, max_axes> axes{};
   ValueStage values{};  ///< if buckets or moments are summed; the weights are then the values
+  Window window{};      ///< for exact sums
   std::array<bool, max_masks> mask_keeps{};  ///< a nonzero byte keeps a record, or else skips it
   std::array<Operand, max_axes + max_masks + 1> operands{};  ///< columns, masks, weights
 
@@ -85,9 +86,16 @@ struct RecordLayout {
   }
 
   [[nodiscard]] std::uint64_t records() const { return segments * segment_records.value(); }
-  [[nodiscard]] unsigned cell_words() const { return cell_words_of(summing); }
-  [[nodiscard]] Cell words() const {
+
+  /// Of all its planes.
+  [[nodiscard]] COHIST_PORTABLE unsigned cell_words() const {
+    return cell_words_of(summing) * window.planes;
+  }
+  [[nodiscard]] COHIST_PORTABLE Cell words_of_cells() const {
     return static_cast<Cell>(segments * segment_cells * cell_words());
+  }
+  [[nodiscard]] Cell words() const {
+    return words_of_cells() + (window.has_floats ? Window::flag_words : 0);
   }
 };
 

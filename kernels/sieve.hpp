@@ -38,8 +38,6 @@ struct SortKeys {
   std::uint64_t last_number = 0;  ///< the keys after it are NaNs
 };
 
-inline constexpr Cell no_cell = ~Cell{0};
-
 struct Bracket {
   std::uint64_t first = 0;
   std::uint64_t last = 0;
@@ -59,16 +57,9 @@ struct Bracket {
 struct ValueStage {
   SortKeys keys;
 
-  /// For moments, what each group's values are measured from. Null for 0.
-  const double* centres = nullptr;
-
-  // For buckets. Each group's brackets are in order, and end where the next group's begin.
+  // Each group's brackets are in order, and end where the next group's begin.
   const Bracket* brackets = nullptr;
   const Cell* first_bracket = nullptr;
-
-  [[nodiscard]] COHIST_PORTABLE Moments moments(Cell group, std::uint64_t key, double value) const {
-    return Moments::of(key, centres != nullptr ? value - centres[group] : value);
-  }
 
   [[nodiscard]] COHIST_PORTABLE Cell bucket_cell(Cell group, std::uint64_t key) const {
     Cell index = first_bracket[group];

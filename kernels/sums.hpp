@@ -2,8 +2,10 @@
 // 64-bit words, starts as zero bytes, and can be added to in any order.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "cohist/samples.hpp"
 #include "kernels/keys.hpp"
@@ -13,45 +15,36 @@ namespace cohist::kernels {
 
 /// How two workers' totals combine. Only the host worklist carries `maxima`, the greater of two
 /// words.
-enum class Summing : std::uint8_t { counts, integers, reals, maxima, buckets, moments };
+enum class Summing : std::uint8_t { counts, integers, powers, maxima, buckets, moments };
 
-// These three are atomic among the workers of one side.
+__extension__ using Int128 = __int128;
+__extension__ using Unsigned128 = unsigned __int128;
+
+#ifdef __CUDACC__
+// These two are atomic among the blocks of one GPU.
 
 /// Returns the old value.
-COHIST_PORTABLE std::uint64_t add_to_word(std::uint64_t& word, std::uint64_t amount) {
-#ifdef __CUDA_ARCH__
+__device__ inline std::uint64_t add_to_word(std::uint64_t& word, std::uint64_t amount) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(&word), amount);
-#else
-  return std::atomic_ref(word).fetch_add(amount, std::memory_order_relaxed);
-#endif
 }
 
-COHIST_PORTABLE void add_to_double(std::uint64_t& word, double amount) {
-#ifdef __CUDA_ARCH__
-  atomicAdd(reinterpret_cast<double*>(&word), amount);
-#else
-  const std::atomic_ref bits(word);
-  std::uint64_t old = bits.load(std::memory_order_relaxed);
-  while (!bits.compare_exchange_weak(old, same_bits<std::uint64_t>(same_bits<double>(old) + amount),
-                                     std::memory_order_relaxed)) {
+__device__ inline void raise_word(std::uint64_t& word, std::uint64_t least) {
+  atomicMax(reinterpret_cast<unsigned long long*>(&word), least);
+}
+
+/// The thread whose addition wraps a word takes the carry on to the next.
+template <std::size_t size>
+__device__ void add_to_number(std::uint64_t* cell, const std::array<std::uint64_t, size>& words) {
+  std::uint64_t carry = 0;
+#pragma unroll
+  for (std::size_t index = 0; index < size; ++index) {
+    const std::uint64_t amount = words[index] + carry;
+    if (amount != 0) carry = add_to_word(cell[index], amount) + amount < amount ? 1 : 0;
   }
-#endif
 }
-
-COHIST_PORTABLE void raise_word(std::uint64_t& word, std::uint64_t least) {
-#ifdef __CUDA_ARCH__
-  auto* const value = reinterpret_cast<unsigned long long*>(&word);
-  // In shared memory the atomic is a loop.
-  if (!__isShared(value) || word < least) atomicMax(value, least);
-#else
-  const std::atomic_ref bits(word);
-  std::uint64_t old = bits.load(std::memory_order_relaxed);
-  while (old < least && !bits.compare_exchange_weak(old, least, std::memory_order_relaxed)) {
-  }
 #endif
-}
 
-/// In 128 bits, so that only a final sum can overflow, whatever the order of the additions.
+/// Of integers or of terms. It has 128 bits, so that no order of the additions overflows it.
 struct IntegerSum {
   std::uint64_t low;
   std::uint64_t high;
@@ -66,58 +59,88 @@ struct IntegerSum {
     return {widened, 0 - (widened >> 63)};
   }
 
+  COHIST_PORTABLE static IntegerSum of_term(std::uint64_t /*key*/, Int128 term) {
+    return {static_cast<std::uint64_t>(term), static_cast<std::uint64_t>(term >> 64)};
+  }
+
+  [[nodiscard]] COHIST_PORTABLE Int128 value() const {
+    return static_cast<Int128>(Unsigned128{high} << 64 | low);
+  }
   [[nodiscard]] COHIST_PORTABLE bool is_zero() const { return (low | high) == 0; }
 
   COHIST_PORTABLE void operator+=(const IntegerSum& other) {
-    const std::uint64_t sum = low + other.low;
-    high += other.high + (sum < low ? 1 : 0);
-    low = sum;
-  }
-
-  COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
-    const std::uint64_t carry = add_to_word(cell[0], low) + low < low ? 1 : 0;
-    if (high + carry != 0) add_to_word(cell[1], high + carry);
+    *this = of_term(0, static_cast<Int128>(static_cast<Unsigned128>(value()) +
+                                           static_cast<Unsigned128>(other.value())));
   }
 };
 
-struct RealSum {
-  double sum;
-  double squares;
+/// Of the squares of terms, in 256 bits.
+struct SquareSum {
+  std::array<std::uint64_t, 4> words;
 
-  template <class Bits>
-  COHIST_PORTABLE static RealSum of(Bits bits, SampleType type) {
-    const double weight = value_of(bits, type);
-    return {weight, weight * weight};
+  COHIST_PORTABLE static SquareSum of(Unsigned128 low, Unsigned128 high) {
+    return {{static_cast<std::uint64_t>(low), static_cast<std::uint64_t>(low >> 64),
+             static_cast<std::uint64_t>(high), static_cast<std::uint64_t>(high >> 64)}};
   }
 
-  [[nodiscard]] COHIST_PORTABLE bool is_zero() const { return sum == 0 && squares == 0; }
+  COHIST_PORTABLE static SquareSum of_term(std::int64_t term) {
+    return of(static_cast<Unsigned128>(Int128{term} * term), 0);
+  }
 
-  COHIST_PORTABLE void operator+=(const RealSum& other) {
+  COHIST_PORTABLE static SquareSum of_term(Int128 term) {
+    const auto size = static_cast<Unsigned128>(term < 0 ? -term : term);
+    const Unsigned128 low = static_cast<std::uint64_t>(size);
+    const auto high = static_cast<std::uint64_t>(size >> 64);  // under 2^32, so these fit
+    const Unsigned128 first = low * low;
+    const Unsigned128 middle = (first >> 64) + low * (2 * high);
+    return of(middle << 64 | static_cast<std::uint64_t>(first), (middle >> 64) + high * high);
+  }
+
+  [[nodiscard]] COHIST_PORTABLE Unsigned128 half(std::size_t index) const {
+    return Unsigned128{words[2 * index + 1]} << 64 | words[2 * index];
+  }
+
+  COHIST_PORTABLE void operator+=(const SquareSum& other) {
+    const Unsigned128 low = half(0) + other.half(0);
+    *this = of(low, half(1) + other.half(1) + (low < other.half(0) ? 1U : 0U));
+  }
+};
+
+struct PowerSums {
+  IntegerSum sum;
+  SquareSum squares;
+
+  template <class Integer>
+  COHIST_PORTABLE static PowerSums of_term(std::uint64_t /*key*/, Integer term) {
+    return {IntegerSum::of_term(0, term), SquareSum::of_term(term)};
+  }
+
+  [[nodiscard]] COHIST_PORTABLE bool is_zero() const {
+    return (squares.half(0) | squares.half(1)) == 0 && sum.is_zero();
+  }
+
+  COHIST_PORTABLE void operator+=(const PowerSums& other) {
     sum += other.sum;
     squares += other.squares;
   }
-
-  COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
-    add_to_double(cell[0], sum);
-    add_to_double(cell[1], squares);
-  }
-
-  template <class Bits>
-  COHIST_PORTABLE static double value_of(Bits bits, SampleType type) {
-    using enum SampleType;
-    if constexpr (sizeof(Bits) == 8) {
-      if (type == f64) return same_bits<double>(bits);
-    } else if constexpr (sizeof(Bits) == 4) {
-      if (type == f32) return same_bits<float>(bits);
-    } else if constexpr (sizeof(Bits) == 2) {
-      if (type == bf16) return same_bits<float>(std::uint32_t{bits} << 16);
-      if (type == f16) return float_of_half(bits);
-    }
-    const IntegerSum whole = IntegerSum::of(bits, type);
-    return whole.high != 0 ? static_cast<double>(static_cast<std::int64_t>(whole.low))
-                           : static_cast<double>(bits);
-  }
 };
+
+/// The nearest to a sample of any type.
+template <class Bits>
+COHIST_PORTABLE double double_of(Bits bits, SampleType type) {
+  using enum SampleType;
+  if constexpr (sizeof(Bits) == 8) {
+    if (type == f64) return same_bits<double>(bits);
+  } else if constexpr (sizeof(Bits) == 4) {
+    if (type == f32) return same_bits<float>(bits);
+  } else if constexpr (sizeof(Bits) == 2) {
+    if (type == bf16) return same_bits<float>(std::uint32_t{bits} << 16);
+    if (type == f16) return float_of_half(bits);
+  }
+  const IntegerSum whole = IntegerSum::of(bits, type);
+  return whole.high != 0 ? static_cast<double>(static_cast<std::int64_t>(whole.low))
+                         : static_cast<double>(bits);
+}
 
 /// How many keys fell in a cell, and the least and the greatest of them.
 struct Bucket {
@@ -135,62 +158,74 @@ struct Bucket {
     least_inverted = support::greater(least_inverted, other.least_inverted);
     greatest = support::greater(greatest, other.greatest);
   }
-
-  COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
-    add_to_word(cell[0], count);
-    raise_word(cell[1], least_inverted);
-    raise_word(cell[2], greatest);
-  }
 };
 
 /// All that the statistics of a cell's values take.
 struct Moments {
   Bucket keys;
-  RealSum offsets;  ///< of the values from the cell's centre
+  PowerSums powers;
 
-  COHIST_PORTABLE static Moments of(std::uint64_t key, double offset) {
-    return {Bucket::of(key), {offset, offset * offset}};
+  template <class Integer>
+  COHIST_PORTABLE static Moments of_term(std::uint64_t key, Integer term) {
+    return {Bucket::of(key), PowerSums::of_term(0, term)};
   }
 
   [[nodiscard]] COHIST_PORTABLE bool is_zero() const { return keys.is_zero(); }
 
   COHIST_PORTABLE void operator+=(const Moments& other) {
     keys += other.keys;
-    offsets += other.offsets;
-  }
-
-  COHIST_PORTABLE void add_atomically_to(std::uint64_t* cell) const {
-    keys.add_atomically_to(cell);
-    offsets.add_atomically_to(cell + sizeof keys / sizeof *cell);
+    powers += other.powers;
   }
 };
 
 template <class Sum>
 inline constexpr unsigned words_in = sizeof(Sum) / sizeof(std::uint64_t);
 
-/// Of a sum of weights.
-inline constexpr unsigned sum_words = 2;
+template <class Sum>
+inline constexpr Summing summing_of = std::is_same_v<Sum, IntegerSum>  ? Summing::integers
+                                      : std::is_same_v<Sum, PowerSums> ? Summing::powers
+                                      : std::is_same_v<Sum, Bucket>    ? Summing::buckets
+                                                                       : Summing::moments;
 
 /// So many words are whole cells of every kind.
-inline constexpr unsigned whole_cells_words = sum_words * words_in<Bucket> * words_in<Moments>;
+inline constexpr unsigned whole_cells_words = words_in<IntegerSum> * words_in<Moments>;
+static_assert(whole_cells_words % words_in<PowerSums> == 0);
 
-template <class Sum>
-COHIST_PORTABLE Sum load_sum(const std::uint64_t* cell) {
-  Sum sum;
-  memcpy(&sum, cell, sizeof sum);
-  return sum;
-}
-
-/// For a cell that nobody else adds to.
-template <class Sum>
-COHIST_PORTABLE void add_sum(std::uint64_t* cell, const Sum& added) {
-  Sum sum = load_sum<Sum>(cell);
-  sum += added;
-  memcpy(cell, &sum, sizeof sum);
-}
+inline constexpr std::array<std::uint64_t, words_in<Moments>> zero_words{};
 
 // These go word by word. A copy of the whole passes through the stack, where a wide load must wait
 // for narrow stores, and was five times as slow.
+
+template <class Sum>
+COHIST_PORTABLE Sum load_sum(const std::uint64_t* cell) {
+  if constexpr (std::is_same_v<Sum, IntegerSum>) {
+    return {cell[0], cell[1]};
+  } else if constexpr (std::is_same_v<Sum, PowerSums>) {
+    return {{cell[0], cell[1]}, {{cell[2], cell[3], cell[4], cell[5]}}};
+  } else if constexpr (std::is_same_v<Sum, Bucket>) {
+    return {cell[0], cell[1], cell[2]};
+  } else {
+    return {load_sum<Bucket>(cell), load_sum<PowerSums>(cell + words_in<Bucket>)};
+  }
+}
+
+// For a cell that nobody else adds to.
+
+COHIST_PORTABLE void add_sum(std::uint64_t* cell, IntegerSum added) {
+  added += load_sum<IntegerSum>(cell);
+  cell[0] = added.low;
+  cell[1] = added.high;
+}
+
+COHIST_PORTABLE void add_sum(std::uint64_t* cell, SquareSum added) {
+  added += {{cell[0], cell[1], cell[2], cell[3]}};
+  for (std::size_t index = 0; index < added.words.size(); ++index) cell[index] = added.words[index];
+}
+
+COHIST_PORTABLE void add_sum(std::uint64_t* cell, const PowerSums& added) {
+  add_sum(cell, added.sum);
+  add_sum(cell + words_in<IntegerSum>, added.squares);
+}
 
 COHIST_PORTABLE void add_sum(std::uint64_t* cell, const Bucket& added) {
   cell[0] += added.count;
@@ -200,26 +235,80 @@ COHIST_PORTABLE void add_sum(std::uint64_t* cell, const Bucket& added) {
 
 COHIST_PORTABLE void add_sum(std::uint64_t* cell, const Moments& added) {
   add_sum(cell, added.keys);
-  add_sum(cell + words_in<Bucket>, added.offsets);
+  add_sum(cell + words_in<Bucket>, added.powers);
 }
 
-/// Calls `function` with an empty IntegerSum or RealSum.
+#ifdef __CUDACC__
+// For a cell in device memory that all blocks add to.
+
+__device__ inline void add_atomically(std::uint64_t* cell, const IntegerSum& added) {
+  add_to_number(cell, std::array{added.low, added.high});
+}
+
+__device__ inline void add_atomically(std::uint64_t* cell, const PowerSums& added) {
+  add_atomically(cell, added.sum);
+  add_to_number(cell + words_in<IntegerSum>, added.squares.words);
+}
+
+__device__ inline void add_atomically(std::uint64_t* cell, const Bucket& added) {
+  add_to_word(cell[0], added.count);
+  raise_word(cell[1], added.least_inverted);
+  raise_word(cell[2], added.greatest);
+}
+
+__device__ inline void add_atomically(std::uint64_t* cell, const Moments& added) {
+  add_atomically(cell, added.keys);
+  add_atomically(cell + words_in<Bucket>, added.powers);
+}
+#endif
+
+/// Adds Sum::of_term(key, term). The upper words that a short term seldom reaches are left alone.
+template <class Sum, class Integer>
+[[gnu::always_inline]] inline void add_term(std::uint64_t* cell, std::uint64_t key, Integer term) {
+  const auto carry_into = [](std::uint64_t* words, std::size_t count) {
+    for (std::size_t index = 0; index < count && ++words[index] == 0; ++index) {
+    }
+  };
+  if constexpr (std::is_same_v<Sum, Moments>) {
+    add_sum(cell, Bucket::of(key));
+    add_term<PowerSums>(cell + words_in<Bucket>, key, term);
+  } else if constexpr (std::is_same_v<Sum, IntegerSum> || sizeof term > 8) {
+    add_sum(cell, Sum::of_term(key, Int128{term}));
+  } else if constexpr (sizeof term == 8) {
+    add_sum(cell, IntegerSum::of_term(key, term));
+    const auto square = static_cast<Unsigned128>(Int128{term} * term);
+    const Unsigned128 low = (Unsigned128{cell[3]} << 64 | cell[2]) + square;
+    cell[2] = static_cast<std::uint64_t>(low);
+    cell[3] = static_cast<std::uint64_t>(low >> 64);
+    if (low < square) [[unlikely]]
+      carry_into(cell + 4, 2);
+  } else {
+    static_assert(std::is_same_v<Integer, std::uint16_t>);
+    if (__builtin_add_overflow(cell[0], std::uint64_t{term}, &cell[0])) [[unlikely]]
+      carry_into(cell + 1, 1);
+    if (__builtin_add_overflow(cell[2], std::uint64_t{term} * term, &cell[2])) [[unlikely]]
+      carry_into(cell + 3, 3);
+  }
+}
+
+/// Calls `function` with an empty IntegerSum, PowerSums or Moments.
 template <class Function>
-auto with_weight_sum_of(Summing summing, const Function& function) {
-  return summing == Summing::reals ? function(RealSum{}) : function(IntegerSum{});
+auto with_exact_sum_of(Summing summing, const Function& function) {
+  if (summing == Summing::moments) return function(Moments{});
+  return summing == Summing::powers ? function(PowerSums{}) : function(IntegerSum{});
 }
 
 /// The same for any Sum.
 template <class Function>
 auto with_sum_of(Summing summing, const Function& function) {
-  if (summing == Summing::buckets) return function(Bucket{});
-  if (summing == Summing::moments) return function(Moments{});
-  return with_weight_sum_of(summing, function);
+  return summing == Summing::buckets ? function(Bucket{}) : with_exact_sum_of(summing, function);
 }
 
-inline unsigned cell_words_of(Summing summing) {
+COHIST_PORTABLE unsigned cell_words_of(Summing summing) {
   if (summing == Summing::counts) return 1;
-  return with_sum_of(summing, []<class Sum>(Sum) { return words_in<Sum>; });
+  if (summing == Summing::integers) return words_in<IntegerSum>;
+  if (summing == Summing::buckets) return words_in<Bucket>;
+  return summing == Summing::powers ? words_in<PowerSums> : words_in<Moments>;
 }
 
 }  // namespace cohist::kernels

@@ -1,8 +1,8 @@
 target_sources(cohist PRIVATE
-  core/axis.cpp core/edge_rules.cpp core/histogram.cpp core/log_axis.cpp core/number_text.cpp
-  core/quantile_bounds.cpp core/sample_values.cpp
+  core/axis.cpp core/edge_rules.cpp core/exact.cpp core/exact_sums.cpp core/histogram.cpp
+  core/log_axis.cpp core/number_text.cpp core/quantile_bounds.cpp core/sample_values.cpp
   engine/arrange.cpp engine/engine_impl.cpp engine/input.cpp engine/machine.cpp
-  engine/pinned_buffer.cpp engine/recode.cpp
+  engine/pinned_buffer.cpp engine/recode.cpp engine/windows.cpp
   engine/binning/binning.cpp engine/binning/thresholds.cpp
   engine/plan/autotuner.cpp engine/plan/plan.cpp engine/plan/settings.cpp
   engine/run/accounts.cpp engine/run/cpu_worker.cpp engine/run/gpu_registry.cpp
@@ -62,6 +62,7 @@ add_library(cohist_tools STATIC
   report/summaries.cpp report/svg.cpp report/trace_formats.cpp report/saved.cpp
   report/values.cpp report/wording.cpp report/zoom.cpp
   experiment/joint_reference.cpp experiment/placed.cpp experiment/reference.cpp
+  experiment/serial_sum.cpp
   experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
   experiment/bench/file_suite.cpp experiment/bench/formats.cpp experiment/bench/harness.cpp
   experiment/bench/suites.cpp experiment/bench/workload.cpp

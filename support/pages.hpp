@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <memory>
 #include <string_view>
 
@@ -35,5 +36,17 @@ class Pages {
 
 /// For std::free. Like Pages if it is large, but quick if it is small. Throws std::bad_alloc.
 [[nodiscard]] void* allocate_zeroed(std::size_t bytes);
+
+struct Free {
+  void operator()(void* memory) const noexcept { std::free(memory); }
+};
+
+template <class T>
+using Zeroed = std::unique_ptr<T[], Free>;  // NOLINT(*-avoid-c-arrays)
+
+template <class T>
+[[nodiscard]] Zeroed<T> zeroed(std::size_t count) {
+  return Zeroed<T>(static_cast<T*>(allocate_zeroed(count * sizeof(T))));
+}
 
 }  // namespace cohist::support

@@ -3,7 +3,7 @@ include(GoogleTest)
 
 add_library(cohist_harness STATIC harness/oracle.cpp harness/record_trial.cpp
                                   harness/report_checks.cpp harness/stand_in.cpp harness/trial.cpp
-                                  harness/value_trial.cpp)
+                                  harness/value_trial.cpp ../src/experiment/serial_sum.cpp)
 cohist_target_defaults(cohist_harness)
 # The tests' own code takes longer to optimise than to run.
 target_compile_options(cohist_harness PUBLIC -O1)

@@ -190,6 +190,18 @@ TEST(Counting, MoreThanTwoToThe32SamplesInOneBin) {
   EXPECT_THAT(histogram.counts(), ElementsAre(zeros.size(), 0));
 }
 
+TEST(Counting, MoreThanTwoToThe32WeightsInOneBin) {
+  constexpr std::uint64_t count = (std::uint64_t{1} << 32) + 12345;
+  const std::uint8_t label = 0;
+  const double weight = 0x1.fffffffffffffp3;
+  Histogram histogram(Layout{{Axis::integer(2, 0, 2)}, Weights::reals});
+  Engine().fill(histogram,
+                Records{.columns = {{&label, SampleType::u8, {count}, {0}}},
+                        .weights = Array{&weight, SampleType::f64, {count}, {0}}},
+                {.split = Split::fixed(1)});
+  EXPECT_THAT(histogram.row<double>().bins, ElementsAre(weight * count, 0));
+}
+
 TEST(Counting, PresetsAreTheClassicWorkloads) {
   for (const auto& [name, count, type, bins] : {std::tuple("chai", 1'572'864, SampleType::u32, 256),
                                                 {"ints", 1'000'000, SampleType::u32, 256},

@@ -188,6 +188,18 @@ TEST_F(GpuAtScale, StartingAndCountingLeaveTheCallersGraphCaptureWhole) {
   cudaGraphDestroy(graph);
 }
 
+TEST_F(GpuAtScale, MoreThanTwoToThe32WeightsInOneBin) {
+  constexpr std::uint64_t count = (std::uint64_t{1} << 32) + 12345;
+  const std::array weights{0x1.fffffffffffffp3};
+  const Placed placed(std::as_bytes(std::span(weights)), Memory::device);
+  const Array same{placed.data(), SampleType::f64, {count}, {0}};
+  for (const Options& options : {Options{}, Options{.split = Split::dynamic(), .blocks = 8}}) {
+    Histogram histogram(Layout{{Axis::regular(2, 0, 100)}, Weights::reals});
+    engine.fill(histogram, Records{.columns = {same}, .weights = same}, options);
+    EXPECT_THAT(histogram.row<double>().bins, ElementsAre(weights[0] * count, 0));
+  }
+}
+
 TEST_F(GpuAtScale, MoreThanTwoToThe32SamplesInOneBin) {
   constexpr std::uint64_t count = (std::uint64_t{1} << 32) + 54321;
   support::CudaBuffer<support::Space::device> device;

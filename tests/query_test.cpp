@@ -177,7 +177,7 @@ TEST_F(Queries, OnlyAFinalSumOfIntegersCanOverflow) {
   };
   query::CountQuery query({{Axis::integer(1, 0, 1)}, Weights::signed_integers, {2, 3}});
   query.add(in_last_row(up), runner);
-  EXPECT_THROW(std::ignore = query::CountQuery(query).finish(), Overflow);
+  EXPECT_THROW(std::ignore = query.finish_as_integers(), Overflow);
   query.add(in_last_row(down), runner);
   EXPECT_THAT(std::move(query).finish().row<std::int64_t>(5).bins, ElementsAre(most - 5));
 }

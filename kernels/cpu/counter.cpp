@@ -127,7 +127,7 @@ void Counter::finish() {
   }
   if (setup_.private_table) {
     hot_range_.drain();
-    table_.flush(*setup_.totals, setup_.window, thread_);
+    table_.flush(*setup_.totals, setup_.map, thread_);
   } else {
     cache_.flush(*setup_.totals);
   }

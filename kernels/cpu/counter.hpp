@@ -21,7 +21,7 @@ struct CounterSetup {
   bool private_table = true;  ///< or else a CellCache
   Totals* totals = nullptr;
   std::uint64_t capacity = 0xffffffff;  ///< samples between flushes, so that no counter wraps
-  Window window{};                      ///< of a private table
+  CellMap map{};                        ///< of a private table
 };
 
 /// Counts for one thread: it indexes a block of samples, then increments. Reused from run to run.
@@ -46,7 +46,7 @@ class Counter {
   bool finished_ = true;
   std::uint64_t unflushed_ = 0;
   PrivateTable table_;
-  CellCache<std::uint32_t> cache_;
+  CellCache cache_;
   BitPlanes planes_;
   HotRange hot_range_;
   alignas(64) std::array<std::byte, BitPlanes::batch_bytes> bytes_{};

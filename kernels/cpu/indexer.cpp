@@ -10,9 +10,6 @@
 namespace cohist::kernels::cpu {
 namespace {
 
-// The records to handle between two requests to the prefetcher.
-constexpr std::size_t group_samples = 128;
-
 void refine_by_axis(Place* __restrict places, const Cell* __restrict slots, std::size_t count,
                     Cell bins, Cell stride) {
   for (std::size_t index = 0; index < count; ++index) {
@@ -42,21 +39,6 @@ void add_pattern(Cell* __restrict cells, const Cell* __restrict pattern, std::si
 bool has_bin_for_each_cell(const AxisStage& stage) {
   const std::span slots(stage.slot_of_cell, stage.slot_of_cell != nullptr ? stage.cells : 0);
   return std::ranges::equal(slots, std::views::iota(Cell{1}, stage.cells + 1));
-}
-
-template <class Sum, class Bits>
-void to_sums(const std::byte* __restrict weights, std::size_t count, SampleType type,
-             std::uint64_t* __restrict words, Prefetcher ahead) {
-  for (std::size_t done = 0; done < count; done += group_samples) {
-    ahead.pass(group_samples);
-    const std::size_t end = std::min(count, done + group_samples);
-    for (std::size_t index = done; index < end; ++index) {
-      const Sum sum = Sum::of(load<Bits>(weights, index), type);
-      const auto& [first, second] = sum;
-      std::memcpy(words + index * sum_words, &first, sizeof first);
-      std::memcpy(words + index * sum_words + 1, &second, sizeof second);
-    }
-  }
 }
 
 }  // namespace
@@ -120,16 +102,6 @@ void Indexer::add_rows(support::Range block, Cell first_cell) {
                    cells[done + index] += row;
                  }
                });
-}
-
-const std::uint64_t* Indexer::weights(support::Range block) {
-  const Elements elements = read(layout_->weights(), block);
-  const auto loop = with_weight_sum_of(layout_->summing, [&]<class Sum>(Sum) {
-    return with_bits_of(layout_->weights().bytes,
-                        [&]<class Bits>(Bits) { return Targets<to_sums<Sum, Bits>>::pick(set_); });
-  });
-  loop(elements.data, block.size(), layout_->weights().type, weights_.data(), elements.ahead);
-  return weights_.data();
 }
 
 Indexer::Elements Indexer::read(const Operand& operand, support::Range block) {

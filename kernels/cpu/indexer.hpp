@@ -22,9 +22,6 @@ class Indexer {
   /// Adds the start of each record's row to its cell, and subtracts `first_cell`.
   void add_rows(support::Range block, Cell first_cell);
 
-  /// Each record's weight, as the words of an IntegerSum or a RealSum.
-  [[nodiscard]] const std::uint64_t* weights(support::Range block);
-
   struct Elements {
     const std::byte* data;
     Prefetcher ahead;
@@ -45,7 +42,6 @@ class Indexer {
   alignas(64) std::array<std::byte, block_samples * 8> swapped_{};
   alignas(64) std::array<Cell, block_samples> slots_{};
   alignas(64) std::array<Cell, block_samples> cells_{};
-  alignas(64) std::array<std::uint64_t, block_samples * sum_words> weights_{};
 };
 
 }  // namespace cohist::kernels::cpu

@@ -190,7 +190,7 @@ void PrivateTable::add_bytes(const std::byte* bytes, std::size_t count) {
   for (; bytes != end; ++bytes) ++table[std::to_integer<std::size_t>(*bytes)];
 }
 
-void PrivateTable::flush(Totals& totals, Window window, unsigned thread) {
+void PrivateTable::flush(Totals& totals, CellMap map, unsigned thread) {
   const std::size_t cells = cells_;
   for (std::size_t copy = 1; copy < counters_.size() / stride_; ++copy) {
     for (std::size_t cell = 0; cell < cells; ++cell) {
@@ -198,7 +198,7 @@ void PrivateTable::flush(Totals& totals, Window window, unsigned thread) {
     }
   }
   for (std::size_t cell = 0; cell < narrow_.size(); ++cell) counters_[cell] += narrow_[cell];
-  totals.add({counters(), cells}, window, thread);
+  totals.add({counters(), cells}, map, thread);
 }
 
 }  // namespace cohist::kernels::cpu

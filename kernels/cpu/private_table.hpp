@@ -37,7 +37,7 @@ class PrivateTable {
   [[nodiscard]] std::uint32_t* counters() { return counters_.data(); }
 
   /// Adds the counts to `totals`. The table needs a reset() after that.
-  void flush(Totals& totals, Window window, unsigned thread);
+  void flush(Totals& totals, CellMap map, unsigned thread);
 
  private:
   std::uint32_t* all_copies();

@@ -1,6 +1,8 @@
 #include "kernels/cpu/record_counter.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <mutex>
 #include <utility>
 
 #include "kernels/cpu/gather.hpp"
@@ -10,8 +12,11 @@ namespace {
 
 using support::Range;
 
-// Just over 1024 x 2048 bins: 8 MiB of counts or 32 MiB of sums for each thread.
+// Just over 1024 x 2048 bins: 8 MiB of counts or 32 MiB of plain sums for each thread.
 constexpr Cell max_table_cells = (1U << 21) + 4;
+
+// Larger Sums get 64 MiB for the tables of all threads together.
+constexpr std::uint64_t max_words_of_all_tables = 1 << 23;
 
 // A shorter segment does not repay clearing and adding up even a small table.
 constexpr std::uint64_t least_table_records = 2048;
@@ -31,7 +36,7 @@ void for_each_block(Range records, std::uint64_t size, const Visit& visit) {
 
 void RecordCounter::start(const RecordLayout& layout, const CounterSetup& setup, unsigned thread,
                           unsigned threads) {
-  layout_ = &layout;
+  start_stages(layout, setup.instruction_set);
   const Operand& column = layout.operands.front();
   const AxisStage& axis = layout.axes.front();
   setup_ = setup;
@@ -43,7 +48,12 @@ void RecordCounter::start(const RecordLayout& layout, const CounterSetup& setup,
   segment_.reset();
   cache_is_used_ = false;
   loops_ = block_loops(axis.binner, setup.instruction_set);
-  indexer_.start(layout, setup.instruction_set);
+}
+
+void RecordCounter::start_stages(const RecordLayout& layout, InstructionSet set) {
+  layout_ = &layout;
+  indexer_.start(layout, set);
+  if (layout.summing != Summing::counts) terms_.start(layout, set);
 }
 
 RecordCounter::Route RecordCounter::choose_route() const {
@@ -55,10 +65,16 @@ RecordCounter::Route RecordCounter::choose_route() const {
     return threads_ > 1 && records >= long_segment_records ? cells <= 8 * records
                                                            : 4 * cells <= records;
   };
-  const bool one_column = layout.operand_count() == 1 && !layout.mixes_rows;
+  const bool one_column =
+      layout.summing == Summing::counts && layout.operand_count() == 1 && !layout.mixes_rows;
   if (one_column && pays(setup_.counting.cells) && pays(layout.segment_cells))
     return Route::samples;
-  if (!pays(layout.segment_cells)) return Route::totals;
+  const std::uint64_t all_words =
+      std::uint64_t{layout.segment_cells} * layout.cell_words() * threads_;
+  const bool is_too_large =
+      layout.summing > Summing::integers && all_words > max_words_of_all_tables;
+  if (is_too_large || !pays(std::uint64_t{layout.segment_cells} * layout.window.planes))
+    return Route::totals;
   return layout.summing == Summing::counts ? Route::counts : Route::sums;
 }
 
@@ -93,70 +109,83 @@ void RecordCounter::count(Range records, Range claimed) {
 void RecordCounter::finish() {
   close();
   flush_cache();
+  if (layout_->summing == Summing::counts || flags().empty()) return;
+  const std::lock_guard lock(setup_.totals->lock(0));
+  add_words(Summing::maxima, flags(), setup_.totals->words() + layout_->words_of_cells());
 }
 
-template <class Visit>
-void RecordCounter::for_each_record(const Visit& visit) {
-  const RecordLayout& layout = *layout_;
+std::span<Cell> RecordCounter::cells_of(Range block, Cell first_cell, bool adds_rows) {
+  const std::span cells(indexer_.cells(block), block.size());
+  if (layout_->summing != Summing::counts)
+    terms_.read(indexer_.read(layout_->weights(), block), cells);
+  if (adds_rows) indexer_.add_rows(block, first_cell);
+  return cells;
+}
+
+template <class WordsAt>
+void RecordCounter::add_terms(Range records, const WordsAt& words_at) {
+  for_each_block(records, block_samples, [&](Range block) {
+    const std::span cells = cells_of(block, 0, layout_->segments > 1 || layout_->mixes_rows);
+    terms_.place(cells);
+    with_exact_sum_of(layout_->summing, [&]<class Sum>(Sum sum) {
+      terms_.add_to<Sum>(cells, [&](Cell cell) { return words_at(sum, cell); });
+    });
+  });
+}
+
+void RecordCounter::add_few(const RecordLayout& layout, InstructionSet set, std::uint64_t* words) {
+  start_stages(layout, set);
+  if (layout.summing != Summing::counts) {
+    return add_terms({0, layout.records()}, [words]<class Sum>(Sum, Cell cell) {
+      return words + std::size_t{cell} * words_in<Sum>;
+    });
+  }
   const Cell masked = cell_of(masked_out, layout.row_bins);
   for_each_block({0, layout.records()}, block_samples, [&](Range block) {
-    const Cell* const cells = indexer_.cells(block);
+    const std::span cells = cells_of(block, 0, false);
     std::array<bool, block_samples> is_masked;  // NOLINT(*-member-init): only what is set is read
-    for (std::size_t index = 0; index < block.size(); ++index)
+    for (std::size_t index = 0; index < cells.size(); ++index)
       is_masked[index] = cells[index] == masked;
     if (layout.segments > 1 || layout.mixes_rows) indexer_.add_rows(block, 0);
-    const std::uint64_t* const weights =
-        layout.summing == Summing::counts ? nullptr : indexer_.weights(block);
-    for (std::size_t index = 0; index < block.size(); ++index) {
-      if (!is_masked[index]) visit(cells[index], weights, index * sum_words);
-    }
+    for (std::size_t index = 0; index < cells.size(); ++index)
+      words[cells[index]] += is_masked[index] ? 0U : 1U;
   });
 }
 
-bool RecordCounter::count_few(const RecordLayout& layout, InstructionSet set,
-                              const SlotsToAddTo& slots) {
-  layout_ = &layout;
-  indexer_.start(layout, set);
-  std::uint64_t* const words = slots.words;
-  using Words = const std::uint64_t*;
-  if (layout.summing == Summing::counts) {
-    for_each_record([&](Cell cell, Words, std::size_t) { ++words[cell]; });
-    return true;
-  }
-  if (layout.summing == Summing::reals) {
-    const auto add = [](std::uint64_t& word, std::uint64_t added) {
-      word = same_bits<std::uint64_t>(same_bits<double>(word) + same_bits<double>(added));
-    };
-    for_each_record([&](Cell cell, Words weights, std::size_t at) {
-      add(words[cell], weights[at]);
-      if (slots.squares_offset > 0) add(words[slots.squares_offset + cell], weights[at + 1]);
-    });
-    return true;
-  }
-  bool all_fit = true;
-  for_each_record([&](Cell cell, Words weights, std::size_t at) {
-    IntegerSum sum = IntegerSum::of(words[cell], slots.integer_type);
-    sum += load_sum<IntegerSum>(weights + at);
-    all_fit = all_fit && IntegerSum::of(sum.low, slots.integer_type).high == sum.high;
-    words[cell] = sum.low;
+std::pair<std::vector<Cell>, std::vector<std::uint64_t>> RecordCounter::list_few(
+    const RecordLayout& layout, InstructionSet set) {
+  start_stages(layout, set);
+  std::vector<Cell> cells;
+  std::vector<std::uint64_t> words(layout.records() * cell_words_of(layout.summing));
+  const auto bits = static_cast<unsigned>(std::bit_width(layout.records())) + 1;
+  std::vector<Cell> listed_at(std::size_t{1} << bits, no_cell);  // a hash table
+  cells.reserve(layout.records());
+  add_terms({0, layout.records()}, [&]<class Sum>(Sum, Cell cell) {
+    std::size_t entry = cell * 0x9e3779b1U >> (32 - bits);
+    while (listed_at[entry] != no_cell && cells[listed_at[entry]] != cell)
+      entry = (entry + 1) & (listed_at.size() - 1);
+    if (listed_at[entry] == no_cell) {
+      listed_at[entry] = static_cast<Cell>(cells.size());
+      cells.push_back(cell);
+    }
+    return &words[std::size_t{listed_at[entry]} * words_in<Sum>];
   });
-  if (!all_fit)
-    for_each_record([&](Cell cell, Words weights, std::size_t at) { words[cell] -= weights[at]; });
-  return all_fit;
+  words.resize(cells.size() * cell_words_of(layout.summing));
+  return {std::move(cells), std::move(words)};
 }
 
 void RecordCounter::open(std::uint64_t segment) {
   close();
   segment_ = segment;
   unflushed_ = 0;
-  setup_.window = {static_cast<Cell>(segment * layout_->segment_cells)};
+  setup_.map = {static_cast<Cell>(segment * layout_->segment_cells)};
   if (route_ == Route::samples) {
-    setup_.window.slot_of_cell = layout_->axes.front().slot_of_cell;
+    setup_.map.slot_of_cell = layout_->axes.front().slot_of_cell;
     samples_.start(setup_, thread_);
   } else if (route_ == Route::counts) {
     counts_.reset(layout_->segment_cells);
   } else {
-    sums_.reset(layout_->segment_cells, layout_->summing);
+    sums_.reset(*layout_);
   }
 }
 
@@ -165,9 +194,9 @@ void RecordCounter::close() {
   if (route_ == Route::samples) {
     samples_.finish();
   } else if (route_ == Route::counts) {
-    counts_.flush(*setup_.totals, setup_.window, thread_);
+    counts_.flush(*setup_.totals, setup_.map, thread_);
   } else {
-    sums_.flush(*setup_.totals, setup_.window.first, thread_);
+    sums_.flush(*setup_.totals, setup_.map.first, thread_);
   }
 }
 
@@ -182,60 +211,48 @@ void RecordCounter::add_samples(Range records) {
 void RecordCounter::add_to_table(Range block) {
   if (unflushed_ + block.size() > setup_.capacity) open(*segment_);
   unflushed_ += block.size();
-  Cell* const cells = indexer_.cells(block);
-  if (layout_->mixes_rows) indexer_.add_rows(block, setup_.window.first);
-  if (route_ == Route::sums) return sums_.add(cells, indexer_.weights(block), block.size());
-  counts_.add_cells(cells, block.size(), loops_, Prefetcher(gathered_.data(), 0, 0));
+  const std::span cells = cells_of(block, setup_.map.first, layout_->mixes_rows);
+  if (route_ == Route::sums) return sums_.add(terms_, cells);
+  counts_.add_cells(cells.data(), cells.size(), loops_, Prefetcher(gathered_.data(), 0, 0));
 }
 
 void RecordCounter::add_to_totals(Range records, bool alone) {
-  for_each_block(records, block_samples, [&](Range block) {
-    const std::span<const Cell> cells(indexer_.cells(block), block.size());
-    if (layout_->segments > 1 || layout_->mixes_rows) indexer_.add_rows(block, 0);
-    if (layout_->summing == Summing::counts) {
-      return add_to_totals(cells, alone, [](std::size_t) { return std::uint32_t{1}; });
-    }
-    const std::uint64_t* const weights = indexer_.weights(block);
-    with_weight_sum_of(layout_->summing, [&]<class Sum>(Sum) {
-      add_to_totals(cells, alone, [weights](std::size_t index) {
-        return load_sum<Sum>(weights + index * sum_words);
-      });
-    });
-  });
-}
-
-template <class AmountOf>
-void RecordCounter::add_to_totals(std::span<const Cell> cells, bool alone,
-                                  const AmountOf& amount_of) {
-  using Amount = decltype(amount_of(0));
+  if (records.empty()) return;
   Totals& totals = *setup_.totals;
-  if (alone) {
-    std::uint64_t* const words = totals.words_of<Amount>(0);
-    for (std::size_t index = 0; index < cells.size(); ++index) {
-      if constexpr (std::is_integral_v<Amount>) {
-        ++words[cells[index]];
-      } else {
-        add_sum(words + std::size_t{cells[index]} * sum_words, amount_of(index));
-      }
-    }
-    return;
-  }
-  auto& cache = std::get<CellCache<Amount>>(caches_);
-  if (unflushed_ + cells.size() > setup_.capacity) flush_cache();
-  if (!std::exchange(cache_is_used_, true)) {
-    cache.reset();
+  if (!alone && unflushed_ + records.size() > setup_.capacity) flush_cache();
+  if (!alone && !std::exchange(cache_is_used_, true)) {
     unflushed_ = 0;
+    layout_->summing == Summing::counts
+        ? cache_.reset()
+        : with_exact_sum_of(layout_->summing, [this]<class Sum>(Sum) {
+            std::get<SumCache<Sum>>(sum_caches_).reset();
+          });
   }
-  unflushed_ += cells.size();
-  for (std::size_t index = 0; index < cells.size(); ++index)
-    cache.add(cells[index], amount_of(index), totals);
+  unflushed_ += alone ? 0 : records.size();
+  if (layout_->summing == Summing::counts) {
+    return for_each_block(records, block_samples, [&](Range block) {
+      const std::span cells = cells_of(block, 0, layout_->segments > 1 || layout_->mixes_rows);
+      for (std::size_t index = 0; alone && index < cells.size(); ++index)
+        ++totals.words()[cells[index]];
+      for (std::size_t index = 0; !alone && index < cells.size(); ++index)
+        cache_.add(cells[index], 1, totals);
+    });
+  }
+  if (alone) {
+    return add_terms(records, [words = totals.words()]<class Sum>(Sum, Cell cell) {
+      return words + std::size_t{cell} * words_in<Sum>;
+    });
+  }
+  add_terms(records, [&]<class Sum>(Sum, Cell cell) {
+    return std::get<SumCache<Sum>>(sum_caches_).words_at(cell, totals);
+  });
 }
 
 void RecordCounter::flush_cache() {
   if (!std::exchange(cache_is_used_, false)) return;
-  if (layout_->summing == Summing::counts) return std::get<0>(caches_).flush(*setup_.totals);
-  with_weight_sum_of(layout_->summing, [&]<class Sum>(Sum) {
-    std::get<CellCache<Sum>>(caches_).flush(*setup_.totals);
+  if (layout_->summing == Summing::counts) return cache_.flush(*setup_.totals);
+  with_exact_sum_of(layout_->summing, [this]<class Sum>(Sum) {
+    std::get<SumCache<Sum>>(sum_caches_).flush(*setup_.totals);
   });
 }
 

@@ -4,6 +4,8 @@
 #include <optional>
 #include <span>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 #include "kernels/cpu/counter.hpp"
 #include "kernels/cpu/indexer.hpp"
@@ -11,14 +13,7 @@
 
 namespace cohist::kernels::cpu {
 
-/// A histogram's own words, one for each cell.
-struct SlotsToAddTo {
-  std::uint64_t* words;
-  std::size_t squares_offset;  ///< 0 if it keeps none
-  SampleType integer_type;
-};
-
-/// Counts records for one thread. Reused from run to run.
+/// Counts or sums records for one thread. Reused from run to run.
 ///
 /// Long segments go into a private table, which is added to the totals when the segment ends. Short
 /// ones, and those too large for a table, go straight into the totals.
@@ -34,15 +29,27 @@ class RecordCounter {
   /// Adds what is left to the totals.
   void finish();
 
-  /// Adds all the records straight to a histogram, which spares a pass over its bins. Returns
-  /// false, and changes nothing, if an integer sum overflows on the way.
-  bool count_few(const RecordLayout& layout, InstructionSet set, const SlotsToAddTo& slots);
+  // For few records, these two take the place of all the others.
+
+  /// Adds straight to the words of the cells. Masked records are not counted.
+  void add_few(const RecordLayout& layout, InstructionSet set, std::uint64_t* words);
+
+  /// The cells that get a term, and the words of their sums. It spares a pass over all cells.
+  [[nodiscard]] std::pair<std::vector<Cell>, std::vector<std::uint64_t>> list_few(
+      const RecordLayout& layout, InstructionSet set);
+
+  /// After those.
+  [[nodiscard]] std::span<const std::uint64_t> flags() const { return terms_.flags(); }
 
  private:
-  /// Calls visit(cell, the words of some weights, the place of its own) for each record that no
-  /// mask takes out.
-  template <class Visit>
-  void for_each_record(const Visit& visit);
+  void start_stages(const RecordLayout& layout, InstructionSet set);
+
+  /// Each record's cell, counted from `first_cell`. For sums it also reads the terms.
+  [[nodiscard]] std::span<Cell> cells_of(support::Range block, Cell first_cell, bool adds_rows);
+
+  /// Calls words_at(cell) for where each term of these records goes.
+  template <class WordsAt>
+  void add_terms(support::Range records, const WordsAt& words_at);
 
   enum class Route : std::uint8_t {
     samples,  ///< one unmasked column: a Counter takes it, with all its shortcuts
@@ -57,8 +64,6 @@ class RecordCounter {
   void add_samples(support::Range records);
   void add_to_table(support::Range block);
   void add_to_totals(support::Range records, bool alone);
-  template <class AmountOf>
-  void add_to_totals(std::span<const Cell> cells, bool alone, const AmountOf& amount_of);
   void flush_cache();
 
   const RecordLayout* layout_ = nullptr;
@@ -72,7 +77,9 @@ class RecordCounter {
   BlockLoops loops_{};
   PrivateTable counts_;
   SumTable sums_;
-  std::tuple<CellCache<std::uint32_t>, CellCache<IntegerSum>, CellCache<RealSum>> caches_;
+  CellCache cache_;
+  std::tuple<SumCache<IntegerSum>, SumCache<PowerSums>, SumCache<Moments>> sum_caches_;
+  Terms terms_;
   Indexer indexer_;
   Counter samples_;
   alignas(64) std::array<std::byte, 16 << 10> gathered_{};

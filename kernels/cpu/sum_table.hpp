@@ -4,27 +4,31 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/cpu/terms.hpp"
 #include "kernels/cpu/totals.hpp"
-#include "kernels/sums.hpp"
 
 namespace cohist::kernels::cpu {
 
-/// One thread's sums of weights, in copies like a PrivateTable's.
+/// One thread's sums for a segment. A small table of plain sums has Lanes in front of it, in copies
+/// like a PrivateTable's, since a term goes into those with a single vector addition.
 class SumTable {
  public:
-  void reset(Cell cells, Summing summing);
+  void reset(const RecordLayout& layout);
 
-  /// `weights` are the words of a sum for each cell.
-  void add(const Cell* cells, const std::uint64_t* weights, std::size_t count);
+  /// `cells` are counted from the segment's first, and have not been placed.
+  void add(const Terms& terms, std::span<Cell> cells);
 
   /// Adds the sums to the totals from `first_cell` on. The table needs a reset() after that.
   void flush(Totals& totals, Cell first_cell, unsigned thread);
 
  private:
+  void carry_lanes();
+
+  const RecordLayout* layout_ = nullptr;
   std::vector<std::uint64_t> words_;
-  Summing summing_ = Summing::reals;
-  std::size_t copy_words_ = 0;
-  std::size_t copies_ = 1;
+  std::vector<Lanes> lanes_;
+  std::size_t copies_ = 0;
+  std::size_t in_lanes_ = 0;  // terms
 };
 
 }  // namespace cohist::kernels::cpu

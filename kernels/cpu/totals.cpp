@@ -8,7 +8,7 @@ namespace cohist::kernels::cpu {
 namespace {
 
 // A lock for a stripe of plain additions costs a tenth of an atomic addition for each cell.
-constexpr std::size_t stripe_words = std::size_t{16} * whole_cells_words;
+constexpr std::size_t stripe_words = std::size_t{32} * whole_cells_words;
 
 }  // namespace
 
@@ -28,16 +28,16 @@ void add_words(Summing summing, std::span<const std::uint64_t> words, std::uint6
   });
 }
 
-void Totals::add(std::span<const std::uint32_t> table, Window window, unsigned thread) {
-  std::uint64_t* const sums = words_ + window.first;
-  if (window.slot_of_cell != nullptr) {
-    const std::lock_guard lock(lock_of(window.first, 0));
+void Totals::add(std::span<const std::uint32_t> table, CellMap map, unsigned thread) {
+  std::uint64_t* const sums = words_ + map.first;
+  if (map.slot_of_cell != nullptr) {
+    const std::lock_guard held(lock_of(map.first, 0));
     for (std::size_t cell = 0; cell < table.size(); ++cell) {
-      if (table[cell] != 0) sums[window.slot_of_cell[cell]] += table[cell];
+      if (table[cell] != 0) sums[map.slot_of_cell[cell]] += table[cell];
     }
     return;
   }
-  for_each_stripe(table.size(), window.first, thread, [&](std::size_t first, std::size_t size) {
+  for_each_stripe(table.size(), map.first, thread, [&](std::size_t first, std::size_t size) {
     for (std::size_t cell = first; cell < first + size; ++cell) sums[cell] += table[cell];
   });
 }
@@ -56,13 +56,13 @@ void Totals::for_each_stripe(std::size_t size, Cell first_cell, unsigned thread,
   for (std::size_t turn = 0; turn < stripes; ++turn) {
     const std::size_t stripe = (turn + std::size_t{thread} * 37) % stripes;
     const std::size_t first = stripe * stripe_words;
-    const std::lock_guard lock(lock_of(first_cell, stripe));
+    const std::lock_guard held(lock_of(first_cell, stripe));
     add(first, std::min(size - first, stripe_words));
   }
 }
 
 support::SpinLock& Totals::lock_of(Cell first_cell, std::size_t stripe) {
-  return stripe_locks_[((first_cell * 0x9e3779b1U >> 26) + stripe) % stripe_locks_.size()];
+  return lock(((first_cell * 0x9e3779b1U >> 26) + stripe));
 }
 
 }  // namespace cohist::kernels::cpu

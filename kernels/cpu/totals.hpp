@@ -15,39 +15,30 @@ namespace cohist::kernels::cpu {
 void add_words(Summing summing, std::span<const std::uint64_t> words, std::uint64_t* to);
 
 /// The cells of the totals that a table's cells stand for.
-struct Window {
+struct CellMap {
   Cell first = 0;
   const Cell* slot_of_cell = nullptr;  ///< counted from `first`; null if they are in order
 };
 
 /// The 64-bit counts or sums of a run, by cell, into which all CPU threads add: either all by whole
-/// tables, whose windows are the same or apart, or all cell by cell.
+/// tables, whose cells are the same or apart, or all cell by cell.
 class Totals {
  public:
   explicit Totals(std::uint64_t* words) : words_(words) {}
 
   /// Threads with different `thread` numbers begin at different cells, and so seldom meet.
-  void add(std::span<const std::uint32_t> table, Window window, unsigned thread);
+  void add(std::span<const std::uint32_t> table, CellMap map, unsigned thread);
   void add_sums(std::span<const std::uint64_t> words, Summing summing, Cell first_cell,
                 unsigned thread);
 
   void add_to_cell(Cell cell, std::uint32_t count) {
     if (count != 0) support::system_fetch_add(words_[cell], count);
   }
-  template <class Sum>
-  void add_to_cell(Cell cell, const Sum& sum) {
-    if (!sum.is_zero()) sum.add_atomically_to(words_of<Sum>(cell));
-  }
 
-  /// `Amount` is a count or a Sum.
-  template <class Amount>
-  void prefetch(Cell cell) const {
-    __builtin_prefetch(words_of<Amount>(cell), 1, 2);
-  }
-  template <class Amount>
-  [[nodiscard]] std::uint64_t* words_of(Cell cell) const {
-    return words_ + cell * support::divide_up(sizeof(Amount), sizeof(std::uint64_t));
-  }
+  [[nodiscard]] std::uint64_t* words() const { return words_; }
+
+  static constexpr std::size_t locks = 256;
+  [[nodiscard]] support::SpinLock& lock(std::size_t index) { return locks_[index % locks].lock; }
 
  private:
   template <class Add>
@@ -55,7 +46,10 @@ class Totals {
   support::SpinLock& lock_of(Cell first_cell, std::size_t stripe);
 
   std::uint64_t* words_;
-  alignas(64) std::array<support::SpinLock, 64> stripe_locks_{};
+  struct alignas(64) Line {
+    support::SpinLock lock;
+  };
+  std::array<Line, locks> locks_{};
 };
 
 }  // namespace cohist::kernels::cpu

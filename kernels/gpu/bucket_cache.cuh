@@ -42,7 +42,7 @@ struct BucketCache {
   }
 
   __device__ void add_to_totals(Cell cell, const Bucket& bucket) const {
-    bucket.add_atomically_to(totals + std::size_t{cell} * words_in<Bucket>);
+    add_atomically(totals + std::size_t{cell} * words_in<Bucket>, bucket);
   }
 
   Slot* slots;

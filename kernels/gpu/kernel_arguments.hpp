@@ -27,7 +27,8 @@ struct TableTerms {
   std::uint64_t* totals = nullptr;  ///< in device memory: the cells and one to spare
   Cell cells = 0;
   std::uint32_t copies = 1;  ///< one a warp, or if replicated, 1, 2, 4 to 32
-  Cell window = 0;           ///< the cells that a packed table also has 32-bit counters for
+  Cell window =
+      0;  ///< the cells that a packed table also has 32-bit counters for, or that a SumTable holds
 
   /// If not 0, the binner's thresholds, for which shared memory has room from this word on.
   Cell thresholds = 0;
@@ -89,6 +90,23 @@ constexpr std::size_t bucket_slot_bytes(std::size_t sample_bytes) {
   return 2 * sizeof(Cell) + 2 * sample_bytes;
 }
 
+/// The 32-bit limbs of a Sum in shared memory, which hold up to 2^30 terms.
+struct LimbShape {
+  unsigned keys;  ///< the least, the greatest, and their count
+  unsigned sum;
+  unsigned squares;
+
+  [[nodiscard]] constexpr unsigned all() const { return keys + sum + squares; }
+};
+
+constexpr LimbShape limb_shape_of(Summing summing, bool is_wide) {
+  LimbShape shape = is_wide ? LimbShape{5, 4, 7} : LimbShape{3, 3, 5};
+  if (summing == Summing::integers || summing == Summing::powers) shape.keys = 0;
+  if (summing == Summing::integers || summing == Summing::buckets) shape.squares = 0;
+  if (summing == Summing::buckets) shape.sum = 0;
+  return shape;
+}
+
 /// Where a block adds. `totals` is no table at all.
 enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 
@@ -102,8 +120,8 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 
 // These three take (RecordSource, KernelArguments). Sums are replicated or go to the totals.
 [[nodiscard]] const void* record_counts_kernel(TableKind table);
-[[nodiscard]] const void* record_sums_kernel(TableKind table, Summing summing);
-[[nodiscard]] const void* record_values_kernel(TableKind table, Summing summing);
+[[nodiscard]] const void* record_sums_kernel(TableKind table, Summing summing, bool is_wide);
+[[nodiscard]] const void* record_buckets_kernel(TableKind table, bool is_wide);
 
 /// Takes (ShortRows, KernelArguments), and whole warps that do not claim.
 [[nodiscard]] const void* short_rows_kernel(const AnyBinner& binner);

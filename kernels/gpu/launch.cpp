@@ -35,6 +35,9 @@ constexpr std::size_t most_bucket_slots = 6144;
 // A shorter segment leaves most of a block's threads without a record.
 constexpr std::uint64_t least_table_records = 4096;
 
+// A table that holds less than one in so many of the sums does not repay its room.
+constexpr Cell least_part_in_table = 4;
+
 std::uint32_t copies_in(std::size_t room, std::size_t table_bytes) {
   return static_cast<std::uint32_t>(
       std::bit_floor(std::clamp<std::size_t>(room / table_bytes, 1, 32)));
@@ -44,6 +47,10 @@ std::uint32_t copies_in(std::size_t room, std::size_t table_bytes) {
 bool has_bin_for_each_short(const Counting& counting) {
   const auto* const shift = std::get_if<ShiftBinner<std::uint16_t>>(&counting.binner);
   return shift != nullptr && shift->flip == 0 && shift->shift == 0 && shift->max_offset == 0xffff;
+}
+
+bool is_wide(const RecordLayout& layout) {
+  return layout.window.is_wide || layout.weights().bytes == 8;
 }
 
 struct Grid {
@@ -90,16 +97,19 @@ LoadedKernel::LoadedKernel(const RecordLayout& layout, const RecordLayout* on_de
                            const DeviceLimits& limits, std::optional<unsigned> blocks,
                            std::optional<unsigned> block_threads)
     : counting_{.binner = {},
-                .cells = static_cast<Cell>(words / layout.cell_words() / layout.segments)},
+                .cells = layout.summing == Summing::buckets
+                             ? words / words_in<Bucket>
+                             : layout.segment_cells * layout.window.planes},
       layout_(on_device),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
   const TableKind table = size_record_table(layout, room_in(limits));
   if (layout.summing == Summing::counts) {
     kernel_ = record_counts_kernel(table);
+  } else if (layout.summing == Summing::buckets) {
+    kernel_ = record_buckets_kernel(table, is_wide(layout));
   } else {
-    const bool has_values = layout.summing >= Summing::buckets;
-    kernel_ = (has_values ? record_values_kernel : record_sums_kernel)(table, layout.summing);
+    kernel_ = record_sums_kernel(table, layout.summing, is_wide(layout));
   }
   load(limits, blocks);
 }
@@ -230,9 +240,11 @@ TableKind LoadedKernel::size_record_table(const RecordLayout& layout, std::size_
   // The copies are cleared and added up for each segment.
   const std::size_t copies_room = std::min<std::uint64_t>(copies_budget_bytes, records);
   if (layout.summing == Summing::counts) return size_tuned_table(room, copies_room);
-  const std::size_t table_bytes =
-      std::size_t{counting_.cells} * layout.cell_words() * sizeof(std::uint64_t);
-  if (table_bytes > room) return TableKind::totals;
+  const std::size_t cell_bytes =
+      limb_shape_of(layout.summing, is_wide(layout)).all() * sizeof(std::uint32_t);
+  terms_.window = static_cast<Cell>(std::min<std::size_t>(counting_.cells, room / cell_bytes));
+  if (terms_.window < counting_.cells / least_part_in_table) return TableKind::totals;
+  const std::size_t table_bytes = terms_.window * cell_bytes;
   terms_.copies = copies_in(std::min(room, copies_room), table_bytes);
   shared_bytes_ = table_bytes * terms_.copies;
   return TableKind::replicated;

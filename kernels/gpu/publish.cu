@@ -25,7 +25,7 @@ __global__ void publish_sums(std::uint64_t* totals, std::uint64_t* shared_histog
   if (word == 0) times->start = support::nanoseconds();
   const Sum sum = load_sum<Sum>(totals + word);
   for (unsigned own = 0; own < words_in<Sum>; ++own) totals[word + own] = 0;
-  if (!sum.is_zero()) add_sum(shared_histogram + word, sum);
+  add_sum(shared_histogram + word, sum);
   if (word + words_in<Sum> == words) times->end = support::nanoseconds();
 }
 

@@ -10,7 +10,6 @@ namespace {
 template <class Table>
 struct CountsIn : Table {
   static constexpr bool is_direct = false;
-  static constexpr unsigned cell_words = 1;
 
   __device__ explicit CountsIn(const TableTerms& terms) : Table(terms) {}
   __device__ void add(const Tile&, const TileCells& found) { Table::add(found.cells); }
@@ -19,7 +18,6 @@ struct CountsIn : Table {
 /// For segments too short to repay a table. Few records meet in a cell then.
 struct DirectCounts {
   static constexpr bool is_direct = true;
-  static constexpr unsigned cell_words = 1;
   static constexpr std::uint32_t capacity = 1U << 30;
 
   template <class Probe>

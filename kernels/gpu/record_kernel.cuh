@@ -106,8 +106,7 @@ __global__ void __launch_bounds__(max_block_threads)
   Accumulator accumulator{terms};
   const bool claims = arguments.claiming.grid != nullptr;
   const bool adds_rows = layout().mixes_rows || (Accumulator::is_direct && layout().segments > 1);
-  constexpr Cell none = ~Cell{0};
-  Cell open_segment = none;  // by its first cell
+  Cell open_segment = no_cell;  // by its first cell
   std::uint32_t unflushed = 0;
 
   if (threadIdx.x == 0) begin_block(arguments);
@@ -118,7 +117,7 @@ __global__ void __launch_bounds__(max_block_threads)
     std::uint64_t end = range.end;
     if (!Accumulator::is_direct && layout().segments > 1) {
       const std::uint64_t number = layout().segment_records.quotient(range.begin);
-      segment = static_cast<Cell>(number) * terms.cells;
+      segment = static_cast<Cell>(number) * layout().segment_cells;
       end = support::lesser(end, (number + 1) * layout().segment_records.value());
     }
     const Tile tile(block_source(), {range.begin, end});
@@ -126,10 +125,10 @@ __global__ void __launch_bounds__(max_block_threads)
     if (adds_rows) add_rows(tile, segment, found);
 
     if (segment != open_segment || unflushed >= Accumulator::capacity) {
-      if (open_segment != none) flush_block(accumulator);
+      if (open_segment != no_cell) flush_block(accumulator);
       open_segment = segment;
       unflushed = 0;
-      terms.totals = arguments.table.totals + std::size_t{segment} * Accumulator::cell_words;
+      terms.totals = arguments.table.totals + std::size_t{segment} * layout().cell_words();
       accumulator.clear([&] { return found.cells[0]; });
       __syncthreads();
     }
@@ -139,7 +138,7 @@ __global__ void __launch_bounds__(max_block_threads)
     range.begin = tile.end();
     if (range.empty() && claims) range = claim_chunk(arguments);
   }
-  if (open_segment != none) flush_block(accumulator);
+  if (open_segment != no_cell) flush_block(accumulator);
   if (threadIdx.x == 0) end_block(arguments);
 }
 

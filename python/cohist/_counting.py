@@ -142,12 +142,10 @@ def bincount(runner: Runner, given: Arguments, minlength: int) -> Any:
     return given.unit("weights").attach(counts[..., :length])
 
 
-def suits_numpy(x: NDArray[Any], weights: Any, minlength: int) -> bool:
+def suits_numpy(x: NDArray[Any], minlength: int) -> bool:
     """Whether NumPy's bincount is ours and no slower: one thread is as quick as several if there
     are about as many bins as values."""
     if x.ndim != 1 or x.dtype.char not in "Iilq" or x.size < 64 or minlength > MAX_BINS:
-        return False
-    if weights is not None and (weights.dtype.char not in "efd" or weights.shape != x.shape):
         return False
     return bool(
         x[:: x.size // 64].max() >= x.size // 2

@@ -198,8 +198,8 @@ class Engine(QuantileMethods, StatisticsMethods):
         ):
             if (sums := _core.bincount_of_few(x, weights, minlength, np.zeros)) is not None:
                 return sums if axis is None else sums.reshape(len(x), -1)
-            if _counting.suits_numpy(x, weights, minlength):
-                return np.bincount(x, weights, minlength)
+            if weights is None and _counting.suits_numpy(x, minlength):
+                return np.bincount(x, minlength=minlength)
         is_empty_list = isinstance(x, list | tuple | range) and not np.size(x[:1])
         given = enter([np.asarray(x, np.intp) if is_empty_list else x], weights, mask, axis)
         if axis is None and len(given.shape) != 1:

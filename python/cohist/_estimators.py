@@ -43,7 +43,8 @@ class _Samples:
         )
         wanted = ["count", "mean", "std"] if name in ("scott", "doane") else ["count"]
         self._records = records.unbatched()
-        found, self._extent = runner.answer(Statistics([self._within], wanted), self._records, True)
+        found = runner.answer(Statistics([self._within], [*wanted, "extent"]), self._records, True)
+        self._extent = found.pop("extent")
         self._found = {name: column[0] for name, column in found.items()}
         self.count = int(self._found["count"])
         if self.count == 0:
@@ -87,7 +88,7 @@ class _Samples:
             dtype=self.dtype if self.dtype.kind != "f" else float,
         )
         query = Statistics([fine], ["count", "mean", "std"])
-        counts, means, deviations = self._runner.answer(query, self._records).columns.values()
+        counts, means, deviations = self._runner.answer(query, self._records).values()
         apart, own = (means - mean) / deviation, deviations / deviation
         skewness = np.nansum(counts * apart * (apart**2 + 3 * own**2)) / count
         error = math.sqrt(6 * (count - 2) / ((count + 1) * (count + 3)))

@@ -1,13 +1,11 @@
 """What can be asked of an input. A query here only describes a compiled one, so it can be pickled.
 Where there are values, the last column has them, and the first ones go with the axes."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cohist import _core
 from cohist._axis import Axis
@@ -57,25 +55,22 @@ class Counts:
         )
 
 
-class Summary(NamedTuple):
-    """NaN sorts last, so it leaves only `count` and `min`. Sums of integers are integers, if all
-    fit 64 bits."""
-
-    columns: dict[str, NDArray[Any]]  # with the shape (*batch, *bins)
-    first_extent: Extent  # that of the first bin, exactly
-
-
 class Statistics(NamedTuple):
+    """Its result has an array of the shape (*batch, *bins) for each name. NaN sorts last, so it
+    leaves only `count` and `min`. Sums of integers are integers, if all fit 64 bits. The name
+    "extent" gives that of the first bin, exactly."""
+
     axes: Sequence[Axis]
     wanted: Sequence[str]
 
     def start(self, form: Form) -> _core.Query:
         edges = [axis._compiled for axis in self.axes]
-        return _core.Query.statistics(form, edges, [*map(STATISTICS.index, self.wanted)])
+        numbers = [-1 if name == "extent" else STATISTICS.index(name) for name in self.wanted]
+        return _core.Query.statistics(form, edges, numbers)
 
-    def finish(self, compiled: _core.Query, form: Form) -> Summary:
-        extent, found = compiled.finish()
+    def finish(self, compiled: _core.Query, form: Form) -> dict[str, Any]:
         shape = (*form[2], *map(len, self.axes))
-        columns = [np.ndarray(shape, VALUE_TYPES[code], memory) for code, memory in found]
-        extent = (math.inf, -math.inf) if math.isnan(extent[0]) else extent
-        return Summary(dict(zip(self.wanted, columns, strict=True)), extent)
+        return {
+            name: found if name == "extent" else np.ndarray(shape, VALUE_TYPES[found[0]], found[1])
+            for name, found in zip(self.wanted, compiled.finish(), strict=True)
+        }

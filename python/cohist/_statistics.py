@@ -182,7 +182,7 @@ def _summarise_labels(
 ) -> tuple[int, dict[str, NDArray[Any]]]:
     """With one more than the greatest label. The columns may go on beyond that."""
     if (likely := _likely_length(runner, records)) is not None:
-        found = runner.answer(Statistics([axis_of_labels(likely)], STATISTICS), records).columns
+        found = runner.answer(Statistics([axis_of_labels(likely)], STATISTICS), records)
         if found["count"].sum() == records.size:
             return int(np.flatnonzero(found["count"])[-1]) + 1, found
     [(least, greatest)] = runner.answer(Range(1, is_of_labels=True), records)
@@ -192,7 +192,7 @@ def _summarise_labels(
         least = min(least, 0)
     length = labels_below((least, greatest), "labels can have")
     query = Statistics([axis_of_labels(length)], STATISTICS)
-    return length, runner.answer(query, records, is_followed).columns
+    return length, runner.answer(query, records, is_followed)
 
 
 def _likely_length(runner: Runner, records: Input) -> int | None:
@@ -265,7 +265,7 @@ class _Binned:
         if len(records.columns) == len(axes):
             return runner.answer(Counts(axes), records).inside().astype(float)
         found = runner.answer(Statistics(axes, [self.statistic]), records)
-        return found.columns[self.statistic].astype(float, copy=False)
+        return np.asarray(found[self.statistic], float)
 
     def _by_scipy(self) -> tuple[Any, list[Any], Callable[[], Any]]:
         from scipy.stats import binned_statistic_dd

@@ -3,6 +3,8 @@
 #include <array>
 #include <optional>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "kernels/sums.hpp"
 #include "python/src/bindings.hpp"
@@ -55,7 +57,7 @@ struct Widened {
     if (!core::is_floating(type))
       return loop([own = type](Bits bits) { return kernels::IntegerSum::of(bits, own).low; });
     loop([own = type](Bits bits) {
-      return std::bit_cast<std::uint64_t>(kernels::RealSum::value_of(bits, own));
+      return std::bit_cast<std::uint64_t>(kernels::double_of(bits, own));
     });
   }
 
@@ -66,22 +68,54 @@ struct Widened {
   std::array<std::uint64_t, tuning::few_labels> words{};
 };
 
-/// Returns false if an integer sum overflows on the way.
-template <class Sum>
-bool add_up(const Widened& labels, const Widened* weights, Sum* sums, std::size_t length) {
+/// Calls visit(index, bin) for each label, with the bins of all rows side by side.
+template <class Visit>
+void for_each_label(const Widened& labels, std::size_t length, const Visit& visit) {
   const auto row_size = static_cast<std::size_t>(labels.shape[1]);
-  for (std::size_t first = 0; first < labels.size; first += row_size, sums += length) {
-    for (std::size_t index = first; index < first + row_size; ++index) {
-      Sum& sum = sums[labels.words[index]];
-      const Sum weight = weights != nullptr ? std::bit_cast<Sum>(weights->words[index]) : 1;
-      if constexpr (std::is_integral_v<Sum>) {
-        if (__builtin_add_overflow(sum, weight, &sum)) return false;
-      } else {
-        sum += weight;
-      }
-    }
+  for (std::size_t first = 0, row = 0; first < labels.size; first += row_size, row += length) {
+    for (std::size_t index = first; index < first + row_size; ++index)
+      visit(index, row + labels.words[index]);
   }
-  return true;
+}
+
+/// Returns false if a sum overflows on the way.
+template <std::integral Sum>
+bool add_up(const Widened& labels, const Widened* weights, Sum* sums, std::size_t length) {
+  bool overflows = false;
+  for_each_label(labels, length, [&](std::size_t index, std::size_t bin) {
+    const Sum weight = weights != nullptr ? static_cast<Sum>(weights->words[index]) : 1;
+    overflows |= __builtin_add_overflow(sums[bin], weight, &sums[bin]);
+  });
+  return !overflows;
+}
+
+/// Returns what the addition rounded off, which is NaN unless the sum is finite (Knuth's TwoSum).
+double add_with_rest(double& sum, double added) {
+  const double before = std::exchange(sum, sum + added);
+  const double taken = sum - before;
+  return (before - (sum - taken)) + (added - taken);
+}
+
+/// Returns false unless two doubles hold each sum exactly, as they do for most few weights.
+bool add_up(const Widened& labels, const Widened* weights, double* sums, std::size_t length) {
+  // Until the end, a bin names one of its labels, so that the memory follows those.
+  thread_local std::vector<std::array<double, 2>> pairs;
+  pairs.assign(labels.size, {});
+  auto* const own = pairs.data();
+  for_each_label(labels, length, [&](std::size_t index, std::size_t bin) {
+    sums[bin] = std::bit_cast<double>(index);
+  });
+  bool is_exact = true;
+  for_each_label(labels, length, [&](std::size_t index, std::size_t bin) {
+    auto& [high, low] = own[std::bit_cast<std::size_t>(sums[bin])];
+    const double rest = add_with_rest(high, std::bit_cast<double>(weights->words[index]));
+    is_exact &= add_with_rest(low, rest) == 0;
+  });
+  for_each_label(labels, length, [&](std::size_t index, std::size_t bin) {
+    sums[bin] =
+        std::bit_cast<std::size_t>(sums[bin]) == index ? own[index][0] + own[index][1] : sums[bin];
+  });
+  return is_exact;
 }
 
 /// With a flat result of each row's bins. `zeros` is numpy.zeros. Returns None if the engine is to

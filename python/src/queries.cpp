@@ -115,35 +115,36 @@ Question quantile_query(nb::handle declared, std::vector<Axis> axes,
 
 /// Remembers which columns to give.
 struct ChosenStatistics final : query::StatisticsQuery {
-  ChosenStatistics(query::Grouping grouping, query::Wanted wanted,
-                   std::vector<query::Statistic> which)
-      : StatisticsQuery(std::move(grouping), wanted), chosen(std::move(which)) {}
+  ChosenStatistics(query::Grouping grouping, std::vector<int> which)
+      : StatisticsQuery(std::move(grouping)), chosen(std::move(which)) {}
 
-  std::vector<query::Statistic> chosen;
+  std::vector<int> chosen;
 };
 
-/// Its result is the exact extent of the first group, and the type and bytes of each statistic.
+/// Its result has the type and the bytes of each statistic. A statistic of -1 is the exact extent
+/// of the first of a few groups.
 Question statistics_query(nb::handle declared, std::vector<Axis> axes,
-                          const std::vector<int>& statistics) {
-  using enum query::Statistic;
+                          std::vector<int> statistics) {
   Form form(declared);
-  std::vector<query::Statistic> chosen;
-  query::Wanted wanted{.sum = false, .deviation = false};
-  for (const int number : statistics) {
-    const query::Statistic one = chosen.emplace_back(static_cast<query::Statistic>(number));
-    wanted.sum = wanted.sum || one == sum || one == mean;
-    wanted.deviation = wanted.deviation || one == deviation;
-  }
-  auto own = std::make_unique<ChosenStatistics>(grouping_of(form, std::move(axes)), wanted, chosen);
+  auto own =
+      std::make_unique<ChosenStatistics>(grouping_of(form, std::move(axes)), std::move(statistics));
   return {std::move(form), std::move(own), +[](ChosenStatistics& done) -> nb::object {
             nb::list columns;
-            for (const query::Statistic one : done.chosen) {
-              query::Column column = done.finish(one);
+            for (const int one : done.chosen) {
+              if (PyErr_CheckSignals() != 0) throw nb::python_error();
+              if (one < 0) {
+                const Statistics first = done.finish_each().at(0);
+                columns.append(tuple_of({.min = first.min, .max = first.max}));
+                continue;
+              }
+              query::Column column = [&] {
+                const WithoutGil released;
+                return done.finish(static_cast<query::Statistic>(one));
+              }();
               const auto type = static_cast<int>(column.type());
               columns.append(nb::make_tuple(type, bytes_in(std::move(column))));
             }
-            const Statistics first = done.of_group(0);
-            return nb::make_tuple(tuple_of({.min = first.min, .max = first.max}), columns);
+            return columns;
           }};
 }
 

@@ -26,22 +26,20 @@ Axis without_ends(const Axis& axis) {
 
 ChannelCounter::ChannelCounter(const CountRequest& request, const CountInput& input,
                                std::vector<Axis> axes, const ChannelRanges& ranges)
-    : request_(request), input_(input), axes_(std::move(axes)), layout_{axes_} {
+    : request_(request),
+      input_(input),
+      axes_(std::move(axes)),
+      layout_{axes_, request.reading.weights ? Weights::reals : Weights::none} {
   if (request.clamp && axes_.size() > 1)
     std::ranges::transform(axes_, layout_.axes.begin(), without_ends);
-  if (!ranges.is_by_value()) {
-    start(request.reading.weights ? Weights::signed_integers : Weights::none);
+  const std::size_t channels = input.contents().channels.size();
+  if (ranges.is_by_value()) {
+    for (const query::RangeQuery& own : ranges.each.queries)
+      counts_.queries.emplace_back(layout_, own);
+    counts_.runs = ranges.each.runs;
+    is_done_ = true;
     return;
   }
-  for (const query::RangeQuery& own : ranges.each.queries)
-    counts_.queries.emplace_back(layout_, own);
-  counts_.runs = ranges.each.runs;
-  is_done_ = true;
-}
-
-void ChannelCounter::start(Weights weights) {
-  const std::size_t channels = input_.contents().channels.size();
-  layout_.weights = weights;
   counts_ = EachChannel<query::CountQuery>(channels, layout_);
   if (!request_.verify) return;
   if (is_plain()) {
@@ -52,12 +50,8 @@ void ChannelCounter::start(Weights weights) {
 }
 
 void ChannelCounter::add(const query::Block& block, query::Runner& runner) {
-  if (layout_.weights == Weights::signed_integers &&
-      core::is_floating(block.records.weights->type)) {
-    starts_again_ = !runs().workers.empty();
-    if (!starts_again_) start(Weights::reals);
-  }
-  if (starts_again_) return;
+  if (block.records.weights && core::is_floating(block.records.weights->type))
+    has_real_weights_ = true;
   const int device = experiment::first_device(runner.options.devices);
   std::vector<experiment::Placed> copies;
   query::Block placed = block;
@@ -76,22 +70,15 @@ void ChannelCounter::add_to_reference(const query::Block& block) {
   joint_reference_->add(columns, weights ? std::optional(samples_of(*weights)) : std::nullopt);
 }
 
-void ChannelCounter::advance() {
-  is_done_ = !std::exchange(starts_again_, false);
-  if (!is_done_) start(Weights::reals);
-}
-
-query::Later ChannelCounter::later() const {
-  return layout_.weights == Weights::signed_integers ? query::Later::unlikely : query::Later::none;
-}
-
 report::Result ChannelCounter::finish() {
   const io::Contents& contents = input_.contents();
   report::Result result{{}, {}, !core::is_floating(contents.fields.front().type)};
   for (const io::Field& field : contents.fields) result.labels.push_back(field.label);
   for (std::size_t channel = 0; channel < contents.channels.size(); ++channel) {
     const CountInput::Census& census = input_.census()[channel];
-    Histogram histogram = finish_sums(counts_.queries[channel]);
+    query::CountQuery& own = counts_.queries[channel];
+    const bool sums_integers = request_.reading.weights && !has_real_weights_;
+    Histogram histogram = sums_integers ? finish_integers(own) : std::move(own).finish();
     if (request_.verify) verify(histogram, channel);
     if (census.missing > 0) histogram.writable_row<std::uint64_t>().nan += census.missing;
     if (request_.clamp) clamp(histogram, result);
@@ -120,11 +107,10 @@ void ChannelCounter::clamp(Histogram& histogram, report::Result& result) const {
   result.integers = false;
 }
 
-Histogram finish_sums(query::CountQuery& sums) {
+Histogram finish_integers(const query::CountQuery& sums) {
   try {
-    return std::move(sums).finish();
+    return sums.finish_as_integers();
   } catch (const Overflow&) {
-    if (sums.layout().weights != Weights::signed_integers) throw;
     throw Overflow(
         "a sum of the integer weights does not fit 64 bits; count with --dtype f64 to sum them as "
         "doubles");

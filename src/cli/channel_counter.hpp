@@ -12,8 +12,7 @@ namespace cohist::cli {
 
 /// A histogram for each channel, with what `count` adds: --place, --verify and --clamp.
 ///
-/// Only a table's last row shows whether all its weights are integers. They are summed as that
-/// until one is not, and then the count starts again.
+/// Only a table's last row shows whether all its weights are integers. Exact sums serve either way.
 class ChannelCounter final : public query::Query {
  public:
   /// It is done at once if `ranges` has counted by value.
@@ -21,15 +20,12 @@ class ChannelCounter final : public query::Query {
                  const ChannelRanges& ranges);
 
   void add(const query::Block& block, query::Runner& runner) override;
-  void advance() override;
-  [[nodiscard]] query::Later later() const override;
 
   [[nodiscard]] const Report& runs() const { return counts_.runs; }
   [[nodiscard]] report::Result finish();
 
  private:
   [[nodiscard]] bool is_plain() const { return axes_.size() == 1 && !request_.reading.weights; }
-  void start(Weights weights);
   void add_to_reference(const query::Block& block);
   void verify(const Histogram& histogram, std::size_t channel) const;
   void clamp(Histogram& histogram, report::Result& result) const;
@@ -41,10 +37,10 @@ class ChannelCounter final : public query::Query {
   EachChannel<query::CountQuery> counts_{0, layout_};
   std::vector<experiment::Reference> references_;
   std::optional<experiment::JointReference> joint_reference_;
-  bool starts_again_ = false;
+  bool has_real_weights_ = false;
 };
 
-/// With a message that names the way out, if an integer sum does not fit.
-[[nodiscard]] Histogram finish_sums(query::CountQuery& sums);
+/// Of signed integer weights, with a message that names the way out if a sum does not fit.
+[[nodiscard]] Histogram finish_integers(const query::CountQuery& sums);
 
 }  // namespace cohist::cli

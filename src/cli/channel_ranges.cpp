@@ -41,7 +41,7 @@ bool are_whole(const Samples& samples) {
     for (std::uint64_t index = range.begin; index < range.end; ++index) {
       Bits bits = kernels::load<Bits>(static_cast<const std::byte*>(samples.data), index);
       if (samples.byte_order != std::endian::native) bits = kernels::byte_swapped(bits);
-      const double value = kernels::RealSum::value_of(bits, samples.type);
+      const double value = kernels::double_of(bits, samples.type);
       if (std::abs(value) < 0x1p53 &&
           static_cast<double>(static_cast<std::int64_t>(value)) != value)
         return true;

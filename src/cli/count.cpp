@@ -104,7 +104,7 @@ void measure_samples(report::Result& drawn, CountInput& input, Engine& engine,
                  is_summed ? SummariesOf::all : SummariesOf::channels, runner)) {
     std::optional<report::Measures>& measures = drawn.measures.emplace_back();
     if (summary.numbers.count == 0) continue;
-    measures = {{summary.numbers.mean(), summary.numbers.mean()}, {}};
+    measures = {{summary.mean, summary.mean}, {}};
     for (const Number value : summary.percentiles) measures->percentiles.push_back({value, value});
   }
 }

@@ -81,8 +81,8 @@ int run_merge(const SavedRequest& request) {
   report::Result sum = report::read_uhi(request.files.front());
   // Signed sums are taken out and added apart, since only the final ones must fit.
   std::vector<query::CountQuery> exact;
-  if (sum.layout().weights == Weights::signed_integers)
-    exact.assign(sum.channels.size(), query::CountQuery(sum.layout()));
+  while (sum.layout().weights == Weights::signed_integers && exact.size() < sum.channels.size())
+    exact.emplace_back(sum.layout());
   const auto take_sums_out = [&](report::Result& part) {
     if (part.layout() != sum.layout() || part.channels.size() != exact.size()) return;
     for (std::size_t index = 0; index < exact.size(); ++index)
@@ -100,7 +100,7 @@ int run_merge(const SavedRequest& request) {
     }
   }
   for (std::size_t index = 0; index < exact.size(); ++index)
-    sum.channels[index].histogram = finish_sums(exact[index]);
+    sum.channels[index].histogram = finish_integers(exact[index]);
   presenter.present(sum, sum);
   return 0;
 }

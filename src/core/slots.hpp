@@ -4,18 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "cohist/histogram.hpp"
-#include "kernels/sums.hpp"
 
 namespace cohist::core {
 
 /// A row is underflow, the bins, overflow, NaN, and a slot that masked records go to during a fill.
 inline constexpr std::size_t slots_beside_bins = 4;
-
-/// For each slot, how many times 2^64 its integer sum lacks. Empty until one has wrapped.
-using Carries = std::vector<std::uint64_t>;
 
 /// Row follows row. With real weights, all rows follow once more, for the squares.
 struct Slots {
@@ -55,28 +50,12 @@ struct Slots {
     return weights == Weights::signed_integers ? SampleType::i64 : SampleType::u64;
   }
 
-  /// What would not fit the slot, if this were added.
-  [[nodiscard]] std::uint64_t carry_of(std::size_t slot, kernels::IntegerSum added) const {
-    added += kernels::IntegerSum::of(as<std::uint64_t>()[slot], integer_type());
-    return added.high - kernels::IntegerSum::of(added.low, integer_type()).high;
-  }
-
-  /// If it does not fit, there must be carries.
-  void add_integer(std::size_t slot, kernels::IntegerSum added) const {
-    if (const std::uint64_t carry = carry_of(slot, added); carry != 0) [[unlikely]] {
-      carries->resize(count());
-      (*carries)[slot] += carry;
-    }
-    as<std::uint64_t>()[slot] += added.low;
-  }
-
   void* data;
   Weights weights;
   std::size_t rows;
   std::size_t row_slots;
   bool are_zero;
   bool has_squares = weights == Weights::reals;
-  Carries* carries = nullptr;  ///< without them, a fill whose sums do not fit throws Overflow
 
   /// Then `data` is in device memory, and has only the bins of each row, which are overwritten.
   bool are_on_device = false;

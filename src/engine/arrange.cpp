@@ -267,7 +267,7 @@ void arrange(const Records& records, const Layout* layout, RecordLayout& record_
     set_axes(layout->axes, record_layout);
     if (records.weights) {
       record_layout.summing =
-          layout->weights == Weights::reals ? kernels::Summing::reals : kernels::Summing::integers;
+          layout->weights == Weights::reals ? kernels::Summing::powers : kernels::Summing::integers;
     }
   }
   set_operands(records, arrays, record_layout);

@@ -4,11 +4,14 @@
 #include <string>
 #include <utility>
 
+#include "src/core/sample_values.hpp"
 #include "src/engine/recode.hpp"
 #include "src/engine/reductions/count_records.hpp"
 #include "src/engine/reductions/count_samples.hpp"
 #include "src/engine/reductions/find_extent.hpp"
+#include "src/engine/reductions/sum_records.hpp"
 #include "support/profiler_range.hpp"
+#include "support/require.hpp"
 
 namespace cohist::engine {
 
@@ -54,9 +57,34 @@ Report EngineImpl::count(const Layout& layout, const std::function<core::Slots()
   const support::ProfilerRange range("cohist fill");
   const std::uint64_t began = support::nanoseconds();
   const core::Slots slots = get_slots();
+  const std::vector copies = recode(input, layout.axes, options);
+  if (input.is_contiguous()) {
+    if (!is_simple) return count_nothing(input, settings, began);
+    SampleCounting counting(layout.axes.front(), slots, input, settings, counting_);
+    return execute(counting, input, settings, began);
+  }
+  if (layout.weights == Weights::none) {
+    RecordCounting counting(layout.axes, slots, input, counting_);
+    return execute(counting, input, settings, began);
+  }
+  core::ExactSums sums(std::get<kernels::RecordLayout>(input.arrays).summing, slots.count());
+  Report report = sum(sums, input, layout.axes, settings, began);
+  sums.round_into(slots);
+  return report;
+}
+
+/// Empty records add nothing, but the caller still gets a report, and wrong options are refused.
+Report EngineImpl::count_nothing(Input& input, const Settings& settings, std::uint64_t began) {
+  const Histogram unused(Axis::integer(1, 0, 1));
+  SampleCounting counting(unused.axis(), core::Slots(unused), input, settings, counting_);
+  return execute(counting, input, settings, began);
+}
+
+std::vector<std::vector<std::uint32_t>> EngineImpl::recode(Input& input, std::span<const Axis> axes,
+                                                           const Options& options) {
   std::vector<std::vector<std::uint32_t>> copies;
-  for (unsigned column = 0; column < layout.axes.size(); ++column) {
-    const Axis& axis = layout.axes[column];
+  for (unsigned column = 0; column < axes.size(); ++column) {
+    const Axis& axis = axes[column];
     const bool finds_slots = pays_to_find_slots(input, axis, options);
     if (!finds_slots && !pays_to_widen(input, column, options)) continue;
     // Once an axis is used a second time, planning a 16-bit binner for it is likely to pay.
@@ -64,16 +92,50 @@ Report EngineImpl::count(const Layout& layout, const std::function<core::Slots()
       continue;
     copies.push_back(finds_slots ? find_slots(input, column, axis) : widen(input, column));
   }
-  if (!input.is_contiguous()) {
-    RecordCounting counting(layout.axes, slots, input, counting_);
-    return execute(counting, input, settings, began);
-  }
-  // Empty records add nothing, but the caller still gets a report, and wrong options are refused.
-  std::optional<Histogram> unused;
-  if (!is_simple) unused.emplace(Axis::integer(1, 0, 1));
-  SampleCounting counting(unused ? unused->axis() : layout.axes.front(),
-                          unused ? core::Slots(*unused) : slots, input, settings, counting_);
-  return execute(counting, input, settings, began);
+  return copies;
+}
+
+Report EngineImpl::sum_weights(core::ExactSums& sums, const Layout& layout, const Records& records,
+                               const Options& options) {
+  Input input = describe(records, &layout, platform_);
+  check_options_for_records(options);
+  const Settings settings(options, input);
+  const std::lock_guard lock(mutex_);
+  const std::uint64_t began = support::nanoseconds();
+  if (input.is_contiguous()) return count_nothing(input, settings, began);
+  const std::vector copies = recode(input, layout.axes, options);
+  return sum(sums, input, layout.axes, settings, began);
+}
+
+Report EngineImpl::sum_values(core::ExactSums& sums, const GroupedValues& values, bool skips_nan,
+                              const Options& options) {
+  Input input = describe_values(values, Segments::as_in_memory);
+  check_options_for_records(options);
+  const Settings settings(options, input);
+  if (input.samples == 0) return {};
+  std::get<kernels::RecordLayout>(input.arrays).window.skips_nan = skips_nan;
+  const std::lock_guard lock(mutex_);
+  const std::uint64_t began = support::nanoseconds();
+  const std::vector copies = recode(input, values.axes, options);
+  return sum(sums, input, values.axes, settings, began);
+}
+
+Report EngineImpl::sum(core::ExactSums& sums, Input& input, std::span<const Axis> axes,
+                       const Settings& settings, std::uint64_t began) {
+  const support::ProfilerRange range("cohist sums");
+  auto& records = std::get<kernels::RecordLayout>(input.arrays);
+  support::require(records.segments * records.segment_cells == sums.cells(),
+                   "a block has other rows than the whole");
+  records.summing = sums.summing();
+  const bool is_sampled =
+      input.location.memory != Memory::device && core::is_floating(records.weights().type);
+  Windows windows(records, is_sampled ? sample_exponents(records) : on_device_, is_sampled);
+  RecordSumming summing(axes, sums, input, counting_);
+  Report report = execute(summing, input, settings, began);
+  if (!is_sampled) on_device_ = flagged_exponents(summing.flags(), on_device_);
+  while (windows.advance(summing.flags()))
+    report.seconds += execute(summing, input, settings, support::nanoseconds()).seconds;
+  return report;
 }
 
 Extent EngineImpl::extent(const Samples& samples, const Options& options) {
@@ -106,15 +168,15 @@ Extent EngineImpl::find_extent(Input& input, unsigned column, const Options& opt
   return finding.result;
 }
 
-Report EngineImpl::sum_values(const ValuePass& pass, Input& input, std::span<const Axis> axes,
-                              const Options& options) {
+Report EngineImpl::sift_values(const SiftPass& pass, Input& input, std::span<const Axis> axes,
+                               const Options& options) {
   check_options_for_records(options);
   const Settings settings(options, input);
   if (input.samples == 0) return {};
   const std::lock_guard lock(mutex_);
   const support::ProfilerRange range("cohist values");
   const std::uint64_t began = support::nanoseconds();
-  ValueSumming summing(pass, input, axes, counting_);
+  ValueSifting summing(pass, input, axes, counting_);
   return execute(summing, input, settings, began);
 }
 

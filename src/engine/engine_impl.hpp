@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "cohist/engine.hpp"
-#include "src/core/slots.hpp"
+#include "src/core/exact_sums.hpp"
 #include "src/engine/reductions/select_rows.hpp"
-#include "src/engine/reductions/sum_values.hpp"
+#include "src/engine/reductions/sift_values.hpp"
 #include "src/engine/run/run.hpp"
+#include "src/engine/windows.hpp"
 
 namespace cohist::engine {
 
@@ -28,7 +29,7 @@ class EngineImpl {
         input, options);
   }
 
-  /// The same into slots of the caller's own.
+  /// The same for counts, into slots of the caller's own.
   Report fill(const Layout& layout, const core::Slots& slots, const Records& records,
               const Options& options);
 
@@ -43,8 +44,16 @@ class EngineImpl {
   [[nodiscard]] Input describe_values(const GroupedValues& values, Segments segments) {
     return describe(values, segments, platform_);
   }
-  Report sum_values(const ValuePass& pass, Input& input, std::span<const Axis> axes,
+  /// Adds the weights to `sums`, which has a cell for each slot of the layout.
+  Report sum_weights(core::ExactSums& sums, const Layout& layout, const Records& records,
+                     const Options& options);
+
+  /// The same for moments, whose cells are laid out as slots are.
+  Report sum_values(core::ExactSums& sums, const GroupedValues& values, bool skips_nan,
                     const Options& options);
+
+  Report sift_values(const SiftPass& pass, Input& input, std::span<const Axis> axes,
+                     const Options& options);
 
   /// On CPU threads in host memory and on the GPU in device memory, whatever the split.
   Report select_rows(Input& input, const kernels::RowRanks& ranks, const TakeRows& take,
@@ -56,6 +65,14 @@ class EngineImpl {
   /// It gets the slots once it has the engine to itself, since threads may share a histogram.
   Report count(const Layout& layout, const std::function<core::Slots()>& get_slots, Input& input,
                const Options& options);
+  [[nodiscard]] Report count_nothing(Input& input, const Settings& settings, std::uint64_t began);
+  [[nodiscard]] std::vector<std::vector<std::uint32_t>> recode(Input& input,
+                                                               std::span<const Axis> axes,
+                                                               const Options& options);
+
+  /// In as many runs as the exponents need. The report is that of the first.
+  Report sum(core::ExactSums& sums, Input& input, std::span<const Axis> axes,
+             const Settings& settings, std::uint64_t began);
   Extent find_extent(Input& input, unsigned column, const Options& options);
 
   /// If a GPU that only the engine wanted fails, this starts again without it.
@@ -69,6 +86,7 @@ class EngineImpl {
   CpuResources cpu_;
   GpuRegistry gpus_;
   Autotuner autotuner_;
+  Exponents on_device_;  // of the latest sum there, since a sample would cost a launch
 };
 
 }  // namespace cohist::engine

@@ -19,7 +19,7 @@ void convert(const std::byte* narrow, bool swap_bytes, std::span<std::uint32_t> 
       wide[index] = static_cast<std::uint32_t>(kernels::IntegerSum::of(bits, type).low);
     } else {
       wide[index] =
-          std::bit_cast<std::uint32_t>(static_cast<float>(kernels::RealSum::of(bits, type).sum));
+          std::bit_cast<std::uint32_t>(static_cast<float>(kernels::double_of(bits, type)));
     }
   }
 }

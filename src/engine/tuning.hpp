@@ -186,6 +186,25 @@ inline constexpr std::uint64_t max_window = sizeof(Bits) == 2 ? 32768 : 4096;
 inline constexpr std::size_t min_guide_entries = 2048;
 inline constexpr std::size_t max_guide_entries = std::size_t{1} << 22;
 
+// ---- Exact sums
+
+// The weights whose exponents set the first window. Chosen: the sample then costs under 1%.
+inline constexpr std::uint64_t weights_per_sampled_one = 4096;
+inline constexpr std::uint64_t least_sampled_weights = 16;
+inline constexpr std::uint64_t most_sampled_weights = 256;
+
+// A window has several planes only while its totals stay within this. Derived: the shared
+// histogram then holds any window of which it holds one plane.
+inline constexpr std::uint64_t most_window_words = 1'800'000;
+
+// With so many records for each word of a plane, a window has a spare one on each side. Derived:
+// clearing and adding up 16 threads' spare planes then takes about 1% of the run.
+inline constexpr std::uint64_t records_per_spare_word = 2048;
+
+// With more words than this for each of a few records, their cells are listed. Derived: that takes
+// about as long for a record as clearing and rounding so many words.
+inline constexpr std::uint64_t most_words_per_few_record = 16;
+
 // ---- Quantiles
 
 // Up to this length one thread selects from a copy of a row, in less time than two passes take.

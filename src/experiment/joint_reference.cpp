@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "src/report/values.hpp"
 
 namespace cohist::experiment {
@@ -16,10 +14,7 @@ JointReference::JointReference(const std::vector<Axis>& axes) : axes_(axes.begin
 
 void JointReference::add(std::span<const Samples> columns, const std::optional<Samples>& weights) {
   for (std::uint64_t record = 0; record < columns.front().count; ++record) {
-    const Number weight = weights ? value_at(*weights, record) : 1;
-    Sum& sum = sums_[slot_of(columns, record)];
-    sum = {sum.value + weight, sum.magnitude + static_cast<double>(std::abs(weight)),
-           sum.terms + 1};
+    sums_[slot_of(columns, record)].add(weights ? value_at(*weights, record) : 1);
   }
 }
 
@@ -42,13 +37,12 @@ std::size_t JointReference::slot_of(std::span<const Samples> columns, std::uint6
 std::optional<std::string> JointReference::difference(const Histogram& histogram) const {
   const report::Values values(histogram);
   for (std::size_t slot = 0; slot < sums_.size(); ++slot) {
-    const Sum& wanted = sums_[slot];
-    const double own_rounding = wanted.magnitude < 0x1p64 ? 0 : 0x1p-63;  // of a long double
-    const double slack =
-        wanted.terms * wanted.magnitude * (values.are_reals() ? 0x1p-52 : own_rounding);
-    if (!std::isfinite(slack) || std::abs(values.slot(slot) - wanted.value) <= slack) continue;
+    const SerialSum& wanted = sums_[slot];
+    if (values.are_reals() ? wanted.rounds_to(static_cast<double>(values.slot(slot)))
+                           : wanted.compare(values.slot(slot)) == 0)
+      continue;
     return fmt::format("cell {} is {}, but a serial count gives {}", slot,
-                       values.exact_text(values.slot(slot)), values.exact_text(wanted.value));
+                       values.exact_text(values.slot(slot)), values.exact_text(wanted.roughly()));
   }
   return std::nullopt;
 }

@@ -7,6 +7,7 @@
 
 #include "cohist/histogram.hpp"
 #include "src/experiment/reference.hpp"
+#include "src/experiment/serial_sum.hpp"
 
 namespace cohist::experiment {
 
@@ -17,20 +18,14 @@ class JointReference {
 
   void add(std::span<const Samples> columns, const std::optional<Samples>& weights);
 
-  /// Real sums may differ by what rounding allows.
+  /// A real sum must be the exact one, rounded.
   [[nodiscard]] std::optional<std::string> difference(const Histogram& histogram) const;
 
  private:
-  struct Sum {
-    Number value = 0;
-    double magnitude = 0;
-    double terms = 0;
-  };
-
   [[nodiscard]] std::size_t slot_of(std::span<const Samples> columns, std::uint64_t record) const;
 
   std::vector<Reference> axes_;
-  std::vector<Sum> sums_;  // underflow, the bins, overflow, NaN
+  std::vector<SerialSum> sums_;  // underflow, the bins, overflow, NaN
 };
 
 }  // namespace cohist::experiment

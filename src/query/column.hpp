@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstdlib>
-#include <cstring>
-#include <memory>
 #include <span>
 
 #include "src/core/sample_values.hpp"
@@ -14,20 +11,16 @@ namespace cohist::query {
 class Column {
  public:
   Column(SampleType type, std::size_t size)
-      : type_(type),
-        size_(size),
-        data_(support::allocate_zeroed(size * size_of(type)), std::free) {}
+      : type_(type), size_(size), data_(support::zeroed<std::byte>(size * size_of(type))) {}
 
   [[nodiscard]] SampleType type() const { return type_; }
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] std::span<std::byte> bytes() const {
-    return {static_cast<std::byte*>(data_.get()), size_ * size_of(type_)};
-  }
+  [[nodiscard]] std::span<std::byte> bytes() const { return {data_.get(), size_ * size_of(type_)}; }
 
   /// T is the column's type.
   template <class T>
   [[nodiscard]] std::span<T> as() const {
-    return {static_cast<T*>(data_.get()), size_};
+    return {reinterpret_cast<T*>(data_.get()), size_};
   }
 
   [[nodiscard]] Number at(std::size_t index) const {
@@ -44,7 +37,7 @@ class Column {
  private:
   SampleType type_;
   std::size_t size_;
-  std::unique_ptr<void, void (*)(void*)> data_;
+  support::Zeroed<std::byte> data_;
 };
 
 }  // namespace cohist::query

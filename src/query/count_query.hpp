@@ -1,14 +1,14 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
-#include "src/core/slots.hpp"
+#include "src/core/exact_sums.hpp"
 #include "src/query/range_query.hpp"
 
 namespace cohist::query {
 
-/// A histogram. Blocks are counted straight into the result, and an integer sum that wraps on the
-/// way leaves a carry beside it.
+/// A histogram. Blocks are counted straight into the result. Weights are summed exactly, and
+/// rounded once.
 class CountQuery final : public MergeableQuery {
  public:
   /// Without `keeps_squares`, the result of real weights has the bits of their sums, in the slots
@@ -22,24 +22,25 @@ class CountQuery final : public MergeableQuery {
   void save(Message& message) const override;
   void merge(MessageReader& message) override;
 
-  /// Adds a histogram of the same layout.
+  /// Adds a histogram of the same layout, which has integer weights.
   void merge(const Histogram& other);
 
-  [[nodiscard]] const Layout& layout() const { return histogram_.layout(); }
+  [[nodiscard]] const Layout& layout() const {
+    return layout_.axes.empty() ? histogram_.layout() : layout_;
+  }
 
   /// Throws Overflow if an integer sum does not fit.
   [[nodiscard]] Histogram finish() &&;
 
+  /// For a layout of real weights, if all that it was given were signed integers.
+  [[nodiscard]] Histogram finish_as_integers() const;
+
  private:
   void add_some_rows(const Block& block, Runner& runner);
-  void add_words(std::size_t first, std::span<const std::uint64_t> words);
-  void add_carries(std::size_t first, std::span<const std::uint64_t> carries);
 
-  [[nodiscard]] core::Slots adding_to(core::Slots slots);
-
-  Weights weights_;
+  Layout layout_;  // only if it is not the histogram's
   Histogram histogram_;
-  core::Carries carries_;
+  std::optional<core::ExactSums> sums_;
 };
 
 }  // namespace cohist::query

@@ -99,13 +99,10 @@ std::vector<Number> Engine::quantiles(const GroupedValues& input, const Quantile
 std::vector<Statistics> Engine::statistics(const GroupedValues& input, const Options& options,
                                            Report* report) {
   query::Runner runner(*this, options);
-  const query::Grouping grouping = query::grouping_of(input);
-  query::StatisticsQuery query(grouping);
+  query::StatisticsQuery query(query::grouping_of(input));
   run(query, query::block_of(input), runner);
   if (report != nullptr) *report = std::move(runner.report);
-  std::vector<Statistics> found(grouping.cells().groups());
-  for (std::size_t group = 0; group < found.size(); ++group) found[group] = query.of_group(group);
-  return found;
+  return query.finish_each();
 }
 
 engine::EngineImpl& engine::impl_of(Engine& engine) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "src/core/exact_sums.hpp"
 #include "support/require.hpp"
 
 namespace cohist::query {
@@ -65,5 +66,25 @@ class MessageReader {
  private:
   std::span<const std::uint64_t> rest_;
 };
+
+inline void put_sums(Message& message, const core::ExactSums& sums) {
+  message.push_back(sums.cells());
+  sums.for_each_sum([&](int unit, std::size_t cell, const std::uint64_t* words) {
+    message.push_back(std::uint64_t{static_cast<std::uint32_t>(unit)} << 32 | (cell + 1));
+    message.insert(message.end(), words, words + sums.cell_words());
+  });
+  message.push_back(0);
+}
+
+inline void take_sums(MessageReader& message, core::ExactSums& sums) {
+  MessageReader::expect(message.next() == sums.cells());
+  while (const std::uint64_t head = message.next()) {
+    const auto unit = static_cast<int>(head >> 32);
+    const std::size_t cell = static_cast<std::uint32_t>(head - 1);
+    MessageReader::expect(cell < sums.cells() &&
+                          (unit == sums.special_unit || (unit > -1120 && unit < 1040)));
+    sums.add(unit, cell, message.next(sums.cell_words()).data());
+  }
+}
 
 }  // namespace cohist::query

@@ -27,7 +27,7 @@ void run(Query& query, Source& source, Runner& runner, Later later) {
     query.add(block, runner);
   };
   while (!query.is_done()) {
-    source.for_each(add, [&] { return std::max(query.later(), later); });
+    source.for_each(add, std::max(query.later(), later));
     query.advance();
   }
 }

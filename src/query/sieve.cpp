@@ -112,9 +112,9 @@ void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
   if (input.axes.empty() && sieve.groups.rows == 1 && size_of(input.values.type) <= 2 &&
       described.samples > sieve.buckets / 4)
     return sift_by_pattern(runner, input, sieve, buckets);
-  engine::ValuePass pass{.result = buckets,
-                         .additions = static_cast<std::uint64_t>(
-                             sieve.density * static_cast<double>(described.samples))};
+  engine::SiftPass pass{.result = buckets,
+                        .additions = static_cast<std::uint64_t>(
+                            sieve.density * static_cast<double>(described.samples))};
   FewBrackets few;
   std::vector<Cell> first;
   const std::optional samples = samples_of(described);
@@ -126,7 +126,7 @@ void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
     first = first_brackets(sieve);
     pass.stage = {.keys = {}, .brackets = sieve.brackets.data(), .first_bracket = first.data()};
   }
-  runner.record(runner.engine.sum_values(pass, described, input.axes, runner.options));
+  runner.record(runner.engine.sift_values(pass, described, input.axes, runner.options));
 }
 
 }  // namespace cohist::query

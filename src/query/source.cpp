@@ -4,7 +4,7 @@
 
 namespace cohist::query {
 
-void Source::for_each(const TakeBlock& take, const std::function<Later()>& later) {
+void Source::for_each(const TakeBlock& take, Later later) {
   if (const Block* const block = whole()) return take(*block);
   if (spool_ && spool_->is_whole()) return spool_->replay(take);
   if (std::exchange(has_read_, true)) {
@@ -16,10 +16,8 @@ void Source::for_each(const TakeBlock& take, const std::function<Later()>& later
   read([&](const Block& block) {
     take(block);
     if (!spool_) {
-      const Later again = later();
-      const bool keeps = again != Later::none && !(again == Later::unlikely && can_repeat());
-      SpoolLimits limits = keeps ? spool_limits() : SpoolLimits();
-      if (again == Later::welcome) limits.part_of_disk = 0;
+      SpoolLimits limits = later == Later::none ? SpoolLimits() : spool_limits();
+      if (later == Later::welcome) limits.part_of_disk = 0;
       spool_ = std::make_unique<Spool>(limits);
     }
     spool_->add(block);

@@ -17,8 +17,7 @@ class SpoolError : public Error {
 /// Whether the blocks are to be seen again after a pass.
 enum class Later : std::uint8_t {
   none,
-  welcome,   ///< only if they can be held in memory
-  unlikely,  ///< so only input that cannot be read again is kept
+  welcome,  ///< only if they can be held in memory
   likely,
 };
 
@@ -32,8 +31,7 @@ class Source {
   [[nodiscard]] virtual const Block* whole() { return nullptr; }
 
   /// One pass, with one block at a time. Throws SpoolError.
-  /// `later` is asked when the first block has been taken.
-  void for_each(const TakeBlock& take, const std::function<Later()>& later);
+  void for_each(const TakeBlock& take, Later later);
 
   /// Whether a further pass would come from a spool in memory.
   [[nodiscard]] bool is_held() const { return spool_ && spool_->is_in_memory(); }

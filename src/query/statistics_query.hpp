@@ -1,43 +1,54 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
+#include "src/core/exact_sums.hpp"
 #include "src/query/column.hpp"
 #include "src/query/groups.hpp"
 #include "src/query/query.hpp"
 
 namespace cohist::query {
 
-/// What must be right, since each may cost a further run. The count and the extremes always are.
-struct Wanted {
-  bool sum = true;
-  bool deviation = true;
-  bool skips_nan = false;  ///< or else NaN sorts last
-};
-
 enum class Statistic : std::uint8_t { count, sum, mean, deviation, min, max };
 
-/// The statistics of each group, in one pass.
-class StatisticsQuery : public Query {
+/// The statistics of each group, in one pass. Its partial has the exact sums of the values and of
+/// their squares, so nothing cancels. NaN sorts last, unless it is skipped.
+class StatisticsQuery : public MergeableQuery {
  public:
-  explicit StatisticsQuery(Grouping grouping, Wanted wanted = {});
+  explicit StatisticsQuery(Grouping grouping, bool skips_nan = false);
+
+  [[nodiscard]] SampleType type() const { return grouping_.type; }
 
   void add(const Block& block, Runner& runner) override;
+  void save(Message& message) const override { put_sums(message, sums_); }
+  void merge(MessageReader& message) override { take_sums(message, sums_); }
+  void merge(const StatisticsQuery& other);
 
   /// Counts are i64, and so are the sums of integers if all fit, or u64 for values of that type.
   /// All else is f64.
   [[nodiscard]] Column finish(Statistic statistic) const;
 
   /// For callers that have few groups, and want their extremes exactly.
-  [[nodiscard]] Statistics of_group(std::uint64_t group) const {
-    return group < found_.size() ? found_[group] : Statistics();
-  }
+  [[nodiscard]] std::vector<Statistics> finish_each() const;
 
  private:
+  /// Calls visit(group, Total) for those that have values.
+  template <class Visit>
+  void for_each_group(const Visit& visit) const;
+
+  [[nodiscard]] Number value_of(std::uint64_t key) const;
+
+  /// 0, unless infinities or NaN are among the values; then what those add up to.
+  [[nodiscard]] double special_sum(const kernels::Bucket& keys) const;
+  [[nodiscard]] Number squared_deviations(const core::ExactSums::Total& total) const;
+  [[nodiscard]] double real_of(Statistic statistic, const core::ExactSums::Total& total) const;
+
   Grouping grouping_;
   GroupCells groups_;
-  Wanted wanted_;
-  std::vector<Statistics> found_;  // empty until there is a block
+  kernels::SortKeys keys_;
+  bool skips_nan_;
+  core::ExactSums sums_;
 };
 
 }  // namespace cohist::query

@@ -17,10 +17,10 @@ namespace {
 using Cells = std::vector<std::string>;
 
 /// A person gets seven digits of a fraction, or more where the samples differ only in later ones.
-std::string cell_of(Number value, const Statistics& numbers, bool as_csv) {
+std::string cell_of(Number value, double deviation, bool as_csv) {
   if (std::isnan(value)) return as_csv ? "" : "-";
   if (as_csv || core::is_whole(value) || std::isinf(value)) return core::exact_text(value);
-  const double finer = std::log10(std::abs(static_cast<double>(value)) / numbers.deviation()) + 4;
+  const double finer = std::log10(std::abs(static_cast<double>(value)) / deviation) + 4;
   return fmt::format("{:.{}g}", static_cast<double>(value),
                      std::isfinite(finer) ? std::clamp(static_cast<int>(finer), 7, 16) : 7);
 }
@@ -28,10 +28,10 @@ std::string cell_of(Number value, const Statistics& numbers, bool as_csv) {
 Cells cells_of(const Summary& summary, bool as_csv) {
   const Statistics& numbers = summary.numbers;
   Cells cells{std::to_string(numbers.count + summary.nan), std::to_string(summary.nan)};
-  for (const Number value :
-       {numbers.min, numbers.max, Number{numbers.mean()}, Number{numbers.deviation()}})
-    cells.push_back(cell_of(value, numbers, as_csv));
-  for (const Number value : summary.percentiles) cells.push_back(cell_of(value, numbers, as_csv));
+  for (const Number value : {numbers.min, numbers.max, summary.mean, Number{summary.deviation}})
+    cells.push_back(cell_of(value, summary.deviation, as_csv));
+  for (const Number value : summary.percentiles)
+    cells.push_back(cell_of(value, summary.deviation, as_csv));
   return cells;
 }
 
@@ -72,7 +72,7 @@ std::string members_of(const Summary& summary, std::span<const std::string> perc
       R"("samples": {}, "nan": {}, "ignored": {}, "min": {}, "max": {}, "mean": {}, "std": {},)"
       "\n \"percentiles\": {{{}}}",
       numbers.count + summary.nan, summary.nan, summary.ignored, json_of(numbers.min),
-      json_of(numbers.max), json_of(numbers.mean()), json_of(numbers.deviation()),
+      json_of(numbers.max), json_of(summary.mean), json_of(summary.deviation),
       fmt::join(percentiles, ", "));
 }
 

@@ -12,11 +12,13 @@ namespace cohist::report {
 
 /// Of one channel, or of several together.
 struct Summary {
-  std::string name;
-  Statistics numbers;  ///< of the samples that are not NaN
+  std::string name{};
+  Statistics numbers{};  ///< of the samples that are not NaN
+  Number mean = 0;
+  double deviation = 0;
   std::uint64_t nan = 0;
   std::uint64_t ignored = 0;
-  std::vector<Number> percentiles;
+  std::vector<Number> percentiles{};
 };
 
 struct FileSummary {

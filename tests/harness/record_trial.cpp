@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <ranges>
 
 #include "src/core/sample_values.hpp"
+#include "tests/harness/awkward_bits.hpp"
 #include "tests/harness/oracle.hpp"
 
 namespace cohist::test {
@@ -99,12 +101,10 @@ void RecordTrial::add_weights() {
   layout.weights =
       is_unsigned && dice.one_in(2) ? Weights::unsigned_integers : Weights::signed_integers;
   if (as_reals) layout.weights = Weights::reals;
-  const std::uint64_t span = as_reals ? 60 : std::uint64_t{1} << 44;
+  const std::uint64_t span = std::uint64_t{1} << 44;
+  AwkwardBits awkward(dice, type);
   weights_.push_back(store(type, [&] {
-    const std::uint64_t size = dice.below(span);
-    if (core::is_floating(type))
-      return core::nearest_bits(type, (static_cast<double>(size) - 20) / 4);
-    return is_unsigned ? size : size - span / 2;
+    return as_reals ? awkward.next() : dice.below(span) - (is_unsigned ? 0 : span / 2);
   }));
 }
 
@@ -194,19 +194,28 @@ std::size_t RecordTrial::slot_of(std::size_t record) const {
 
 testing::AssertionResult RecordTrial::is_in(const Histogram& histogram, int times) const {
   const std::size_t sums = rows_ * (row_bins_ + 3);
-  std::vector<Number> wanted(layout.weights == Weights::reals ? 2 * sums : sums);
+  const bool are_reals = layout.weights == Weights::reals;
+  std::map<std::size_t, experiment::SerialSum> wanted;
   for (std::size_t record = 0; record < count_; ++record) {
     if (!is_counted(record)) continue;
     const std::size_t slot = record / (count_ / rows_) * (row_bins_ + 3) + slot_of(record);
     const Number weight = weights_.empty() ? 1 : weights_.front().values[record];
-    wanted[slot] += times * weight;
-    if (wanted.size() > sums) wanted[sums + slot] += times * weight * weight;
+    wanted[slot].add(weight);
+    if (are_reals) add_square(wanted[sums + slot], weight);
   }
   const std::vector<Number> got = all_slots(histogram);
-  if (got == wanted) return testing::AssertionSuccess();
-  const auto [wrong, right] = std::ranges::mismatch(got, wanted);
-  return testing::AssertionFailure()
-         << "slot " << wrong - got.begin() << " is " << *wrong << ", not " << *right;
+  for (std::size_t slot = 0; slot < got.size(); ++slot) {
+    const auto own = wanted.find(slot);
+    if (own == wanted.end() && got[slot] == 0) continue;
+    const experiment::SerialSum& right = wanted[slot];
+    const Number once = got[slot] / times;
+    // The second fill may overflow where the first did not.
+    if (times > 1 && std::isinf(once) && std::abs(right.roughly()) >= 0x1p1023L) continue;
+    if (are_reals ? right.rounds_to(static_cast<double>(once)) : right.compare(once) == 0) continue;
+    return testing::AssertionFailure()
+           << "slot " << slot << " is " << std::hexfloat << once << ", not " << right.roughly();
+  }
+  return testing::AssertionSuccess();
 }
 
 testing::AssertionResult RecordTrial::has(std::span<const Extent> extents) const {

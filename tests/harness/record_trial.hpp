@@ -12,7 +12,6 @@
 namespace cohist::test {
 
 /// Any axes, weights, masks and batch, in arrays of any strides that lie in one block of `bytes`.
-/// Real weights are small multiples of 1/4, so that their sums are exact in any order.
 class RecordTrial {
  public:
   explicit RecordTrial(std::uint64_t seed);
@@ -21,7 +20,7 @@ class RecordTrial {
   [[nodiscard]] Records records(const void* copy = nullptr) const;
   [[nodiscard]] Options options(bool with_gpu, Memory memory = Memory::pageable);
 
-  /// Whether the histogram holds the records so many times.
+  /// Whether the histogram holds the records once or twice.
   [[nodiscard]] testing::AssertionResult is_in(const Histogram& histogram, int times = 1) const;
   [[nodiscard]] testing::AssertionResult has(std::span<const Extent> extents) const;
 

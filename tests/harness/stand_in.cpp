@@ -71,29 +71,29 @@ struct StandInRecord {
   void add_to(std::vector<std::uint64_t>& totals) const {
     const auto row = static_cast<std::size_t>(layout.shape.offset_of(number, layout.row_strides));
     const auto group = static_cast<kernels::Cell>(row + kernels::cell_of(place(), layout.row_bins));
-    if (layout.summing >= kernels::Summing::buckets) return add_value(group, totals);
-    std::uint64_t& cell = totals.at(std::size_t{group} * layout.cell_words());
     if (layout.summing == kernels::Summing::counts) {
-      ++cell;
+      ++totals.at(group);
       return;
     }
-    kernels::with_weight_sum_of(layout.summing, [&]<class Sum>(Sum) {
-      kernels::add_sum(&cell, kernels::with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
-        return Sum::of(read<Bits>(layout.weights()), layout.weights().type);
-      }));
-    });
-  }
-
-  void add_value(kernels::Cell group, std::vector<std::uint64_t>& totals) const {
     kernels::with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
       const Bits bits = read<Bits>(layout.weights());
       const std::uint64_t key = layout.values.keys.key(bits);
-      if (layout.summing == kernels::Summing::moments) {
-        const double value = kernels::RealSum::value_of(bits, layout.weights().type);
-        add_to_cell(totals, group, layout.values.moments(group, key, value));
-      } else {
-        add_to_cell(totals, layout.values.bucket_cell(group, key), kernels::Bucket::of(key));
-      }
+      if (layout.summing == kernels::Summing::buckets)
+        return add_to_cell(totals, layout.values.bucket_cell(group, key), kernels::Bucket::of(key));
+      if (layout.window.skips_nan && key > layout.values.keys.last_number) return;
+      add_term(group, key, layout.window.term_of(bits, layout.weights().type), totals);
+    });
+  }
+
+  void add_term(kernels::Cell group, std::uint64_t key, kernels::Term term,
+                std::vector<std::uint64_t>& totals) const {
+    const kernels::Window& window = layout.window;
+    if (term.exponent != 0)
+      totals.at(layout.words_of_cells() + term.exponent / window.flag_exponents) = 1;
+    if (window.place_of(term) >= window.planes) return;
+    kernels::with_exact_sum_of(layout.summing, [&]<class Sum>(Sum) {
+      add_to_cell(totals, group * window.planes + window.place_of(term),
+                  Sum::of_term(key, term.value.wide()));
     });
   }
 

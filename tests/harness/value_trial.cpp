@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "src/core/sample_values.hpp"
+#include "src/experiment/serial_sum.hpp"
 #include "src/query/quantile_query.hpp"
 #include "src/query/statistics_query.hpp"
 
@@ -21,25 +22,26 @@ testing::AssertionResult are_statistics_of(const Statistics& got, std::span<cons
   const Number greatest = sorted.empty() || nans > 0 ? NAN : sorted.back();
   if (got.count != sorted.size() + nans || !same(got.min, least) || !same(got.max, greatest))
     return testing::AssertionFailure() << "the count or an extreme is wrong";
-  const Number reach = std::max(-least, greatest);
-  if (std::isnan(greatest) || reach > 1e100) return testing::AssertionSuccess();
+  experiment::SerialSum sum;
+  for (const Number value : sorted) sum.add(value);
+  if (nans > 0) sum.add(NAN);
+  const bool is_exact = are_integers && std::abs(got.sum) < 0x1p64L;
+  if (is_exact ? sum.compare(got.sum) != 0 : !sum.rounds_to(static_cast<double>(got.sum)))
+    return testing::AssertionFailure() << "the sum is " << got.sum << ", not " << sum.roughly();
+  if (std::isnan(greatest) || std::max(-least, greatest) > 1e100)
+    return testing::AssertionSuccess();
 
   // Offsets from one of the values are exact where it matters, which is when all are close.
   const auto count = static_cast<Number>(sorted.size());
-  const Number centre = static_cast<double>(sorted[sorted.size() / 2]);
-  Number sum = 0;
+  const Number centre = sorted[sorted.size() / 2];
   Number offsets = 0;
   Number squares = 0;
   for (const Number value : sorted) {
-    sum += value;
-    offsets += static_cast<double>(value) - centre;
-    squares += std::pow(static_cast<double>(value) - centre, 2);
+    offsets += value - centre;
+    squares += (value - centre) * (value - centre);
   }
-  const bool is_exact = are_integers && reach < 0x1p40L;
-  if (std::abs(got.sum - sum) > (is_exact ? 0 : 1e-11L * count * reach))
-    return testing::AssertionFailure() << "the sum is " << got.sum << ", not " << sum;
   const Number deviation = std::sqrt((squares - offsets * offsets / count) / count);
-  if (std::abs(got.deviation() - deviation) > 1e-7L * deviation + 1e-150L)
+  if (std::abs(got.deviation() - deviation) > 1e-14L * deviation + 1e-150L)
     return testing::AssertionFailure()
            << "the deviation is " << got.deviation() << ", not " << deviation;
   return testing::AssertionSuccess();
@@ -170,9 +172,10 @@ testing::AssertionResult ValueTrial::statistics_are_right(engine::EngineImpl& en
   query::Runner runner(engine, options);
   query::StatisticsQuery query(query::grouping_of(input(copy)));
   run(query, query::block_of(input(copy)), runner);
+  const std::vector<Statistics> found = query.finish_each();
   for (std::size_t group = 0; group < sorted_.size(); ++group) {
-    testing::AssertionResult result = are_statistics_of(query.of_group(group), sorted_[group],
-                                                        nans_[group], !core::is_floating(type_));
+    testing::AssertionResult result =
+        are_statistics_of(found.at(group), sorted_[group], nans_[group], !core::is_floating(type_));
     if (!result) return result << " in group " << group << " of " << name_of(type_);
   }
   return testing::AssertionSuccess();

@@ -228,3 +228,20 @@ def test_short_floats_and_images_in_large_tables(to_device):
             cohist.bincount(to_device(image.ravel()), minlength=65536),
             np.bincount(image.ravel(), minlength=65536),
         )
+
+
+@pytest.mark.parametrize("length", [1024, 100_000])
+@pytest.mark.parametrize(("dtype", "decades"), [("f4", 1), ("f4", 60), ("f8", 1), ("f8", 600)])
+def test_no_split_changes_a_bit_of_a_sum(dtype, decades, length):
+    cupy = pytest.importorskip("cupy")
+    weights = (X - 100) * 10.0 ** GENERATOR.uniform(-decades / 2, decades / 2, X.shape)
+    weights, labels = weights.astype(dtype).ravel(), GENERATOR.integers(0, length, X.size, "i4")
+
+    def answers(labels, weights, **options):
+        statistics = cohist.label_statistics(labels, weights, **options)
+        return cohist.bincount(labels, weights, **options), statistics.mean, statistics.std
+
+    wanted = answers(labels, weights, alpha=1)
+    assert_identical(answers(cupy.asarray(labels), cupy.asarray(weights)), wanted)
+    for alpha in 0, 0.3, "dynamic":
+        assert_identical(answers(labels, weights, alpha=alpha), wanted)

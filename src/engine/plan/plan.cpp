@@ -23,7 +23,11 @@ std::string shared_obstacle(const PlanInputs& inputs) {
     return "this GPU cannot use managed memory while the CPU does";
   }
   if (totals.words() > max_shared_words) {
-    return "the shared histogram holds at most " + std::to_string(max_shared_words - 3) + " bins";
+    const bool counts = totals.summing == kernels::Summing::counts;
+    const std::size_t cells = (max_shared_words - (counts ? 0 : kernels::Window::flag_words)) /
+                              kernels::cell_words_of(totals.summing);
+    return "the shared histogram holds at most " + std::to_string(cells - (counts ? 3 : 4)) +
+           " bins";
   }
   return {};
 }

@@ -6,7 +6,7 @@
 #include "kernels/cpu/counter.hpp"
 #include "kernels/cpu/record_counter.hpp"
 #include "kernels/cpu/row_selector.hpp"
-#include "kernels/cpu/value_adder.hpp"
+#include "kernels/cpu/sifter.hpp"
 #include "src/engine/plan/plan.hpp"
 
 namespace cohist::engine {
@@ -34,7 +34,7 @@ struct CountingResources {
   BinningCache binnings;
   PerThread<kernels::cpu::Counter> sample_counters;
   PerThread<kernels::cpu::RecordCounter> record_counters;
-  PerThread<kernels::cpu::ValueAdder> value_adders;
+  PerThread<kernels::cpu::Sifter> sifters;
   PerThread<kernels::cpu::RowSelector> row_selectors;
 
   /// Gives an input of records a binner for each of these axes.

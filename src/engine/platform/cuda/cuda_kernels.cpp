@@ -106,10 +106,9 @@ void CudaKernels::load_values(kernels::ValueStage& stage, std::size_t groups) {
   const auto move_to = [this]<class T>(Buffer& room, const T*& table, std::size_t count) {
     table = copy_to<T>(room, std::as_bytes(std::span(table, count)));
   };
-  if (stage.centres != nullptr) move_to(by_group_, stage.centres, groups);
   if (stage.brackets == nullptr) return;
   move_to(brackets_, stage.brackets, stage.first_bracket[groups]);
-  move_to(by_group_, stage.first_bracket, groups + 1);
+  move_to(first_brackets_, stage.first_bracket, groups + 1);
 }
 
 void CudaKernels::load_axis(std::size_t index, const std::shared_ptr<const Binning>& binning) {

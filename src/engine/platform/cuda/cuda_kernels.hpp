@@ -63,7 +63,7 @@ class CudaKernels {
   std::size_t sample_bytes_ = 1;
   std::array<DeviceAxis, max_axes> axes_;
   Buffer records_;
-  Buffer by_group_;  // centres, or first brackets
+  Buffer first_brackets_;
   Buffer brackets_;
   Buffer ranks_;
   bool has_copied_ = false;  // since the stream was last waited for here

@@ -1,4 +1,4 @@
-// Adding values to buckets or moments: one pass of a quantile or of some statistics.
+// Adding values to buckets: one pass of a quantile.
 #pragma once
 
 #include <bit>
@@ -11,8 +11,7 @@
 namespace cohist::engine {
 
 /// What a pass adds to, and what it needs beside the input.
-struct ValuePass {
-  kernels::Summing summing = kernels::Summing::buckets;
+struct SiftPass {
   std::span<std::uint64_t> result;
   std::uint64_t additions = 0;  ///< about how many of the values will be added
 
@@ -24,28 +23,28 @@ struct ValuePass {
 };
 
 /// The totals are the result's own cells.
-class ValueSumming final : public Reduction {
+class ValueSifting final : public Reduction {
  public:
   /// Completes the input's layout.
-  ValueSumming(const ValuePass& pass, Input& input, std::span<const Axis> axes,
+  ValueSifting(const SiftPass& pass, Input& input, std::span<const Axis> axes,
                CountingResources& resources)
       : pass_(pass), input_(input), resources_(resources) {
     auto* const records = std::get_if<kernels::RecordLayout>(&input.arrays);
     if (records == nullptr) return;
     resources.set_binners(input, axes);
-    records->summing = pass.summing;
-    records->values = {records->values.keys, pass.stage.centres, pass.stage.brackets,
-                       pass.stage.first_bracket};
+    records->values = {records->values.keys, pass.stage.brackets, pass.stage.first_bracket};
     records_ = records;
   }
 
   [[nodiscard]] TotalsShape totals_shape() const override {
-    return {.cpu_words = static_cast<kernels::Cell>(pass_.result.size()), .summing = pass_.summing};
+    return {.cpu_words = static_cast<kernels::Cell>(pass_.result.size()),
+            .summing = kernels::Summing::buckets};
   }
   [[nodiscard]] Autotuner::Work work() const override {
     const std::uint64_t rarity = input_.samples / std::max<std::uint64_t>(pass_.additions, 1);
     return {input_.sample_bytes, records_ != nullptr ? records_->operand_count() : 0,
-            static_cast<std::size_t>(pass_.summing), rarity > 4 ? 1U : 0U, rarity > 256 ? 1U : 0U};
+            static_cast<std::size_t>(kernels::Summing::buckets), rarity > 4 ? 1U : 0U,
+            rarity > 256 ? 1U : 0U};
   }
   [[nodiscard]] GpuKernel gpu_kernel() const override {
     if (records_ == nullptr) return SiftSamples{pass_.few};
@@ -53,29 +52,23 @@ class ValueSumming final : public Reduction {
   }
 
   void prepare_threads(const Plan& plan, std::uint64_t* totals) override {
-    using Route = kernels::cpu::ValueAdder::Route;
-    resources_.value_adders.reserve(plan.cpu_workers);
+    using Route = kernels::cpu::Sifter::Route;
+    resources_.sifters.reserve(plan.cpu_workers);
     const std::size_t words = pass_.result.size();
-    const std::size_t most_words =
-        pass_.summing == kernels::Summing::moments ? max_moments_words : max_buckets_words;
     const bool table_pays =
-        words <= most_words && 8 * (pass_.additions / plan.cpu_workers) >= words;
+        words <= max_table_words && 8 * (pass_.additions / plan.cpu_workers) >= words;
     const auto shared_route = table_pays ? Route::table : Route::cache;
-    setup_ = {records_,
-              pass_.summing,
-              words,
-              plan.cpu_workers == 1 ? Route::totals : shared_route,
-              resources_.instruction_set,
-              &totals_.emplace(totals)};
+    setup_ = {records_, words, plan.cpu_workers == 1 ? Route::totals : shared_route,
+              resources_.instruction_set, &totals_.emplace(totals)};
   }
-  void start(unsigned thread) override { resources_.value_adders[thread].start(setup_, thread); }
+  void start(unsigned thread) override { resources_.sifters[thread].start(setup_, thread); }
   void reduce(unsigned thread, support::Range piece, support::Range /*claim*/) override {
-    kernels::cpu::ValueAdder& adder = resources_.value_adders[thread];
-    if (records_ != nullptr) return adder.add_records(piece);
+    kernels::cpu::Sifter& sifter = resources_.sifters[thread];
+    if (records_ != nullptr) return sifter.add_records(piece);
     const auto* const data = static_cast<const std::byte*>(std::get<Samples>(input_.arrays).data);
-    adder.sift(*pass_.few, data + piece.begin * input_.sample_bytes, piece.size());
+    sifter.sift(*pass_.few, data + piece.begin * input_.sample_bytes, piece.size());
   }
-  void finish(unsigned thread) override { resources_.value_adders[thread].finish(); }
+  void finish(unsigned thread) override { resources_.sifters[thread].finish(); }
 
   /// So that a small block does not pay for clearing and adding all the cells.
   bool reduce_directly() override {
@@ -88,22 +81,20 @@ class ValueSumming final : public Reduction {
 
   void deliver(const Job& job, const std::uint64_t* totals, const Report& report) override {
     check_all_counted(job, report.samples(Processor::cpu) + report.samples(Processor::gpu));
-    kernels::cpu::add_words(pass_.summing, {totals, pass_.result.size()}, pass_.result.data());
+    kernels::cpu::add_words(kernels::Summing::buckets, {totals, pass_.result.size()},
+                            pass_.result.data());
   }
 
  private:
   // Just over 2^16 buckets, or 1.5 MiB for each thread, which keeps quantiles within their 64 MiB.
-  static constexpr std::size_t max_buckets_words = 200'000;
+  static constexpr std::size_t max_table_words = 200'000;
 
-  // 32 MiB, as for sums of weights. Without a table a value takes several atomic operations.
-  static constexpr std::size_t max_moments_words = 1 << 22;
-
-  const ValuePass& pass_;
+  const SiftPass& pass_;
   const Input& input_;
   CountingResources& resources_;
   const kernels::RecordLayout* records_ = nullptr;
   std::optional<kernels::cpu::Totals> totals_;
-  kernels::cpu::ValueAdder::Setup setup_;
+  kernels::cpu::Sifter::Setup setup_;
 };
 
 }  // namespace cohist::engine

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <span>
-#include <tuple>
 #include <vector>
 
 #include "kernels/cpu/cell_cache.hpp"
@@ -11,19 +10,18 @@
 
 namespace cohist::kernels::cpu {
 
-/// Adds values to buckets or moments for one thread. Reused from run to run.
-class ValueAdder {
+/// Adds values to the buckets of a sieve for one thread. Reused from run to run.
+class Sifter {
  public:
   /// Where the thread adds.
   enum class Route : std::uint8_t {
     table,   ///< a private one
-    cache,   ///< a CellCache before the totals
+    cache,   ///< a SumCache before the totals
     totals,  ///< which no other thread adds to
   };
 
   struct Setup {
     const RecordLayout* layout = nullptr;  ///< null for contiguous samples
-    Summing summing = Summing::buckets;
     std::size_t words = 0;
     Route route = Route::totals;
     InstructionSet instruction_set = InstructionSet::portable;
@@ -39,10 +37,9 @@ class ValueAdder {
   void finish();
 
  private:
-  /// Calls loop(add), where add(cell, Sum) follows the route.
-  template <class Sum, class Loop>
+  /// Calls loop(add), where add(cell, Bucket) follows the route.
+  template <class Loop>
   void with_route(const Loop& loop);
-  void add_moments(std::span<const Cell> groups);
   void add_buckets(std::span<const Cell> groups);
   template <class Bits>
   void sift_block(const FewBrackets& sieve, const std::byte* samples, std::size_t count);
@@ -50,11 +47,10 @@ class ValueAdder {
   Setup setup_;
   unsigned thread_ = 0;
   std::vector<std::uint64_t> table_;
-  std::tuple<CellCache<Bucket>, CellCache<Moments>> caches_;
+  SumCache<Bucket> cache_;
   Indexer indexer_;
   alignas(64) std::array<std::uint64_t, block_samples> keys_{};
   alignas(64) std::array<Cell, block_samples> cells_{};
-  alignas(64) std::array<double, block_samples> values_{};
   alignas(64) std::array<std::byte, block_samples * 8> swapped_{};
   alignas(64) std::array<std::byte, block_samples> hits_{};
 };

@@ -1,4 +1,4 @@
-#include "kernels/cpu/value_adder.hpp"
+#include "kernels/cpu/sifter.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -15,17 +15,13 @@ constexpr std::size_t group_samples = 128;
 constexpr unsigned brackets_at_once = 4;
 
 template <class Bits>
-void to_keys_and_values(SortKeys order, SampleType type, const std::byte* __restrict stored,
-                        std::size_t count, std::uint64_t* __restrict keys,
-                        double* __restrict values, Prefetcher ahead) {
+void read_keys(SortKeys order, const std::byte* __restrict stored, std::size_t count,
+               std::uint64_t* __restrict keys, Prefetcher ahead) {
   for (std::size_t done = 0; done < count; done += group_samples) {
     ahead.pass(group_samples);
     const std::size_t end = std::min(count, done + group_samples);
     for (std::size_t index = done; index < end; ++index) {
       keys[index] = order.key(load<Bits>(stored, index));
-    }
-    for (std::size_t index = done; values != nullptr && index < end; ++index) {
-      values[index] = RealSum::value_of(load<Bits>(stored, index), type);
     }
   }
 }
@@ -74,15 +70,6 @@ void find_cells_in(Bracket bracket, Cell group, const Cell* __restrict groups,
     cells[index] &= bracket.cell(keys[index]) | (groups[index] == group ? 0 : no_cell);
 }
 
-/// Whether a few probes suggest that most are the same as the one before.
-bool mostly_repeat(std::span<const Cell> groups) {
-  constexpr std::size_t step = 31;
-  std::size_t repeats = 0;
-  for (std::size_t index = 1; index < groups.size(); index += step)
-    repeats += groups[index] == groups[index - 1] ? 1U : 0U;
-  return 3 * repeats * step >= 2 * groups.size();
-}
-
 /// Calls visit(index) for each byte that is 1. The others are 0, and are passed over 64 at a time.
 template <class Visit>
 void for_each_hit(const std::array<std::byte, block_samples>& hits, const Visit& visit) {
@@ -99,67 +86,43 @@ void for_each_hit(const std::array<std::byte, block_samples>& hits, const Visit&
 
 }  // namespace
 
-void ValueAdder::start(const Setup& setup, unsigned thread) {
+void Sifter::start(const Setup& setup, unsigned thread) {
   setup_ = setup;
   thread_ = thread;
   if (setup.layout != nullptr) indexer_.start(*setup.layout, setup.instruction_set);
   if (setup.route == Route::table) table_.assign(setup.words, 0);
-  if (setup.route != Route::cache) return;
-  setup.summing == Summing::buckets ? std::get<0>(caches_).reset() : std::get<1>(caches_).reset();
+  if (setup.route == Route::cache) cache_.reset();
 }
 
-template <class Sum, class Loop>
-void ValueAdder::with_route(const Loop& loop) {
+template <class Loop>
+void Sifter::with_route(const Loop& loop) {
   Totals& totals = *setup_.totals;
-  if (setup_.route == Route::cache) {
-    auto& cache = std::get<CellCache<Sum>>(caches_);
-    return loop([&](Cell cell, const Sum& sum) { cache.add(cell, sum, totals); });
-  }
-  std::uint64_t* const words =
-      setup_.route == Route::table ? table_.data() : totals.words_of<Sum>(0);
-  loop([words](Cell cell, const Sum& sum) {
-    add_sum(words + std::size_t{cell} * words_in<Sum>, sum);
+  if (setup_.route == Route::cache)
+    return loop(
+        [&](Cell cell, const Bucket& bucket) { add_sum(cache_.words_at(cell, totals), bucket); });
+  std::uint64_t* const words = setup_.route == Route::table ? table_.data() : totals.words();
+  loop([words](Cell cell, const Bucket& bucket) {
+    add_sum(words + std::size_t{cell} * words_in<Bucket>, bucket);
   });
 }
 
-void ValueAdder::add_records(support::Range records) {
+void Sifter::add_records(support::Range records) {
   const RecordLayout& layout = *setup_.layout;
-  const bool adds_moments = setup_.summing == Summing::moments;
   const auto convert = with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
-    return Targets<to_keys_and_values<Bits>>::pick(setup_.instruction_set);
+    return Targets<read_keys<Bits>>::pick(setup_.instruction_set);
   });
   for (std::uint64_t first = records.begin; first < records.end; first += block_samples) {
     const support::Range block{first, std::min(first + block_samples, records.end)};
     const std::span groups(indexer_.cells(block), block.size());
     if (layout.mixes_rows) indexer_.add_rows(block, 0);
     const Indexer::Elements stored = indexer_.read(layout.weights(), block);
-    convert(layout.values.keys, layout.weights().type, stored.data, block.size(), keys_.data(),
-            adds_moments ? values_.data() : nullptr, stored.ahead);
-    adds_moments ? add_moments(groups) : add_buckets(groups);
+    convert(layout.values.keys, stored.data, block.size(), keys_.data(), stored.ahead);
+    add_buckets(groups);
   }
 }
 
-/// Where neighbours often share a group, they are added in registers. Elsewhere the test for that
-/// would cost more than it saves.
-void ValueAdder::add_moments(std::span<const Cell> groups) {
-  const ValueStage stage = setup_.layout->values;
-  const bool has_runs = mostly_repeat(groups);
-  with_route<Moments>([&](const auto& add) {
-    std::size_t index = 0;
-    for (; !has_runs && index < groups.size(); ++index)
-      add(groups[index], stage.moments(groups[index], keys_[index], values_[index]));
-    while (index < groups.size()) {
-      const Cell group = groups[index];
-      Moments run = stage.moments(group, keys_[index], values_[index]);
-      for (++index; index < groups.size() && groups[index] == group; ++index)
-        run += stage.moments(group, keys_[index], values_[index]);
-      add(group, run);
-    }
-  });
-}
-
 /// Finding all cells first keeps the searches from waiting for the additions.
-void ValueAdder::add_buckets(std::span<const Cell> groups) {
+void Sifter::add_buckets(std::span<const Cell> groups) {
   const RecordLayout& layout = *setup_.layout;
   const ValueStage stage = layout.values;
   const std::size_t count = groups.size();
@@ -178,12 +141,12 @@ void ValueAdder::add_buckets(std::span<const Cell> groups) {
   hits_.fill({});
   for (std::size_t index = 0; index < count; ++index)
     hits_[index] = static_cast<std::byte>(cells_[index] != no_cell);
-  with_route<Bucket>([&](const auto& add) {
+  with_route([&](const auto& add) {
     for_each_hit(hits_, [&](std::size_t index) { add(cells_[index], Bucket::of(keys_[index])); });
   });
 }
 
-void ValueAdder::sift(const FewBrackets& sieve, const std::byte* samples, std::uint64_t count) {
+void Sifter::sift(const FewBrackets& sieve, const std::byte* samples, std::uint64_t count) {
   for (std::uint64_t done = 0; done < count; done += block_samples) {
     const std::size_t size = std::min<std::uint64_t>(count - done, block_samples);
     const std::byte* const block = samples + done * sieve.sample_bytes;
@@ -193,7 +156,7 @@ void ValueAdder::sift(const FewBrackets& sieve, const std::byte* samples, std::u
 }
 
 template <class Bits>
-void ValueAdder::sift_block(const FewBrackets& sieve, const std::byte* samples, std::size_t count) {
+void Sifter::sift_block(const FewBrackets& sieve, const std::byte* samples, std::size_t count) {
   Prefetcher ahead(samples, block_samples * sizeof(Bits), sizeof(Bits));
   if (sieve.swap_bytes) {
     byte_swapper(sizeof(Bits), setup_.instruction_set)(samples, count, swapped_.data());
@@ -206,7 +169,7 @@ void ValueAdder::sift_block(const FewBrackets& sieve, const std::byte* samples, 
                                                          &below[first], ahead);
     ahead = Prefetcher(samples, 0, 0);
   }
-  with_route<Bucket>([&](const auto& add) {
+  with_route([&](const auto& add) {
     for (unsigned index = 0; index < sieve.count; ++index)
       add(sieve.first_below_cell + index, Bucket{below[index], 0, 0});
     for_each_hit(hits_, [&](std::size_t index) {
@@ -217,12 +180,10 @@ void ValueAdder::sift_block(const FewBrackets& sieve, const std::byte* samples, 
   });
 }
 
-void ValueAdder::finish() {
+void Sifter::finish() {
   Totals& totals = *setup_.totals;
-  if (setup_.route == Route::table) totals.add_sums(table_, setup_.summing, 0, thread_);
-  if (setup_.route != Route::cache) return;
-  setup_.summing == Summing::buckets ? std::get<0>(caches_).flush(totals)
-                                     : std::get<1>(caches_).flush(totals);
+  if (setup_.route == Route::table) totals.add_sums(table_, Summing::buckets, 0, thread_);
+  if (setup_.route == Route::cache) cache_.flush(totals);
 }
 
 }  // namespace cohist::kernels::cpu

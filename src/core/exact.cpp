@@ -1,0 +1,130 @@
+#include "src/core/exact.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace cohist::core {
+namespace {
+
+using kernels::Int128;
+using kernels::Unsigned128;
+using Words = std::span<const std::uint64_t>;
+
+/// The word that would follow the last.
+std::uint64_t sign_word(Words words) {
+  return 0 - (words.back() >> 63);
+}
+
+/// Without leading zeros. `room` is used if they are negative.
+Words magnitude_of(Words words, std::uint64_t* room) {
+  if (sign_word(words) != 0) {
+    std::uint64_t carry = 1;
+    for (std::size_t index = 0; index < words.size(); ++index) {
+      room[index] = ~words[index] + carry;
+      carry &= room[index] == 0 ? 1U : 0U;
+    }
+    words = {room, words.size()};
+  }
+  while (!words.empty() && words.back() == 0) words = words.first(words.size() - 1);
+  return words;
+}
+
+/// A number's first 64 bits. The last is also set if any later one is, so that rounding them again
+/// gives what rounding the whole would.
+struct Head {
+  explicit Head(const Exact& number) : is_negative(sign_word(number.words) != 0) {
+    std::array<std::uint64_t, ExactBuffer::most_words> room;  // NOLINT(*-member-init)
+    const Words words = magnitude_of(number.words, room.data());
+    if (words.empty()) return;
+    const int zeros = std::countl_zero(words.back());
+    const Unsigned128 two =
+        (Unsigned128{words.back()} << 64 | (words.size() > 1 ? words[words.size() - 2] : 0))
+        << zeros;
+    auto rest = static_cast<std::uint64_t>(two);
+    for (std::size_t index = 0; index + 2 < words.size(); ++index) rest |= words[index];
+    bits = static_cast<std::uint64_t>(two >> 64) | (rest != 0 ? 1U : 0U);
+    unit = number.unit + 64 * (static_cast<int>(words.size()) - 1) - zeros;
+  }
+
+  /// Whether `scale` serves, which is several times as quick as ldexp.
+  [[nodiscard]] bool is_ordinary() const { return std::abs(unit) < 900; }
+  [[nodiscard]] double scale() const {
+    return std::bit_cast<double>((is_negative ? 1ULL << 63 : 0) |
+                                 static_cast<std::uint64_t>(unit + 1023) << 52);
+  }
+
+  bool is_negative;
+  std::uint64_t bits = 0;
+  int unit = 0;
+};
+
+/// Adds or subtracts words * factor.
+template <bool subtracts>
+void multiply_into(std::span<std::uint64_t> total, Words words, std::uint64_t factor) {
+  std::uint64_t carry = 0;
+  for (std::size_t index = 0; index < total.size() && (index < words.size() || carry != 0);
+       ++index) {
+    const Unsigned128 part = Unsigned128{index < words.size() ? words[index] : 0} * factor + carry;
+    const auto low = static_cast<std::uint64_t>(part);
+    const bool wraps = subtracts ? __builtin_sub_overflow(total[index], low, &total[index])
+                                 : __builtin_add_overflow(total[index], low, &total[index]);
+    carry = static_cast<std::uint64_t>(part >> 64) + (wraps ? 1U : 0U);
+  }
+}
+
+}  // namespace
+
+double Exact::to_double() const {
+  const Head head(*this);
+  if (!head.is_ordinary()) return static_cast<double>(to_number());
+  const auto halved = static_cast<std::int64_t>(head.bits >> 1 | (head.bits & 1));
+  return static_cast<double>(halved) * 2 * head.scale();
+}
+
+Number Exact::to_number() const {
+  const Head head(*this);
+  if (head.is_ordinary()) return static_cast<Number>(head.bits) * head.scale();
+  return std::ldexp(static_cast<Number>(head.bits), head.unit) * (head.is_negative ? -1 : 1);
+}
+
+std::optional<Int128> Exact::to_integer() const {
+  const auto is_sign = [sign = sign_word(words.first(2))](std::uint64_t word) {
+    return word == sign;
+  };
+  if (unit != 0 || !std::ranges::all_of(words.subspan(2), is_sign)) return std::nullopt;
+  return kernels::IntegerSum{words[0], words[1]}.value();
+}
+
+void ExactBuffer::reset(int least_unit, int greatest_unit, std::size_t addend_words) {
+  unit_ = least_unit;
+  size_ = static_cast<std::size_t>(greatest_unit - least_unit) / 64 + addend_words + 2;
+  std::fill_n(words_.begin(), size_, 0);
+}
+
+void ExactBuffer::add(const Exact& addend) {
+  const auto shift = static_cast<unsigned>(addend.unit - unit_);
+  const std::uint64_t sign = sign_word(addend.words);
+  std::uint64_t before = 0;
+  Unsigned128 carry = 0;
+  for (std::size_t from = 0, index = shift / 64; index < size_; ++from, ++index) {
+    const std::uint64_t word = from < addend.words.size() ? addend.words[from] : sign;
+    carry += words_[index];
+    carry += static_cast<std::uint64_t>((Unsigned128{word} << 64 | before) << shift % 64 >> 64);
+    words_[index] = static_cast<std::uint64_t>(carry);
+    carry >>= 64;
+    before = word;
+  }
+}
+
+void ExactBuffer::set_to_spread(std::uint64_t count, const Exact& sum, const Exact& squares) {
+  std::array<std::uint64_t, most_words> room;  // NOLINT(*-member-init)
+  const Words size = magnitude_of(sum.words, room.data());
+  reset(squares.unit, squares.unit, squares.words.size());
+  const std::span total = std::span(words_).first(size_);
+  multiply_into<false>(total, squares.words, count);
+  for (std::size_t index = 0; index < size.size(); ++index)
+    multiply_into<true>(total.subspan(index), size, size[index]);
+}
+
+}  // namespace cohist::core
