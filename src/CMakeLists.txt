@@ -53,6 +53,18 @@ add_library(cohist_io STATIC
 cohist_target_defaults(cohist_io)
 target_link_libraries(cohist_io PUBLIC cohist fmt::fmt)
 include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)
+target_sources(cohist_io PRIVATE io/matcher.cpp io/formats/image_facts.cpp io/formats/marks.cpp
+                                 io/formats/side_files.cpp)
+if(TIFF_FOUND AND NOT "TIFF" IN_LIST COHIST_WITHOUT)
+  target_sources(cohist_io PRIVATE io/formats/gdal.cpp io/formats/tiff_directories.cpp
+                 io/formats/tiff_mask.cpp io/formats/tiff_stack.cpp io/formats/xml.cpp)
+  set_property(SOURCE io/formats/side_files.cpp APPEND PROPERTY COMPILE_DEFINITIONS COHIST_SIDE_FILES)
+endif()
+find_package(ZLIB QUIET)  # for the mask that GDAL appends to a JPEG file
+if(ZLIB_FOUND)
+  target_link_libraries(cohist_io PRIVATE ZLIB::ZLIB)
+  set_property(SOURCE io/formats/jpeg.cpp APPEND PROPERTY COMPILE_DEFINITIONS COHIST_JPEG_MASKS)
+endif()
 
 # The rest of the command but its command line, so that tests can link it.
 add_library(cohist_tools STATIC

@@ -7,7 +7,6 @@
 #include "cohist/error.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/progress.hpp"
-#include "src/core/number_text.hpp"
 #include "src/experiment/presets.hpp"
 #include "src/report/wording.hpp"
 #include "support/host.hpp"
@@ -29,7 +28,7 @@ CountInput::CountInput(const CountRequest& request)
     contents_ = {{preset_.emplace(*request.preset).samples().type, std::endian::native}};
     rules_.front() = rules_.front().over(experiment::find_preset(*request.preset).axis);
   } else if (request.files.empty()) {
-    throw InvalidArgument("FILE or --preset is required (see cohist count --help)");
+    throw InvalidArgument("FILE or --preset is required; --help lists the flags");
   } else {
     contents_ = reader_.emplace(request.files, request.reading).contents();
   }
@@ -49,11 +48,9 @@ query::SpoolLimits CountInput::spool_limits() const {
 
 void CountInput::read(const query::TakeBlock& take) {
   census_.assign(contents_.channels.size(), {});
-  std::uint64_t ignored = 0;
   const auto hand_on = [&](const io::Block& read) {
     Census& own = census_[read.channel];
     own.ignored += read.ignored;
-    ignored += read.ignored - read.weightless;
     query::Block block{.records = {}, .channel = read.channel};
     for (const Samples& column : read.columns) block.records.columns.push_back(array(column));
     const std::vector<float> nans(read.weights ? read.missing : 0, NAN);
@@ -68,16 +65,7 @@ void CountInput::read(const query::TakeBlock& take) {
   };
   if (preset_) return hand_on({0, {preset_->samples()}});
   read_files(hand_on);
-  if (std::exchange(says_notes, false)) say_notes(ignored);
-}
-
-void CountInput::say_notes(std::uint64_t ignored) const {
-  std::ranges::for_each(reader_->notes(), say);
-  const io::ReadOptions& reading = request_.reading;
-  if (ignored == 0 && (reading.ignore || reading.ignores_marked)) {
-    say(fmt::format("--ignore {} matched no sample",
-                    reading.ignore ? core::exact_text(*reading.ignore) : "nodata"));
-  }
+  if (std::exchange(says_notes, false)) std::ranges::for_each(reader_->notes(), say);
 }
 
 void CountInput::read_files(const io::TakeBlock& take) {

@@ -45,7 +45,6 @@ class CountInput final : public query::Source {
   [[nodiscard]] query::SpoolLimits spool_limits() const override;
 
   void read_files(const io::TakeBlock& take);
-  void say_notes(std::uint64_t ignored) const;
 
   const CountRequest& request_;
   std::vector<experiment::AxisRule> rules_;

@@ -15,7 +15,6 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
   flags.axes(request.axes);
   flags.toggle("--clamp", "Put underflow and overflow into the end bins", request.clamp);
   flags.toggle("--log", "Space the edges logarithmically", request.axes.logarithmic);
-  flags.ignore(files, request.reading);
   flags.source(files, request.preset, request.reading);
   for (const char* name : {"--column", "--channel"}) {
     CLI::Option* option = command->get_option(name)->trigger_on_parse();
@@ -59,7 +58,6 @@ CLI::App* declare_stats(CLI::App& app, StatsRequest& request) {
     request.percentiles.assign(parts.begin(), parts.end());
   });
   flags.toggle("--each-file", "A row for each file, in place of one for all", request.each_file);
-  flags.ignore(files, request.input.reading);
   flags.source(files, request.input.preset, request.input.reading);
   flags.heading("Output");
   flags.choice("--format", "table|csv|json", "What to print (table)", request.format,

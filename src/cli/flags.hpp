@@ -160,14 +160,10 @@ class Flags {
     text("--channel", "N|each", "An image's channel, by name or counted from 1 (each)",
          [&raw](Text given) { raw.channels.push_back(given); })
         ->needs(files);
-  }
-
-  void ignore(CLI::Option* files, io::ReadOptions& reading) {
-    text("--ignore", "VALUE|nodata", "Leave out this value, or what the file marks as no data",
-         [&reading](Text given) {
-           reading.ignores_marked = io::same_in_any_case(given, "nodata");
-           if (!reading.ignores_marked) reading.ignore = parse_number("--ignore", given);
-         })
+    text("--ignore", "VALUE|nodata|none",
+         "Also leave out this value, or transparent pixels; none\nleaves out nothing (what the "
+         "file marks as no data)",
+         [&raw](Text given) { parse_ignore(given, raw); })
         ->needs(files);
   }
 

@@ -11,6 +11,7 @@
 #include "src/core/number_text.hpp"
 #include "src/core/read_whole.hpp"
 #include "src/core/sample_values.hpp"
+#include "src/io/text.hpp"
 
 namespace cohist::cli {
 namespace {
@@ -71,6 +72,17 @@ std::uint64_t parse_size(std::string_view flag, std::string_view text, std::uint
     refuse(flag, fmt::format("a whole number from {} to {}", least, most), text);
   }
   return static_cast<std::uint64_t>(size);
+}
+
+void parse_ignore(std::string_view text, io::ReadOptions& reading) {
+  if (io::same_in_any_case(text, "none")) {
+    reading.marked = io::Marked::counted;
+  } else if (io::same_in_any_case(text, "nodata")) {
+    reading.marked = io::Marked::left_out_with_transparent;
+  } else {
+    reading.ignore = read_number(text);
+    if (!reading.ignore) refuse("--ignore", "a number, 'nodata' or 'none'", text);
+  }
 }
 
 Split parse_alpha(std::string_view text) {

@@ -7,6 +7,7 @@
 
 #include "cohist/axis.hpp"
 #include "cohist/options.hpp"
+#include "src/io/read_options.hpp"
 
 namespace cohist::cli {
 
@@ -20,6 +21,8 @@ namespace cohist::cli {
 /// Such as 4096, 1e6 or 64K. K, M, G and T are powers of 1024, and may be followed by iB.
 [[nodiscard]] std::uint64_t parse_size(std::string_view flag, std::string_view text,
                                        std::uint64_t least, std::uint64_t most);
+
+void parse_ignore(std::string_view text, io::ReadOptions& reading);
 
 [[nodiscard]] char parse_separator(std::string_view text);
 [[nodiscard]] Split parse_alpha(std::string_view text);

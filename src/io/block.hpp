@@ -17,6 +17,7 @@ struct Block {
   std::uint64_t ignored = 0;
   std::optional<Samples> weights{};  ///< of the columns, or else of the missing samples
   std::uint64_t weightless = 0;      ///< those of the ignored rows that lack a weight
+  std::uint64_t marked = 0;          ///< those of the ignored that only the file's marks leave out
 };
 
 using TakeBlock = std::function<void(const Block&)>;

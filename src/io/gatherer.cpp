@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include "kernels/keys.hpp"
@@ -9,7 +10,8 @@
 
 namespace cohist::io {
 
-void Gatherer::expect(DataType data_type) {
+void Gatherer::expect(DataType data_type, const ChannelChoice& choice) {
+  choice_ = &choice;
   if (data_type_ && data_type_->byte_order == data_type.byte_order) return;
   flush();
   data_type_ = data_type;
@@ -37,8 +39,8 @@ void Gatherer::append(Buffer& buffer, const std::byte* samples, std::size_t coun
 
 void Gatherer::add(std::size_t channel, const void* samples, std::size_t count,
                    std::size_t stride) {
-  if (!chosen_.empty() && channel != chosen_.front()) return;
-  if (!chosen_.empty()) channel = 0;
+  if (!wants(channel)) return;
+  channel = *choice_->histograms[channel];
   const SampleType type = data_type_->type;
   const std::size_t size = size_of(type);
   if (stride == 1 && !ignore_ && count * size >= buffer_bytes_) {
@@ -60,9 +62,23 @@ void Gatherer::add_missing(std::size_t count) {
   buffer_of(0).missing += count;
 }
 
-void Gatherer::add_ignored(std::size_t channel, std::size_t count) {
-  if (chosen_.empty() || channel == chosen_.front())
-    buffer_of(chosen_.empty() ? channel : 0).ignored += count;
+void Gatherer::add_kept(std::size_t channel, const Strand& samples,
+                        std::span<const std::uint8_t> kept) {
+  if (!wants(channel)) return;
+  const std::size_t dropped = count_dropped(kept);
+  if (dropped == 0) return add(channel, samples.data, kept.size(), samples.stride);
+  Buffer& buffer = buffer_of(*choice_->histograms[channel]);
+  buffer.ignored += dropped;
+  buffer.marked += dropped;
+  if (ignore_) {  // what the user named is not put down to the marks
+    flags_.assign(kept.size(), 1);
+    drop_ignored(samples, ignored_, flags_);
+    std::ranges::transform(flags_, kept, flags_.begin(), std::bit_or<std::uint8_t>());
+    buffer.marked -= count_dropped(flags_);
+  }
+  unmarked_.resize(kept.size() * size_of(samples.stored.type));
+  copy_kept(samples, kept, unmarked_.data());
+  add(channel, unmarked_.data(), kept.size() - dropped, 1);
 }
 
 Gatherer::Buffer& Gatherer::buffer_of(std::size_t channel) {
@@ -82,7 +98,10 @@ void Gatherer::flush(std::size_t channel) {
          {Samples{buffer.bytes.data(), std::exchange(buffer.count, 0), data_type_->type,
                   data_type_->byte_order}},
          std::exchange(buffer.missing, 0),
-         std::exchange(buffer.ignored, 0)});
+         std::exchange(buffer.ignored, 0),
+         std::nullopt,
+         0,
+         std::exchange(buffer.marked, 0)});
 }
 
 }  // namespace cohist::io

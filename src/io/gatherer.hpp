@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "src/io/matcher.hpp"
 #include "src/io/record_buffer.hpp"
 #include "src/io/source.hpp"
 
@@ -12,25 +13,28 @@ namespace cohist::io {
 /// into blocks that are worth a fill.
 class Gatherer final : public Sink {
  public:
-  /// `chosen` are the channels to keep, or none for each. A buffer grows to `buffer_bytes`.
-  Gatherer(std::span<const std::size_t> chosen, std::optional<Number> ignore,
-           std::size_t buffer_bytes, const TakeBlock& take)
-      : chosen_(chosen),
-        ignore_(ignore),
+  /// A buffer grows to `buffer_bytes`.
+  Gatherer(std::optional<Number> ignore, std::size_t buffer_bytes, const TakeBlock& take)
+      : ignore_(ignore),
         buffer_bytes_(buffer_bytes),
         take_(take),
         records_(ignore, buffer_bytes, take) {}
 
-  /// Call before each piece. Throws InvalidArgument if the type has no such value to ignore.
-  void expect(DataType data_type);
+  /// Call before each piece, with a choice that outlasts it. Throws InvalidArgument if the type has
+  /// no such value to ignore.
+  void expect(DataType data_type, const ChannelChoice& choice);
 
   void add(std::size_t channel, const void* samples, std::size_t count,
            std::size_t stride) override;
   void add_missing(std::size_t count) override;
-  void add_ignored(std::size_t channel, std::size_t count) override;
+  void add_kept(std::size_t channel, const Strand& samples,
+                std::span<const std::uint8_t> kept) override;
+  [[nodiscard]] bool wants(std::size_t channel) const override {
+    return choice_->histograms[channel].has_value();
+  }
   void add_records(const Strands& records) override { records_.add(records); }
   [[nodiscard]] std::span<const std::size_t> joint_channels() const override {
-    return chosen_.first(chosen_.size() > 1 ? chosen_.size() : 0);
+    return choice_->joint;
   }
 
   /// Hands on what is left.
@@ -42,6 +46,7 @@ class Gatherer final : public Sink {
     std::size_t count = 0;
     std::uint64_t missing = 0;
     std::uint64_t ignored = 0;
+    std::uint64_t marked = 0;
   };
 
   template <class Bits>
@@ -50,7 +55,7 @@ class Gatherer final : public Sink {
   Buffer& buffer_of(std::size_t channel);
   void flush(std::size_t channel);
 
-  std::span<const std::size_t> chosen_;
+  const ChannelChoice* choice_ = nullptr;
   std::optional<Number> ignore_;
   std::size_t buffer_bytes_;
   const TakeBlock& take_;
@@ -58,6 +63,8 @@ class Gatherer final : public Sink {
   NoData ignored_;
   std::vector<Buffer> buffers_;
   RecordBuffer records_;
+  std::vector<std::byte> unmarked_;
+  std::vector<std::uint8_t> flags_;
 };
 
 }  // namespace cohist::io

@@ -10,6 +10,9 @@
 
 namespace cohist::io {
 
+/// What becomes of the samples that a file marks as no data.
+enum class Marked : std::uint8_t { counted, left_out, left_out_with_transparent };
+
 /// What the user says of the files.
 struct ReadOptions {
   std::optional<DataType> data_type{};
@@ -20,7 +23,8 @@ struct ReadOptions {
   std::optional<char> decimal_mark{};
   std::vector<std::string> channels{};  ///< numbers from 1 or names, one for each axis; or "each"
   std::optional<Number> ignore{};
-  bool ignores_marked = false;  ///< what the file itself marks as no data
+  Marked marked = Marked::left_out;
+  std::string path{};  ///< of the file at hand, which the reader sets; empty for standard input
 
   // Of tables.
   std::optional<std::uint64_t> header{};  ///< its line, or 0 for none

@@ -1,7 +1,6 @@
 #include "src/io/reader.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,8 +8,8 @@
 #include <mutex>
 #include <utility>
 
+#include "src/core/number_text.hpp"
 #include "src/io/file_error.hpp"
-#include "src/io/text.hpp"
 #include "support/thread_pool.hpp"
 
 namespace cohist::io {
@@ -40,53 +39,16 @@ auto blaming(const std::string& path, const Action& action) {
   }
 }
 
-std::size_t choose_channel(const std::vector<std::string>& names, const std::string& wanted) {
-  std::vector<std::string> known;
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    if (wanted == std::to_string(index + 1) || same_in_any_case(wanted, names[index])) return index;
-    known.push_back(names[index].empty() || names[index].starts_with("channel")
-                        ? std::to_string(index + 1)
-                        : fmt::format("{} {}", index + 1, names[index]));
-  }
-  throw Error(fmt::format("it has no channel {}; --channel may be {}, or each", quoted_text(wanted),
-                          fmt::join(known, ", ")));
-}
-
-std::vector<std::size_t> choose_channels(const std::vector<std::string>& names,
-                                         const std::vector<std::string>& wanted) {
-  std::vector<std::size_t> chosen;
-  if (wanted == std::vector<std::string>{"each"}) return chosen;
-  for (const std::string& name : wanted) {
-    if (name == "each") throw InvalidArgument("--channel each cannot go with another --channel");
-    const std::size_t channel = choose_channel(names, name);
-    if (std::ranges::count(chosen, channel) > 0) {
-      throw InvalidArgument(fmt::format("--channel names channel {} twice", channel + 1));
-    }
-    chosen.push_back(channel);
-  }
-  return chosen;
-}
-
-std::string types_of(const Contents& contents) {
-  std::vector<std::string_view> names(contents.fields.size());
-  std::ranges::transform(contents.fields, names.begin(),
-                         [](const Field& field) { return name_of(field.type); });
-  return fmt::format("{}", fmt::join(names, " and "));
-}
-
 }  // namespace
 
 class Reader::Pass {
  public:
   Pass(Reader& reader, const TakeBlock& take, const OnProgress& on_progress)
-      : reader_(reader),
-        take_(take),
-        on_progress_(on_progress),
-        source_(std::move(reader.first_)) {}
+      : reader_(reader), take_(take), on_progress_(on_progress), open_(std::move(reader.first_)) {}
 
   void run(unsigned threads) {
     const std::size_t buffer_bytes =
-        std::clamp(buffers_budget_bytes / threads / reader_.chosen_.channels.size(),
+        std::clamp(buffers_budget_bytes / threads / reader_.contents().channels.size(),
                    least_buffer_bytes, most_buffer_bytes);
     support::ThreadPool().run(threads, [&](unsigned) { work(buffer_bytes); });
     if (fault_) std::rethrow_exception(fault_);
@@ -94,7 +56,7 @@ class Reader::Pass {
 
  private:
   struct Task {
-    std::shared_ptr<Source> source;
+    std::shared_ptr<OpenFile> open;
     Piece piece;
     std::size_t file = 0;
   };
@@ -102,20 +64,25 @@ class Reader::Pass {
   void work(std::size_t buffer_bytes) {
     const TakeBlock in_turn = [this](const Block& block) {
       const std::lock_guard lock(take_mutex_);
+      Tally& tally = reader_.tally_;
+      tally.all +=
+          block.ignored + block.missing + (block.columns.empty() ? 0 : block.columns.front().count);
+      tally.marked += block.marked;
+      tally.by_value += block.ignored - block.marked - block.weightless;
       try {
         take_(block);
       } catch (...) {
         throw CallersFault{std::current_exception()};
       }
     };
-    Gatherer gatherer(reader_.chosen_channels_, reader_.options_.ignore, buffer_bytes, in_turn);
+    Gatherer gatherer(reader_.options_.ignore, buffer_bytes, in_turn);
     std::uint64_t place = 0;
     try {
       while (const std::optional<Task> task = next_task(place)) {
-        gatherer.expect(task->source->contents().data_type);
+        gatherer.expect(task->open->source->contents().data_type, task->open->choice);
         blaming(reader_.paths_[task->file], [&] { task->piece.decode(gatherer); });
         tell_progress(task->piece.file_bytes);
-        keep_notes(*task->source, task->file);
+        keep_notes(*task->open->source, task->file);
       }
       if (!failed_) gatherer.flush();
     } catch (const CallersFault& passed) {
@@ -131,11 +98,11 @@ class Reader::Pass {
     place = places_++;
     try {
       for (; !source_failed_ && !failed_ && file_ < reader_.paths_.size(); ++file_) {
-        if (!source_) source_ = reader_.open(file_);
-        Piece piece = blaming(reader_.paths_[file_], [&] { return source_->next(); });
-        if (piece.decode) return Task{source_, std::move(piece), file_};
-        keep_notes(*source_, file_);
-        source_.reset();
+        if (!open_) open_ = reader_.open(file_);
+        Piece piece = blaming(reader_.paths_[file_], [&] { return open_->source->next(); });
+        if (piece.decode) return Task{open_, std::move(piece), file_};
+        keep_notes(*open_->source, file_);
+        open_.reset();
       }
     } catch (...) {
       source_failed_ = true;  // it must not be asked again
@@ -168,7 +135,7 @@ class Reader::Pass {
   std::mutex take_mutex_;
 
   std::mutex source_mutex_;
-  std::shared_ptr<Source> source_;
+  std::shared_ptr<OpenFile> open_;
   std::size_t file_ = 0;
   std::uint64_t places_ = 0;
   bool source_failed_ = false;
@@ -181,7 +148,7 @@ class Reader::Pass {
 };
 
 Reader::Reader(std::vector<std::string> paths, ReadOptions options)
-    : paths_(std::move(paths)), options_(std::move(options)) {
+    : paths_(std::move(paths)), options_(std::move(options)), matcher_(options_) {
   if (std::ranges::count(paths_, "-") > 1)
     throw InvalidArgument("standard input can be named only once");
   for (const std::string& path : paths_) {
@@ -190,44 +157,18 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options)
     bytes_ = size && bytes_ ? std::optional(*bytes_ + *size) : std::nullopt;
   }
   first_ = open(0);
-  chosen_ = contents_.emplace(first_->contents());
-  lies_in_place_ = first_->lies_in_place();
-  chosen_channels_ =
-      blaming(paths_.front(), [&] { return choose_channels(chosen_.channels, options_.channels); });
-  if (chosen_channels_.size() == 1)
-    chosen_.channels = {contents_->channels[chosen_channels_.front()]};
-  if (chosen_channels_.size() <= 1) return;
-  chosen_ = {chosen_.data_type, {""}, {}};
-  for (const std::size_t channel : chosen_channels_) {
-    chosen_.fields.push_back({contents_->channels[channel], chosen_.data_type.type});
-  }
+  lies_in_place_ = first_->source->lies_in_place();
 }
 
-std::shared_ptr<Source> Reader::open(std::size_t file) const {
-  return blaming(paths_[file], [&] {
-    std::shared_ptr<Source> source =
-        open_source(std::make_unique<InputFile>(paths_[file]), options_);
-    const Contents& found = source->contents();
-    if (!contents_) return source;
-    const std::string first = name_of_input(paths_.front());
-    if (types_of(found) != types_of(*contents_)) {
-      throw Error(fmt::format("it holds {}, but {} holds {}; count them separately",
-                              types_of(found), first, types_of(*contents_)));
-    }
-    if (chosen_channels_.empty() ? found.channels.size() != contents_->channels.size()
-                                 : found.channels.size() <= std::ranges::max(chosen_channels_)) {
-      throw Error(
-          fmt::format("it has {} channel{}, but {} has {}; count them separately, or pick a "
-                      "--channel that both have",
-                      found.channels.size(), found.channels.size() == 1 ? "" : "s", first,
-                      contents_->channels.size()));
-    }
-    if (found.channels.size() == contents_->channels.size() &&
-        found.channels != contents_->channels)
-      source->note(fmt::format(
-          "its channels have other names than those of {}, and are matched by position", first));
-    return source;
+std::shared_ptr<Reader::OpenFile> Reader::open(std::size_t file) {
+  const std::string& path = paths_[file];
+  auto opened = std::make_shared<OpenFile>(OpenFile{options_});
+  if (path != "-") opened->options.path = path;
+  blaming(path, [&] {
+    opened->source = open_source(std::make_unique<InputFile>(path), opened->options);
+    opened->choice = matcher_.match(*opened->source, name_of_input(path));
   });
+  return opened;
 }
 
 std::vector<std::string> Reader::notes() const {
@@ -238,6 +179,17 @@ std::vector<std::string> Reader::notes() const {
         fmt::format("{}{}: {}", name_of_input(paths_[*files.begin()]),
                     files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "", note));
   }
+  const bool asks_for_marks = options_.marked == Marked::left_out_with_transparent;
+  if (tally_.marked > 0 && !asks_for_marks) {
+    notes.push_back(
+        fmt::format("{}{} of {} {} are marked as no data and left out; --ignore none counts them",
+                    paths_.size() == 1 ? name_of_input(paths_.front()) + ": " : "", tally_.marked,
+                    tally_.all, options_.channels.size() > 1 ? "pixels" : "samples"));
+  }
+  if (options_.ignore ? tally_.by_value == 0 : asks_for_marks && tally_.marked == 0) {
+    notes.push_back(fmt::format("--ignore {} matched no sample",
+                                options_.ignore ? core::exact_text(*options_.ignore) : "nodata"));
+  }
   return notes;
 }
 
@@ -247,12 +199,12 @@ void Reader::read(unsigned threads, const TakeBlock& take, const OnProgress& on_
     threads = std::min(threads, bytes_.value_or(0) > buffer_limit_bytes / 2 ? 2U : 1U);
   if (bytes_.value_or(least_bytes_for_threads) < least_bytes_for_threads) threads = 1;
   const bool reads_again = first_ == nullptr;
+  tally_ = {};
   Pass(*this, take, on_progress).run(threads);
   for (std::size_t file = 0; reads_again && file < paths_.size(); ++file) {
     if (version_of(paths_[file]) == versions_[file]) continue;
     throw FileError(name_of_input(paths_[file]),
-                    "it changed between finding the range and counting; give --range, or count it "
-                    "once nothing writes to it");
+                    "it changed between two passes over it; try again once nothing writes to it");
   }
 }
 

@@ -23,7 +23,7 @@ class Reader {
   Reader(std::vector<std::string> paths, ReadOptions options);
 
   /// With only the chosen channels.
-  [[nodiscard]] const Contents& contents() const { return chosen_; }
+  [[nodiscard]] const Contents& contents() const { return matcher_.contents(); }
 
   /// Of all the files. Unknown if one is a pipe, and then there can be one pass only.
   [[nodiscard]] std::optional<std::uint64_t> bytes() const { return bytes_; }
@@ -36,22 +36,35 @@ class Reader {
   /// A second pass throws if a file has changed.
   void read(unsigned threads, const TakeBlock& take, const OnProgress& on_progress = {});
 
-  /// After a pass, each note of the files once, with the first file that it is about.
+  /// After a pass, each note of the files once, with the first file that it is about. The last
+  /// ones say what was left out.
   [[nodiscard]] std::vector<std::string> notes() const;
 
  private:
   class Pass;
 
-  [[nodiscard]] std::shared_ptr<Source> open(std::size_t file) const;
+  struct OpenFile {
+    ReadOptions options;
+    std::unique_ptr<Source> source{};
+    ChannelChoice choice{};
+  };
+
+  /// Of the samples in a pass.
+  struct Tally {
+    std::uint64_t all = 0;
+    std::uint64_t marked = 0;
+    std::uint64_t by_value = 0;
+  };
+
+  [[nodiscard]] std::shared_ptr<OpenFile> open(std::size_t file);
 
   std::vector<std::string> paths_;
   ReadOptions options_;
   std::vector<FileVersion> versions_;
   std::optional<std::uint64_t> bytes_ = 0;
-  std::shared_ptr<Source> first_;  // until the first pass
-  std::optional<Contents> contents_;
-  Contents chosen_;
-  std::vector<std::size_t> chosen_channels_;  // none for each
+  std::shared_ptr<OpenFile> first_;  // until the first pass
+  Matcher matcher_;
+  Tally tally_;
   bool lies_in_place_ = false;
   std::map<std::string, std::set<std::size_t>> notes_;  // with their files
 };

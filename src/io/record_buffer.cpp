@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "src/core/sample_values.hpp"
@@ -18,21 +20,70 @@ Bits element(const Strand& strand, std::size_t index) {
 
 void drop_ignored(const Strand strand, NoData no_data, std::span<std::uint8_t> kept) {
   core::with_bits_of(strand.stored.type, [&]<class Bits>(Bits) {
-    for (std::size_t index = 0; index < kept.size(); ++index) {
-      if (no_data.matches(element<Bits>(strand, index))) kept[index] = 0;
-    }
+    // With all in locals, the stores cannot alias it, and the loop runs in vectors.
+    const auto drop = [no_data, kept](const Strand own) {
+      const NoData value = no_data;
+      const std::span flags = kept;
+      for (std::size_t index = 0; index < flags.size(); ++index)
+        flags[index] &= static_cast<std::uint8_t>(!value.matches(element<Bits>(own, index)));
+    };
+    if (strand.stride == 1) return drop({strand.data, strand.stored, 1});
+    drop(strand);
   });
+}
+
+std::size_t count_dropped(std::span<const std::uint8_t> kept) {
+  std::size_t dropped = kept.size();
+  // Sums that fit a byte need no widening.
+  for (std::size_t part = 0; !kept.empty(); kept = kept.subspan(part)) {
+    part = std::min<std::size_t>(kept.size(), 128);
+    dropped -= std::accumulate(kept.data(), kept.data() + part, std::uint8_t{0},
+                               std::plus<std::uint8_t>());
+  }
+  return dropped;
 }
 
 void copy_kept(const Strand strand, std::span<const std::uint8_t> kept, std::byte* to) {
   core::with_bits_of(strand.stored.type, [=]<class Bits>(Bits) {
+    constexpr std::size_t group = sizeof(std::uint64_t);
+    const Strand own = strand;
+    const std::span flags = kept;
     std::byte* next = to;
-    for (std::size_t index = 0; index < kept.size(); ++index) {
-      const Bits bits = element<Bits>(strand, index);
-      std::memcpy(next, &bits, sizeof bits);
-      next += kept[index] * sizeof bits;
+    for (std::size_t first = 0; first < flags.size(); first += group) {
+      const std::size_t end = std::min(first + group, flags.size());
+      // No-data comes in areas, so most groups are kept or dropped whole.
+      const std::uint64_t all =
+          end - first == group
+              ? kernels::load<std::uint64_t>(std::as_bytes(flags).data(), first / group)
+              : 1;
+      if (all == 0) continue;
+      if (all == 0x0101010101010101 && own.stride == 1) {
+        std::memcpy(next, static_cast<const std::byte*>(own.data) + first * sizeof(Bits),
+                    group * sizeof(Bits));
+        next += group * sizeof(Bits);
+        continue;
+      }
+      for (std::size_t index = first; index < end; ++index) {
+        const Bits bits = element<Bits>(own, index);
+        std::memcpy(next, &bits, sizeof bits);
+        next += flags[index] * sizeof bits;
+      }
     }
   });
+}
+
+Strand made_contiguous(const Strand strand, std::size_t count, std::vector<std::byte>& copy) {
+  if (strand.stride == 1) return strand;
+  copy.resize(count * size_of(strand.stored.type));
+  core::with_bits_of(strand.stored.type, [&]<class Bits>(Bits) {
+    const Strand own = strand;
+    std::byte* const to = copy.data();
+    for (std::size_t index = 0, end = count; index < end; ++index) {
+      const Bits bits = element<Bits>(own, index);
+      std::memcpy(to + index * sizeof bits, &bits, sizeof bits);
+    }
+  });
+  return {copy.data(), strand.stored};
 }
 
 void RecordBuffer::add(const Strands& records) {
@@ -42,6 +93,8 @@ void RecordBuffer::add(const Strands& records) {
   kept_.assign(records.count, 1);
   for (std::size_t index = 0; ignore_ && index < columns_; ++index)
     drop_ignored(strands[index], fields_[index].no_data, kept_);
+  const std::size_t by_value = count_dropped(kept_);
+  std::ranges::transform(records.kept, kept_, kept_.begin(), std::bit_and<std::uint8_t>());
   std::size_t bytes = 0;
   for (std::size_t index = 0; index < strands.size(); ++index) {
     const std::size_t size = size_of(strands[index].stored.type);
@@ -50,10 +103,11 @@ void RecordBuffer::add(const Strands& records) {
     copy_kept(strands[index], kept_, own.data() + count_ * size);
     bytes += (count_ + records.count) * size;
   }
-  const auto dropped = static_cast<std::size_t>(std::ranges::count(kept_, 0));
+  const std::size_t dropped = count_dropped(kept_);
+  marked_ += dropped - by_value;
   count_ += records.count - dropped;
   ignored_ += dropped + records.ignored;
-  if (records.weights) weightless_ += records.ignored;
+  weightless_ += records.ignored;
   if (bytes >= most_bytes_) flush();
 }
 
@@ -76,7 +130,8 @@ void RecordBuffer::flush() {
   if (count_ + ignored_ == 0) return;
   Block block{.missing = columns_ == 0 ? count_ : 0,
               .ignored = std::exchange(ignored_, 0),
-              .weightless = std::exchange(weightless_, 0)};
+              .weightless = std::exchange(weightless_, 0),
+              .marked = std::exchange(marked_, 0)};
   for (const Field& field : fields_) {
     const Samples samples{field.bytes.data(), count_, field.stored.type, field.stored.byte_order};
     if (block.columns.size() < columns_) {

@@ -14,8 +14,15 @@ namespace cohist::io {
 /// Clears the flags in `kept` of the samples that have that value.
 void drop_ignored(Strand strand, NoData no_data, std::span<std::uint8_t> kept);
 
+/// Of flags that are 0 or 1.
+[[nodiscard]] std::size_t count_dropped(std::span<const std::uint8_t> kept);
+
 /// `to` must have room for all the samples, kept or not.
 void copy_kept(Strand strand, std::span<const std::uint8_t> kept, std::byte* to);
+
+/// The strand itself if it has no gaps, or else its samples in `copy`.
+[[nodiscard]] Strand made_contiguous(Strand strand, std::size_t count,
+                                     std::vector<std::byte>& copy);
 
 /// Gathers records into blocks that are worth a fill. One with the ignored value in any column is
 /// dropped.
@@ -46,6 +53,7 @@ class RecordBuffer {
   std::size_t count_ = 0;
   std::uint64_t ignored_ = 0;
   std::uint64_t weightless_ = 0;
+  std::uint64_t marked_ = 0;
   std::vector<std::uint8_t> kept_;
 };
 

@@ -26,12 +26,13 @@ inline constexpr std::uint64_t max_row_bytes = 64 << 20;
 struct Field {
   std::string label;
   SampleType type;
+  bool is_column = true;  ///< of a table, so that the label is its name
 };
 
 struct Contents {
   DataType data_type;
   std::vector<std::string> channels{""};
-  std::vector<Field> fields{{"value", data_type.type}};  ///< several for a table's chosen columns
+  std::vector<Field> fields{{"value", data_type.type, false}};  ///< several for chosen columns
 };
 
 /// Samples that lie `stride` samples apart.
@@ -46,7 +47,8 @@ struct Strands {
   std::vector<Strand> columns;
   std::size_t count;
   std::optional<Strand> weights{};
-  std::size_t ignored = 0;  ///< further ones, which have no weight or are marked as no data
+  std::size_t ignored = 0;               ///< further ones, which have no weight
+  std::span<const std::uint8_t> kept{};  ///< if given, 0 for each that is marked as no data, else 1
 };
 
 /// Takes a piece's samples.
@@ -61,8 +63,12 @@ class Sink {
   /// Samples that have no value, in a type that has no NaN.
   virtual void add_missing(std::size_t count) = 0;
 
-  /// Samples of one channel that the file marks as no data.
-  virtual void add_ignored(std::size_t channel, std::size_t count) = 0;
+  /// Samples of one channel, with a flag for each: 0 if the file marks it as no data, or else 1.
+  virtual void add_kept(std::size_t channel, const Strand& samples,
+                        std::span<const std::uint8_t> kept) = 0;
+
+  /// Whether that channel is counted apart. The samples of any other may be skipped.
+  [[nodiscard]] virtual bool wants(std::size_t channel) const = 0;
 
   virtual void add_records(const Strands& records) = 0;
 

@@ -75,9 +75,9 @@ def test_tiff_previews_are_left_out_and_unlike_pages_refused(cohist, tiff):
     expect(cohist, "stack.tif", pixels("u2", 5, 9, 9))
 
 
-def bare_tiff(width, height, bits, data, signed=False):
+def bare_tiff(width, height, bits, data, signed=False, more=()):
     tags = {256: width, 257: height, 258: bits, 259: 1, 262: 1, 273: 8, 279: len(data)}
-    tags[339] = 2 if signed else 1
+    tags |= {339: 2 if signed else 1, **dict(more)}
     entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
     start = b"II*\0" + struct.pack("<I", 8 + len(data))
     Path("a.tif").write_bytes(start + data + struct.pack("<H", len(tags)) + entries + bytes(4))
@@ -88,6 +88,8 @@ def test_tiff_of_packed_bits(cohist, tiff):
     expect(cohist, "a.tif", np.array([1, 0xABC, 0xFFF, 0x800, 2, 3]))
     bare_tiff(2, 1, 24, bytes.fromhex("feffff 010203"), signed=True)
     expect(cohist, "a.tif", np.array([-2, 0x030201]))
+    bare_tiff(2, 1, 24, bytes.fromhex("fffffe 010203"), True, {34735: 1})  # as GDAL writes it
+    expect(cohist, "a.tif", np.array([-2, 0x010203]))
 
 
 @pytest.mark.parametrize("compression", ["tiff_lzw", "packbits", "jpeg"])
@@ -104,17 +106,35 @@ def write_png(width, height, depth, colour, rows, interlaced=False, extra=()):
     Path("a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
 
 
+def rows_of(array, interlaced):
+    adam7 = [(0, 8, 0, 8), (0, 8, 4, 8), (4, 8, 0, 4), (0, 4, 2, 4), (2, 4, 0, 2), (0, 2, 1, 2)]
+    passes = [*adam7, (1, 2, 0, 1)] if interlaced else [(0, 1, 0, 1)]
+    parts = [array[top::down, left::across] for top, down, left, across in passes]
+    return [row.tobytes() for part in parts if part.size for row in part]
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (3, 2), (21, 34)])
 @pytest.mark.parametrize("interlaced", [False, True])
 def test_png_of_16_bits_gives_stored_values(cohist, shape, interlaced):
     cohist.needs("PNG")
     array = pixels("u2", *shape, 4)
-    adam7 = [(0, 8, 0, 8), (0, 8, 4, 8), (4, 8, 0, 4), (0, 4, 2, 4), (2, 4, 0, 2), (0, 2, 1, 2)]
-    passes = [*adam7, (1, 2, 0, 1)] if interlaced else [(0, 1, 0, 1)]
-    parts = [array[top::down, left::across].astype(">u2") for top, down, left, across in passes]
-    rows = [row.tobytes() for part in parts if part.size for row in part]
+    rows = rows_of(array.astype(">u2"), interlaced)
     write_png(shape[1], shape[0], 16, 6, rows, interlaced, [b"gAMA" + struct.pack(">I", 45455)])
     assert expect(cohist, "a.png", array, 4)["channels"][3]["name"] == "alpha"
+
+
+def test_a_mask_beside_an_interlaced_png(cohist, tiff):
+    cohist.needs("PNG")
+    array = pixels("u1", 21, 34)
+    write_png(34, 21, 8, 0, rows_of(array, True), True)
+    tiff.imwrite("a.png.msk", array % 3)
+    assert cohist.count("a.png")["counts"] == np.bincount(array[array % 3 > 0], None, 256).tolist()
+
+
+def test_an_animation_gets_a_note(cohist):
+    cohist.needs("PNG")
+    write_png(1, 1, 8, 0, [b"a"], extra=[b"acTL" + struct.pack(">II", 2, 0)])
+    assert "animation" in cohist.run("stats", "a.png").stderr
 
 
 def test_a_palette_gives_its_indices(cohist):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +81,7 @@ def test_ome_says_which_page_has_which_channel(cohist):
     )
     result = count(cohist)
     assert [one["counts"] for one in result["channels"]] == [[0] * 10, counts(pages[0])]
-    assert "left out: 1" in result["said"]
+    assert "left out, on page 2" in result["said"]
     cohist.refuses(1, "lack channel 1", "count", "a.tif", "--channel", 1, "--channel", 2)
     write_ome(pages, "<unclosed>")
     assert "counted together" in count(cohist)["said"]
@@ -120,14 +121,130 @@ def test_the_image_under_a_thumbnail(cohist):
     assert count(cohist)["counts"] == counts(digits(64, 64))
 
 
-@pytest.mark.parametrize(("maker", "sides"), [("Aperio Image Library", [128]), ("", [128, 16, 32])])
-def test_only_a_slides_smaller_pages_are_left_out(cohist, maker, sides):
+@pytest.mark.parametrize(
+    ("tags", "is_slide"),
+    [
+        ({"description": "Aperio Image Library v12"}, True),
+        ({"description": "<scn></scn>\n"}, True),
+        ({"software": "Philips DP v1", "description": "<DataObject></DataObject>"}, True),
+        ({"software": "Ventana", "extratags": [(700, "B", 4, b"<x/>")]}, True),
+        ({"extratags": [(65420, "I", 1, 1), (271, "s", 0, "Hamamatsu")]}, True),
+        ({"description": "not from an Aperio, iScan or NDP.scan"}, False),
+        ({"description": "Aperio is in the next room"}, False),
+    ],
+)
+def test_only_a_slides_smaller_pages_are_left_out(cohist, tags, is_slide):
     with tifffile.TiffWriter("a.tif") as file:
-        for side in 128, 16, 32:
-            file.write(digits(side, side), metadata=None, description=maker)
+        for shape in (90, 20), (16, 16), (8, 32):
+            file.write(digits(*shape), metadata=None, **tags)
     result = count(cohist)
-    assert result["samples"] == sum(side**2 for side in sides)
-    assert ("differ in size" in result["said"]) == (not maker)
+    assert result["samples"] == (1800 if is_slide else 2312)
+    assert ("not pages 2, 3" if is_slide else "differ in size") in result["said"]
+
+
+def test_a_slide_with_a_page_for_each_channel(cohist):
+    pages = digits(2, 20, 20)
+    with tifffile.TiffWriter("a.tif") as file:
+        for page, name in zip(pages, ["dapi", "cy3"], strict=True):
+            text = f"<Image><Name>{name}</Name></Image>"
+            file.write(page, description=text, software="PerkinElmer-QPI", metadata=None)
+    expect_channels(cohist, pages, ["dapi", "cy3"])
+
+
+@pytest.mark.parametrize(("shape", "is_counted"), [((40, 5), True), ((2, 30), False)])
+def test_a_subifd_is_measured_by_area(cohist, shape, is_counted):
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(digits(10, 10), subifds=1, metadata=None)
+        file.write(digits(*shape), metadata=None)
+    result = count(cohist)
+    assert result["samples"] == (300 if is_counted else 100)
+    assert ("SubIFDs under page 1" in result["said"]) != is_counted
+
+
+def patch_count(tag, number):
+    with tifffile.TiffFile("a.tif") as file:
+        entry = file.pages[0].tags[tag]
+    content = bytearray(Path("a.tif").read_bytes())
+    struct.pack_into("<I", content, entry.offset + 4, number)
+    return entry, content
+
+
+def test_subifds_that_only_their_chain_reaches(cohist):
+    with tifffile.TiffWriter("a.tif") as file:
+        for subifds in 2, None, None:
+            file.write(digits(6, 6), subifds=subifds, metadata=None)
+    entry, content = patch_count(330, 1)
+    struct.pack_into("<I", content, entry.offset + 8, entry.value[0])
+    Path("a.tif").write_bytes(content)
+    assert count(cohist)["samples"] == 108
+
+
+def test_a_mask_that_fits_no_image_is_named(cohist):
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(digits(6, 6), metadata=None)
+        file.write(digits(5, 5) > 3, subfiletype=4, photometric="mask", metadata=None)
+    assert "mask on page 2" in count(cohist)["said"]
+
+
+def test_several_stacks_in_one_file(cohist):
+    stacks = [digits(depth, 6, 7) for depth in (2, 5, 1, 6, 7)]
+    with tifffile.TiffWriter("a.tif", byteorder=">") as file:
+        for number, stack in enumerate(stacks):
+            file.write(stack, truncate=number != 3, description="own words" * (number == 1) or None)
+    result = count(cohist)
+    assert (result["counts"], result["said"]) == (counts(np.concatenate(stacks)), "")
+
+
+def test_a_metamorph_stack(cohist):
+    stack = digits(5, 6, 7)
+    tifffile.imwrite("a.tif", stack[0], metadata=None, extratags=[(33629, 5, 15, (1,) * 30)])
+    Path("a.tif").write_bytes(patch_count(33629, 5)[1] + stack[1:].tobytes())
+    assert count(cohist)["counts"] == counts(stack)
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize(
+    "text", ["ImageJ=1.54\nimages=6\nchannels=2\nslices=3\n", '{"shape":[6,9,9],"truncated":true}']
+)
+def test_a_frame_with_the_description_of_its_stack(cohist, text, compression):
+    frame = digits(9, 9)
+    tifffile.imwrite("a.tif", frame, description=text, metadata=None, compression=compression)
+    result = count(cohist)
+    assert result["counts"] == counts(frame)
+    assert "a stack of 6 images" in result["said"]
+
+
+@pytest.mark.parametrize("order", ["".join(order) for order in itertools.permutations("zct")])
+def test_imagej_channels_in_any_order(cohist, order):
+    stack = digits(*({"z": 4, "c": 3, "t": 2}[letter] for letter in order[::-1]), 5, 6)
+    text = f"ImageJ=1.54\nimages=24\nchannels=3\nslices=4\nframes=2\norder={order}\n"
+    tifffile.imwrite("a.tif", stack.reshape(24, 5, 6), description=text, metadata=None)
+    expect_channels(cohist, np.moveaxis(stack, order[::-1].index("c"), 0))
+
+
+@pytest.mark.parametrize("has_companion", [False, True])
+def test_a_file_finds_its_place_in_an_ome_set(cohist, has_companion):
+    runs = "".join(
+        f'<TiffData FirstC="{at}" IFD="0"><UUID FileName="{name}">urn:{at}</UUID></TiffData>'
+        for at, name in enumerate(["b.tif", "A.TIF"])
+    )
+    xml = f'<OME><Image><Pixels DimensionOrder="XYCZT" SizeC="2">{runs}</Pixels></Image></OME>'
+    if has_companion:
+        Path("set.ome").write_text(xml)
+        xml = '<OME UUID="urn:1"><BinaryOnly MetadataFile="set.ome"/></OME>'
+    tifffile.imwrite("a.tif", digits(9, 9), description=xml, metadata=None)
+    assert [one["counts"] for one in count(cohist)["channels"]] == [[0] * 10, counts(digits(9, 9))]
+    Path("a.tif").rename("c.tif")
+    assert cohist.run("stats", "c.tif").returncode == (0 if has_companion else 1)
+
+
+def test_ome_images_share_channels_by_name(cohist):
+    pages = digits(4, 8, 8)
+    with tifffile.TiffWriter("a.tif", ome=True) as file:
+        for image, names in (pages[:2], ["a", "b"]), (pages[2:], ["c", "a"]):
+            file.write(image, metadata={"axes": "CYX", "Channel": {"Name": names}})
+    found = {one["name"]: one["counts"] for one in count(cohist)["channels"]}
+    assert found == {"a": counts(pages[::3]), "b": counts(pages[1]), "c": counts(pages[2])}
 
 
 @pytest.mark.parametrize("blank", [0, 9])
@@ -135,44 +252,15 @@ def test_sparse_tiles(cohist, blank):
     tiles = iter([np.full((16, 16), 7, "u2"), None, None, None])
     tags = [(NO_DATA, "s", 0, "9")] if blank else []
     tifffile.imwrite("a.tif", tiles, shape=(30, 32), dtype="u2", tile=(16, 16), extratags=tags)
-    assert count(cohist)["counts"] == counts(np.array([7] * 256 + [blank] * (30 * 32 - 256)))
-
-
-@pytest.mark.parametrize("text", ["-3.4028234663852886e+38", "-9999", " nan"])
-def test_a_no_data_tag(cohist, text):
-    image = np.float32([[1, 2], [7, float(text)]])
-    tifffile.imwrite("a.tif", image, extratags=[(NO_DATA, "s", 0, text)])
-    plain = count(cohist)
-    assert (plain["samples"], "--ignore nodata" in plain["said"]) == (4, "nan" not in text)
-    result = count(cohist, "--ignore", "nodata")
-    assert (result["samples"], result["ignored"], result["said"]) == (3, 1, "")
-    assert cohist.count("a.tif", "--bins", 2, "--ignore", "nodata")["edges"] == [1, 4, 7]
-
-
-@pytest.mark.parametrize("planar", [False, True])
-def test_a_mask_and_a_no_data_value_apply_together(cohist, planar):
-    bands, keep = digits(3, 40, 50), digits(40, 50) > 2
-    layout = {"tile": (16, 16), "metadata": None}
-    with tifffile.TiffWriter("a.tif") as file:
-        image = bands if planar else np.moveaxis(bands, 0, -1)
-        tags = [(NO_DATA, "s", 0, "4")]
-        config = "separate" if planar else "contig"
-        file.write(image, photometric="rgb", planarconfig=config, extratags=tags, **layout)
-        file.write(keep, subfiletype=4, photometric="mask", **layout)
-    assert "has a mask" in count(cohist)["said"]
-    result = count(cohist, "--ignore", "nodata")
-    wanted = [counts(band[keep & (band != 4)]) for band in bands]
-    assert [one["counts"] for one in result["channels"]] == wanted
-    assert result["samples"] + result["ignored"] == bands.size
-    joint = count(cohist, "--ignore", "nodata", "--channel", 1, "--channel", 3)
-    assert np.sum(joint["counts"], 1).tolist() == counts(bands[0][keep & (bands[::2] != 4).all(0)])
+    stored = counts(np.array([7] * 256 + [blank] * (30 * 32 - 256)))
+    assert count(cohist, "--ignore", "none")["counts"] == stored
+    assert count(cohist)["samples"] == (256 if blank else 30 * 32)
 
 
 def test_a_note_comes_once_for_many_files(cohist):
-    tifffile.imwrite("a.tif", digits(4, 4), extratags=[(NO_DATA, "s", 0, "0")])
+    tifffile.imwrite("a.tif", digits(4, 4), extratags=[(NO_DATA, "s", 0, "void")])
     said = cohist.run("count", "a.tif", "a.tif", "a.tif").stderr
-    assert re.fullmatch(r"cohist: a.tif and 2 more: it marks 0 as no data.*\n", said)
-    assert count(cohist, "--ignore", 0)["said"] == ""
+    assert re.fullmatch(r"cohist: a.tif and 2 more: its no-data value .void. is not a.*\n", said)
 
 
 @pytest.mark.parametrize("value", [77, "nodata"])

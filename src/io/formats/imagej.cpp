@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <string>
 #include <vector>
 
+#include "src/core/read_whole.hpp"
 #include "src/io/text.hpp"
 
 namespace cohist::io {
@@ -46,39 +46,69 @@ std::vector<std::string> labels_of(const TiffHandle& tiff) {
 
 }  // namespace
 
-std::uint64_t imagej_number(std::string_view description, std::string_view key) {
-  const std::string start = fmt::format("\n{}=", key);
-  const std::size_t at = description.find(start);
-  std::uint64_t number = 1;
-  if (description.starts_with("ImageJ=") && at != std::string_view::npos)
-    std::from_chars(description.data() + at + start.size(), description.data() + description.size(),
-                    number);
-  return number;
+ImageJ::ImageJ(const TiffHandle& tiff, std::string_view description) : tiff_(tiff) {
+  if (!description.starts_with("ImageJ=") && !description.starts_with("SCIFIO=")) return;
+  description_ = description;
+  const std::uint64_t samples = tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
+  const bool is_planar = tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+  const std::uint64_t pictures = std::min(number("slices") * number("frames"), std::uint64_t{~0U});
+  channels_ = number("channels");
+  images_ = number("images");
+  if (samples > 1 && channels_ == samples && (is_planar || images_ == pictures))
+    images_ = channels_ = 1;  // they are the samples of each page
+  if (is_planar && images_ == samples) images_ = 1;
+  images_ = std::max(images_, pictures * channels_);
 }
 
-void arrange_as_imagej(const TiffHandle& tiff, std::string_view description,
-                       std::span<const TiffImage> images, TiffLayout& layout) {
-  const std::uint64_t channels = imagej_number(description, "channels");
-  if (channels <= 1 || images.size() == 1) return;
-  if (images.size() % channels != 0) {
+std::string_view ImageJ::word(std::string_view key) const {
+  const std::string start = fmt::format("\n{}=", key);
+  const std::size_t at = description_.find(start);
+  if (at == std::string_view::npos) return {};
+  const std::string_view rest = description_.substr(at + start.size());
+  return rest.substr(0, rest.find_first_of(" \r\n"));
+}
+
+std::uint64_t ImageJ::number(std::string_view key) const {
+  std::uint32_t value = 0;
+  return core::read_whole(word(key), value) && value > 0 ? value : 1;
+}
+
+/// How many pages lie between two channels of a picture. The order names the fastest axis first.
+std::uint64_t ImageJ::channel_stride() const {
+  const auto is = [&](std::string_view order) { return same_in_any_case(word("order"), order); };
+  const bool is_last = is("ztc") || is("tzc");
+  return (is_last || is("zct") ? number("slices") : 1) *
+         (is_last || is("tcz") ? number("frames") : 1);
+}
+
+void ImageJ::arrange(std::span<const TiffImage> images, TiffLayout& layout) const {
+  if (!word("cf").empty())
     layout.notes.insert(
-        fmt::format("it names {} channels but has {} pages, so they are counted together", channels,
-                    images.size()));
+        "the stored values are counted, without ImageJ's scale and offset or other calibration");
+  if (channels_ == 1 || images.size() == 1) return;
+  const std::uint64_t stride = channel_stride();
+  if (channels_ > most_channels || stride > images.size() ||
+      images.size() % (stride * channels_) != 0) {
+    layout.notes.insert(
+        fmt::format("it names {} channels but has {} pages, so they are counted together",
+                    channels_, images.size()));
     return;
   }
-  layout.groups = channels;
-  for (std::size_t index = 0; index < images.size(); ++index) {
-    if (index % channels == 0) layout.frames.emplace_back();
-    layout.frames.back().emplace_back(images[index]).group = index % channels;
-  }
+  layout.groups = channels_;
+  layout.frames.resize(images.size() / channels_);
   // Labels name the channels only if they are the same in each frame.
-  std::vector<std::string> labels = labels_of(tiff);
-  if (labels.size() < channels ||
-      !std::equal(labels.begin() + static_cast<std::ptrdiff_t>(channels), labels.end(),
-                  labels.begin()))
-    return;
-  labels.resize(channels);
-  layout.names = labels;
+  const std::vector<std::string> labels = labels_of(tiff_);
+  std::vector<std::string> names(channels_);
+  bool are_names = true;
+  for (std::size_t index = 0; index < images.size(); ++index) {
+    const std::size_t group = index / stride % channels_;
+    const std::size_t frame = index / (stride * channels_) * stride + index % stride;
+    layout.frames[frame].emplace_back(images[index]).group = group;
+    if (index >= labels.size()) continue;
+    if (frame == 0) names[group] = labels[index];
+    are_names = are_names && names[group] == labels[index];
+  }
+  if (are_names) layout.names = names;
 }
 
 }  // namespace cohist::io

@@ -9,11 +9,26 @@
 
 namespace cohist::io {
 
-/// It is 1 if the description is not ImageJ's, or lacks the key.
-[[nodiscard]] std::uint64_t imagej_number(std::string_view description, std::string_view key);
+class ImageJ {
+ public:
+  /// The handle stays at the first image. A description that is not ImageJ's says nothing.
+  ImageJ(const TiffHandle& tiff, std::string_view description);
 
-/// Sets the frames, if the images are the channels of a hyperstack. The handle is at the first.
-void arrange_as_imagej(const TiffHandle& tiff, std::string_view description,
-                       std::span<const TiffImage> images, TiffLayout& layout);
+  /// How many pages the stack would take.
+  [[nodiscard]] std::uint64_t images() const { return images_; }
+
+  /// Sets the frames, if the images are the channels of a hyperstack.
+  void arrange(std::span<const TiffImage> images, TiffLayout& layout) const;
+
+ private:
+  [[nodiscard]] std::string_view word(std::string_view key) const;
+  [[nodiscard]] std::uint64_t number(std::string_view key) const;
+  [[nodiscard]] std::uint64_t channel_stride() const;
+
+  const TiffHandle& tiff_;
+  std::string_view description_;
+  std::uint64_t channels_ = 1;  // that are pages
+  std::uint64_t images_ = 1;
+};
 
 }  // namespace cohist::io

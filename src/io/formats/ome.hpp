@@ -9,8 +9,8 @@
 namespace cohist::io {
 
 /// Sets the frames, if the description is OME's and the pages hold different channels. Each page
-/// has so many `samples` to a pixel.
-void arrange_as_ome(std::string_view description, std::size_t samples,
+/// has so many `samples` to a pixel. The `path` tells which file of a set this is.
+void arrange_as_ome(std::string_view description, const std::string& path, std::size_t samples,
                     std::span<const TiffImage> images, TiffLayout& layout);
 
 }  // namespace cohist::io

@@ -5,13 +5,14 @@
 
 #include "src/io/formats/escape.hpp"
 #include "src/io/formats/formats.hpp"
+#include "src/io/formats/side_files.hpp"
 
 namespace cohist::io {
 namespace {
 
 class PngSource final : public Source {
  public:
-  explicit PngSource(File file) : file_(std::move(file)) {
+  PngSource(File file, const ReadOptions& options) : file_(std::move(file)) {
     escape_.guard([&] {
       reader_.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail,
                                            [](png_structp, png_const_charp) {});
@@ -37,6 +38,8 @@ class PngSource final : public Source {
                  channel_names(channels < 3 ? 1 : 3, channels, channels % 2 == 0)};
     if (png_get_color_type(reader_.png, reader_.info) == PNG_COLOR_TYPE_PALETTE)
       contents_.fields.front().label = "palette index";
+    marks_ = marks_of(facts(), options, contents_, *this);
+    if (is_animated_) note("it is an animation, and only its still image is counted");
   }
 
   Piece next() override {
@@ -52,13 +55,35 @@ class PngSource final : public Source {
     ~Reader() { png_destroy_read_struct(&png, &info, nullptr); }
   };
 
+  [[nodiscard]] ImageFacts facts() const {
+    const std::size_t channels = contents_.channels.size();
+    ImageFacts facts{width_, height_, std::vector<ImageFacts::Band>(channels)};
+    if (channels % 2 == 0) facts.alpha = channels - 1;
+    png_bytep opacities = nullptr;
+    int entries = 0;
+    png_color_16p clear = nullptr;
+    if (png_get_tRNS(reader_.png, reader_.info, &opacities, &entries, &clear) == 0) return facts;
+    if (png_get_color_type(reader_.png, reader_.info) == PNG_COLOR_TYPE_PALETTE) {
+      for (int index = 0; index < entries; ++index) {
+        if (opacities[index] == 0) facts.clear_indices.push_back(index);
+      }
+      return facts;
+    }
+    for (const Number value : channels == 1 ? std::vector{clear->gray}
+                                            : std::vector{clear->red, clear->green, clear->blue})
+      facts.clear_colour.push_back(value);
+    return facts;
+  }
+
   static void fail(png_structp png, png_const_charp cause) {
     static_cast<PngSource*>(png_get_error_ptr(png))->escape_.leave(cause);
   }
 
   static void read_bytes(png_structp png, png_bytep bytes, std::size_t count) {
-    if (!static_cast<PngSource*>(png_get_io_ptr(png))->copy_next(bytes, count))
-      png_error(png, "it ends too soon");
+    constexpr png_uint_32 animation_chunk = 0x6163544c;  // acTL
+    PngSource& source = *static_cast<PngSource*>(png_get_io_ptr(png));
+    if (png_get_io_chunk_type(png) == animation_chunk) source.is_animated_ = true;
+    if (!source.copy_next(bytes, count)) png_error(png, "it ends too soon");
   }
 
   bool copy_next(png_bytep bytes, std::size_t count) noexcept {
@@ -71,9 +96,19 @@ class PngSource final : public Source {
     }
   }
 
+  [[nodiscard]] PixelRun run_of(bool interlaced, std::int64_t pass, std::int64_t row,
+                                std::int64_t columns) const {
+    const std::int64_t first =
+        interlaced ? PNG_ROW_FROM_PASS_ROW(row, pass) * width_ + PNG_PASS_START_COL(pass)
+                   : row * width_;
+    return {static_cast<std::size_t>(columns), static_cast<std::uint64_t>(first),
+            interlaced ? std::uint64_t{1} << PNG_PASS_COL_SHIFT(pass) : 1};
+  }
+
   /// The order of pixels does not matter, so the passes of an interlaced image are never woven.
   void decode(Sink& sink) {
     std::vector<png_byte> row(row_bytes_);
+    Marker marker(marks_);
     const bool interlaced =
         png_get_interlace_type(reader_.png, reader_.info) == PNG_INTERLACE_ADAM7;
     escape_.guard([&] { png_set_packing(reader_.png); });
@@ -82,7 +117,7 @@ class PngSource final : public Source {
       const std::int64_t rows = interlaced ? PNG_PASS_ROWS(std::int64_t{height_}, pass) : height_;
       for (std::int64_t done = 0; columns > 0 && done < rows; ++done) {
         escape_.guard([&] { png_read_row(reader_.png, row.data(), nullptr); });
-        sink.add_pixels(row.data(), static_cast<std::size_t>(columns), contents_);
+        marker.add_pixels(row.data(), run_of(interlaced, pass, done, columns), contents_, sink);
       }
     }
     escape_.guard([&] { png_read_end(reader_.png, nullptr); });
@@ -94,13 +129,15 @@ class PngSource final : public Source {
   std::uint32_t width_ = 0;
   std::uint32_t height_ = 0;
   std::size_t row_bytes_ = 0;
+  Marks marks_;
+  bool is_animated_ = false;
   bool handed_out_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> open_png(File file, const ReadOptions& /*options*/) {
-  return std::make_unique<PngSource>(std::move(file));
+std::unique_ptr<Source> open_png(File file, const ReadOptions& options) {
+  return std::make_unique<PngSource>(std::move(file), options);
 }
 
 }  // namespace cohist::io

@@ -8,6 +8,7 @@
 
 #include "cohist/error.hpp"
 #include "src/io/formats/formats.hpp"
+#include "src/io/formats/side_files.hpp"
 
 namespace cohist::io {
 namespace {
@@ -16,7 +17,12 @@ constexpr std::uint64_t piece_pixels = 1 << 18;
 
 class PnmSource final : public Source {
  public:
-  explicit PnmSource(File file) : file_(std::move(file)) { contents_ = read_header(); }
+  PnmSource(File file, const ReadOptions& options) : file_(std::move(file)) {
+    contents_ = read_header();
+    first_marks_ =
+        marks_of({width_, height_, std::vector<ImageFacts::Band>(contents_.channels.size())},
+                 options, contents_, *this);
+  }
 
   Piece next() override {
     const std::uint64_t start = file_->position();
@@ -24,17 +30,21 @@ class PnmSource final : public Source {
       skip_blanks();
       if (file_->peek(1).empty()) return {};
       const Contents next = read_header();
-      if (next.channels != contents_.channels || next.data_type.type != contents_.data_type.type) {
+      is_first_ = false;
+      if (next.channels.size() != contents_.channels.size() ||
+          next.data_type.type != contents_.data_type.type) {
         throw Error(
             "its images differ in depth or colour; split the file and count them separately");
       }
     }
     const std::size_t pixels = std::min(pixels_left_, piece_pixels);
+    const PixelRun run{pixels, std::uint64_t{width_} * height_ - pixels_left_};
     pixels_left_ -= pixels;
     std::string bytes = plain_ ? read_plain(pixels) : file_->read(pixels * pixel_bytes_);
     if (bytes.size() < pixels * pixel_bytes_) truncated();
-    return {[this, pixels, bytes = std::move(bytes)](Sink& sink) {
-              sink.add_pixels(bytes.data(), pixels, contents_);
+    return {[this, run, is_first = is_first_, bytes = std::move(bytes)](Sink& sink) {
+              if (!is_first) return sink.add_pixels(bytes.data(), run.count, contents_);
+              Marker(first_marks_).add_pixels(bytes.data(), run, contents_, sink);
             },
             file_->position() - start};
   }
@@ -58,8 +68,9 @@ class PnmSource final : public Source {
       damaged("no image begins here");
     plain_ = magic < "P4";
     const std::size_t channels = magic == "P3" || magic == "P6" ? 3 : 1;
-    const std::uint64_t width = read_number();
-    pixels_left_ = width * read_number();
+    width_ = read_number();
+    height_ = read_number();
+    pixels_left_ = std::uint64_t{width_} * height_;
     most_ = read_number();
     if (most_ == 0 || most_ > 65535) damaged("the greatest value must be from 1 to 65535");
     if (file_->read(1) == "\r" && !plain_ && has_crlf_header(channels)) file_->skip(1);
@@ -109,6 +120,10 @@ class PnmSource final : public Source {
   }
 
   File file_;
+  Marks first_marks_;  // side files are about the first image
+  bool is_first_ = true;
+  std::uint32_t width_ = 0;
+  std::uint32_t height_ = 0;
   bool plain_ = false;
   std::uint32_t most_ = 0;
   std::size_t pixel_bytes_ = 1;
@@ -117,8 +132,8 @@ class PnmSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_pnm(File file, const ReadOptions& /*options*/) {
-  return std::make_unique<PnmSource>(std::move(file));
+std::unique_ptr<Source> open_pnm(File file, const ReadOptions& options) {
+  return std::make_unique<PnmSource>(std::move(file), options);
 }
 
 }  // namespace cohist::io

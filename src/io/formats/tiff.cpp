@@ -2,15 +2,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "cohist/error.hpp"
-#include "src/core/number_text.hpp"
 #include "src/io/formats/formats.hpp"
+#include "src/io/formats/gdal.hpp"
+#include "src/io/formats/side_files.hpp"
 #include "src/io/formats/tiff_decoder.hpp"
 #include "src/io/formats/tiff_layout.hpp"
-#include "src/io/table/cell.hpp"
+#include "src/io/formats/tiff_mask.hpp"
 #include "src/io/text.hpp"
 
 namespace cohist::io {
@@ -18,22 +18,6 @@ namespace {
 
 // Decoded. A piece may cost its handle the reading of a directory.
 constexpr std::uint64_t decoded_piece_bytes = 2 << 20;
-
-constexpr std::uint32_t gdal_no_data_tag = 42113;
-
-/// GDAL's no-data value, if the page has one that its samples can have.
-std::optional<Number> no_data_of(const TiffHandle& tiff, DataType stored) {
-  const std::span letters = tiff.values<char>(gdal_no_data_tag, TIFF_ASCII);
-  const std::string_view text = trimmed({letters.begin(), std::ranges::find(letters, 0)});
-  const std::optional<Number> value =
-      is_one_of(text, {"nan", "-nan"}) ? Number{NAN} : core::from_text(text);
-  try {
-    (void)NoData(value, stored);
-  } catch (const InvalidArgument&) {
-    return std::nullopt;
-  }
-  return value;
-}
 
 /// The file's own names if it has a different one for each, and otherwise numbers.
 std::vector<std::string> names_of(const TiffLayout& layout,
@@ -58,13 +42,13 @@ class TiffSource final : public Source {
       : file_(std::move(file)),
         tiff_(*file_),
         decoder_(*file_),
-        layout_(find_tiff_layout(tiff_, file_->size().value())),
-        ignore_(options.ignore),
-        ignores_marked_(options.ignores_marked),
+        layout_(find_tiff_layout(tiff_, options.path, file_->size().value())),
+        side_files_(options),
+        marked_(options.marked),
         is_joint_(options.channels.size() > 1) {
     for (const std::string& text : layout_.notes) note(text);
     turn_frame();
-    contents_ = layers_->front().page.contents();
+    contents_ = *first_page_;
     contents_.channels = names_of(layout_, contents_.channels);
   }
 
@@ -121,9 +105,13 @@ class TiffSource final : public Source {
   TiffLayer layer_of(const TiffImage& image) {
     tiff_.turn_to(image.directory);
     TiffLayer layer{TiffPage(tiff_)};
-    if (image.place) layer.page = layer.page.in_stack(tiff_, *image.place);
+    if (image.place > 0) layer.page = layer.page.in_stack(tiff_, image.place);
     const Contents& found = layer.page.contents();
-    if (!first_page_) first_page_ = found;
+    ImageFacts facts = facts_of(image, layer.page);
+    if (!first_page_) {
+      first_page_ = found;
+      if (layout_.groups == 1) facts.name(first_page_->channels);
+    }
     if (found.data_type.type != first_page_->data_type.type ||
         found.channels.size() != first_page_->channels.size()) {
       throw Error(
@@ -132,46 +120,46 @@ class TiffSource final : public Source {
                       image.number + 1, found.channels.size(), name_of(found.data_type.type),
                       first_page_->channels.size(), name_of(first_page_->data_type.type)));
     }
-    if (layer.page.bits() == 24) {
+    if (layer.page.has_doubtful_order()) {
       note(
           "its 24-bit samples are read in the file's byte order, as by libtiff; if GDAL wrote it, "
           "they may be in the other");
     }
     layer.first_channel = image.group * found.channels.size();
-    find_marks(image, layer);
+    if (image.mask != 0 && marked_ != Marked::counted) {
+      tiff_.turn_to(image.mask);
+      const TiffPage mask(tiff_);
+      if (mask.has_grid_of(layer.page) && mask.contents().channels.size() == 1) {
+        layer.mask = mask;
+      } else {
+        facts.masks.push_back(read_mask(tiff_, facts));
+      }
+    }
+    if (const std::optional<Number> value = facts.bands.front().no_data)
+      layer.blank = NoData::like_gdal(*value, found.data_type).bits();
+    layer.marks = {facts, found.data_type, marked_};
     return layer;
   }
 
-  void find_marks(const TiffImage& image, TiffLayer& layer) {
-    const DataType stored = layer.page.contents().data_type;
-    if (const std::optional<Number> value = no_data_of(tiff_, stored)) {
-      const NoData no_data(value, stored);
-      layer.blank = no_data.bits();  // as GDAL reads it
-      if (ignores_marked_) {
-        layer.no_data = no_data;
-      } else if (!std::isnan(*value) && !NoData(ignore_, stored).matches(layer.blank)) {
-        note(fmt::format(
-            "it marks {} as no data, which is counted all the same; --ignore nodata leaves it out",
-            core::exact_text(*value)));
-      }
-    }
-    if (image.mask == 0) return;
-    if (!ignores_marked_) {
-      note("it has a mask, but the masked pixels are counted; --ignore nodata leaves them out");
-      return;
-    }
-    tiff_.turn_to(image.mask);
-    if (!layer.mask.emplace(tiff_).has_grid_of(layer.page))
-      throw Error(
-          "its mask has other strips or tiles than the image, so --ignore nodata cannot apply it");
+  /// The handle is at the page.
+  ImageFacts facts_of(const TiffImage& image, const TiffPage& page) {
+    ImageFacts facts{.width = page.width(),
+                     .height = page.height(),
+                     .bands = std::vector<ImageFacts::Band>(page.contents().channels.size()),
+                     .alpha = page.alpha(),
+                     .is_geotiff = tiff_.is_geotiff()};
+    read_gdal_tags(tiff_.text(gdal_no_data_tag), tiff_.text(gdal_metadata_tag), facts);
+    if (image.place == 0) side_files_.amend(facts, image.number);
+    facts.tell(*this);
+    return facts;
   }
 
   File file_;
   TiffHandle tiff_;  // walks the pages
   TiffDecoder decoder_;
   TiffLayout layout_;
-  std::optional<Number> ignore_;
-  bool ignores_marked_;
+  SideFiles side_files_;
+  Marked marked_;
   bool is_joint_;
   std::optional<Contents> first_page_;
   std::size_t next_frame_ = 0;

@@ -7,18 +7,9 @@
 #include <utility>
 
 #include "cohist/error.hpp"
-#include "src/io/record_buffer.hpp"
 
 namespace cohist::io {
 namespace {
-
-/// Copies the samples that are kept to the front of `copy`.
-Strand compacted(const Strand& strand, std::span<const std::uint8_t> kept,
-                 std::vector<std::byte>& copy) {
-  copy.resize(kept.size() * size_of(strand.stored.type));
-  copy_kept(strand, kept, copy.data());
-  return {copy.data(), strand.stored};
-}
 
 const TiffLayer& layer_with(std::size_t channel, std::span<const TiffLayer> layers) {
   const std::size_t own = channel % layers.front().page.contents().channels.size();
@@ -30,12 +21,26 @@ const TiffLayer& layer_with(std::size_t channel, std::span<const TiffLayer> laye
 
 }  // namespace
 
-/// The rows of one plane of a layer, beside those of its mask.
-class TiffDecoder::Plane {
+/// The rows of some planes of a layer, beside those that its marks depend on.
+class TiffDecoder::LayerRows {
  public:
-  Plane(TiffDecoder& decoder, const TiffLayer& layer, std::size_t plane)
-      : decoder_(decoder), layer_(layer), rows_(layer.page, plane, layer.blank, borrow_handle()) {
-    if (layer.mask) mask_rows_.emplace(*layer.mask, 0, 0, borrow_handle());
+  LayerRows(TiffDecoder& decoder, const TiffLayer& layer)
+      : marker(layer.marks), decoder_(decoder), layer_(layer) {
+    const TiffPage& page = layer.page;
+    const std::size_t channels = page.contents().channels.size();
+    run.channels.assign(channels, {nullptr, page.contents().data_type, page.plane_channels()});
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+      if (layer.marks.look_at(channel)) need(channel);
+    }
+    if (!layer.mask) return;
+    mask_rows_.emplace(*layer.mask, 0, 0, borrow_handle());
+    run.mask = {nullptr, layer.mask->contents().data_type};
+  }
+
+  void need(std::size_t channel) {
+    const std::size_t plane = layer_.page.planes() > 1 ? channel : 0;
+    if (!planes_.contains(plane))
+      planes_.try_emplace(plane, layer_.page, plane, layer_.blank, borrow_handle());
   }
 
   /// After an error the handles are dropped instead, since their state is unknown.
@@ -44,25 +49,20 @@ class TiffDecoder::Plane {
     std::ranges::move(handles_, std::back_inserter(decoder_.spare_handles_));
   }
 
-  void read(std::uint32_t block, std::uint32_t row) {
-    row_ = rows_.row(block, row);
-    if (mask_rows_) mask_row_ = mask_rows_->row(block, row);
+  void read(std::uint32_t block, const TiffPage::Place& place, std::uint32_t row) {
+    const TiffPage& page = layer_.page;
+    run.count = place.pixels;
+    run.first = page.pixel_at(place, row);
+    for (auto& [plane, rows] : planes_) {
+      const std::byte* const first = rows.row(block, row);
+      for (std::size_t own = 0; own < page.plane_channels(); ++own)
+        run.channels[plane + own].data = first + own * size_of(page.contents().data_type.type);
+    }
+    if (mask_rows_) run.mask->data = mask_rows_->row(block, row);
   }
 
-  [[nodiscard]] bool is_filtered() const { return layer_.no_data || layer_.mask; }
-
-  /// Of the row that was read, for a channel among the plane's own.
-  [[nodiscard]] Strand strand(std::size_t channel) const {
-    const DataType stored = layer_.page.contents().data_type;
-    return {row_ + channel * size_of(stored.type), stored, layer_.page.plane_channels()};
-  }
-
-  void drop_marked(std::size_t channel, std::span<std::uint8_t> kept) const {
-    if (layer_.no_data) drop_ignored(strand(channel), *layer_.no_data, kept);
-    if (!layer_.mask) return;
-    const DataType stored = layer_.mask->contents().data_type;
-    drop_ignored({mask_row_, stored, layer_.mask->plane_channels()}, NoData(0, stored), kept);
-  }
+  PixelRun run;  ///< the row that was read
+  Marker marker;
 
  private:
   TiffHandle& borrow_handle() {
@@ -77,70 +77,47 @@ class TiffDecoder::Plane {
   TiffDecoder& decoder_;
   const TiffLayer& layer_;
   std::vector<std::unique_ptr<TiffHandle>> handles_;
-  TiffPage::Rows rows_;
+  std::map<std::size_t, TiffPage::Rows> planes_;
   std::optional<TiffPage::Rows> mask_rows_;
-  const std::byte* row_ = nullptr;
-  const std::byte* mask_row_ = nullptr;
 };
 
 void TiffDecoder::decode(const TiffLayer& layer, std::size_t plane, Blocks blocks, Sink& sink) {
-  Plane rows(*this, layer, plane);
-  std::vector<std::uint8_t> kept;
-  std::vector<std::byte> copy;
+  LayerRows rows(*this, layer);
+  rows.need(plane);
   for (std::uint32_t block = blocks.first; block < blocks.end; ++block) {
     const TiffPage::Place place = layer.page.place_of(block);
     for (std::uint32_t row = 0; row < place.rows; ++row) {
-      rows.read(block, row);
-      for (std::size_t own = 0; own < layer.page.plane_channels(); ++own) {
-        const std::size_t channel = layer.first_channel + plane + own;
-        Strand strand = rows.strand(own);
-        std::size_t dropped = 0;
-        if (rows.is_filtered()) {
-          kept.assign(place.pixels, 1);
-          rows.drop_marked(own, kept);
-          strand = compacted(strand, kept, copy);
-          dropped = static_cast<std::size_t>(std::ranges::count(kept, 0));
-          sink.add_ignored(channel, dropped);
-        }
-        sink.add(channel, strand.data, place.pixels - dropped, strand.stride);
-      }
+      rows.read(block, place, row);
+      for (std::size_t own = plane; own < plane + layer.page.plane_channels(); ++own)
+        rows.marker.add_channel(rows.run, own, layer.first_channel + own, sink);
     }
   }
   rows.return_handles();
 }
 
 void TiffDecoder::decode_together(std::span<const TiffLayer> layers, Blocks blocks, Sink& sink) {
-  std::map<std::size_t, Plane> planes;  // by their first channels
-  std::vector<std::pair<const Plane*, std::size_t>> axes;
-  bool is_filtered = false;
+  std::map<std::size_t, LayerRows> all_rows;  // by their first channels
+  std::vector<std::pair<LayerRows*, std::size_t>> axes;
   for (const std::size_t channel : sink.joint_channels()) {
     const TiffLayer& layer = layer_with(channel, layers);
-    const std::size_t own = channel - layer.first_channel;
-    const std::size_t plane = layer.page.planes() > 1 ? own : 0;
-    const Plane& rows =
-        planes.try_emplace(layer.first_channel + plane, *this, layer, plane).first->second;
-    axes.emplace_back(&rows, own - plane);
-    is_filtered = is_filtered || rows.is_filtered();
+    LayerRows& rows = all_rows.try_emplace(layer.first_channel, *this, layer).first->second;
+    rows.need(axes.emplace_back(&rows, channel - layer.first_channel).second);
   }
   std::vector<std::uint8_t> kept;
-  std::vector<std::vector<std::byte>> copies(axes.size());
   for (std::uint32_t block = blocks.first; block < blocks.end; ++block) {
     const TiffPage::Place place = layers.front().page.place_of(block);
     for (std::uint32_t row = 0; row < place.rows; ++row) {
-      for (auto& [first_channel, rows] : planes) rows.read(block, row);
-      kept.assign(is_filtered ? place.pixels : 0, 1);
-      for (const auto& [rows, own] : axes) rows->drop_marked(own, kept);
-      const auto dropped = static_cast<std::size_t>(std::ranges::count(kept, 0));
-      Strands records{{}, place.pixels - dropped, {}, dropped};
+      for (auto& [first_channel, rows] : all_rows) rows.read(block, place, row);
+      kept.assign(place.pixels, 1);
+      Strands records{.columns = {}, .count = place.pixels, .kept = kept};
       for (const auto& [rows, own] : axes) {
-        const Strand strand = rows->strand(own);
-        records.columns.push_back(
-            is_filtered ? compacted(strand, kept, copies[records.columns.size()]) : strand);
+        rows->marker.drop(rows->run, own, kept);
+        records.columns.push_back(rows->run.channels[own]);
       }
       sink.add_records(records);
     }
   }
-  for (auto& [first_channel, rows] : planes) rows.return_handles();
+  for (auto& [first_channel, rows] : all_rows) rows.return_handles();
 }
 
 }  // namespace cohist::io

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "src/io/formats/marks.hpp"
 #include "src/io/formats/tiff_page.hpp"
-#include "src/io/no_data.hpp"
 
 namespace cohist::io {
 
@@ -15,8 +15,8 @@ struct TiffLayer {
   TiffPage page;
   std::size_t first_channel = 0;
   std::uint64_t blank = 0;  ///< the bits of a sample that was never written
-  std::optional<NoData> no_data{};
-  std::optional<TiffPage> mask{};
+  Marks marks{};
+  std::optional<TiffPage> mask{};  ///< one with the same grid, which is decoded beside it
 };
 
 /// Hands rows to a sink. Threads may call it side by side, and each borrows handles on the file.
@@ -36,7 +36,7 @@ class TiffDecoder {
   void decode_together(std::span<const TiffLayer> layers, Blocks blocks, Sink& sink);
 
  private:
-  class Plane;
+  class LayerRows;
 
   const InputFile& file_;
   std::mutex mutex_;

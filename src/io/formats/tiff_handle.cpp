@@ -61,6 +61,72 @@ std::pair<const void*, std::size_t> TiffHandle::find_values(std::uint32_t tag,
   return {first, count};
 }
 
+std::string_view TiffHandle::text(std::uint32_t tag) const {
+  const std::span letters = values<char>(tag, TIFF_ASCII);
+  return {letters.begin(), std::ranges::find(letters, 0)};
+}
+
+std::size_t TiffHandle::count_of(std::uint32_t tag) const {
+  const TIFFField* const field = TIFFFindField(get(), tag, TIFF_ANY);
+  return field == nullptr ? 0 : find_values(tag, TIFFFieldDataType(field)).second;
+}
+
+bool TiffHandle::is_geotiff() const {
+  // The pixel scale, tie points, transformation, keys and rational polynomials.
+  constexpr std::array tags{33550U, 33922U, 34264U, 34735U, 50844U};
+  return std::ranges::any_of(tags, [&](std::uint32_t tag) { return count_of(tag) > 0; });
+}
+
+std::uint64_t TiffHandle::number_in(std::span<const std::byte> bytes) const {
+  const bool is_big = TIFFIsBigEndian(get()) != 0;
+  std::uint64_t number = 0;
+  for (std::size_t at = 0; at < bytes.size(); ++at)
+    number = number << 8 | std::to_integer<unsigned>(bytes[is_big ? at : bytes.size() - 1 - at]);
+  return number;
+}
+
+/// An entry has a tag, a type, a count and an offset. The handle's position ends behind the last.
+std::vector<std::byte> TiffHandle::stored_entries() {
+  std::vector<std::byte> bytes(offset_bytes() == 8 ? 8 : 2);
+  read_at(TIFFCurrentDirOffset(get()), bytes);
+  bytes.resize(std::min<std::uint64_t>(number_in(bytes), 0xffff) * (4 + 2 * offset_bytes()));
+  read_at(position_, bytes);
+  return bytes;
+}
+
+std::vector<std::string> TiffHandle::descriptions() {
+  constexpr std::uint64_t most_second_bytes = 64 << 20;
+  std::vector<std::string> found;
+  if (text(TIFFTAG_IMAGEDESCRIPTION).empty()) return found;
+  found.emplace_back(text(TIFFTAG_IMAGEDESCRIPTION));
+  const std::vector<std::byte> entries = stored_entries();
+  const std::size_t size = offset_bytes();
+  const std::uint64_t file_bytes = file_.size().value_or(0);
+  bool is_first = true;
+  for (std::span rest(entries); !rest.empty(); rest = rest.subspan(4 + 2 * size)) {
+    if (number_in(rest.first(2)) != TIFFTAG_IMAGEDESCRIPTION || std::exchange(is_first, false))
+      continue;
+    const std::uint64_t length = number_in(rest.subspan(4, size));
+    const std::uint64_t offset = number_in(rest.subspan(4 + size, size));
+    if (length <= size || length > std::min(most_second_bytes, file_bytes) ||
+        offset > file_bytes - length)
+      break;
+    std::string& second = found.emplace_back(length, '\0');
+    read_at(offset, std::as_writable_bytes(std::span(second)));
+    second.resize(std::strlen(second.c_str()));
+    break;
+  }
+  return found;
+}
+
+std::uint64_t TiffHandle::next_directory() {
+  if (TIFFLastDirectory(get()) != 0) return 0;
+  std::vector<std::byte> bytes = stored_entries();
+  bytes.resize(offset_bytes());
+  read_at(position_, bytes);
+  return number_in(bytes);
+}
+
 tmsize_t TiffHandle::read(thandle_t self, void* bytes, tmsize_t count) {
   TiffHandle& handle = *static_cast<TiffHandle*>(self);
   tmsize_t done = 0;

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,12 +11,14 @@
 
 namespace cohist::io {
 
+inline constexpr std::uint64_t most_channels = 1 << 16;
+
 struct TiffImage {
   std::uint64_t directory = 0;
-  std::size_t number = 0;                ///< of its page in the file, from 0
-  std::uint64_t mask = 0;                ///< the directory of its mask, if it has one
-  std::optional<std::uint64_t> place{};  ///< in a stack behind that one page
-  std::size_t group = 0;                 ///< which of the file's groups of channels it holds
+  std::size_t number = 0;   ///< of its page in the file, from 0
+  std::uint64_t mask = 0;   ///< the directory of its mask, if it has one
+  std::uint64_t place = 0;  ///< above 0 in a stack behind that page
+  std::size_t group = 0;    ///< which of the file's groups of channels it holds
 };
 
 /// The images that have the channels of one picture: one depth of a stack at one time.
@@ -32,6 +33,7 @@ struct TiffLayout {
 };
 
 /// There is at least one frame. The handle is at the first directory, and ends at any.
-[[nodiscard]] TiffLayout find_tiff_layout(TiffHandle& tiff, std::uint64_t file_bytes);
+[[nodiscard]] TiffLayout find_tiff_layout(TiffHandle& tiff, const std::string& path,
+                                          std::uint64_t file_bytes);
 
 }  // namespace cohist::io

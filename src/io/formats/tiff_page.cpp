@@ -8,13 +8,14 @@
 #include <cstring>
 
 #include "cohist/error.hpp"
+#include "src/core/sample_values.hpp"
 #include "support/portable.hpp"
 
 namespace cohist::io {
 namespace {
 
-// A stack behind one page has no strips of its own, so it is read in blocks of about this size.
-constexpr std::uint64_t stack_block_bytes = 1 << 20;
+// libtiff knows nothing of a stack behind one page. We read at most about so much of it at a time.
+constexpr std::uint64_t stack_read_bytes = 1 << 20;
 
 SampleType type_of(std::uint16_t format, unsigned bits) {
   using enum SampleType;
@@ -33,21 +34,29 @@ SampleType type_of(std::uint16_t format, unsigned bits) {
                   bits, format));
 }
 
-std::vector<std::string> names_of(TiffHandle& tiff, std::uint16_t photometric) {
+std::optional<std::size_t> alpha_of(const TiffHandle& tiff) {
   std::uint16_t extras = 0;
   const std::uint16_t* kinds = nullptr;
   TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds);
+  const std::size_t samples = tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
+  for (std::size_t extra = 0; extra < extras && extras < samples; ++extra) {
+    if (kinds[extra] != EXTRASAMPLE_UNSPECIFIED) return samples - extras + extra;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> names_of(TiffHandle& tiff, std::uint16_t photometric) {
   std::size_t colours = photometric <= PHOTOMETRIC_MINISBLACK ? 1 : 0;
   if (photometric == PHOTOMETRIC_RGB) colours = 3;
   if (photometric == PHOTOMETRIC_SEPARATED) colours = 4;
   return channel_names(colours, tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1),
-                       extras == 1 && kinds[0] != EXTRASAMPLE_UNSPECIFIED);
+                       alpha_of(tiff) == colours);
 }
 
 /// Samples of odd widths are packed from the top bit down, except that libtiff puts 24-bit ones in
-/// the machine's order. Gives them little-endian, in `size` bytes each.
+/// the machine's order, unless GDAL wrote them. Gives them little-endian, in `size` bytes each.
 std::vector<std::byte> unpacked(const std::byte* row, std::size_t count, unsigned bits,
-                                SampleType type) {
+                                SampleType type, bool is_gdals) {
   static_assert(std::endian::native == std::endian::little);
   const std::size_t size = size_of(type);
   const std::uint64_t sign = name_of(type).front() == 'i' ? std::uint64_t{1} << (bits - 1) : 0;
@@ -61,11 +70,21 @@ std::vector<std::byte> unpacked(const std::byte* row, std::size_t count, unsigne
       bit += taken;
       left -= taken;
     }
-    if (bits == 24) value = __builtin_bswap64(value) >> 40;
+    if (bits == 24 && !is_gdals) value = __builtin_bswap64(value) >> 40;
     value = (value ^ sign) - sign;
     std::memcpy(&samples[index * size], &value, size);
   }
   return samples;
+}
+
+void swap_bytes(std::span<std::byte> samples, SampleType type) {
+  core::with_bits_of(type, [samples]<class Bits>(Bits) {
+    const std::span own = samples;
+    for (std::size_t index = 0; index < own.size() / sizeof(Bits); ++index) {
+      const Bits bits = kernels::byte_swapped(kernels::load<Bits>(own.data(), index));
+      std::memcpy(&own[index * sizeof bits], &bits, sizeof bits);
+    }
+  });
 }
 
 }  // namespace
@@ -80,6 +99,9 @@ TiffPage::TiffPage(TiffHandle& tiff)
       planar_(tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE),
       converts_to_rgb_(photometric_ == PHOTOMETRIC_YCBCR && !planar_ &&
                        tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG),
+      is_gdals_(tiff.is_geotiff() || !tiff.text(gdal_no_data_tag).empty() ||
+                !tiff.text(gdal_metadata_tag).empty()),
+      alpha_(alpha_of(tiff)),
       contents_{
           {type_of(tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT), bits_), std::endian::native},
           names_of(tiff, converts_to_rgb_ ? PHOTOMETRIC_RGB : photometric_)} {
@@ -113,18 +135,8 @@ TiffPage::TiffPage(TiffHandle& tiff)
 }
 
 TiffPage TiffPage::in_stack(TiffHandle& tiff, std::uint64_t place) const {
-  if (tiled_ || tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_NONE ||
-      bits_ != 8 * size_of(contents_.data_type.type)) {
-    throw Error(
-        "it describes a stack behind one page, but that page is compressed, tiled or packed; save "
-        "the stack as pages");
-  }
   TiffPage page = *this;
   page.stack_offset_ = TIFFGetStrileOffset(tiff.get(), 0) + place * planes() * height_ * row_bytes_;
-  page.contents_.data_type.byte_order =
-      TIFFIsBigEndian(tiff.get()) != 0 ? std::endian::big : std::endian::little;
-  page.block_height_ = static_cast<std::uint32_t>(
-      std::clamp<std::uint64_t>(stack_block_bytes / row_bytes_, 1, height_));
   return page;
 }
 
@@ -147,8 +159,8 @@ std::uint64_t TiffPage::stored_bytes(TiffHandle& tiff, std::size_t plane,
 TiffPage::Place TiffPage::place_of(std::uint32_t block) const {
   const std::uint32_t across = support::divide_up(width_, block_width_);
   const std::uint32_t top = block / across * block_height_;
-  return {top, std::min(block_height_, height_ - top),
-          std::min(block_width_, width_ - block % across * block_width_)};
+  const std::uint32_t left = block % across * block_width_;
+  return {top, left, std::min(block_height_, height_ - top), std::min(block_width_, width_ - left)};
 }
 
 TiffPage::Rows::Rows(const TiffPage& page, std::size_t plane, std::uint64_t blank, TiffHandle& tiff)
@@ -156,8 +168,12 @@ TiffPage::Rows::Rows(const TiffPage& page, std::size_t plane, std::uint64_t blan
       plane_(plane),
       blank_(blank),
       tiff_(tiff),
-      buffer_(page.tiled_ || page.stack_offset_ ? page.block_bytes() : page.row_bytes_) {
-  if (page.stack_offset_) return;
+      buffer_(page.tiled_ ? page.block_bytes() : page.row_bytes_) {
+  if (page.stack_offset_) {
+    buffer_.resize(page.row_bytes_ * std::clamp<std::uint64_t>(stack_read_bytes / page.row_bytes_,
+                                                               1, page.block_height_));
+    return;
+  }
   tiff.turn_to(page.directory_);
   if (page.converts_to_rgb_) TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
   tiff.check((page.tiled_ ? TIFFTileSize64(tiff.get()) : TIFFScanlineSize64(tiff.get())) ==
@@ -180,7 +196,7 @@ const std::byte* TiffPage::Rows::row(std::uint32_t block, std::uint32_t row) {
   if (is_blank_) return widened_.data();
   const std::byte* const stored = stored_row(block, row);
   if (page_.bits_ == 8 * size_of(type)) return stored;
-  widened_ = unpacked(stored, samples, page_.bits_, type);
+  widened_ = unpacked(stored, samples, page_.bits_, type, page_.is_gdals_);
   return widened_.data();
 }
 
@@ -192,14 +208,18 @@ const std::byte* TiffPage::Rows::stored_row(std::uint32_t block, std::uint32_t r
                                  static_cast<std::uint16_t>(plane_)) >= 0);
     return buffer_.data();
   }
-  if (row == 0 && page_.stack_offset_) {
-    tiff_.read_at(*page_.stack_offset_ + (plane_ * page_.height_ + place.top) * row_bytes,
-                  std::span(buffer_).first(place.rows * row_bytes));
+  const std::uint64_t held_rows = buffer_.size() / row_bytes;
+  if (page_.stack_offset_ && row % held_rows == 0) {
+    const std::span part =
+        std::span(buffer_).first(std::min<std::uint64_t>(held_rows, place.rows - row) * row_bytes);
+    tiff_.read_at(*page_.stack_offset_ + (plane_ * page_.height_ + place.top + row) * row_bytes,
+                  part);
+    if (TIFFIsByteSwapped(tiff_.get()) != 0) swap_bytes(part, page_.contents_.data_type.type);
   } else if (row == 0) {
     tiff_.check(TIFFReadEncodedTile(tiff_.get(), page_.strile(plane_, block), buffer_.data(), -1) >=
                 0);
   }
-  return &buffer_[row * row_bytes];
+  return &buffer_[row % held_rows * row_bytes];
 }
 
 }  // namespace cohist::io

@@ -20,7 +20,13 @@ class TiffPage {
   [[nodiscard]] TiffPage in_stack(TiffHandle& tiff, std::uint64_t place) const;
 
   [[nodiscard]] const Contents& contents() const { return contents_; }
-  [[nodiscard]] unsigned bits() const { return bits_; }
+  [[nodiscard]] std::uint32_t width() const { return width_; }
+  [[nodiscard]] std::uint32_t height() const { return height_; }
+  [[nodiscard]] std::optional<std::size_t> alpha() const { return alpha_; }
+
+  /// GDAL stores 24-bit samples against the file's byte order, and need leave no sign of itself.
+  [[nodiscard]] bool has_doubtful_order() const { return bits_ == 24 && !is_gdals_; }
+
   [[nodiscard]] std::size_t planes() const { return planar_ ? contents_.channels.size() : 1; }
   [[nodiscard]] std::size_t plane_channels() const { return contents_.channels.size() / planes(); }
   [[nodiscard]] std::uint32_t blocks() const;  ///< in a plane
@@ -32,10 +38,16 @@ class TiffPage {
 
   struct Place {
     std::uint32_t top;
+    std::uint32_t left;
     std::uint32_t rows;
     std::uint32_t pixels;  ///< in a row
   };
   [[nodiscard]] Place place_of(std::uint32_t block) const;
+
+  /// Where one of a block's rows begins in the image, counted row after row.
+  [[nodiscard]] std::uint64_t pixel_at(const Place& place, std::uint32_t row) const {
+    return (std::uint64_t{place.top} + row) * width_ + place.left;
+  }
 
   class Rows;
 
@@ -52,6 +64,8 @@ class TiffPage {
   bool tiled_;
   bool planar_;
   bool converts_to_rgb_;
+  bool is_gdals_;
+  std::optional<std::size_t> alpha_;
   Contents contents_;
   std::uint32_t block_width_ = 0;
   std::uint32_t block_height_ = 0;
