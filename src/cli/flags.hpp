@@ -161,8 +161,8 @@ class Flags {
          [&raw](Text given) { raw.channels.push_back(given); })
         ->needs(files);
     text("--ignore", "VALUE|nodata|none",
-         "Also leave out this value, or transparent pixels; none\nleaves out nothing (what the "
-         "file marks as no data)",
+         "Leave out this value, or transparent pixels, beside what\nthe file marks as no data. "
+         "none counts everything",
          [&raw](Text given) { parse_ignore(given, raw); })
         ->needs(files);
   }

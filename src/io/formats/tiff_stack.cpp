@@ -58,6 +58,11 @@ std::size_t last_in_stack(std::span<const StoredImage> pages, std::size_t first)
   return last;
 }
 
+std::string short_stack_note(std::uint64_t images, std::size_t pages) {
+  return fmt::format("it has the description of a stack of {} images, but only its {} can be found",
+                     images, pages == 1 ? "one page" : fmt::format("{} pages", pages));
+}
+
 }  // namespace
 
 TiffStorage storage_of(TiffHandle& tiff) {
@@ -94,11 +99,7 @@ std::vector<TiffImage> with_stacks(std::span<const StoredImage> pages,
           stack.images - wanted + room, stack.images));
     }
     if (room < wanted) {
-      if (stack.images > pages.size()) {
-        notes.insert(fmt::format(
-            "it has the description of a stack of {} images, but only its {} can be found",
-            stack.images, pages.size() == 1 ? "one page" : fmt::format("{} pages", pages.size())));
-      }
+      if (stack.images > pages.size()) notes.insert(short_stack_note(stack.images, pages.size()));
       continue;
     }
     if (wanted + images.size() > most_stacked_images)
