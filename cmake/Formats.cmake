@@ -27,5 +27,6 @@ cohist_format(JPEG io/formats/jpeg.cpp)
 cohist_format(TIFF io/formats/imagej.cpp io/formats/ome.cpp io/formats/tiff.cpp
                    io/formats/tiff_decoder.cpp io/formats/tiff_handle.cpp io/formats/tiff_layout.cpp
                    io/formats/tiff_page.cpp)
-cohist_format(CSV io/formats/table.cpp io/table/footer.cpp io/table/head.cpp io/table/layout.cpp
-                  io/table/parsed_rows.cpp io/table/rows.cpp io/table/text_file.cpp)
+cohist_format(CSV io/formats/table.cpp io/table/alignment.cpp io/table/footer.cpp io/table/head.cpp
+                  io/table/layout.cpp io/table/parsed_rows.cpp io/table/rows.cpp
+                  io/table/text_file.cpp)

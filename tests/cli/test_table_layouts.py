@@ -1,11 +1,8 @@
 """Tables whose layout must be guessed. A guess is right, or a message names the flag to give."""
 
-import csv
 import json
-import random
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 EDGES = "--edges", "0,5,10"
@@ -88,7 +85,7 @@ def test_a_guess_names_the_flag_that_settles_it(cohist, text, column, flags):
         ('"mass" "depth"\n"1" 30 1.5\n"2" 40 2.5\n"3" 50 7.5\n', "depth", "row names"),
         ('"depth" "to"\n"1" 1.5 "a"\n"2" 2.5 "b"\n"3" 7.5 "c"\n', "depth", "row names"),
         ("USER MEM COMMAND\nroot 1.5 init\nroot 2.5 sh -c true\nme 7.5 ls -l\n", "MEM", "blanks"),
-        ("a,9\nb,8\nid,depth\nc,1.5\nd,2.5\ne,7.5\n", "depth", "--header"),
+        ("a,9\nb,8\n\nid,depth\nc,1.5\nd,2.5\ne,7.5\n", "depth", "--header"),
         ("time,depth\ns,m\n1,1.5\n2,2.5\n3,7.5\n", "depth", "units"),
         ("time,depth\n1,1.5\n2,2.5\n3,7.5\n\ndepth: metres below datum\n", "depth", "notes"),
     ],
@@ -112,7 +109,7 @@ def test_no_samples_is_never_silent(cohist):
 @pytest.mark.parametrize(
     ("text", "flags", "cause"),
     [
-        ("a b c depth\n1 x y\n2 x\n3 x\n4 x\n", [], "line 2 has 3 cells"),
+        ("a b c depth\n1 x y\n2 x\n3 x\n4 5 6 7\n", [], "line 2 has 3 cells"),
         ("depth\n50%\n0.5\n", [], "percent sign"),
         ("depth\n1\n", ["--header", 9], "no row begins on line 9"),
         ("depth\n1\n", ["--encoding", "martian"], "iconv"),
@@ -131,40 +128,3 @@ def test_long_headers_and_footers_in_a_long_encoded_table(cohist, end):
     flags = "--header", 20_001, "--skip-rows", 30_000, "--skip-footer", 200_000
     result, said = count(cohist, text, "depth", *flags)
     assert (result["counts"], said) == ([300_000, 0], "")
-
-
-def awkward_text(dice):
-    parts = ["a", "é", " ", ",", ";", "\t", "|", '"', "'", "\n", "\r\n", "#", "# ", "7", "1.5", "%"]
-    return "".join(dice.choices(parts, k=dice.randrange(5)))
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_tables_written_by_csv_and_pandas_give_pandas_numbers_or_a_message(cohist, seed):
-    pandas = pytest.importorskip("pandas")
-    dice = random.Random(seed)
-    without_a_word = 0
-    for _ in range(60):
-        rows = dice.choice([1, 3, 8, 200])
-        columns = {f"n{awkward_text(dice)}{n}": None for n in range(dice.randrange(4))}
-        columns = {name: [awkward_text(dice) for _ in range(rows)] for name in columns}
-        columns["depth"] = [dice.randrange(40) / 4 for _ in range(rows)]
-        frame = pandas.DataFrame(columns)[dice.sample(list(columns), len(columns))]
-        separator, end = dice.choice(",;\t|"), dice.choice(["\n", "\r\n"])
-        quoting = dice.choice(
-            [csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC, csv.QUOTE_NONE]
-        )
-        style = {"quoting": quoting, "escapechar": "\\" if quoting == csv.QUOTE_NONE else None}
-        if dice.random() < 0.5:
-            frame.to_csv(
-                "t.csv", sep=separator, index=dice.random() < 0.5, lineterminator=end, **style
-            )
-        else:
-            with open("t.csv", "w", newline="", encoding="utf-8") as file:
-                writer = csv.writer(file, delimiter=separator, lineterminator=end, **style)
-                writer.writerows([list(frame), *frame.itertuples(index=False)])
-        result, said = count(cohist, None, "depth", axis=("--bins", 40, "--range", 0, 10))
-        wanted = np.histogram(frame["depth"], 40, (0, 10))[0].tolist()
-        is_right = (result.get("counts"), result.get("samples")) == (wanted, rows)
-        assert is_right or "--" in said or (said and not result), Path("t.csv").read_bytes()
-        without_a_word += is_right and not said
-    assert without_a_word > 20

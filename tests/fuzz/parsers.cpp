@@ -58,6 +58,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                     .header = size % 3,
                     .skip_rows = size % 2,
                     .skip_footer = size % 5,
-                    .comment = "#"});
+                    .comment = "#",
+                    .missing = {"-1", "x"}});
   return 0;
 }

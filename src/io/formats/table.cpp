@@ -26,9 +26,7 @@ class TableSource final : public Source {
       : file_(std::move(file), options.encoding), options_(options) {
     const std::uint64_t lines_above = options.header.value_or(0) + options.skip_rows.value_or(0);
     std::size_t wanted = usual_end_bytes;
-    while (wanted < (lines_above > 0 ? max_row_bytes : piece_bytes) &&
-           file_.peek(wanted).size() == wanted &&
-           line_ends_in(file_.peek(wanted)) < lines_above + 200)
+    while (file_.peek(wanted).size() == wanted && needs_more(file_.peek(wanted), lines_above))
       wanted *= 4;
     const std::string_view head = file_.peek(wanted);
     if (head.size() == wanted && line_ends_in(head) <= lines_above && lines_above > 0)
@@ -58,6 +56,19 @@ class TableSource final : public Source {
   }
 
  private:
+  /// Whether this start of the file has too few rows to show the layout.
+  [[nodiscard]] bool needs_more(std::string_view head, std::uint64_t lines_above) const {
+    std::uint64_t rows = 0;
+    std::size_t comment_bytes = 0;
+    for_each_row(head, {0, 0, options_.comment}, 1, [&](const Row& row) {
+      const bool is_comment = row.is_comment || (!options_.comment && row.text.starts_with('#'));
+      rows += is_comment ? 0 : 1;
+      comment_bytes += is_comment ? row.text.size() : 0;
+    });
+    return rows < lines_above + 200 && head.size() < max_row_bytes &&
+           (lines_above > 0 || head.size() - comment_bytes < piece_bytes);
+  }
+
   /// A piece always leaves the whole footer to the last one.
   std::size_t next_piece_bytes() {
     for (std::size_t wanted = piece_bytes; wanted <= max_row_bytes; wanted *= 4) {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <string>
 
 #include "src/core/read_whole.hpp"
@@ -21,7 +23,10 @@ constexpr std::string_view minus_sign = "\xe2\x88\x92";
 /// As C++ writes numbers.
 Cell parse_plain(std::string_view text) {
   Cell cell;
-  if (!core::read_whole(text, cell.value)) return {};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), cell.value);
+  if (end != text.data() + text.size() || text.empty()) return {};
+  // Beyond a double's range, it rounds to zero or infinity.
+  if (error != std::errc{}) cell.value = std::strtod(std::string(text).c_str(), nullptr);
   cell.kind = std::isnan(cell.value) ? missing : real;
   if (std::abs(cell.value) >= 0x1p53 &&
       core::read_whole(text.substr(text.front() == '-' ? 1 : 0), cell.magnitude)) {
@@ -107,6 +112,45 @@ char decimal_mark_shown(std::string_view text) {
   const bool point = parse_with(number, '.').is_number();
   if (point == parse_with(number, ',').is_number()) return 0;
   return point ? '.' : ',';
+}
+
+bool is_failed_value(std::string_view word) {
+  if (is_one_of(word, {"nd", "n.d.", "n.d", "n/d", "n.a.", "bdl", "<dl", "<lod", "<loq", "missing",
+                       "-", "--", "?", "."}))
+    return true;
+  if (word.starts_with('#') && (word.ends_with('!') || word.ends_with('?'))) return true;
+  // A number with signs around it, and no letter.
+  const std::size_t first = word.find_first_of(decimal_digits);
+  return first != std::string_view::npos &&
+         std::ranges::none_of(word, [](unsigned char byte) { return std::isalpha(byte) != 0; }) &&
+         looks_numeric(word.substr(first, word.find_last_of(decimal_digits) + 1 - first));
+}
+
+bool is_date(std::string_view word) {
+  const std::size_t mark = word.find_first_not_of(decimal_digits);
+  if (mark == 0 || mark > 4 || mark + 1 >= word.size()) return false;
+  const std::size_t next = word.find_first_not_of(decimal_digits, mark + 1);
+  if (word[mark] == ':' || (word[mark] == '-' && mark == 4)) return next != mark + 1;
+  return std::string_view("-/.").find(word[mark]) != std::string_view::npos &&
+         word.find(word[mark], mark + 2) <= mark + 4;
+}
+
+MissingWords::MissingWords(std::span<const std::string> words, Notation notation) : words_(words) {
+  for (const std::string& text : words) {
+    Cell cell = parse_cell(text, notation);
+    if (cell.kind == word || cell.kind == ambiguous) cell = parse_cell(text, {});
+    if (cell.kind == real || cell.kind == long_integer) numbers_.push_back(cell);
+  }
+}
+
+bool MissingWords::match(std::string_view text, const Cell& cell) const {
+  const auto is_equal = [&](const Cell& number) {
+    return number.value == cell.value &&
+           (number.kind != cell.kind || number.magnitude == cell.magnitude);
+  };
+  return std::ranges::find(words_, text) != words_.end() ||
+         ((cell.kind == real || cell.kind == long_integer) &&
+          std::ranges::any_of(numbers_, is_equal));
 }
 
 Cell parse_cell(std::string_view text, Notation notation) {

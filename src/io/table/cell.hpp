@@ -3,7 +3,10 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace cohist::io {
 
@@ -39,6 +42,30 @@ struct Cell {
 [[nodiscard]] inline bool looks_numeric(std::string_view text) {
   return parse_cell(text, {}).is_number();
 }
+
+/// Whether it is neither a number nor missing.
+[[nodiscard]] inline bool is_word(std::string_view text) {
+  return parse_cell(text, {}).kind == Cell::Kind::word;
+}
+
+/// Whether a word stands where a measurement failed, as <0.5, ND and #DIV/0! do.
+[[nodiscard]] bool is_failed_value(std::string_view word);
+
+/// Whether a word is a date or a time of day, such as 2026-03-01, 1/3/26 or 12:30.
+[[nodiscard]] bool is_date(std::string_view word);
+
+/// The user's words for no value. One that is a number matches it however it is written.
+class MissingWords {
+ public:
+  MissingWords(std::span<const std::string> words, Notation notation);
+
+  [[nodiscard]] bool empty() const { return words_.empty(); }
+  [[nodiscard]] bool match(std::string_view text, const Cell& cell) const;
+
+ private:
+  std::span<const std::string> words_;
+  std::vector<Cell> numbers_;
+};
 
 /// The mark that this cell can only be using for decimals, or 0.
 [[nodiscard]] char decimal_mark_shown(std::string_view text);

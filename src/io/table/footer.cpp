@@ -7,80 +7,197 @@
 #include <vector>
 
 #include "cohist/error.hpp"
+#include "src/io/text.hpp"
 
 namespace cohist::io {
 namespace {
 
-enum class Kind : std::uint8_t { data, note, total, summary };
+constexpr std::size_t most_closing_rows = 16;
+
+enum class Label : std::uint8_t {
+  none,
+  weak,  ///< as likely a name, a unit or a category, such as Max or min
+  strong,
+};
+
+Label label_of(std::string_view text) {
+  const auto is_strong = [](std::string_view word) {
+    return is_one_of(word, {"total",  "totals",         "subtotal", "sum",        "mean",
+                            "means",  "average",        "averages", "avg",        "median",
+                            "std",    "stdev",          "stddev",   "deviation",  "variance",
+                            "gesamt", "gesamtergebnis", "summe",    "mittelwert", "moyenne",
+                            "totale", "totaal"});
+  };
+  // Such as "Total:", "Std. Dev." or "Grand mean (m)".
+  constexpr std::string_view marks = " .:=_*-[]";
+  text = text.substr(0, text.find('(', 1));
+  text.remove_prefix(std::min(text.find_first_not_of(marks), text.size()));
+  text = text.substr(0, text.find_last_not_of(marks) + 1);
+  if (is_strong(text.substr(0, text.find_first_of(marks))) ||
+      is_strong(text.substr(text.find_last_of(marks) + 1)))
+    return Label::strong;
+  return is_one_of(text,
+                   {"sd", "s.d", "st. dev", "st dev", "se", "sem", "standard error", "var", "min",
+                    "max", "minimum", "maximum", "range", "iqr", "count", "all", "overall"})
+             ? Label::weak
+             : Label::none;
+}
 
 struct Seen {
+  std::string_view text;
   std::uint64_t line;
-  Kind kind;
   bool follows_gap;
 };
 
-Kind kind_of(const Row& row, const TableLayout& layout) {
-  const std::size_t column = layout.chosen.front().index;
-  const std::string_view value = column < row.fields.size() ? row.fields[column] : "";
-  if (value.empty() || parse_cell(value, layout.chosen.front().notation).kind == Cell::Kind::word) {
-    const bool has_number = std::ranges::any_of(row.fields, looks_numeric);
-    return has_number || row.fields.front().empty() ? Kind::data : Kind::note;
-  }
-  for (std::string_view label : {row.fields.front(), row.fields.back()}) {
-    const bool is_first = label.data() == row.fields.front().data();
-    if (label.ends_with(':')) label.remove_suffix(1);
-    if (is_one_of(label, {"total", "totals", "grand total", "sum"}))
-      return is_first ? Kind::total : Kind::summary;
-    if (is_one_of(label, {"mean", "average", "avg", "median", "sd", "std", "stdev", "min", "max",
-                          "count", "all"}))
-      return Kind::summary;
-  }
-  return Kind::data;
+using Cells = std::vector<std::string_view>;
+
+Cells cells_of(const Seen& seen, const TableLayout& layout) {
+  Cells cells;
+  for_each_row(seen.text, layout.dialect, 1,
+               [&](const Row& row) { cells.assign(row.fields.begin(), row.fields.end()); });
+  cells.resize(std::max(cells.size(), layout.columns));
+  return cells;
 }
 
-bool sums_up(const Seen& row) {
-  return row.kind == Kind::total || row.kind == Kind::summary;
+/// Notes hold no number, and an empty line sets them off. Without one, a word is a fault.
+std::size_t rows_above_notes(std::span<const Seen> rows, const TableLayout& layout) {
+  std::size_t end = rows.size();
+  for (std::size_t index = end - 1; index > 0; --index) {
+    const Cells cells = cells_of(rows[index], layout);
+    const std::string_view value = cells[layout.chosen.front().index];
+    if (cells.front().empty() || std::ranges::any_of(cells, looks_numeric) ||
+        !(value.empty() || is_word(value)))
+      break;
+    if (rows[index].follows_gap) end = index;
+  }
+  return end;
 }
+
+struct Closing {
+  std::size_t first;  ///< among the rows
+  std::string_view label{};
+  bool is_sure = false;
+  bool recurs = false;
+};
+
+struct Above {
+  bool has_names = false;
+  bool has_numbers = false;
+  bool has_label = false;
+  bool are_labels = true;  ///< all, as in a table of statistics
+};
+
+/// The last rows of a table, and the labels among them.
+class Ending {
+ public:
+  Ending(std::span<const Seen> rows, const TableLayout& layout)
+      : rows_(rows),
+        layout_(layout),
+        first_(rows.size() - std::min(most_closing_rows, rows.size() - 1)) {
+    for (const Seen& row : rows.subspan(first_)) last_.push_back(cells_of(row, layout));
+  }
+
+  [[nodiscard]] Closing closing() const {
+    for (std::size_t index = 0; index < last_.size(); ++index) {
+      for (std::size_t column = 0; column < layout_.columns; ++column) {
+        if (const auto found = closing_from(index, column)) return *found;
+      }
+    }
+    return {rows_.size()};
+  }
+
+ private:
+  [[nodiscard]] std::optional<Closing> closing_from(std::size_t index, std::size_t column) const {
+    const auto rest = std::span(last_).subspan(index);
+    const std::string_view text = rest.front()[column];
+    const Label label = label_of(text);
+    if (label == Label::none) return std::nullopt;
+    const auto labelled = std::ranges::count_if(
+        rest, [&](const Cells& cells) { return label_of(cells[column]) != Label::none; });
+    const bool are_words =
+        std::ranges::all_of(rest, [&](const Cells& cells) { return is_word(cells[column]); });
+    const Above above = above_of(first_ + index, column, text);
+    if (above.are_labels) return std::nullopt;
+    const bool recurs =
+        above.has_label || std::ranges::any_of(rest.subspan(1), [&](const Cells& cells) {
+          return cells[column] == text;
+        });
+    if (above.has_names) {
+      // Among names, a label that recurs is one more, unless it ends each group as its total.
+      const bool ends_groups = rest.size() == 1 && is_one_of(text, {"total", "subtotal", "sum"}) &&
+                               cells_of(rows_.front(), layout_)[column] != text;
+      if (recurs && !ends_groups) return std::nullopt;
+    }
+    // Statistics without a known label may follow, but few.
+    const std::ptrdiff_t unknown = label == Label::strong || labelled > 1 ? 2 : 0;
+    if (std::ssize(rest) - labelled > unknown && (above.has_names || !are_words))
+      return std::nullopt;
+    const bool is_plain = labelled > 1 || (label == Label::strong && above.has_numbers);
+    return Closing{first_ + index, text, !above.has_names && !recurs && are_words && is_plain,
+                   recurs};
+  }
+
+  /// What a column holds above a row that has that `label` in it.
+  [[nodiscard]] Above above_of(std::size_t end, std::size_t column, std::string_view label) const {
+    Above above;
+    for (const Seen& row : rows_.first(end)) {
+      const std::string_view text = cells_of(row, layout_)[column];
+      const bool is_label = label_of(text) != Label::none;
+      above.has_names = above.has_names || (!is_label && is_word(text));
+      above.has_numbers = above.has_numbers || looks_numeric(text);
+      above.has_label = above.has_label || text == label;
+      above.are_labels = above.are_labels && is_label;
+      if (above.has_names && above.has_label) break;
+    }
+    return above;
+  }
+
+  std::span<const Seen> rows_;
+  const TableLayout& layout_;
+  std::size_t first_;  // of the rows that may close the table
+  std::vector<Cells> last_;
+};
 
 }  // namespace
 
 Footer find_footer(std::string_view text, std::uint64_t first_line, const TableLayout& layout,
                    std::optional<std::uint64_t> skip) {
+  if (skip == 0U) return {};
   std::vector<Seen> rows;
   std::uint64_t next_line = first_line;
   for_each_row(text, layout.dialect, first_line, [&](const Row& row) {
     if (row.line > layout.lines_above && !row.is_comment)
-      rows.push_back({row.line, kind_of(row, layout), row.line > next_line});
+      rows.push_back({row.text, row.line, row.line > next_line});
     if (!row.is_comment || row.line == next_line) next_line = row.last_line + 1;
   });
-  if (skip == 0U || rows.empty()) return {};
+  if (rows.empty()) return {};
   if (skip) return {rows[rows.size() - std::min<std::size_t>(*skip, rows.size())].line};
 
-  // Notes hold no number, and an empty line sets them off. Without one, a word is a fault.
-  Footer footer;
-  std::size_t end = rows.size();
-  for (std::size_t index = end; index > 1 && rows[index - 1].kind == Kind::note; --index) {
-    if (rows[index - 1].follows_gap) end = index - 1;
+  const std::size_t end = rows_above_notes(rows, layout);
+  const Closing closing = Ending(std::span(rows).first(end), layout).closing();
+  if (closing.first == rows.size()) return {};
+  const std::uint64_t line = rows[closing.first].line;
+  const std::size_t left_out = rows.size() - closing.first;
+  if (closing.first == end) {
+    return {line, fmt::format(
+                      "words under the table are left out as notes; --skip-footer {} confirms that",
+                      left_out)};
   }
-  if (end < rows.size()) {
-    footer = {
-        rows[end].line,
-        fmt::format("words under the table are left out as notes; --skip-footer {} confirms that",
-                    rows.size() - end)};
+  if (closing.recurs) {
+    throw Error(fmt::format(
+        "line {} and others are labelled {}, and may sum up the rows above them; --skip-footer {} "
+        "counts them, and --comment leaves out lines by how they begin",
+        line, quoted_text(closing.label), rows.size() - end));
   }
-  // A label that also comes earlier is only a name.
-  const auto body = std::span(rows).first(end);
-  const auto first = std::ranges::find_if(body, sums_up);
-  if (first == body.end() || !std::all_of(first, body.end(), sums_up)) return footer;
-  const std::string advice =
-      fmt::format("--skip-footer {} leaves that out, and --skip-footer {} counts it",
-                  rows.size() - static_cast<std::size_t>(first - body.begin()), rows.size() - end);
-  if (body.back().kind == Kind::total)
+  if (!closing.is_sure) {
     throw Error(
-        fmt::format("line {}, the last, looks like a row of totals; {}", body.back().line, advice));
-  footer.note += fmt::format("{}what is counted from line {} on looks like totals or means; {}",
-                             footer.note.empty() ? "" : "; ", first->line, advice);
-  return footer;
+        fmt::format("line {} is labelled {}, which may be a name or may sum up the rows above; "
+                    "--skip-footer {} ends the table above it, and --skip-footer {} counts it",
+                    line, quoted_text(closing.label), left_out, rows.size() - end));
+  }
+  return {line, fmt::format("its closing rows, from {} on line {}, are left out; --skip-footer {} "
+                            "confirms that",
+                            quoted_text(closing.label), line, left_out)};
 }
 
 }  // namespace cohist::io

@@ -16,7 +16,7 @@ struct Footer {
 };
 
 /// `text` is the table's last rows, from `first_line` on. Without a number of rows to `skip`, it
-/// is guessed, and a last row of totals throws.
+/// is guessed, and a closing row whose label may be a name throws.
 [[nodiscard]] Footer find_footer(std::string_view text, std::uint64_t first_line,
                                  const TableLayout& layout, std::optional<std::uint64_t> skip);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -23,11 +24,19 @@ constexpr std::size_t least_numeric_name = 100;
 bool is_number(const Cell& cell) {
   return cell.is_number();
 }
-bool is_word(const Cell& cell) {
+bool holds_word(const Cell& cell) {
   return cell.kind == Cell::Kind::word;
 }
 bool is_fraction(const Cell& cell) {
   return cell.is_number() && cell.value != std::floor(cell.value);
+}
+
+bool is_year(const Cell& cell) {
+  return cell.is_number() && !is_fraction(cell) && cell.value >= 1900 && cell.value <= 2100;
+}
+
+bool has_decimals(std::string_view text) {
+  return text.find_first_of(".,") != std::string_view::npos;
 }
 
 std::string without_doubled(std::string_view field, char quote) {
@@ -86,24 +95,36 @@ TableHead::TableHead(std::string_view text, bool is_all, Dialect tried, const Re
     if (options.names_column())
       find_header_by_name(trimmed(options.columns.empty() ? options.weights.value_or("")
                                                           : options.columns.front()));
-    if (!header) note_numeric_names();
+    if (header) doubt_titles(*header);
+    if (!header) take_back_data();
+    if (!header && !options.skip_rows) doubt_first_row();
   }
   if (header && !options.skip_rows) skip_units();
   for (std::uint64_t left = options.skip_rows.value_or(0); left > 0 && body_ < rows_.size();
        ++body_)
     left -= rows_[body_].is_comment ? 0U : 1U;
+  if (dialect.separator == ' ') find_alignment();
+  if (!header) return;
+  for (const std::string& name : options.columns) doubt_place(*header, name);
+  if (options.weights) doubt_place(*header, *options.weights);
 }
 
 /// Comments above the data are kept, since one may be the header.
 void TableHead::read_rows(std::string_view text, const ReadOptions& options) {
   std::size_t wanted = most_rows + options.skip_rows.value_or(0);
+  const MissingWords missing(options.missing, {});
   for_each_row(text, dialect, 1, [&](const Row& row) {
     if (wanted == 0 || row.line < options.header.value_or(0)) return;
-    wanted -= row.is_comment ? 0 : 1;
+    // However long a preamble is, it must leave room for the data.
+    const auto is_remark = [](const auto& one) {
+      return one.is_comment || one.text.front() == '#';
+    };
+    wanted -= is_remark(row) ? 0U : 1U;
+    if (is_remark(row) && rows_.size() > most_rows && is_remark(rows_.back())) rows_.pop_back();
     HeadRow& kept =
-        rows_.emplace_back(HeadRow{{}, row.line, row.last_line, row.text.front(), row.is_comment});
+        rows_.emplace_back(HeadRow{{}, row.line, row.last_line, row.text, row.is_comment});
     for (const std::string_view field : row.fields) {
-      const bool is_missing = std::ranges::count(options.missing, field) > 0;
+      const bool is_missing = !missing.empty() && missing.match(field, parse_cell(field, {}));
       kept.fields.push_back(is_missing ? "NA" : without_doubled(field, dialect.quote));
     }
   });
@@ -116,7 +137,7 @@ void TableHead::find_shape(std::span<const HeadRow> rows) {
   }
   // Titles are above the first row with a number, or begin with #. Notes are below the last.
   const auto holds_number = [](const HeadRow* row) {
-    return row->first_letter != '#' && std::ranges::any_of(row->fields, looks_numeric);
+    return row->text.front() != '#' && std::ranges::any_of(row->fields, looks_numeric);
   };
   if (std::ranges::any_of(later, holds_number)) {
     later.erase(later.begin(), std::ranges::find_if(later, holds_number));
@@ -135,12 +156,12 @@ void TableHead::find_shape(std::span<const HeadRow> rows) {
   };
   const std::size_t least = widths.empty() ? 0 : widths.begin()->first;
   is_open_ended = dialect.separator == ' ' && least > 1 &&
-                  count(least - 1, is_word) == std::ssize(later) &&
+                  count(least - 1, holds_word) == std::ssize(later) &&
                   count(width - 1, is_number) <= std::ssize(later) / 2;
   if (is_open_ended) width = least;
   is_regular = is_open_ended || 10 * usual >= 9 * later.size();
   for (std::size_t column = 0; column < width; ++column) {
-    if (count(column, is_number) >= std::max<std::ptrdiff_t>(count(column, is_word), 1))
+    if (count(column, is_number) >= std::max<std::ptrdiff_t>(count(column, holds_word), 1))
       numeric.push_back(column);
   }
 }
@@ -152,10 +173,10 @@ void TableHead::guess_header() {
     return set_header(0);  // as pandas writes
   for (std::size_t index = 0; index < rows_.size() && !begins_data(index, names); ++index) {
     // numpy.savetxt writes its header as a comment.
-    const bool has_names = names && rows_[*names].filled() <= width;
-    const HeadRow row = has_names ? rows_[index] : uncommented(rows_[index]);
+    const bool is_named = names && rows_[*names].filled() <= width;
+    const HeadRow row = is_named ? rows_[index] : uncommented(rows_[index]);
     const bool may_be_names = is_full(row) && (!rows_[index].is_comment || row.filled() == width);
-    if (may_be_names && !has_numbers(row) && (has_words(row) || (numeric.empty() && !names)))
+    if (may_be_names && !has_numbers(row) && (has_names(row) || (numeric.empty() && !names)))
       names = index;
     const bool is_title =
         rows_[index].is_comment || !is_full(row) || (width > 2 && row.filled() == 1);
@@ -173,21 +194,24 @@ bool TableHead::begins_data(std::size_t index, std::optional<std::size_t> names)
       width > 1 || row.at(0).find_first_of("#0123456789") != std::string_view::npos;
   if (names && may_be_data && is_full(row)) {
     const HeadRow& before = rows_[*names];
-    if (before.filled() == width && before.first_letter != '#' && before.last_line + 1 == row.line)
+    if (before.filled() == width && before.text.front() != '#' && before.last_line + 1 == row.line)
       return true;
   }
-  if (!has_numbers(row)) return false;
+  if (!has_numbers(row)) return is_full(row) && has_words(row) && !has_names(row);
   if (names) return true;
   // Such as "Survey, 2026".
   const bool above_header = index + 1 < rows_.size() && !row.cell(0).is_number() &&
-                            is_full(rows_[index + 1]) && has_words(row) &&
-                            has_words(rows_[index + 1]) && !has_numbers(rows_[index + 1]);
+                            is_full(rows_[index + 1]) && !is_like_data(row) &&
+                            has_names(rows_[index + 1]) && !has_numbers(rows_[index + 1]);
   return !above_header && (is_full(row) || row.cell(0).is_number());
 }
 
 /// The name shows where the header is, even among rows that seemed titles or data.
 void TableHead::find_header_by_name(std::string_view name) {
-  if (!find_column(name).empty()) return;
+  if (!find_column(name).empty()) {
+    is_header_named_ = header && !columns_named(*header, name).empty();
+    return;
+  }
   std::size_t searched = rows_.size();
   if (std::size_t number = 0; core::read_whole(name, number)) {
     // A number may just be a value, so only a year or the like in the first row is a name.
@@ -198,6 +222,7 @@ void TableHead::find_header_by_name(std::string_view name) {
     const HeadRow& row = rows_[index];
     const bool is_wide = row.fields.size() + 1 >= width || is_open_ended;
     if (row.is_comment || !is_wide || columns_named(row, name).empty()) continue;
+    is_header_named_ = true;
     return set_header(index);
   }
 }
@@ -205,14 +230,18 @@ void TableHead::find_header_by_name(std::string_view name) {
 void TableHead::set_header(std::size_t index) {
   HeadRow names = uncommented(rows_[index]);
   body_ = index + 1;
-  const bool ends_in_text = is_open_ended && names.first_letter != dialect.quote &&
+  has_row_names = false;
+  // pandas leaves blanks over its index.
+  const bool is_over_index =
+      !body().empty() && names.text.find_first_not_of(' ') > body().front().at(0).size() &&
+      !body().front().text.starts_with(' ') && names.fields.size() + 1 == width;
+  const bool ends_in_text = is_open_ended && !is_over_index &&
+                            names.text.front() != dialect.quote &&
                             (numeric.empty() || numeric.back() + 1 < names.fields.size());
   if (names.fields.size() + 1 == width && !ends_in_text && !body().empty() &&
       body().front().filled() == width) {
     names.fields.insert(names.fields.begin(), "");
-    notes.insert(
-        "its header is one name short, so its first column is taken for row names, as by R; "
-        "--column also takes a position");
+    has_row_names = true;
   }
   if (ends_in_text) width = std::min(width, names.fields.size());
   if (!is_open_ended) width = std::max(width, names.fields.size());
@@ -222,12 +251,12 @@ void TableHead::set_header(std::size_t index) {
 /// One word among numbers is more likely a fault in the data, unless it is alone or in brackets.
 void TableHead::skip_units() {
   const auto is_units = [&](const HeadRow& row) {
-    const std::size_t words = count_in_numeric(row, is_word);
+    const std::size_t words = count_in_numeric(row, holds_word);
     const auto empty = static_cast<std::size_t>(std::ranges::count(row.fields, ""));
     const bool has_brackets = std::ranges::any_of(numeric, [&](std::size_t column) {
       return row.at(column).starts_with('(') || row.at(column).starts_with('[');
     });
-    return !row.is_comment && !has_numbers(row) &&
+    return !row.is_comment && !has_numbers(row) && (has_names(row) || has_brackets) &&
            (words > 1 || has_brackets ||
             (words == 1 && empty > 0 && empty + 1 == row.fields.size()));
   };
@@ -239,16 +268,102 @@ void TableHead::skip_units() {
   body_ += units;
 }
 
-void TableHead::note_numeric_names() {
-  if (body().size() < 2 || numeric.empty()) return;
+/// Without a header, a first row with a cell too many or too few is a fault, and no title.
+void TableHead::take_back_data() {
+  for (std::size_t index = body_; index-- > 0;) {
+    const HeadRow& row = rows_[index];
+    if (is_like_data(row) && (!row.is_comment || (row.fields.size() == width && !is_numeric(0))))
+      body_ = index;
+  }
+}
+
+/// Numbers may be names too.
+void TableHead::doubt_first_row() {
+  if (body().size() < 2 || !has_numbers(body()[0]) || body()[0].is_comment) return;
   const HeadRow& first = body()[0];
-  const HeadRow& second = body()[1];
-  const bool differs = count_in_numeric(second, is_fraction) > 0 || has_words(first) ||
-                       (numeric.size() > 1 && counts_up(first, numeric.front()) &&
-                        !counts_up(second, numeric.front()));
-  if (count_in_numeric(first, is_fraction) > 0 || !has_numbers(first) || !differs) return;
-  notes.insert(fmt::format(
-      "line {0} is counted, but may hold names; give --header {0} or --header none", first.line));
+  if (count_in_numeric(first, is_fraction) > 0 || first.filled() != width) return;
+  const auto rest = body().subspan(1);
+  const auto is_written_otherwise = [&](std::size_t column) {
+    return rest.size() > 1 && !has_decimals(first.at(column)) &&
+           std::ranges::all_of(rest, [&](const HeadRow& row) {
+             return !row.cell(column).is_number() || has_decimals(row.at(column));
+           });
+  };
+  const bool stands_out = std::ranges::all_of(numeric, is_written_otherwise);
+  const bool is_alone = std::ranges::none_of(
+      rest, [&](const HeadRow& row) { return has_names(row) || has_numeric_names(row); });
+  const bool are_distinct = numeric.size() > 1 && first.at(numeric[0]) != first.at(numeric[1]);
+  const std::string advice = fmt::format("give --header {} or --header none", first.line);
+  if ((is_alone && has_names(first)) || (stands_out && are_distinct) ||
+      (has_numeric_names(first) && (stands_out || (is_alone && width > 1)))) {
+    doubt = fmt::format("line {} may hold names or values; {}", first.line, advice);
+  } else if (are_distinct && count_in_numeric(rest.front(), is_fraction) > 0) {
+    notes.insert(fmt::format("line {} is counted, but may hold names; {}", first.line, advice));
+  }
+}
+
+void TableHead::doubt_titles(const HeadRow& names) {
+  std::uint64_t next_line = names.line;  // of the rows that reach down to the header
+  for (const HeadRow& row : std::views::reverse(above())) {
+    if (row.line >= names.line) continue;
+    const bool adjoins = row.last_line + 1 == next_line;
+    if (adjoins) next_line = row.line;
+    if (row.is_comment || row.fields.size() != width) continue;
+    const bool is_data = is_like_data(row);
+    if (is_data && adjoins) {
+      doubt = fmt::format(
+          "line {} looks like data, but lies above the names; --header {} leaves it out", row.line,
+          names.line);
+    } else if (is_data || (width == 1 && adjoins && !is_header_named_)) {
+      notes.insert(fmt::format(
+          "rows above line {0} are left out as titles; --header {0} confirms that", names.line));
+    }
+  }
+}
+
+/// A blank inside a name or a cell would put names over the wrong columns.
+void TableHead::doubt_place(const HeadRow& names, std::string_view name) {
+  const std::vector<std::size_t> columns = columns_named(names, trimmed(name));
+  if (body().empty() || columns.empty() || columns != find_column(name)) return;
+  const HeadRow& first = body().front();
+  const bool is_plain = names.text.front() != ' ' && first.text.front() != dialect.quote;
+  const bool is_short =
+      has_row_names && is_plain && dialect.separator == ' ' && (is_numeric(0) || width == 2);
+  bool is_shifted = false;
+  if (columns.front() < width && !alignment.empty() && names.text.front() != '#' &&
+      (is_padded(names.text) || names.text.front() == ' ')) {
+    for_each_row(names.text, dialect, 1, [&](const Row& row) {
+      const std::size_t cell = columns.front() - (has_row_names ? 1 : 0);
+      is_shifted = cell < row.fields.size() && alignment.is_elsewhere(row, cell, columns.front());
+    });
+  }
+  if (is_short || is_shifted) {
+    doubt = fmt::format(
+        "the names on line {} do not match its columns one for one; give --column a position",
+        names.line);
+  } else if (has_row_names && names.text.front() != ' ') {
+    notes.insert(
+        "its header is one name short, so its first column is taken for row names, as by R; "
+        "--column also takes a position");
+  }
+}
+
+void TableHead::find_alignment() {
+  std::vector<std::string_view> lines;
+  for (const HeadRow& row : body()) {
+    if (!row.is_comment && std::ranges::any_of(row.fields, looks_numeric))
+      lines.push_back(row.text);
+  }
+  if (lines.empty()) return;
+  // Names show a column that is always blank, but need not be aligned with the rest.
+  if (header) {
+    lines.push_back(header->text);
+    alignment = Alignment(lines, width, is_open_ended);
+    if (!alignment.empty() && (is_padded(header->text) || !alignment.is_blank(lines.front(), 0)))
+      return;
+    lines.pop_back();
+  }
+  alignment = Alignment(lines, width, is_open_ended);
 }
 
 std::vector<std::size_t> TableHead::find_column(std::string_view wanted) const {
@@ -284,7 +399,44 @@ bool TableHead::has_numbers(const HeadRow& row) const {
 }
 
 bool TableHead::has_words(const HeadRow& row) const {
-  return count_in_numeric(row, is_word) > 0;
+  return count_in_numeric(row, holds_word) > 0;
+}
+
+/// Words above the numbers, other than values that went wrong, such as <0.5 or a lone 12kg.
+bool TableHead::has_names(const HeadRow& row) const {
+  return std::ranges::any_of(numeric, [&](std::size_t column) {
+    const std::string_view text = row.at(column);
+    const bool has_unit = numeric.size() == 1 && text.find_first_of("0123456789") == 0 &&
+                          !is_date(text) && std::ranges::count(text, ' ') < 2;
+    return is_word(text) && !is_failed_value(text) && !has_unit;
+  });
+}
+
+/// Years, or the 0, 1, 2 of pandas.
+bool TableHead::has_numeric_names(const HeadRow& row) const {
+  return count_in_numeric(row, is_year) == numeric.size() ||
+         (row.at(0) == "0" && counts_up(row, 0) && !has_decimals(row.fields.back()));
+}
+
+/// Whether it has numbers where the data has, counted from either end. The year in "Survey, 2026"
+/// is none, unless the data has years too.
+bool TableHead::is_like_data(const HeadRow& row) const {
+  const auto fits = [&](std::size_t shift) {
+    bool has_value = false;
+    for (const std::size_t column : numeric) {
+      const Cell cell = row.cell(column + shift);
+      if (holds_word(cell)) return false;
+      const Cell usual = rows_[std::min((rows_.size() + body_) / 2, rows_.size() - 1)].cell(column);
+      has_value = has_value || (cell.is_number() && (!is_year(cell) || is_year(usual)));
+    }
+    return has_value;
+  };
+  if (fits(0)) return true;
+  if (row.filled() <= width) return false;
+  const bool has_numbers_enough =
+      row.cell(0).is_number() && !is_year(row.cell(0)) &&
+      std::ranges::count_if(row.fields, looks_numeric) >= std::ssize(numeric);
+  return has_numbers_enough || fits(row.filled() - width);
 }
 
 }  // namespace cohist::io

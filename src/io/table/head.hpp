@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "src/io/read_options.hpp"
+#include "src/io/table/alignment.hpp"
 #include "src/io/table/cell.hpp"
 #include "src/io/table/rows.hpp"
 
@@ -19,7 +20,7 @@ struct HeadRow {
   std::vector<std::string> fields;
   std::uint64_t line = 0;
   std::uint64_t last_line = 0;
-  char first_letter = 0;
+  std::string_view text;
   bool is_comment = false;
 
   [[nodiscard]] std::string_view at(std::size_t column) const {
@@ -35,6 +36,7 @@ struct HeadRow {
 /// 1. The later rows that hold a number tell the width, and which columns are numeric.
 /// 2. The header is the row with the wanted name, or else the last row of words above the numbers.
 /// 3. Rows of words right under it are units.
+/// A row that has the shape of the data is none of these, nor a title.
 class TableHead {
  public:
   /// `text` is the start of the table, or with `is_all` the whole.
@@ -44,6 +46,7 @@ class TableHead {
   [[nodiscard]] std::vector<std::size_t> find_column(std::string_view wanted) const;
 
   [[nodiscard]] bool is_numeric(std::size_t column) const;
+  [[nodiscard]] bool is_full(const HeadRow& row) const;
   [[nodiscard]] std::span<const HeadRow> above() const { return std::span(rows_).first(body_); }
   [[nodiscard]] std::span<const HeadRow> body() const { return std::span(rows_).subspan(body_); }
 
@@ -53,7 +56,10 @@ class TableHead {
   bool is_open_ended = false;  ///< blanks separate the columns, but the last is text with blanks
   std::vector<std::size_t> numeric;
   std::optional<HeadRow> header;
+  bool has_row_names = false;  ///< the header is one name short
+  Alignment alignment;
   std::set<std::string> notes;
+  std::string doubt;  ///< why these rows cannot be read without a flag
 
  private:
   void read_rows(std::string_view text, const ReadOptions& options);
@@ -62,17 +68,24 @@ class TableHead {
   void find_header_by_name(std::string_view name);
   void set_header(std::size_t index);
   void skip_units();
-  void note_numeric_names();
+  void take_back_data();
+  void doubt_first_row();
+  void doubt_titles(const HeadRow& names);
+  void doubt_place(const HeadRow& names, std::string_view name);
+  void find_alignment();
 
   [[nodiscard]] HeadRow uncommented(const HeadRow& row) const;
-  [[nodiscard]] bool is_full(const HeadRow& row) const;
   [[nodiscard]] std::size_t count_in_numeric(const HeadRow& row, bool (*holds)(const Cell&)) const;
   [[nodiscard]] bool has_numbers(const HeadRow& row) const;
   [[nodiscard]] bool has_words(const HeadRow& row) const;
+  [[nodiscard]] bool has_names(const HeadRow& row) const;
+  [[nodiscard]] bool has_numeric_names(const HeadRow& row) const;
+  [[nodiscard]] bool is_like_data(const HeadRow& row) const;
   [[nodiscard]] bool begins_data(std::size_t index, std::optional<std::size_t> names) const;
 
   std::vector<HeadRow> rows_;
-  std::size_t body_ = 0;  // the first of the rows that is data
+  std::size_t body_ = 0;          // the first of the rows that is data
+  bool is_header_named_ = false;  // by --column, and so no guess
 };
 
 }  // namespace cohist::io

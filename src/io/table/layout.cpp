@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
-#include <tuple>
 #include <utility>
 
 #include "cohist/error.hpp"
@@ -33,15 +33,6 @@ std::vector<Wanted> wanted_in(const TableHead& head, const ReadOptions& options)
   if (options.columns.empty() && wanted.back().matches.size() == 1)
     std::erase(wanted.front().matches, wanted.back().matches.front());
   return wanted;
-}
-
-/// The likeliest separator has the greatest.
-auto merit_of(const TableHead& head, const ReadOptions& options) {
-  const auto found = std::ranges::count_if(
-      wanted_in(head, options), [](const Wanted& one) { return one.name && !one.matches.empty(); });
-  const bool splits = head.width > 1 || (head.width == 1 && head.dialect.separator == 0);
-  return std::tuple(splits, !head.numeric.empty(), found > 1, head.is_regular, found,
-                    head.header && head.header->filled() > (head.width > 1 ? 1U : 0U));
 }
 
 Notation notation_of(const TableHead& head, std::size_t column, const ReadOptions& options) {
@@ -78,7 +69,39 @@ TableColumn column_of(const TableHead& head, std::size_t column, const ReadOptio
                               [&](const HeadRow& row) { return row.cell(column).is_percent; })};
 }
 
-[[noreturn]] void refuse(const TableHead& head, const Wanted& wanted) {
+/// Such as "dates or times, such as '2026-03-01'", if the column has words and no number.
+std::optional<std::string> words_in(const TableHead& head, std::size_t column) {
+  std::string_view word;
+  for (const HeadRow& row : head.body()) {
+    if (row.is_comment) continue;
+    if (row.cell(column).is_number()) return std::nullopt;
+    if (word.empty() && is_word(row.at(column))) word = row.at(column);
+  }
+  if (word.empty() || is_failed_value(word)) return std::nullopt;
+  return fmt::format("{}, such as {}", is_date(word) ? "dates or times" : "text",
+                     quoted_text(word));
+}
+
+std::string fault_of(const TableHead& head, const Wanted& wanted) {
+  if (wanted.matches.size() == 1) {
+    const std::size_t column = wanted.matches.front();
+    const auto words = words_in(head, column);
+    if (!words) return "";
+    return fmt::format("column {} holds {}, and only numbers can be counted",
+                       quoted_text(wanted.name.value_or("")), *words);
+  }
+  if (wanted.name) {
+    return fmt::format("{} {}",
+                       wanted.matches.empty() ? "it has no column" : "several columns are named",
+                       quoted_text(*wanted.name));
+  }
+  if (!wanted.matches.empty()) return "several columns hold numbers";
+  if (!head.numeric.empty()) return "only the weights are numbers";
+  const auto words = words_in(head, 0);
+  return "no column holds numbers" + (words ? ", and the first holds " + *words : "");
+}
+
+[[noreturn]] void refuse(const TableHead& head, std::string_view fault) {
   const HeadRow& shown = head.header           ? *head.header
                          : head.body().empty() ? head.above().back()
                                                : head.body().front();
@@ -88,13 +111,6 @@ TableColumn column_of(const TableHead& head, std::size_t column, const ReadOptio
     names.push_back(fmt::format("{} {}{}", column + 1, quoted_text(shown.at(column)),
                                 head.is_numeric(column) ? "" : " (no numbers)"));
   }
-  std::string fault =
-      wanted.matches.empty() ? "no column holds numbers" : "several columns hold numbers";
-  if (wanted.matches.empty() && !head.numeric.empty()) fault = "only the weights are numbers";
-  if (wanted.name)
-    fault = fmt::format("{} {}",
-                        wanted.matches.empty() ? "it has no column" : "several columns are named",
-                        quoted_text(*wanted.name));
   const bool may_be_decimals = !head.header && head.width == 2 && head.dialect.separator == ',';
   const bool is_utf8 = std::ranges::all_of(shown.fields, [](const std::string& field) {
     return field.find('\0') == std::string::npos && decoded(field, "UTF-8");
@@ -109,27 +125,143 @@ TableColumn column_of(const TableHead& head, std::size_t column, const ReadOptio
 TableLayout layout_of(const TableHead& head, const ReadOptions& options) {
   const std::vector<Wanted> all_wanted = wanted_in(head, options);
   for (const Wanted& wanted : std::views::reverse(all_wanted)) {
-    if (wanted.matches.size() != 1) refuse(head, wanted);
+    if (const std::string fault = fault_of(head, wanted); !fault.empty()) refuse(head, fault);
   }
+  if (!head.doubt.empty()) throw Error(head.doubt);
   TableLayout layout{head.dialect, head.above().empty() ? 0 : head.above().back().last_line,
                      head.width,   head.is_open_ended,
                      {},           {},
-                     head.notes};
+                     head.notes,   head.alignment};
+  if (!head.numeric.empty()) layout.last_numeric = head.numeric.back();
   for (const Wanted& wanted : all_wanted)
     layout.chosen.push_back(column_of(head, wanted.matches.front(), options));
-  for (const HeadRow& row : head.above()) {
-    const bool is_title = !row.is_comment && (!head.header || row.line < head.header->line);
-    if (!is_title || options.skip_rows || row.fields.size() != head.width ||
-        !row.cell(layout.chosen.front().index).is_number())
-      continue;
-    layout.notes.insert(
-        "rows with numbers above its header are left out as titles; --header says which line has "
-        "the names");
-  }
   if (!options.weights) return layout;
   layout.weights = layout.chosen.back();
   layout.chosen.pop_back();
   return layout;
+}
+
+/// Whether all rows of numbers have words that hold another separator, as "5;2" does in "1,5;2,5".
+/// The name of a single column counts too, since "a,b" above "1,5" is two names.
+bool leaves_separators(const TableHead& head) {
+  if (head.width == 1 && head.header) {
+    const std::string_view name = head.header->text;
+    const std::size_t comma = name.find(',');
+    if (comma != std::string_view::npos && !name.substr(comma).starts_with(", ") &&
+        name.front() != head.dialect.quote)
+      return true;
+  }
+  return std::ranges::all_of(head.body(), [](const HeadRow& row) {
+    return row.is_comment || std::ranges::any_of(row.fields, [](const std::string& field) {
+             return field.find_first_of("\t;|,") != std::string::npos && is_word(field);
+           });
+  });
+}
+
+/// Whether each row has a number such as 1,5, which a comma would cut in two.
+bool has_decimal_commas(const TableHead& head) {
+  const auto has_one = [](const HeadRow& row) {
+    return row.is_comment || std::ranges::any_of(row.fields, [](const std::string& field) {
+             return field.find(',') < field.size() - 1 && looks_numeric(field);
+           });
+  };
+  return !head.body().empty() && std::ranges::all_of(head.body(), has_one);
+}
+
+/// How far the header speaks for the separator. "Depth, m" is as likely one name as two.
+int weight_of_header(const TableHead& head) {
+  if (!head.header || head.has_row_names) return 0;
+  if (head.width > 1) return head.header->filled() > 1 ? 2 : 0;
+  return head.header->text.find(", ") == std::string_view::npos ? 1 : 2;
+}
+
+/// The head as it reads with one separator.
+struct Reading {
+  TableHead head;
+  std::vector<double> numbers{};  ///< in the wanted columns
+  bool fits = true;               ///< every row has the width, and no word in those columns
+  std::array<std::ptrdiff_t, 12> merit{};  ///< the weightiest evidence first
+};
+
+void read_column(Reading& reading, std::size_t column, const ReadOptions& options) {
+  const TableHead& head = reading.head;
+  const Notation notation = notation_of(head, column, options);
+  std::uint64_t next_line = head.body().empty() ? 0 : head.body().front().line;
+  bool may_be_notes = false;
+  for (const HeadRow& row : head.body()) {
+    may_be_notes = may_be_notes || row.line > next_line;
+    next_line = row.last_line + 1;
+    const Cell cell = parse_cell(row.at(column), notation);
+    if (row.is_comment || (may_be_notes && !cell.is_number())) continue;
+    if (cell.is_number()) reading.numbers.push_back(cell.value);
+    if (cell.kind == Cell::Kind::word || !head.is_full(row)) reading.fits = false;
+  }
+}
+
+Reading reading_of(TableHead tried, const ReadOptions& options) {
+  Reading reading{std::move(tried)};
+  const TableHead& head = reading.head;
+  std::ptrdiff_t found = 0;
+  std::ptrdiff_t named = 0;
+  for (const Wanted& wanted : wanted_in(head, options)) {
+    if (wanted.matches.empty()) {
+      reading.fits = false;
+      continue;
+    }
+    found += wanted.name ? 1 : 0;
+    named += wanted.name && !looks_numeric(*wanted.name) ? 1 : 0;
+    read_column(reading, wanted.matches.front(), options);
+  }
+  const bool splits = head.width > 1 || head.dialect.separator == 0;
+  reading.fits = reading.fits && splits && !reading.numbers.empty();
+  const auto one_if = [](bool holds) { return holds ? 1 : 0; };
+  reading.merit = {
+      one_if(splits), one_if(!head.numeric.empty()), head.is_regular || named > 1 ? named : 0,
+      one_if(!leaves_separators(head)), one_if(head.is_regular), named, found,
+      one_if(weight_of_header(head) > 1),
+      // What one separator shows to be data is no header under another.
+      head.above().empty() ? 0 : -static_cast<std::ptrdiff_t>(head.above().back().last_line),
+      weight_of_header(head), one_if(reading.fits),
+      one_if(head.dialect.separator == ' ' && head.numeric.size() == head.width &&
+             has_decimal_commas(head))};
+  return reading;
+}
+
+std::string flag_for(const Reading& reading) {
+  const char separator = reading.head.dialect.separator;
+  if (separator == 0) return "as one column (--separator tab)";
+  const std::string name = separator == ' '    ? "space"
+                           : separator == '\t' ? "tab"
+                                               : fmt::format("'{}'", separator);
+  return fmt::format("as {} columns (--separator {})", reading.head.width, name);
+}
+
+bool rivals(const Reading& other, const Reading& best) {
+  const char separator = best.head.dialect.separator;
+  if (other.numbers == best.numbers || other.numbers.empty()) return false;
+  if (other.head.dialect.separator == ' ') {
+    // Tabs are blanks too, so runs of blanks always fit where tabs do.
+    if (separator == '\t') return false;
+    // Blanks inside text can keep the true layout from fitting.
+    if (separator == ',' && !best.head.header && other.head.width > 1 &&
+        has_decimal_commas(other.head))
+      return true;
+  }
+  return other.merit == best.merit || (other.fits && !best.fits);
+}
+
+/// The likeliest, unless another that fits is as likely, or fits where that one does not.
+const TableHead& choose(const std::vector<Reading>& readings, const ReadOptions& options) {
+  const Reading& best = *std::ranges::max_element(readings, {}, &Reading::merit);
+  const auto is_settled = [](const Wanted& wanted) { return wanted.matches.size() == 1; };
+  if (!std::ranges::all_of(wanted_in(best.head, options), is_settled)) return best.head;
+  for (const Reading& other : readings) {
+    if (rivals(other, best)) {
+      throw Error(fmt::format("it can be read {} or {}, and the numbers differ; give one of these",
+                              flag_for(best), flag_for(other)));
+    }
+  }
+  return best.head;
 }
 
 }  // namespace
@@ -137,23 +269,25 @@ TableLayout layout_of(const TableHead& head, const ReadOptions& options) {
 TableLayout find_layout(std::string_view text, bool is_all, const ReadOptions& options) {
   if (!is_all) text = text.substr(0, text.find_last_of("\r\n") + 1);
   if (text.empty() && !is_all)
-    throw Error("its first line is over 1 MiB long; put the values in a column");
+    throw Error(
+        "its first line is over 1 MiB long, and a table is read by columns, not along a line");
   // Commas are also decimal marks, so the others come first.
   std::string separators{'\t', ';', '|', ',', ' ', '\0'};
   if (options.decimal_mark == ',' && text.find('"') == std::string_view::npos)
     std::erase(separators, ',');
   if (options.separator) separators = {*options.separator};
-  std::optional<TableHead> best;
+  std::vector<Reading> readings;
   for (const char separator : separators) {
     if (separator != 0 && !options.separator && text.find(separator) == std::string_view::npos)
       continue;
     TableHead head(text, is_all, {separator, options.quote, options.comment}, options);
-    if (head.width > 0 && (!best || merit_of(head, options) > merit_of(*best, options)))
-      best = std::move(head);
+    if (head.width > 0) readings.push_back(reading_of(std::move(head), options));
   }
-  if (options.header > 0U && (!best || !best->header || best->header->line != options.header))
+  const TableHead* best = readings.empty() ? nullptr : &choose(readings, options);
+  if (options.header > 0U &&
+      (best == nullptr || !best->header || best->header->line != options.header))
     throw Error(fmt::format("no row begins on line {}, which --header names", *options.header));
-  if (!best)
+  if (best == nullptr)
     throw Error(
         "it is empty, or has only comments or a quote that is never closed; see --comment and "
         "--quote");

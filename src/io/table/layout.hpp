@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "src/io/read_options.hpp"
+#include "src/io/table/alignment.hpp"
 #include "src/io/table/cell.hpp"
 #include "src/io/table/rows.hpp"
 
@@ -30,10 +31,13 @@ struct TableLayout {
   std::vector<TableColumn> chosen;  ///< one for each axis
   std::optional<TableColumn> weights;
   std::set<std::string> notes;
+  Alignment alignment;
+  std::optional<std::size_t> last_numeric{};  ///< column
 };
 
 /// `text` is the start of the table, or with `is_all` the whole. Throws an Error that lists the
-/// columns, unless some are named or only one holds numbers beside the weights.
+/// columns, unless some are named or only one holds numbers beside the weights. It also throws
+/// if two layouts fit and give different numbers.
 [[nodiscard]] TableLayout find_layout(std::string_view text, bool is_all,
                                       const ReadOptions& options);
 

@@ -31,25 +31,30 @@ bool is_written_whole(const Cell& cell, std::string_view text, Notation notation
 
 ParsedRows::ParsedRows(const TableLayout& layout, const ReadOptions& options)
     : layout_(layout),
-      options_(options),
       as_doubles_(options.data_type && options.data_type->type == SampleType::f64),
       columns_(layout.chosen.size()) {
-  for (const TableColumn& column : layout.chosen)
+  const auto need = [&](const TableColumn& column) {
     cells_needed_ = std::max(cells_needed_, column.index + 1);
-  if (layout.weights) cells_needed_ = std::max(cells_needed_, layout.weights->index + 1);
+    missing_words_.emplace_back(options.missing, column.notation);
+  };
+  std::ranges::for_each(layout.chosen, need);
+  if (layout.weights) need(*layout.weights);
 }
 
 void ParsedRows::add(const Row& row) {
-  note_doubts(row);
+  if (row.fields.front().starts_with('#')) check_hash(row);
   if (row.is_comment) return;
+  if (row.last_line != row.line) check_quoted_lines(row);
   check_width(row);
+  if (layout_.is_open_ended || !layout_.alignment.empty()) check_places(row);
   bool is_whole = true;
   for (std::size_t index = 0; index < columns_.size(); ++index) {
-    const Cell cell = cell_in(row, layout_.chosen[index]);
+    const Cell cell = cell_in(row, layout_.chosen[index], missing_words_[index]);
     is_whole = is_whole && cell.kind != Cell::Kind::missing;
     if (is_whole) columns_[index].push_back(bits_of(cell, row, layout_.chosen[index]));
   }
-  const Cell weight = layout_.weights ? cell_in(row, *layout_.weights) : Cell{Cell::Kind::real};
+  const Cell weight = layout_.weights ? cell_in(row, *layout_.weights, missing_words_.back())
+                                      : Cell{Cell::Kind::real};
   if (weight.kind == Cell::Kind::missing) {
     ++weightless_;
   } else {
@@ -60,24 +65,77 @@ void ParsedRows::add(const Row& row) {
   for (std::vector<std::uint64_t>& column : columns_) column.resize(whole_);
 }
 
-void ParsedRows::note_doubts(const Row& row) {
-  if (row.text.starts_with('#') && !layout_.dialect.comment) {
-    if (!row.is_comment) {
-      doubts_.insert("rows that begin with # are counted; --comment '#' leaves them out");
-    } else if (layout_.dialect.separator != ' ' && row.fields.size() >= layout_.columns &&
-               std::ranges::any_of(row.fields, looks_numeric)) {
-      doubts_.insert(
-          "comments that look like rows are left out; --comment '' counts them, and --comment '#' "
-          "confirms this");
-    }
-  }
-  if (row.last_line == row.line) return;
-  const auto separators =
-      static_cast<std::uint64_t>(std::ranges::count(row.text, layout_.dialect.separator));
-  if (separators >= (row.last_line - row.line + 1) * (layout_.columns - 1))
+/// Whether this line would be a row with a value, if neither # nor a lone quote meant anything.
+bool ParsedRows::is_valid(std::string_view line) const {
+  bool fits = false;
+  const auto check = [&](const Row& row) {
+    std::size_t cells = row.fields.size();
+    while (cells > layout_.columns && row.fields[cells - 1].empty()) --cells;
+    if (cells < cells_needed_ || (cells > layout_.columns && !layout_.is_open_ended) ||
+        (cells < layout_.columns && layout_.dialect.separator == ' '))
+      return;
+    const std::string_view text = row.fields[layout_.chosen.front().index];
+    const Cell cell = parse_cell(text, layout_.chosen.front().notation);
+    fits = !text.empty() &&
+           (cell.kind != Cell::Kind::word || missing_words_.front().match(text, cell));
+  };
+  if (for_each_row(line, {layout_.dialect.separator, layout_.dialect.quote, ""}, 1, check) != 0)
+    for_each_row(line, {layout_.dialect.separator, 0, ""}, 1, check);
+  return fits;
+}
+
+/// "# of dogs,5" may be a row, and "#3,9.9" one that was struck out.
+void ParsedRows::check_hash(const Row& row) const {
+  const std::string_view line = trimmed(row.text);
+  if (layout_.dialect.comment || !line.starts_with('#')) return;
+  if (row.is_comment && !is_valid(line) && !is_valid(line.substr(1))) return;
+  if (!row.is_comment && is_failed_value(row.fields.front()) && !is_valid(line)) return;
+  throw Error(fmt::format(
+      "line {}: {} begins with #, but may be a row; --comment '#' leaves such lines out, and "
+      "--comment '' reads them",
+      row.line, quoted_text(line)));
+}
+
+/// Two stray quotes would swallow the rows between them.
+void ParsedRows::check_quoted_lines(const Row& row) {
+  bool are_rows = true;
+  for_each_row(row.text, {0, 0, ""}, 1,
+               [&](const Row& line) { are_rows = are_rows && is_valid(line.text); });
+  if (are_rows) {
     doubts_.insert(
         "a quoted cell spans lines that look like rows; if quotes are plain text, give --quote "
         "none");
+  }
+}
+
+/// Where blanks both separate cells and lie inside them, the right number of cells proves nothing.
+void ParsedRows::check_places(const Row& row) {
+  const Alignment& alignment = layout_.alignment;
+  const auto is_in_place = [&](const TableColumn& column) {
+    return alignment.is_in_place(row, column.index);
+  };
+  if (!alignment.empty() && std::ranges::all_of(layout_.chosen, is_in_place) &&
+      (!layout_.weights || is_in_place(*layout_.weights)))
+    return;
+  bool is_shifted = !alignment.empty() && alignment.hides_blank_cell(row);
+  if (!is_shifted && layout_.is_open_ended) {
+    // A lost cell pulls text among the numbers, and a split one pushes a number into the text.
+    const std::size_t last = layout_.last_numeric.value_or(0);
+    const bool may_split = row.fields.size() > layout_.columns &&
+                           std::ranges::any_of(row.fields.first(cells_needed_), is_word);
+    is_shifted =
+        last + 1 < row.fields.size() && ((last >= cells_needed_ && is_word(row.fields[last]) &&
+                                          !is_failed_value(row.fields[last])) ||
+                                         (may_split && looks_numeric(row.fields[last + 1])));
+    if (may_split)
+      doubts_.insert("blanks are taken to be text only in its last column; see --separator");
+  }
+  if (is_shifted) {
+    throw Error(fmt::format(
+        "line {} has a blank cell or a blank inside one, so its cells do not match the columns; "
+        "see --separator, --comment and --skip-footer",
+        row.line));
+  }
 }
 
 /// A row of another width may have its cells in other columns.
@@ -86,15 +144,7 @@ void ParsedRows::check_width(const Row& row) {
   while (cells > layout_.columns && row.fields[cells - 1].empty()) --cells;
   const bool may_end_early = cells < layout_.columns && layout_.dialect.separator != ' ';
   if (cells >= cells_needed_ && (cells == layout_.columns || may_end_early)) return;
-  if (layout_.is_open_ended && cells > layout_.columns && cells >= cells_needed_) {
-    const auto is_word = [](std::string_view field) {
-      return parse_cell(field, {}).kind == Cell::Kind::word;
-    };
-    if (std::ranges::any_of(row.fields.first(cells_needed_), is_word))
-      doubts_.insert(
-          "blanks are taken to be text only in its last column; --separator settles this");
-    return;
-  }
+  if (layout_.is_open_ended && cells > layout_.columns) return;
   throw Error(fmt::format(
       "line {} has {} cell{}, but the table has {} column{}; see --separator, --quote, --comment "
       "and --skip-footer",
@@ -102,11 +152,10 @@ void ParsedRows::check_width(const Row& row) {
 }
 
 /// A number, or missing.
-Cell ParsedRows::cell_in(const Row& row, const TableColumn& column) const {
+Cell ParsedRows::cell_in(const Row& row, const TableColumn& column, const MissingWords& missing) {
   const std::string_view text = row.fields[column.index];
-  if (std::ranges::find(options_.missing, text) != options_.missing.end())
-    return {Cell::Kind::missing};
   const Cell cell = parse_cell(text, column.notation);
+  if (!missing.empty() && missing.match(text, cell)) return {Cell::Kind::missing};
   if (cell.kind == Cell::Kind::ambiguous) {
     refuse(row, column, "may have decimals or thousands; give the decimal mark with --decimal");
   }
@@ -114,10 +163,11 @@ Cell ParsedRows::cell_in(const Row& row, const TableColumn& column) const {
     refuse(row, column,
            "differs from other rows in having a percent sign, so its scale is unclear");
   if (cell.kind != Cell::Kind::word) return cell;
-  refuse(row, column,
-         decimal_mark_shown(text) != 0
-             ? "has another decimal mark than the rest; give the right one with --decimal"
-             : "is not a number; see --missing, --skip-rows, --skip-footer and --comment");
+  refuse(
+      row, column,
+      decimal_mark_shown(text) != 0
+          ? "has another decimal mark than the rest; give the right one with --decimal"
+          : "is not a number; see --missing, --header, --skip-rows, --skip-footer and --comment");
 }
 
 std::uint64_t ParsedRows::bits_of(const Cell& cell, const Row& row,

@@ -30,16 +30,20 @@ class ParsedRows {
     std::vector<std::int64_t> integers;
   };
 
-  void note_doubts(const Row& row);
+  void check_hash(const Row& row) const;
+  void check_quoted_lines(const Row& row);
+  void check_places(const Row& row);
+  [[nodiscard]] bool is_valid(std::string_view line) const;
   void check_width(const Row& row);
-  [[nodiscard]] Cell cell_in(const Row& row, const TableColumn& column) const;
+  [[nodiscard]] static Cell cell_in(const Row& row, const TableColumn& column,
+                                    const MissingWords& missing);
   [[nodiscard]] std::uint64_t bits_of(const Cell& cell, const Row& row,
                                       const TableColumn& column) const;
   void add_weight(const Cell& cell, const Row& row, Weights& weights) const;
   [[nodiscard]] std::optional<Strand> strand_of(const Weights& weights) const;
 
   const TableLayout& layout_;
-  const ReadOptions& options_;
+  std::vector<MissingWords> missing_words_;  // for each column, and then the weights
   bool as_doubles_;  // long integers may be rounded, and weights are never integers
   std::set<std::string_view> doubts_;
   std::size_t cells_needed_ = 0;
