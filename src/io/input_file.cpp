@@ -35,12 +35,23 @@ struct stat status_of(const std::string& path) {
   return status;
 }
 
+std::string folder_fault(const std::string& path) {
+  const auto holds = [&](const char* name) { return access((path + name).c_str(), F_OK) == 0; };
+  if (path.ends_with(".zarr") || holds("/zarr.json") || holds("/.zarray") || holds("/.zgroup"))
+    return "it is a folder, a Zarr store; in Python, try: cohist.histogram(zarr.open(PATH))";
+  return "Is a directory, not a file; name the files in that folder, as with FOLDER/*";
+}
+
 }  // namespace
 
 InputFile::InputFile(const std::string& path)
     : descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   struct stat status {};
   if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) fail();
+  if (S_ISDIR(status.st_mode)) {
+    close(descriptor_);
+    throw Error(folder_fault(path));
+  }
   size_ = regular_size(status, path);
 }
 
@@ -126,9 +137,7 @@ void InputFile::check_size() const {
 std::optional<std::uint64_t> size_if_regular(const std::string& path) {
   const struct stat status = status_of(path);
   if (S_ISDIR(status.st_mode)) {
-    throw FileError(
-        name_of_input(path),
-        "Is a directory; for a Zarr store, in Python try: cohist.histogram(zarr.open(PATH))");
+    throw FileError(name_of_input(path), folder_fault(path));
   }
   return regular_size(status, path);
 }

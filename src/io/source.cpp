@@ -55,6 +55,8 @@ constexpr Format pnm{"PNM", open_pnm};
 constexpr Format raw{"headerless", open_raw};
 constexpr Format netcdf{"netCDF", nullptr,
                         "in Python, try: cohist.histogram(netCDF4.Dataset(FILE)[VARIABLE])"};
+constexpr Format json{"JSON or JSON lines", nullptr,
+                      "pipe in one field's numbers, as from jq .NAME FILE, and give - as the file"};
 
 struct Signature {
   std::string_view bytes;
@@ -70,15 +72,21 @@ constexpr std::array signatures{
     Signature{"II+\0"sv, tiff},
     Signature{"MM\0+"sv, tiff},
     Signature{"\x1f\x8b\x08",
-              {"compressed with gzip", nullptr, "try: gzip -dc FILE | cohist count -"}},
+              {"compressed with gzip", nullptr,
+               "pipe in the output of gzip -dc FILE, and give - as the file"}},
     Signature{"\xfd"
               "7zXZ",
-              {"compressed with xz", nullptr, "try: xz -dc FILE | cohist count -"}},
+              {"compressed with xz", nullptr,
+               "pipe in the output of xz -dc FILE, and give - as the file"}},
     Signature{"\x28\xb5\x2f\xfd",
-              {"compressed with zstd", nullptr, "try: zstd -dc FILE | cohist count -"}},
+              {"compressed with zstd", nullptr,
+               "pipe in the output of zstd -dc FILE, and give - as the file"}},
     Signature{"\x04\x22\x4d\x18",
-              {"compressed with lz4", nullptr, "try: lz4 -dc FILE | cohist count -"}},
-    Signature{"BZh9", {"compressed with bzip2", nullptr, "try: bzip2 -dc FILE | cohist count -"}},
+              {"compressed with lz4", nullptr,
+               "pipe in the output of lz4 -dc FILE, and give - as the file"}},
+    Signature{"BZh9",
+              {"compressed with bzip2", nullptr,
+               "pipe in the output of bzip2 -dc FILE, and give - as the file"}},
     Signature{"PK\x03\x04",
               {"a compressed zip archive, such as .npz or .xlsx", nullptr,
                "unzip it, or save the sheet as CSV"}},
@@ -139,6 +147,21 @@ bool is_pnm(std::string_view head) {
          fits_pnm_header(head);
 }
 
+/// It begins with an object or an array, and not just with a bracket, as a log may.
+bool is_json(std::string_view head) {
+  constexpr std::string_view blanks = " \t\r\n";
+  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
+  const std::size_t first = head.find_first_not_of(blanks);
+  const std::size_t second = head.find_first_not_of(blanks, first + 1);
+  if (first == std::string_view::npos || second == std::string_view::npos) return false;
+  if (head[first] == '{') return head[second] == '"';
+  const std::string_view line = head.substr(first, head.find_first_of("\r\n", first) - first);
+  const bool lists_numbers =
+      line.find_first_not_of("[]0123456789.,+-eE ") == std::string_view::npos &&
+      line.find("] ") == std::string_view::npos && line.find(',') != std::string_view::npos;
+  return head[first] == '[' && (head[second] == '{' || line == "[" || lists_numbers);
+}
+
 /// No 64-bit samples look like this.
 bool is_lines(std::string_view head) {
   const auto ascii = static_cast<std::size_t>(
@@ -158,6 +181,7 @@ Format format_of(std::string_view head, const ReadOptions& options) {
       (options.data_type && size_of(options.data_type->type) == 8 && is_lines(head));
   if (options.data_type && !types_a_column) return raw;
   if (head.empty()) throw Error("it is empty");
+  if (is_text(head) && is_json(head) && !options.separator) return json;
   if (types_a_column || is_text(head) || marked_encoding(head)) return table;
   throw Error(
       "its format is unknown: it is not .npy, TIFF, PNG, JPEG, PGM, PPM or text. If it is "
