@@ -20,8 +20,10 @@ std::string narrowed(std::string_view line) {
   return narrow;
 }
 
-std::size_t characters_before(const Row& row, const char* byte) {
-  return static_cast<std::size_t>(std::count_if(row.text.data(), byte, begins_character));
+std::size_t characters_before(const Row& row, std::size_t cell) {
+  const auto bytes = static_cast<std::size_t>(row.fields[cell].data() - row.text.data());
+  return static_cast<std::size_t>(
+      std::ranges::count_if(row.text.substr(0, bytes), begins_character));
 }
 
 }  // namespace
@@ -81,12 +83,13 @@ bool Alignment::hides_blank_cell(const Row& row) const {
 }
 
 bool Alignment::is_in_place(const Row& row, std::size_t column) const {
-  const std::size_t at = characters_before(row, row.fields[column].data());
+  if (column >= places_.size()) return false;
+  const std::size_t at = characters_before(row, column);
   return at >= places_[column].begin && at < places_[column].end;
 }
 
 bool Alignment::is_elsewhere(const Row& row, std::size_t cell, std::size_t column) const {
-  const std::size_t begin = characters_before(row, row.fields[cell].data());
+  const std::size_t begin = characters_before(row, cell);
   const std::size_t end = begin + narrowed(row.fields[cell]).size();
   if (begin < places_[column].end && end > places_[column].begin) return false;
   return std::ranges::any_of(

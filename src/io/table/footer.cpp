@@ -55,7 +55,7 @@ Cells cells_of(const Seen& seen, const TableLayout& layout) {
   Cells cells;
   for_each_row(seen.text, layout.dialect, 1,
                [&](const Row& row) { cells.assign(row.fields.begin(), row.fields.end()); });
-  cells.resize(std::max(cells.size(), layout.columns));
+  cells.resize(std::max({cells.size(), layout.columns, layout.chosen.front().index + 1}));
   return cells;
 }
 

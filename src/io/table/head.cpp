@@ -91,13 +91,7 @@ TableHead::TableHead(std::string_view text, bool is_all, Dialect tried, const Re
   if (has_given_header) {
     set_header(0);
   } else if (!options.header) {
-    guess_header();
-    if (options.names_column())
-      find_header_by_name(trimmed(options.columns.empty() ? options.weights.value_or("")
-                                                          : options.columns.front()));
-    if (header) doubt_titles(*header);
-    if (!header) take_back_data();
-    if (!header && !options.skip_rows) doubt_first_row();
+    find_header(options);
   }
   if (header && !options.skip_rows) skip_units();
   for (std::uint64_t left = options.skip_rows.value_or(0); left > 0 && body_ < rows_.size();
@@ -164,6 +158,17 @@ void TableHead::find_shape(std::span<const HeadRow> rows) {
     if (count(column, is_number) >= std::max<std::ptrdiff_t>(count(column, holds_word), 1))
       numeric.push_back(column);
   }
+}
+
+void TableHead::find_header(const ReadOptions& options) {
+  guess_header();
+  if (options.names_column()) {
+    find_header_by_name(
+        trimmed(options.columns.empty() ? options.weights.value_or("") : options.columns.front()));
+  }
+  if (header) return doubt_titles(*header);
+  take_back_data();
+  if (!options.skip_rows) doubt_first_row();
 }
 
 void TableHead::guess_header() {
@@ -407,7 +412,8 @@ bool TableHead::has_names(const HeadRow& row) const {
   return std::ranges::any_of(numeric, [&](std::size_t column) {
     const std::string_view text = row.at(column);
     const bool has_unit = numeric.size() == 1 && text.find_first_of("0123456789") == 0 &&
-                          !is_date(text) && std::ranges::count(text, ' ') < 2;
+                          !is_date(text) &&
+                          !is_year(parse_cell(text.substr(0, text.find(' ')), {}));
     return is_word(text) && !is_failed_value(text) && !has_unit;
   });
 }

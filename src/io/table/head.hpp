@@ -64,6 +64,7 @@ class TableHead {
  private:
   void read_rows(std::string_view text, const ReadOptions& options);
   void find_shape(std::span<const HeadRow> rows);
+  void find_header(const ReadOptions& options);
   void guess_header();
   void find_header_by_name(std::string_view name);
   void set_header(std::size_t index);

@@ -212,7 +212,11 @@ Reading reading_of(TableHead tried, const ReadOptions& options) {
     named += wanted.name && !looks_numeric(*wanted.name) ? 1 : 0;
     read_column(reading, wanted.matches.front(), options);
   }
-  const bool splits = head.width > 1 || head.dialect.separator == 0;
+  // Blanks in a name alone, as in "water depth", separate nothing.
+  const bool splits_only_names =
+      head.dialect.separator == ' ' && !head.body().empty() &&
+      std::ranges::all_of(head.body(), [](const HeadRow& row) { return row.fields.size() == 1; });
+  const bool splits = (head.width > 1 && !splits_only_names) || head.dialect.separator == 0;
   reading.fits = reading.fits && splits && !reading.numbers.empty();
   const auto one_if = [](bool holds) { return holds ? 1 : 0; };
   reading.merit = {

@@ -144,7 +144,7 @@ void ParsedRows::check_width(const Row& row) {
   while (cells > layout_.columns && row.fields[cells - 1].empty()) --cells;
   const bool may_end_early = cells < layout_.columns && layout_.dialect.separator != ' ';
   if (cells >= cells_needed_ && (cells == layout_.columns || may_end_early)) return;
-  if (layout_.is_open_ended && cells > layout_.columns) return;
+  if (layout_.is_open_ended && cells > layout_.columns && cells >= cells_needed_) return;
   throw Error(fmt::format(
       "line {} has {} cell{}, but the table has {} column{}; see --separator, --quote, --comment "
       "and --skip-footer",
