@@ -217,7 +217,7 @@ Reading reading_of(TableHead tried, const ReadOptions& options) {
       head.dialect.separator == ' ' && !head.body().empty() &&
       std::ranges::all_of(head.body(), [](const HeadRow& row) { return row.fields.size() == 1; });
   const bool splits = (head.width > 1 && !splits_only_names) || head.dialect.separator == 0;
-  reading.fits = reading.fits && splits && !reading.numbers.empty();
+  reading.fits = reading.fits && splits;
   const auto one_if = [](bool holds) { return holds ? 1 : 0; };
   reading.merit = {
       one_if(splits), one_if(!head.numeric.empty()), head.is_regular || named > 1 ? named : 0,
