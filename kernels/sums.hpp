@@ -262,35 +262,6 @@ __device__ inline void add_atomically(std::uint64_t* cell, const Moments& added)
 }
 #endif
 
-/// Adds Sum::of_term(key, term). The upper words that a short term seldom reaches are left alone.
-template <class Sum, class Integer>
-[[gnu::always_inline]] inline void add_term(std::uint64_t* cell, std::uint64_t key, Integer term) {
-  const auto carry_into = [](std::uint64_t* words, std::size_t count) {
-    for (std::size_t index = 0; index < count && ++words[index] == 0; ++index) {
-    }
-  };
-  if constexpr (std::is_same_v<Sum, Moments>) {
-    add_sum(cell, Bucket::of(key));
-    add_term<PowerSums>(cell + words_in<Bucket>, key, term);
-  } else if constexpr (std::is_same_v<Sum, IntegerSum> || sizeof term > 8) {
-    add_sum(cell, Sum::of_term(key, Int128{term}));
-  } else if constexpr (sizeof term == 8) {
-    add_sum(cell, IntegerSum::of_term(key, term));
-    const auto square = static_cast<Unsigned128>(Int128{term} * term);
-    const Unsigned128 low = (Unsigned128{cell[3]} << 64 | cell[2]) + square;
-    cell[2] = static_cast<std::uint64_t>(low);
-    cell[3] = static_cast<std::uint64_t>(low >> 64);
-    if (low < square) [[unlikely]]
-      carry_into(cell + 4, 2);
-  } else {
-    static_assert(std::is_same_v<Integer, std::uint16_t>);
-    if (__builtin_add_overflow(cell[0], std::uint64_t{term}, &cell[0])) [[unlikely]]
-      carry_into(cell + 1, 1);
-    if (__builtin_add_overflow(cell[2], std::uint64_t{term} * term, &cell[2])) [[unlikely]]
-      carry_into(cell + 3, 3);
-  }
-}
-
 /// Calls `function` with an empty IntegerSum, PowerSums or Moments.
 template <class Function>
 auto with_exact_sum_of(Summing summing, const Function& function) {

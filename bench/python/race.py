@@ -53,7 +53,7 @@ def race(
     title: str, own: Method, others: dict[str, Method], arrays: Sequence[Any], wanted: Any
 ) -> None:
     def agrees(answer: Any) -> bool:
-        # Sums of fractions may differ in their last bits, but whole counts may not.
+        # NumPy rounds a sum of fractions at each step, but whole counts may not differ.
         return np.array_equal(answer, wanted) or np.allclose(answer, wanted, rtol=1e-11, atol=0)
 
     def check(_: int, answer: Any) -> None:

@@ -48,7 +48,7 @@ struct Quantiles {
 /// Of one group. NaN sorts last, so it makes all of these NaN but `count` and `min`.
 struct Statistics {
   std::uint64_t count = 0;
-  Number sum = 0;  ///< exact for integers, if all groups' sums fit 64 bits
+  Number sum = 0;  ///< to 64 bits; as a double, it is the exact sum rounded once
   Number min = std::numeric_limits<Number>::quiet_NaN();
   Number max = std::numeric_limits<Number>::quiet_NaN();
   double squared_deviations = 0;  ///< from the mean, added up

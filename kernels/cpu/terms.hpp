@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/cpu/add_term.hpp"
 #include "kernels/cpu/indexer.hpp"
 
 namespace cohist::kernels::cpu {

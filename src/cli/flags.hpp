@@ -148,13 +148,13 @@ class Flags {
     });
     size("--skip-rows", "N", "Rows to leave out under the header (units, as found)", raw.skip_rows,
          0, any_size);
-    size("--skip-footer", "N", "Rows to leave out at the end (notes, as found)", raw.skip_footer, 0,
-         any_size);
+    size("--skip-footer", "N", "Rows to leave out at the end (totals and notes, as found)",
+         raw.skip_footer, 0, any_size);
     text("--comment", "TEXT", "Leave out lines that begin with this (# and a blank)",
          [&raw](Text given) { raw.comment = given; });
-    text("--missing", "WORD", "One more word for no value; may be repeated", [&raw](Text given) {
-      raw.missing.push_back(given);
-    })->trigger_on_parse();
+    text("--missing", "WORD", "One more word or number for no value; may be repeated",
+         [&raw](Text given) { raw.missing.push_back(given); })
+        ->trigger_on_parse();
     text("--encoding", "NAME", "A table's encoding (UTF-8, or as its byte-order mark says)",
          [&raw](Text given) { raw.encoding = given; });
     text("--channel", "N|each", "An image's channel, by name or counted from 1 (each)",

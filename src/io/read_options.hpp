@@ -31,7 +31,7 @@ struct ReadOptions {
   std::optional<std::uint64_t> skip_rows{};
   std::optional<std::uint64_t> skip_footer{};
   std::optional<std::string> comment{};
-  char quote = '"';  ///< 0 for none
+  std::optional<char> quote{};  ///< 0 for none
   std::vector<std::string> missing{};
   std::optional<std::string> encoding{};
 

@@ -125,6 +125,8 @@ def test_closing_rows_are_left_out(cohist, text):
         ("# of bats,8\nowls,4\nmice,6\n", 2, ["--comment", ""], [4, 8, 6]),
         ('a,b,m\nx,y,4\n# 2,"y,z",8\n', "m", ["--comment", ""], [4, 8]),
         ("colour,m\nred,4\n#00ff00,8\n", "m", ["--comment", ""], [4, 8]),
+        ('m,a\n4,"x\n6,y"\n8,z\n', "m", ["--quote", "none"], [4, 6, 8]),
+        ('m,a\n4,"x\n6,y"\n8,z\n', "m", ["--quote", '"'], [4, 8]),
         ("1 4\n# 2 5\n3 8\n", 2, ["--comment", "#"], [4, 8]),
     ],
 )

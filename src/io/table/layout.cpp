@@ -284,7 +284,8 @@ TableLayout find_layout(std::string_view text, bool is_all, const ReadOptions& o
   for (const char separator : separators) {
     if (separator != 0 && !options.separator && text.find(separator) == std::string_view::npos)
       continue;
-    TableHead head(text, is_all, {separator, options.quote, options.comment}, options);
+    TableHead head(text, is_all, {separator, options.quote.value_or('"'), options.comment},
+                   options);
     if (head.width > 0) readings.push_back(reading_of(std::move(head), options));
   }
   const TableHead* best = readings.empty() ? nullptr : &choose(readings, options);

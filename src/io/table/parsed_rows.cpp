@@ -32,6 +32,7 @@ bool is_written_whole(const Cell& cell, std::string_view text, Notation notation
 ParsedRows::ParsedRows(const TableLayout& layout, const ReadOptions& options)
     : layout_(layout),
       as_doubles_(options.data_type && options.data_type->type == SampleType::f64),
+      is_quote_given_(options.quote.has_value()),
       columns_(layout.chosen.size()) {
   const auto need = [&](const TableColumn& column) {
     cells_needed_ = std::max(cells_needed_, column.index + 1);
@@ -44,7 +45,7 @@ ParsedRows::ParsedRows(const TableLayout& layout, const ReadOptions& options)
 void ParsedRows::add(const Row& row) {
   if (row.fields.front().starts_with('#')) check_hash(row);
   if (row.is_comment) return;
-  if (row.last_line != row.line) check_quoted_lines(row);
+  if (row.last_line != row.line && !is_quote_given_) check_quoted_lines(row);
   check_width(row);
   if (layout_.is_open_ended || !layout_.alignment.empty()) check_places(row);
   bool is_whole = true;
@@ -97,14 +98,15 @@ void ParsedRows::check_hash(const Row& row) const {
 }
 
 /// Two stray quotes would swallow the rows between them.
-void ParsedRows::check_quoted_lines(const Row& row) {
+void ParsedRows::check_quoted_lines(const Row& row) const {
   bool are_rows = true;
   for_each_row(row.text, {0, 0, ""}, 1,
                [&](const Row& line) { are_rows = are_rows && is_valid(line.text); });
   if (are_rows) {
-    doubts_.insert(
-        "a quoted cell spans lines that look like rows; if quotes are plain text, give --quote "
-        "none");
+    throw Error(
+        fmt::format("line {} begins a quoted cell whose lines look like rows; --quote none reads "
+                    "them as rows, and --quote '\"' as one cell",
+                    row.line));
   }
 }
 

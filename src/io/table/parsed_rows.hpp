@@ -31,7 +31,7 @@ class ParsedRows {
   };
 
   void check_hash(const Row& row) const;
-  void check_quoted_lines(const Row& row);
+  void check_quoted_lines(const Row& row) const;
   void check_places(const Row& row);
   [[nodiscard]] bool is_valid(std::string_view line) const;
   void check_width(const Row& row);
@@ -45,6 +45,7 @@ class ParsedRows {
   const TableLayout& layout_;
   std::vector<MissingWords> missing_words_;  // for each column, and then the weights
   bool as_doubles_;  // long integers may be rounded, and weights are never integers
+  bool is_quote_given_;
   std::set<std::string_view> doubts_;
   std::size_t cells_needed_ = 0;
   std::vector<std::vector<std::uint64_t>> columns_;
