@@ -64,7 +64,13 @@ def column_flags(column):
         ("t,unit\n1,min\n2,s\n6,min\n", "t", [1, 2, 6]),
         ("what,b\nmean,1\nsd,2\nmax,6\n", "b", [1, 2, 6]),
         ("grade,b\ngood,1\naverage,2\npoor,3\naverage,6\n", "b", [1, 2, 3, 6]),
-        ("no,b\n21,1\n22,2\nX,6\n", "b", [1, 2, 6]),
+        ("a,b\n1,3\n2,4\n6,\n", "a", [1, 2, 6]),
+        ("a,b\n1,3\n2,4\nNA,5\n", "b", [3, 4, 5]),
+        ("a,b\nx,1\ny,2\nz,3\n", "b", [1, 2, 3]),
+        (",0,1,2\n0,10,20,30\n1,11,21,31\n", "name:2", [30, 31]),
+        (",0,1,2\n0,10,20,30\n1,11,21,31\n", "position:2", [10, 11]),
+        ("0,1,2\n7,3,5\n9,1,4\n", "name:2", [5, 4]),
+        ('city  v\n"New York"  5\nOslo  3\n', "v", [5, 3]),
         ("a,b\nx,1\n# checked, twice\n# pause,\ny,2\n", "b", [1, 2]),
         ("m\n2\n1e-999\n-1e-999\n", None, [2, 0, 0]),
         ("   mass  site  kind\n0     4   bay  reef\n1     9  pier  sand\n", "mass", [4, 9]),
@@ -127,6 +133,15 @@ def test_closing_rows_are_left_out(cohist, text):
         ("colour,m\nred,4\n#00ff00,8\n", "m", ["--comment", ""], [4, 8]),
         ('m,a\n4,"x\n6,y"\n8,z\n', "m", ["--quote", "none"], [4, 6, 8]),
         ('m,a\n4,"x\n6,y"\n8,z\n', "m", ["--quote", '"'], [4, 8]),
+        ("no,b\n21,1\n22,2\nX,6\n", "b", ["--skip-footer", 0], [1, 2, 6]),
+        ("no,m\n1,4\n2,8\n,12\n", "m", ["--skip-footer", 1], [4, 8]),
+        ("m,no\n4,1\n8,2\n12,合計\n6,平均\n", "m", ["--skip-footer", 2], [4, 8]),
+        ("day,m\n2026-03-01,4\n2026-03-02,8\nΣ,12\n", "m", ["--skip-footer", 1], [4, 8]),
+        ("who,m\na,0.1\nb,0.2\nc,0.4\nИтого,0.7\n", "m", ["--skip-footer", 1], [0.1, 0.2, 0.4]),
+        ("no,m\nTotal,12\n1,4\n2,8\n", "m", ["--skip-rows", 1], [4, 8]),
+        ("who,m\n,(g)\nTotal,12\na,4\nb,8\n", "m", ["--skip-rows", 2], [4, 8]),
+        ("land,m\nWorld,15\na,4\nb,8\nc,3\n", "m", ["--skip-rows", 1], [4, 8, 3]),
+        ("m\n(1.5)\n4\n8\n", "m", ["--missing", "(1.5)"], [4, 8]),
         ("1 4\n# 2 5\n3 8\n", 2, ["--comment", "#"], [4, 8]),
     ],
 )
@@ -149,6 +164,11 @@ def test_what_cannot_be_known_is_refused_until_a_flag_settles_it(
         ("site    a  b\nÅsa     3  10\nPier 7  4\nOslo    5  20\n", "a", "line 3"),
         ("   rain  wind speed\n0     3          10\n1     4          20\n", "rain", "position"),
         ("n size x\n5 10 kB 3\n6 20 kB 4\n", "n", "position"),
+        ("id,price\n1,2,50\n2,3,75\n3,4,10\n", "price", "position"),
+        ("a  b  s\n1 10 Run 1\n", "b", "position"),
+        ("city  v\nOslo  3\nNew York  5\nRome  4\nBern  2\n", "v", "put quotes around"),
+        (",0,1,2\n0,10,20,30\n1,11,21,31\n", 2, "name:2 or position:2"),
+        ("m\n4\n8\n\n(1.5)\n", "m", "line 5"),
         ("site,m\nbay,1\npier,2\n", "site", "holds text, such as 'bay'"),
         ("day,m\n2026-03-01,1\n2026-03-02,2\n", "day", "holds dates or times"),
         ("day;m\n1.3.2026 12:00;1\n2.3.2026 12:00;2\n", "day", "holds dates or times"),
@@ -173,6 +193,18 @@ def test_a_refusal_says_what_is_wrong(cohist, text, column, cause):
 )
 def test_a_missing_number_is_matched_by_value(cohist, text, word):
     assert_values(cohist, text, ["--column", "m", f"--missing={word}"], [4, 8])
+
+
+@pytest.mark.parametrize("include", [None, "all"])
+def test_all_the_rows_of_pandas_describe_are_closing_rows(cohist, include):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"v": [1.5, 2.5, 9], "kind": list("aab")})
+    summary = frame.describe(include=include)
+    flag = f"--skip-footer {len(summary)} "
+    text = pandas.concat([frame, summary]).to_csv()
+    assert flag in assert_values(cohist, text, ["--column", "v"], [1.5, 2.5, 9])
+    text = pandas.concat([frame.set_axis(list("xyz")), summary]).to_csv()
+    cohist.refuses(1, flag, "stats", save(text), "--column", "v")
 
 
 def test_a_missing_long_integer_does_not_match_its_neighbour(cohist):

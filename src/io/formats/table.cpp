@@ -32,6 +32,7 @@ class TableSource final : public Source {
     if (head.size() == wanted && line_ends_in(head) <= lines_above && lines_above > 0)
       throw Error("--header and --skip-rows can reach only into its first 64 MiB");
     layout_ = find_layout(head, head.size() < wanted, options);
+    if (!options.skip_rows) check_first_row(head, layout_);
     for (const std::string& text : layout_.notes) note(text);
     if (options.data_type && size_of(options.data_type->type) != 8) {
       throw InvalidArgument("a table's --dtype is f64, i64 or u64");

@@ -1,4 +1,4 @@
-// What ends a table and is not data: notes, and rows of totals or means.
+// What lies at the ends of a table and is not data: notes, and rows of totals or means.
 #pragma once
 
 #include <cstdint>
@@ -19,5 +19,8 @@ struct Footer {
 /// is guessed, and a closing row whose label may be a name throws.
 [[nodiscard]] Footer find_footer(std::string_view text, std::uint64_t first_line,
                                  const TableLayout& layout, std::optional<std::uint64_t> skip);
+
+/// Throws if the first row under the header may be a total. `text` is the start of the table.
+void check_first_row(std::string_view text, const TableLayout& layout);
 
 }  // namespace cohist::io

@@ -21,6 +21,9 @@ constexpr std::size_t most_rows_of_units = 3;
 // A smaller number after --column is taken for a position, and never for a name.
 constexpr std::size_t least_numeric_name = 100;
 
+constexpr std::string_view name_prefix = "name:";
+constexpr std::string_view position_prefix = "position:";
+
 bool is_number(const Cell& cell) {
   return cell.is_number();
 }
@@ -56,6 +59,8 @@ std::vector<std::size_t> columns_named(const HeadRow& row, std::string_view name
     if (row.at(column) == name) exact.push_back(column);
     if (same_in_any_case(row.at(column), name)) alike.push_back(column);
   }
+  if (alike.empty() && name.starts_with(name_prefix))
+    return columns_named(row, name.substr(name_prefix.size()));
   return exact.empty() ? alike : exact;
 }
 
@@ -217,7 +222,8 @@ void TableHead::find_header_by_name(std::string_view name) {
     is_header_named_ = header && !columns_named(*header, name).empty();
     return;
   }
-  std::size_t searched = rows_.size();
+  std::size_t searched =
+      name.starts_with(name_prefix) ? std::min(rows_.size(), body_ + 1) : rows_.size();
   if (std::size_t number = 0; core::read_whole(name, number)) {
     // A number may just be a value, so only a year or the like in the first row is a name.
     if (number < least_numeric_name || (header && header->filled() > 1)) return;
@@ -259,7 +265,8 @@ void TableHead::skip_units() {
     const std::size_t words = count_in_numeric(row, holds_word);
     const auto empty = static_cast<std::size_t>(std::ranges::count(row.fields, ""));
     const bool has_brackets = std::ranges::any_of(numeric, [&](std::size_t column) {
-      return row.at(column).starts_with('(') || row.at(column).starts_with('[');
+      const std::string_view text = row.at(column);  // accountants write -1.5 as (1.5)
+      return text.find_first_of("([") == 0 && !is_failed_value(text);
     });
     return !row.is_comment && !has_numbers(row) && (has_names(row) || has_brackets) &&
            (words > 1 || has_brackets ||
@@ -270,6 +277,7 @@ void TableHead::skip_units() {
   if (units == 0 || units > most_rows_of_units) return;
   notes.insert(fmt::format(
       "words under its header are left out as units; --skip-rows {} confirms that", units));
+  rows_of_units = units;
   body_ += units;
 }
 
@@ -331,9 +339,11 @@ void TableHead::doubt_place(const HeadRow& names, std::string_view name) {
   const std::vector<std::size_t> columns = columns_named(names, trimmed(name));
   if (body().empty() || columns.empty() || columns != find_column(name)) return;
   const HeadRow& first = body().front();
-  const bool is_plain = names.text.front() != ' ' && first.text.front() != dialect.quote;
+  // R quotes its row names, and pandas leaves blanks over them. Else any cell may be the extra one.
+  const bool is_indented = dialect.separator == ' ' && names.text.front() == ' ';
   const bool is_short =
-      has_row_names && is_plain && dialect.separator == ' ' && (is_numeric(0) || width == 2);
+      has_row_names && !is_indented &&
+      (first.text.front() != dialect.quote || names.text.front() != dialect.quote);
   bool is_shifted = false;
   if (columns.front() < width && !alignment.empty() && names.text.front() != '#' &&
       (is_padded(names.text) || names.text.front() == ' ')) {
@@ -344,9 +354,10 @@ void TableHead::doubt_place(const HeadRow& names, std::string_view name) {
   }
   if (is_short || is_shifted) {
     doubt = fmt::format(
-        "the names on line {} do not match its columns one for one; give --column a position",
-        names.line);
-  } else if (has_row_names && names.text.front() != ' ') {
+        "the names on line {} do not match its columns one for one; give --column a position{}",
+        names.line,
+        dialect.separator == ' ' ? ", or put quotes around each cell with a blank" : "");
+  } else if (has_row_names && !is_indented) {
     notes.insert(
         "its header is one name short, so its first column is taken for row names, as by R; "
         "--column also takes a position");
@@ -372,9 +383,13 @@ void TableHead::find_alignment() {
 }
 
 std::vector<std::size_t> TableHead::find_column(std::string_view wanted) const {
-  if (std::size_t number = 0; core::read_whole(wanted, number) && number >= 1 && number <= width)
-    return {number - 1};
-  return header ? columns_named(*header, trimmed(wanted)) : std::vector<std::size_t>();
+  auto columns = header ? columns_named(*header, trimmed(wanted)) : std::vector<std::size_t>();
+  if (columns.empty() && wanted.starts_with(position_prefix))
+    wanted.remove_prefix(position_prefix.size());
+  if (std::size_t number = 0; core::read_whole(wanted, number) && number >= 1 && number <= width &&
+                              std::ranges::count(columns, number - 1) == 0)
+    columns.push_back(number - 1);
+  return columns;
 }
 
 HeadRow TableHead::uncommented(const HeadRow& row) const {

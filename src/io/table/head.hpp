@@ -42,7 +42,7 @@ class TableHead {
   /// `text` is the start of the table, or with `is_all` the whole.
   TableHead(std::string_view text, bool is_all, Dialect tried, const ReadOptions& options);
 
-  /// The columns that a name or a number from 1 stands for.
+  /// The columns that a name or a number from 1 stands for. "name:2" and "position:2" say which.
   [[nodiscard]] std::vector<std::size_t> find_column(std::string_view wanted) const;
 
   [[nodiscard]] bool is_numeric(std::size_t column) const;
@@ -57,6 +57,7 @@ class TableHead {
   std::vector<std::size_t> numeric;
   std::optional<HeadRow> header;
   bool has_row_names = false;  ///< the header is one name short
+  std::size_t rows_of_units = 0;
   Alignment alignment;
   std::set<std::string> notes;
   std::string doubt;  ///< why these rows cannot be read without a flag

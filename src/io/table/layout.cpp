@@ -90,6 +90,11 @@ std::string fault_of(const TableHead& head, const Wanted& wanted) {
     return fmt::format("column {} holds {}, and only numbers can be counted",
                        quoted_text(wanted.name.value_or("")), *words);
   }
+  if (wanted.name && !wanted.matches.empty() &&
+      *wanted.name == std::to_string(wanted.matches.back() + 1)) {
+    return fmt::format("{0} is both a name and a position, so write name:{0} or position:{0}",
+                       *wanted.name);
+  }
   if (wanted.name) {
     return fmt::format("{} {}",
                        wanted.matches.empty() ? "it has no column" : "several columns are named",
@@ -123,6 +128,8 @@ std::string fault_of(const TableHead& head, const Wanted& wanted) {
 }
 
 TableLayout layout_of(const TableHead& head, const ReadOptions& options) {
+  // Under the wrong name, a column would be blamed for its neighbour's cells.
+  if (head.has_row_names && !head.doubt.empty()) throw Error(head.doubt);
   const std::vector<Wanted> all_wanted = wanted_in(head, options);
   for (const Wanted& wanted : std::views::reverse(all_wanted)) {
     if (const std::string fault = fault_of(head, wanted); !fault.empty()) refuse(head, fault);
@@ -133,6 +140,7 @@ TableLayout layout_of(const TableHead& head, const ReadOptions& options) {
                      {},           {},
                      head.notes,   head.alignment};
   if (!head.numeric.empty()) layout.last_numeric = head.numeric.back();
+  layout.rows_of_units = head.rows_of_units;
   for (const Wanted& wanted : all_wanted)
     layout.chosen.push_back(column_of(head, wanted.matches.front(), options));
   if (!options.weights) return layout;
@@ -209,7 +217,7 @@ Reading reading_of(TableHead tried, const ReadOptions& options) {
       continue;
     }
     found += wanted.name ? 1 : 0;
-    named += wanted.name && !looks_numeric(*wanted.name) ? 1 : 0;
+    named += wanted.name && !looks_numeric(wanted.name->substr(wanted.name->find(':') + 1)) ? 1 : 0;
     read_column(reading, wanted.matches.front(), options);
   }
   // Blanks in a name alone, as in "water depth", separate nothing.

@@ -33,6 +33,7 @@ struct TableLayout {
   std::set<std::string> notes;
   Alignment alignment;
   std::optional<std::size_t> last_numeric{};  ///< column
+  std::size_t rows_of_units = 0;
 };
 
 /// `text` is the start of the table, or with `is_all` the whole. Throws an Error that lists the

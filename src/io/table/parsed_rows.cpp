@@ -17,6 +17,13 @@ namespace {
                           quoted_text(column.name), fault));
 }
 
+/// No flag tells a blank inside a cell from one between cells.
+std::string_view way_to_match(const Dialect& dialect) {
+  return dialect.separator == ' ' ? "put quotes around a cell that is empty or holds a blank, or "
+                                    "see --comment and --skip-footer"
+                                  : "see --separator, --quote, --comment and --skip-footer";
+}
+
 Number exact_value(const Cell& cell) {
   if (cell.kind != Cell::Kind::long_integer) return cell.value;
   return std::copysign(static_cast<Number>(cell.magnitude), Number{cell.value});
@@ -130,13 +137,13 @@ void ParsedRows::check_places(const Row& row) {
                                           !is_failed_value(row.fields[last])) ||
                                          (may_split && looks_numeric(row.fields[last + 1])));
     if (may_split)
-      doubts_.insert("blanks are taken to be text only in its last column; see --separator");
+      doubts_.insert(
+          "blanks are taken to be text only in its last column; quotes keep a cell together");
   }
   if (is_shifted) {
     throw Error(fmt::format(
-        "line {} has a blank cell or a blank inside one, so its cells do not match the columns; "
-        "see --separator, --comment and --skip-footer",
-        row.line));
+        "line {} has a blank cell or a blank inside one, so its cells do not match the columns; {}",
+        row.line, way_to_match(layout_.dialect)));
   }
 }
 
@@ -147,10 +154,9 @@ void ParsedRows::check_width(const Row& row) {
   const bool may_end_early = cells < layout_.columns && layout_.dialect.separator != ' ';
   if (cells >= cells_needed_ && (cells == layout_.columns || may_end_early)) return;
   if (layout_.is_open_ended && cells > layout_.columns && cells >= cells_needed_) return;
-  throw Error(fmt::format(
-      "line {} has {} cell{}, but the table has {} column{}; see --separator, --quote, --comment "
-      "and --skip-footer",
-      row.line, cells, cells == 1 ? "" : "s", layout_.columns, layout_.columns == 1 ? "" : "s"));
+  throw Error(fmt::format("line {} has {} cell{}, but the table has {} column{}; {}", row.line,
+                          cells, cells == 1 ? "" : "s", layout_.columns,
+                          layout_.columns == 1 ? "" : "s", way_to_match(layout_.dialect)));
 }
 
 /// A number, or missing.
