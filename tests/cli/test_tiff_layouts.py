@@ -269,3 +269,16 @@ def test_an_ignored_value_that_matches_nothing_gets_a_note(cohist, value):
     assert (
         count(cohist, "--ignore", value)["said"] == f"cohist: --ignore {value} matched no sample\n"
     )
+
+
+@pytest.mark.parametrize("axes", ["TCZYX", "CZYX", "ZCYX", "CYX"])
+@pytest.mark.parametrize("truncate", [False, True])
+def test_the_channels_of_a_shaped_stack_are_told_apart(cohist, axes, truncate):
+    stack = digits(*({"C": 2, "Y": 6, "X": 7}.get(axis, 5) for axis in axes))
+    tifffile.imwrite("a.tif", stack, metadata={"axes": axes}, truncate=truncate)
+    expect_channels(cohist, np.moveaxis(stack, axes.index("C"), 0))
+
+
+def test_channels_inside_the_rows_of_a_shaped_stack_get_a_note(cohist):
+    tifffile.imwrite("a.tif", digits(6, 7, 5), metadata={"axes": "YXC"})
+    assert "counted together" in count(cohist)["said"]

@@ -87,25 +87,15 @@ void ImageJ::arrange(std::span<const TiffImage> images, TiffLayout& layout) cons
         "the stored values are counted, without ImageJ's scale and offset or other calibration");
   if (channels_ == 1 || images.size() == 1) return;
   const std::uint64_t stride = channel_stride();
-  if (channels_ > most_channels || stride > images.size() ||
-      images.size() % (stride * channels_) != 0) {
-    layout.notes.insert(
-        fmt::format("it names {} channels but has {} pages, so they are counted together",
-                    channels_, images.size()));
-    return;
-  }
-  layout.groups = channels_;
-  layout.frames.resize(images.size() / channels_);
+  layout.deal(images, channels_, stride);
+  if (layout.frames.empty()) return;
   // Labels name the channels only if they are the same in each frame.
   const std::vector<std::string> labels = labels_of(tiff_);
   std::vector<std::string> names(channels_);
   bool are_names = true;
-  for (std::size_t index = 0; index < images.size(); ++index) {
+  for (std::size_t index = 0; index < std::min(images.size(), labels.size()); ++index) {
     const std::size_t group = index / stride % channels_;
-    const std::size_t frame = index / (stride * channels_) * stride + index % stride;
-    layout.frames[frame].emplace_back(images[index]).group = group;
-    if (index >= labels.size()) continue;
-    if (frame == 0) names[group] = labels[index];
+    if (index == group * stride) names[group] = labels[index];
     are_names = are_names && names[group] == labels[index];
   }
   if (are_names) layout.names = names;

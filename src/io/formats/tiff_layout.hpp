@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,9 @@ struct TiffLayout {
       1;  ///< a page holds one group, which is a single channel or some such as RGB
   std::vector<std::string> names{};  ///< of the groups or the channels, if the file gives them
   std::set<std::string> notes{};
+
+  /// Sets the frames, where each of the `channels` has `stride` pages in turn; or else a note.
+  void deal(std::span<const TiffImage> images, std::uint64_t channels, std::uint64_t stride);
 };
 
 /// There is at least one frame. The handle is at the first directory, and ends at any.

@@ -24,15 +24,26 @@ double samples_in_page(const TiffHandle& tiff) {
          tiff.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
 }
 
-/// tifffile gives the shape of the whole array, in JSON.
-void read_shape(const TiffHandle& tiff, std::string_view description, TiffStorage& storage) {
-  if (!description.starts_with('{')) return;
-  const auto shaped = nlohmann::json::parse(description, nullptr, false);
-  if (!shaped.contains("shape") || !shaped["shape"].is_array()) return;
+/// tifffile gives the shape of the whole array, in JSON. Any other description gives null.
+nlohmann::json shaped_in(std::string_view description) {
+  if (!description.starts_with('{')) return {};
+  auto shaped = nlohmann::json::parse(description, nullptr, false);
+  if (!shaped.contains("shape") || !shaped["shape"].is_array()) return {};
+  return shaped;
+}
+
+/// How many pages the axes from the `first` on take.
+double pages_in(const TiffHandle& tiff, const nlohmann::json& shaped, std::size_t first) {
   double samples = 1;
-  for (const auto& length : shaped["shape"])
-    samples *= length.is_number_unsigned() ? length.get<double>() : 0;
-  const double images = samples / samples_in_page(tiff);
+  for (const auto& shape = shaped["shape"]; first < shape.size(); ++first)
+    samples *= shape[first].is_number_unsigned() ? shape[first].get<double>() : 0;
+  return samples / samples_in_page(tiff);
+}
+
+void read_shape(const TiffHandle& tiff, std::string_view description, TiffStorage& storage) {
+  const nlohmann::json shaped = shaped_in(description);
+  if (shaped.is_null()) return;
+  const double images = pages_in(tiff, shaped, 0);
   if (!(images > 1) || images != std::floor(images)) return;
   storage.images = static_cast<std::uint64_t>(std::min(images, 1e18));
   storage.has_no_pages = shaped.contains("truncated") && shaped["truncated"] == true;
@@ -76,6 +87,23 @@ TiffStorage storage_of(TiffHandle& tiff) {
     storage.has_no_pages = true;
   }
   return storage;
+}
+
+void arrange_as_shaped(const TiffHandle& tiff, std::string_view description,
+                       std::span<const TiffImage> images, TiffLayout& layout) {
+  const nlohmann::json shaped = shaped_in(description);
+  if (!shaped.contains("axes") || !shaped["axes"].is_string() || images.size() == 1) return;
+  const std::size_t axis = shaped["axes"].get<std::string>().find_first_of("Cc");
+  if (axis >= shaped["shape"].size() || !shaped["shape"][axis].is_number_unsigned()) return;
+  const auto channels = shaped["shape"][axis].get<std::uint64_t>();
+  const double stride = pages_in(tiff, shaped, axis + 1);
+  if (channels < 2 ||
+      (stride < 1 && channels == tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)))
+    return;
+  // Further stacks in the file may have other axes.
+  const bool fits = pages_in(tiff, shaped, 0) == static_cast<double>(images.size()) &&
+                    stride == std::floor(stride);
+  layout.deal(images, channels, fits ? static_cast<std::uint64_t>(stride) : 0);
 }
 
 std::vector<TiffImage> with_stacks(std::span<const StoredImage> pages,

@@ -27,6 +27,10 @@ struct StoredImage {
 /// Of the handle's present directory.
 [[nodiscard]] TiffStorage storage_of(TiffHandle& tiff);
 
+/// Sets the frames, if tifffile's description names an axis of channels that runs across pages.
+void arrange_as_shaped(const TiffHandle& tiff, std::string_view description,
+                       std::span<const TiffImage> images, TiffLayout& layout);
+
 /// The images, with those that lie behind them. A description is believed only if its stack has
 /// room before the next of the `bounds`, since programs copy it to the single frames they save.
 [[nodiscard]] std::vector<TiffImage> with_stacks(std::span<const StoredImage> pages,
