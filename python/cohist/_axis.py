@@ -1,5 +1,4 @@
 import operator
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -64,6 +63,7 @@ class Axis:
         cls, bins: int, lo: float, hi: float, *, dtype: DTypeLike = float, label: str = ""
     ) -> Self:
         """The edges that `numpy.histogram` gives samples of `dtype` for `range=(lo, hi)`."""
+        _refuse_units(lo, hi)
         code = type_of(np.dtype(dtype))
         compiled = _core.Axis.regular(checked_bins(bins), lo, hi, code)
         return cls._of(compiled, VALUE_TYPES[code], label)
@@ -71,6 +71,7 @@ class Axis:
     @classmethod
     def integer(cls, bins: int, lo: int, hi: int, *, label: str = "") -> Self:
         """Puts an integer x with `lo <= x < hi` in bin `(x - lo) * bins // (hi - lo)`."""
+        _refuse_units(lo, hi)
         ends = operator.index(lo), operator.index(hi)
         if max(ends) > 2**64:
             raise ValueError(f"an integer axis ends at 2**64 or before, not at {max(ends)}")
@@ -79,14 +80,13 @@ class Axis:
     @classmethod
     def log(cls, bins: int, lo: float, hi: float, *, label: str = "") -> Self:
         """Edges with a constant ratio, from a positive `lo`. Powers of ten among them are exact."""
+        _refuse_units(lo, hi)
         return cls._of(_core.Axis.log(checked_bins(bins), lo, hi), VALUE_TYPES[F64], label)
 
     @classmethod
     def variable(cls, edges: ArrayLike, *, label: str = "") -> Self:
         """Strictly increasing edges. The last bin includes its upper edge."""
-        if unit_of(edges) is not None:
-            note = "an Axis keeps no unit; give the edges themselves as bins"
-            warnings.warn(note, RuntimeWarning, stacklevel=2)
+        _refuse_units(edges)
         given = to_numpy(edges)
         return cls._of(_core.Axis.variable(exact_numbers(given)), given.dtype, label)
 
@@ -208,6 +208,11 @@ class Axis:
         self._dtype = np.dtype(state["dtype"])
         self._notes = AxisNotes(**{key: state[key] for key in AxisNotes._fields if key in state})
         self._has_flow = False
+
+
+def _refuse_units(*numbers: Any) -> None:
+    if unit_of(numbers) is not None:
+        raise TypeError("an Axis keeps no unit; give the edges themselves as bins, or give a range")
 
 
 def _as_halves_or_doubles(floats: NDArray[np.float32]) -> NDArray[Any]:

@@ -95,7 +95,7 @@ def requests_as_scipy(
         if not isinstance(own_bins, Axis) and np.ndim(own_bins) > 0 and not _is_long_integer(code):
             own_bins = to_numpy(own_bins).astype(edge_dtype)
         ends = ends if ends is None else [to_numpy(end).item() for end in ends]
-        request = request_1d(own_bins, ends, edge_type, None)
+        request = request_1d(own_bins, ends, edge_type, unit)
         requests.append(replace(request, works_in_doubles=True))
     return requests
 
@@ -135,6 +135,8 @@ def _request(bins: Any, limits: Any, sample_type: int, unit: Any, is_joint: bool
         return replace(request, binning=request.binning and replace(request.binning, unit=unit))
     if type(bins) is not int:
         if isinstance(bins, Axis):
+            if (own := bins._notes.unit) and str(unit or "") not in ("", own):  # a Histogram's
+                raise ValueError(f"the axis is in {own}, but the data in {unit}; convert the data")
             return Request(len(bins), Binning(bins))
         edges = to_numpy(bins if is_bare else in_memory(bins))
         if edges.ndim > 0:

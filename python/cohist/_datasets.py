@@ -31,6 +31,23 @@ def is_dataset(values: Any) -> bool:
     )
 
 
+def dimension_names(values: Any) -> tuple[str, ...]:
+    """As netCDF4, h5netcdf, Zarr or h5py gives them, if each dimension has its own."""
+    library = type(values).__module__.partition(".")[0]
+    if library not in (*_THREAD_SAFE, "netCDF4", "h5netcdf") or not is_dataset(values):
+        return ()
+    if library == "zarr":
+        names = getattr(getattr(values, "metadata", None), "dimension_names", None)
+        names = names or values.attrs.get("_ARRAY_DIMENSIONS", ())
+    elif library == "h5py":
+        names = [one.label for one in getattr(values, "dims", ())]
+    else:
+        with _reading.inner:
+            names = values.dimensions
+    true = {name for name in names if name and not name.startswith("phony_dim_")}
+    return tuple(names) if len(true) == len(values.shape) else ()
+
+
 def _has_own_array(values: Any) -> bool:
     return any(
         hasattr(type(values), name) for name in ("__array__", "__array_interface__", "__dlpack__")

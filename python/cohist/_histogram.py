@@ -18,6 +18,7 @@ from cohist._records import AxisLike, Records, split_dimensions
 from cohist._runner import Runner
 from cohist._saved import Saved
 from cohist._sums import Sums, Weights, check_size, weights_of
+from cohist._units import as_parts_of
 from cohist._views import type_of
 
 _PICKLE_FORMAT = 2
@@ -316,7 +317,7 @@ class Histogram:
         A bound is infinite if the quantile is outside the bins, and NaN if there are no samples.
         Each has the shape of `q`, followed by that of the batch.
         """
-        fractions, rows = np.asarray(q, float), math.prod(self.batch)
+        fractions, rows = np.asarray(as_parts_of(1, q), float), math.prod(self.batch)
         with self._lock.inner:
             bounds = self._state.compiled.quantile_bounds
             pairs = [bounds(one, row) for one in fractions.ravel().tolist() for row in range(rows)]

@@ -14,7 +14,7 @@ from cohist._arrow import Stream
 from cohist._blocks import Blocks
 from cohist._datasets import Dataset
 from cohist._dimensions import matched, numbered
-from cohist._masked import Frame, is_masked, with_missing
+from cohist._masked import Frame, broadcast, is_masked, with_missing
 from cohist._records import Dimensions, Records, gather, split_dimensions
 from cohist._units import NO_UNIT, Unit, without_unit
 from cohist._views import to_numpy, view_of
@@ -116,10 +116,10 @@ def enter(
     found: dict[int | str, Unit] = {}
     names: tuple[Any, ...] = ()
     if open_one is not opened or not is_in_memory.issuperset(map(type, arrays)):
-        has_points = may_be_points and len(getattr(columns[0], "shape", ())) > 1
-        arrays, names = matched(list(columns), [weights, mask, values], has_points)
         for at, key in enumerate([*range(len(columns)), "weights", "mask", "values"]):
             arrays[at], found[key] = without_unit(arrays[at], (units or {}).get(key))
+        has_points = may_be_points and len(getattr(columns[0], "shape", ())) > 1
+        arrays, names = matched(arrays[:-3], arrays[-3:], has_points)
         # A stream that is given twice must be opened once, or each would get half of the batches.
         distinct = {id(one): one for one in arrays if one is not None}
         distinct = {key: open_one(one) for key, one in distinct.items()}
@@ -241,5 +241,4 @@ def _spread(name: str, values: Any, shape: Shape) -> tuple[Any, Shape]:
     longest = tuple(size if size >= 0 else 2**48 for size in shape)
     if not isinstance(values, np.ndarray):
         return view_of(values).broadcast_to(longest), shape
-    missing = np.broadcast_to(values.mask, longest) if is_masked(values) else None  # type: ignore[attr-defined]
-    return with_missing(np.broadcast_to(values, longest), missing), shape
+    return broadcast(values, longest), shape

@@ -28,6 +28,12 @@ def with_missing(values: Any, missing: Any) -> Any:
     return values if missing is None else np.ma.MaskedArray(values, missing)
 
 
+def broadcast(values: Any, shape: tuple[int, ...]) -> Any:
+    """Unlike NumPy's, it keeps a mask."""
+    missing = np.broadcast_to(values.mask, shape) if is_masked(values) else None
+    return with_missing(np.broadcast_to(values, shape), missing)
+
+
 def joined(join: Any, arrays: Iterable[Any]) -> Any:
     """`join` is numpy.stack or numpy.concatenate."""
     parts = list(arrays)
@@ -50,6 +56,8 @@ def of_pandas_column(column: Any) -> Any:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind not in "mMO":
         return np.asarray(column)
     array = getattr(column, "array", column)
+    if getattr(array, "tz", None) is not None:  # UTC, as in Arrow; NumPy would make objects
+        array = array.tz_convert(None)
     missing = np.asarray(array.isna())
     if not missing.any():
         return np.asarray(array)

@@ -19,6 +19,13 @@ class Unit(NamedTuple):
     def of_edges(self) -> Any:
         return _DIMENSIONLESS if self.name is None else self.name
 
+    @property
+    def of_differences(self) -> "Unit":
+        """That of a deviation, which for Pint's degC is delta_degC."""
+        if self.kind is None:
+            return self
+        return self._replace(name=unit_of(self.attach(1.0) - self.attach(1.0)))
+
     def attach(self, values: Any) -> Any:
         if self.kind is None:
             return values
@@ -30,6 +37,15 @@ class Unit(NamedTuple):
 NO_UNIT = Unit()
 
 
+def is_xarray(values: Any) -> bool:
+    return isinstance(getattr(values, "dims", None), tuple) and hasattr(values, "transpose")
+
+
+def _corner(values: Any) -> Any:
+    """An empty piece of what xarray wraps, since `.data` would read a whole file."""
+    return getattr(values, "variable", values)[(slice(0),) * values.ndim].data
+
+
 def unit_of(values: Any) -> Any:
     """Or None. A list has that of its first or last element."""
     if type(values) in _BARE_TYPES:
@@ -37,6 +53,8 @@ def unit_of(values: Any) -> Any:
     if isinstance(values, list | tuple):
         unit = unit_of(values[0]) if values else None
         return unit_of(values[-1]) if unit is None and values else unit
+    if is_xarray(values):
+        return unit_of(_corner(values))
     if not hasattr(type(values), "to"):
         return None
     return values.unit if hasattr(values, "unit") else getattr(values, "units", None)
@@ -53,14 +71,25 @@ def expressed_in(unit: Any, values: Any) -> Any:
         return values
     if isinstance(values, list | tuple):
         return [expressed_in(unit, value) for value in values]
-    return np.asarray(magnitude(values.to(unit)))[()]
+    return np.asarray(magnitude((values.data if is_xarray(values) else values).to(unit)))[()]
+
+
+def as_parts_of(whole: int, q: Any) -> Any:
+    """A quantile, or for a `whole` of 100 a percentile, as bare numbers."""
+    return expressed_in("percent" if whole == 100 else _DIMENSIONLESS, q)
 
 
 def without_unit(values: Any, wanted: Any = None) -> tuple[Any, Unit]:
     """An argument's bare numbers, in the `wanted` unit or else in its own."""
     if isinstance(values, list | tuple):
         return _list_without_unit(values, wanted)
-    like = getattr(values, "_meta", values) if hasattr(values, "map_blocks") else values  # Dask's
+    if is_xarray(values):
+        if without_unit(_corner(values))[1].name is None:
+            return values, NO_UNIT
+        data, unit = without_unit(values.data, wanted)
+        return values.copy(deep=False, data=_plain(data)), unit
+    is_dasks = hasattr(type(values), "map_blocks")  # Pint's instances lend that of their array
+    like = getattr(values, "_meta", values) if is_dasks else values
     if (own := unit_of(like)) is None:
         return values, NO_UNIT
     if like is not values:
@@ -72,8 +101,12 @@ def without_unit(values: Any, wanted: Any = None) -> tuple[Any, Unit]:
 
 
 def _bare(wanted: Any, values: Any) -> Any:
-    bare = without_unit(values, wanted)[0]
-    return bare if hasattr(bare, "mask") else np.asarray(bare)
+    return _plain(without_unit(values, wanted)[0])
+
+
+def _plain(bare: Any) -> Any:
+    """Without the subclass that still names the unit."""
+    return np.asarray(bare) if isinstance(bare, np.ndarray) and not hasattr(bare, "mask") else bare
 
 
 def _list_without_unit(values: Any, wanted: Any) -> tuple[Any, Unit]:
@@ -85,4 +118,4 @@ def _list_without_unit(values: Any, wanted: Any) -> tuple[Any, Unit]:
     parts = [without_unit(one, first.name) for one in values]
     if any((unit.name is None) != (first.name is None) for _, unit in parts):
         raise TypeError("some arrays of a list have a unit, and others have none")
-    return values if first.name is None else [bare for bare, _ in parts], first
+    return values if first.name is None else [_plain(bare) for bare, _ in parts], first

@@ -25,7 +25,10 @@ _AS_FLOATS = "convert them first, as with .astype(float)"
 _TEXT = "text", "convert it to numbers first, as pandas.to_numeric does"
 _WAYS_OUT = {
     "O": ("Python objects, such as Decimals or strings", _AS_FLOATS),
-    "M": ("dates", "convert them to numbers first, as with .astype('int64')"),
+    "M": (
+        "dates",
+        "subtract a start and divide by a unit first, such as numpy.timedelta64(1, 's')",
+    ),
     "m": ("durations", "divide them by a unit first, such as numpy.timedelta64(1, 's')"),
     **dict.fromkeys("SUT", _TEXT),
 }

@@ -17,9 +17,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute
 import pytest
+import xarray as xr
 
 import cohist
 import cohist.dask
+from cohist._units import without_unit
 
 SAVED = Path(__file__).resolve().parents[1] / "cli" / "saved"
 HOURS = [dt.timedelta(hours=1), None, dt.timedelta(hours=3), dt.timedelta(hours=8)]
@@ -73,7 +75,8 @@ def test_an_exporter_is_asked_for_its_stream_and_read_once_unless_it_is_known():
     [
         (["1", "2"], "text; convert"),
         (pl.Series(["a", None]), "objects"),
-        (np.array(["2020-01-01", "2020-02-01"], "M8[D]"), "dates; convert"),
+        (np.array(["2020-01-01", "2020-02-01"], "M8[D]"), "dates; subtract"),
+        (pd.Series(pd.date_range("2020", periods=3, tz="Asia/Tokyo")), "dates; subtract"),
         ([Decimal("1.5"), Decimal(2)], "Decimals"),
         ((one for one in range(3)), "generator is no array"),
     ],
@@ -188,3 +191,102 @@ def test_a_row_refuses_a_fill_that_its_batch_would_not_get():
     with pytest.raises(TypeError, match="row is a copy"):
         both[0].fill([0.5])
     assert cohist.Histogram(both[0]).fill([0.5]).values().tolist() == [1, 0]
+
+
+@pytest.fixture(params=["astropy", "pint"])
+def units(request):
+    return u if request.param == "astropy" else pytest.importorskip("pint").UnitRegistry()
+
+
+def test_an_axis_never_drops_a_unit(units):
+    ends = 1 * units.km, 2 * units.km
+    for make in cohist.Axis.regular, cohist.Axis.integer, cohist.Axis.log:
+        with pytest.raises(TypeError, match="keeps no unit"):
+            make(2, *ends)
+    axis = cohist.Histogram([0, 1, 2] * units.km).axes[0]
+    assert cohist.histogram([0.5, 1.5] * units.km, axis)[0].tolist() == [1, 1]
+    with pytest.raises(ValueError, match="the axis is in"):
+        cohist.histogram([100, 1500] * units.m, axis)
+    with pytest.raises(ValueError, match="the axis is in"):
+        cohist.binned_statistic([100, 1500] * units.m, [1, 2], "sum", axis)
+
+
+def test_a_unit_is_found_inside_or_around_another_array(units):
+    metres, edges = [100, 1500] * units.m, [0, 1, 2] * units.km
+    lazy = da.from_array(metres, asarray=False) if units is u else da.array([100, 1500]) * units.m
+    for data in xr.DataArray(metres), lazy, xr.DataArray(lazy), [100 * units.m, 1.5 * units.km]:
+        assert cohist.histogram(data, edges)[0].tolist() == [1, 1]
+        assert cohist.Histogram(edges).fill(data).values().tolist() == [1, 1]
+        filled = cohist.dask.fill(cohist.Histogram(edges), data).compute()
+        assert filled.values().tolist() == [1, 1]
+        assert cohist.median(data) == cohist.dask.median(data).compute() == 800 * units.m
+    assert cohist.histogram(metres, xr.DataArray(edges))[0].tolist() == [1, 1]
+    assert cohist.Histogram(edges).fill(metres).quantile_bounds(100 * units.percent) == (1, 2)
+
+
+def test_a_difference_has_its_own_unit():
+    registry = pytest.importorskip("pint").UnitRegistry()
+    for given, wanted in (registry.Quantity([1], "degC"), registry.delta_degC), ([1] * u.m, u.m):
+        assert without_unit(given)[1].of_differences.name == wanted
+
+
+@pytest.fixture(params=["netCDF4", "zarr", "h5py"])
+def stored(request, tmp_path):
+    """Stores an array with a letter for each of its dimensions."""
+    library, path = pytest.importorskip(request.param), tmp_path / "file"
+
+    def store(name, values, dims):
+        if request.param == "zarr":
+            return library.create_array(path / name, data=values, dimension_names=list(dims))
+        if request.param == "h5py":
+            array = file.create_dataset(name, data=values)
+            for one, label in zip(array.dims, dims, strict=True):
+                one.label = label
+            return array
+        for one in set(dims) - set(file.dimensions):
+            file.createDimension(one, 3)
+        file.createVariable(name, values.dtype, tuple(dims))[:] = values
+        return file[name]
+
+    if request.param == "zarr":
+        yield store
+        return
+    with (library.File if request.param == "h5py" else library.Dataset)(path, "w") as file:
+        yield store
+
+
+def test_datasets_are_matched_by_the_names_of_their_dimensions(stored):
+    grid = np.arange(9.0).reshape(3, 3)
+    field, turned = stored("t", grid, "yx"), stored("tt", grid.T, "xy")
+    north = stored("m", np.array([1, 0, 0], "u1"), "y")
+    assert cohist.median(field, mask=north) == cohist.dask.median(field, mask=north).compute() == 1
+    assert cohist.median(xr.DataArray(grid.T, dims=("x", "y")), mask=north) == 1
+    assert cohist.histogram(field, 3, weights=turned)[0].tolist() == [3, 12, 21]
+    assert cohist.median(field, axis="y").tolist() == [3, 4, 5]
+    assert cohist.binned_statistic(north, field, "sum", 2).statistic.tolist() == [33, 3]
+
+
+def test_a_sample_is_spread_over_the_named_dimensions_of_the_values():
+    field = xr.DataArray(np.arange(9.0).reshape(3, 3), dims=("y", "x"))
+    for values in field, field.T:
+        assert cohist.binned_statistic(field.y, values, "sum", 3).statistic.tolist() == [3, 12, 21]
+    both = cohist.binned_statistic(field.y, [field, -field], "sum", 3).statistic
+    assert both.tolist() == [[3, 12, 21], [-3, -12, -21]]
+    with pytest.raises(ValueError, match="none of the dimensions"):
+        cohist.binned_statistic(field.y, field.x)
+
+
+def test_pandas_indexes_must_agree():
+    column = pd.Series([1.0, 2, 9])
+    frame, turned = pd.DataFrame({"a": column, "b": column}), column[::-1]
+    for call in (
+        lambda other: cohist.median(column, mask=other > 1.5),
+        lambda other: cohist.dask.histogram(column, weights=other),
+        lambda other: cohist.histogram2d(column, other),
+        lambda other: cohist.histogramdd(frame, weights=other),
+        lambda other: cohist.binned_statistic(column, [column, other]),
+    ):
+        call(turned.sort_index())
+        call(turned.to_numpy())
+        with pytest.raises(ValueError, match="pandas index"):
+            call(turned)

@@ -311,7 +311,7 @@ def test_units_in_ranges_joint_histograms_and_fills():
     for data in METRES.value, METRES.value * u.s:
         with pytest.raises(u.UnitConversionError):
             cohist.histogram(data, edges)
-    with pytest.warns(RuntimeWarning, match="keeps no unit"):
+    with pytest.raises(TypeError, match="keeps no unit"):
         cohist.Axis.variable(edges)
 
 
