@@ -26,9 +26,14 @@ struct SortKeys {
     return static_cast<Bits>(own.key(bits) - static_cast<Bits>(lowest));
   }
 
-  [[nodiscard]] COHIST_PORTABLE std::uint64_t bits(std::uint64_t key) const {
-    const std::uint64_t unturned = (key + lowest) & last_key;
-    return unturned ^ flip ^ (unturned <= last_key / 2 ? negative_flip : 0);
+  /// Bits may be wider than the values.
+  template <class Bits>
+  [[nodiscard]] COHIST_PORTABLE Bits bits(Bits key) const {
+    const auto unturned =
+        static_cast<Bits>((key + static_cast<Bits>(lowest)) & static_cast<Bits>(last_key));
+    const bool is_negative = unturned <= static_cast<Bits>(last_key / 2);
+    return static_cast<Bits>(unturned ^ static_cast<Bits>(flip) ^
+                             (is_negative ? static_cast<Bits>(negative_flip) : 0));
   }
 
   std::uint64_t flip = 0;
@@ -52,6 +57,17 @@ struct Bracket {
   }
 };
 
+/// In place of buckets, the values of some neighbouring cells may be gathered, each cell's in a
+/// run.
+struct Runs {
+  std::byte* values = nullptr;  ///< in native byte order
+  const Cell* starts =
+      nullptr;             ///< and the end of the last; what a run has no room for is left out
+  Cell* filled = nullptr;  ///< zeros at first
+  Cell first_cell = 0;
+  Cell count = 0;
+};
+
 /// The last stage of a record that has a value. Its group is its cell in the layout: a bin of a
 /// row.
 struct ValueStage {
@@ -60,6 +76,8 @@ struct ValueStage {
   // Each group's brackets are in order, and end where the next group's begin.
   const Bracket* brackets = nullptr;
   const Cell* first_bracket = nullptr;
+
+  Runs runs{};  ///< of the buckets, or of the groups if there are no brackets
 
   [[nodiscard]] COHIST_PORTABLE Cell bucket_cell(Cell group, std::uint64_t key) const {
     Cell index = first_bracket[group];
@@ -70,6 +88,17 @@ struct ValueStage {
     }
     return brackets[index].cell(key);
   }
+
+  [[nodiscard]] COHIST_PORTABLE Cell run_of(Cell group, std::uint64_t key) const {
+    const Cell run = (brackets != nullptr ? bucket_cell(group, key) : group) - runs.first_cell;
+    return run < runs.count && runs.starts[run] < runs.starts[run + 1] ? run : no_cell;
+  }
+};
+
+/// Room for the values that fall into the brackets, in native byte order. Any more are left out.
+struct Kept {
+  std::byte* values = nullptr;
+  std::uint64_t room = 0;
 };
 
 /// A sieve that few of the samples fall into. Comparing each sample with every bracket is then as
@@ -84,6 +113,12 @@ struct FewBrackets {
   std::array<Bracket, most> brackets{};
   std::array<std::uint64_t, most> widths{};  ///< in keys
   Cell first_below_cell = 0;  ///< from here on, each bucket's count is of the keys below a bracket
+  Kept kept{};
+
+  /// The word of a GPU's totals that counts the values that asked for room.
+  [[nodiscard]] COHIST_PORTABLE Cell kept_word() const {
+    return (first_below_cell + most) * words_in<Bucket>;
+  }
 
   /// Where a scale is set, a bracket of floats is cut evenly by value and not by key. One around 0
   /// would otherwise spend nearly all its buckets on tiny sizes.

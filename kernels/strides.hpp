@@ -46,6 +46,7 @@ struct Shape {
   [[nodiscard]] COHIST_PORTABLE std::int64_t offset_of(std::uint64_t record,
                                                        const Strides& strides) const {
     std::int64_t offset = 0;
+    COHIST_NO_UNROLL
     for (unsigned dimension = 0; dimension + 1 < rank; ++dimension) {
       const std::uint64_t outer = sizes[dimension].quotient(record);
       const std::uint64_t index = record - outer * sizes[dimension].value();

@@ -9,7 +9,7 @@ target_sources(cohist PRIVATE
   engine/run/gpu_side.cpp engine/run/gpu_worker.cpp engine/run/run.cpp engine/run/run_totals.cpp
   engine/run/worklists.cpp
   query/count_query.cpp query/engine.cpp query/groups.cpp query/quantile_query.cpp
-  query/quantile_rule.cpp query/query.cpp query/range_query.cpp query/sampling.cpp
+  query/quantile_rule.cpp query/query.cpp query/range_query.cpp query/rows.cpp query/sampling.cpp
   query/selection.cpp query/sieve.cpp query/source.cpp query/spool.cpp query/statistics_query.cpp
   uhi/json.cpp uhi/read.cpp uhi/storage.cpp uhi/write.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)

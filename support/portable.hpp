@@ -13,8 +13,8 @@
 #define COHIST_PORTABLE_CALL inline
 #endif
 
-// Before a loop that waits. Every kernel has its own copy of those, and unrolled they were a third
-// of all the GPU code.
+// Before a loop that waits, or seldom turns. Every kernel has its own copy of those, and unrolled
+// they were most of the GPU code.
 #ifdef __CUDA_ARCH__
 #define COHIST_NO_UNROLL _Pragma("unroll 1")
 #else

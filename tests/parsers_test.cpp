@@ -51,7 +51,7 @@ TEST(Parsers, ACellIsANumberOnlyWhereItCanBeNoOther) {
                                    {"1,2,3", unsure, word},
                                    {"+-1", unsure, word},
                                    {"0x10", unsure, word},
-                                   {"1e999", unsure, word},
+                                   {"1e999", unsure, real, HUGE_VAL},
                                    {"5%", unsure, real, 5},
                                    {"5%%", unsure, word},
                                    {"n/a", comma, missing},

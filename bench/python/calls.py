@@ -12,7 +12,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from peers import torch
 from race import IMAGE
 from suites import run_suites
@@ -20,7 +19,6 @@ from timing import Call, time_in_turn
 
 import cohist
 
-DRAWN_CALLS = 300
 SLOW_SECONDS = 0.3
 GENERATOR = np.random.default_rng(1)
 
@@ -88,85 +86,6 @@ def known() -> None:
         print(f"{title:84} {large:9.1f} us: {large / small:.2f} of that into 100 bins", flush=True)
 
 
-def laid_out(array: NDArray[Any], layout: str) -> NDArray[Any]:
-    if layout == "strided":
-        return np.repeat(array, 2, -1)[..., ::2]
-    if layout == "reversed":
-        return array[..., ::-1]
-    if layout == "swapped":
-        return array.astype(array.dtype.newbyteorder())
-    return np.asfortranarray(array) if layout == "Fortran" else array
-
-
-def row_by_row(name: str, rows: NDArray[Any], weights: Any, **options: Any) -> Any:
-    each = zip(rows, [None] * len(rows) if weights is None else weights, strict=True)
-    if name == "bincount":
-        length = int(rows.max()) + 1
-        return np.stack([np.bincount(row, own, length) for row, own in each])
-    if options["range"] is None and np.ndim(options["bins"]) == 0:
-        options["range"] = rows.min(), rows.max()
-    counts, edges = zip(
-        *(np.histogram(row, weights=own, **options) for row, own in each), strict=True
-    )
-    return np.stack(counts), edges[0]
-
-
-def drawn_call(seed: int) -> tuple[str, Call, Call]:
-    dice = np.random.default_rng(seed)
-
-    def pick(*choices: Any) -> Any:
-        return choices[dice.integers(len(choices))]
-
-    name = pick("histogram", "histogram", "bincount", "histogram2d", "histogramdd")
-    columns = {"histogram2d": 2, "histogramdd": 3}.get(name, 1)
-    dtype = pick(
-        "u1", "i2", "u2", "i4", "i8", *(() if name == "bincount" else ("f4", "f4", "f8", "f8"))
-    )
-    size, bins = int(10 ** dice.uniform(1, 7)), int(10 ** dice.uniform(1, 6))
-    bins = max(int(bins ** (1 / columns)), 2)
-    rows = min(int(10 ** dice.uniform(0.3, 4)), size // 3, (1 << 23) // bins)
-    has_axis = columns == 1 and rows > 1 and pick(True, False, False)
-    is_flat = not has_axis and (name != "histogram" or rows < 2 or pick(True, False))
-    shape = (size,) if is_flat else (rows, size // rows)
-    top = min(
-        bins if name == "bincount" else 30_000,
-        250 if dtype == "u1" else 30_000 if "2" in dtype else 10**6,
-    )
-    layout, weights_layout = (
-        pick("plain", "plain", "strided", "reversed", "swapped", "Fortran") for _ in "ab"
-    )
-    arrays = [
-        laid_out((dice.beta(2, 3, shape) * top).astype(dtype), layout) for _ in range(columns)
-    ]
-    weights = pick(None, None, laid_out(dice.integers(0, 9, shape) / 4, weights_layout))
-
-    options: dict[str, Any] = {"weights": weights}
-    ranging = "" if name == "bincount" else pick("no range", "a range", "edges")
-    if ranging:
-        limits = (0, top) if ranging == "a range" else None
-        edges: Any = np.linspace(0, 1, bins + 1) ** 2 * top if ranging == "edges" else bins
-        several = {"bins": [edges] * columns, "range": limits and [limits] * columns}
-        options |= several if columns > 1 else {"bins": edges, "range": limits}
-    arguments = [arrays] if name == "histogramdd" else arrays
-    own, numpys = (
-        functools.partial(getattr(of, name), *arguments, **options) for of in (cohist, np)
-    )
-    if has_axis:
-        own = functools.partial(own, axis=1)
-        numpys = functools.partial(row_by_row, name, arrays[0], **options)
-    parts = [f"{seed}: {name} of {layout} {dtype} {shape}", f"{bins} bins", ranging]
-    parts += ["" if weights is None else f"{weights_layout} weights", "axis" * has_axis]
-    return ", ".join(filter(None, parts)), own, numpys
-
-
-def drawn() -> None:
-    results = sorted((beside_numpy(*drawn_call(seed)) for seed in range(DRAWN_CALLS)), reverse=True)
-    print(
-        f"{sum(part > 1 for part, _ in results)} of {DRAWN_CALLS} are beyond the bound. The worst:"
-    )
-    print(*(line for _, line in results[:10]), sep="\n")
-
-
 def tensors() -> None:
     def by_torch(tensor: Any, top: float) -> Any:
         return torch.histc(tensor.float(), 2048, -top, top).cpu()
@@ -221,7 +140,7 @@ def on_device() -> None:
         report(title, tensor, call)
 
 
-SUITES = {suite.__name__: suite for suite in (known, drawn, tensors, on_device)}
+SUITES = {suite.__name__: suite for suite in (known, tensors, on_device)}
 
 
 if __name__ == "__main__":

@@ -1,42 +1,68 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <tuple>
 #include <vector>
 
-#include "kernels/cpu/instruction_set.hpp"
-#include "kernels/record_layout.hpp"
-#include "kernels/row_ranks.hpp"
-#include "support/worklist/chunk_list.hpp"
+#include "kernels/cpu/panel.hpp"
+#include "kernels/cpu/select.hpp"
+#include "kernels/rows.hpp"
 
 namespace cohist::kernels::cpu {
 
-/// Selects ranks from short rows for one thread, on a copy of their keys. Reused from run to run.
+/// Finds the quantiles of rows for one thread, on a copy of their keys. Short rows are sorted side
+/// by side, and a longer one is selected from by itself. Reused from run to run.
 class RowSelector {
  public:
-  /// Each of the layout's segments is a row.
-  void start(const RecordLayout& layout, const RowRanks& ranks, InstructionSet set,
+  /// Rows that interleave are read a Panel at a time up to this length.
+  static constexpr std::uint64_t longest_interleaved_row = 1 << 14;
+
+  void start(const RecordLayout& layout, const RowQuantiles& wanted, InstructionSet set,
              std::uint64_t* totals);
 
   /// Takes the rows that begin among these records.
   void select_rows(support::Range records);
+  void finish();
 
  private:
-  template <class Key>
-  void select_block(support::Range rows);
-  template <class Key>
-  void select_row(std::span<Key> keys, std::uint64_t* row_totals);
+  template <class Bits>
+  struct Room {
+    std::vector<Bits> keys;
+    std::vector<Bits> found;
+    Selector<Bits> selector;
+    std::array<Bits, Panel::most_rows> low;
+    std::array<Bits, Panel::most_rows> high;
+  };
+
+  template <class Bits>
+  void take_panel(support::Range rows, Room<Bits>& room);
+  template <class Bits>
+  void take_row(std::uint64_t row, Room<Bits>& room);
+
+  /// The keys are the first of the room's, and any beyond the ranked ones sort last.
+  template <class Bits>
+  void select(std::uint64_t row, std::size_t keys, std::uint64_t ranked, Room<Bits>& room);
+  void find_ranks(std::uint64_t ranked, std::uint32_t rank);
+  [[nodiscard]] std::uint64_t count_ranked(std::uint64_t values, std::uint64_t nans);
 
   const RecordLayout* layout_ = nullptr;
-  const RowRanks* wanted_ = nullptr;
+  const RowQuantiles* wanted_ = nullptr;
   InstructionSet set_ = InstructionSet::portable;
   std::uint64_t* totals_ = nullptr;
-  std::uint64_t ranked_values_ = 0;  // the row length that the next two are for
+  std::byte* results_ = nullptr;
+  std::uint64_t empty_rows_ = 0;
+  bool uses_panel_ = false;
+  Panel panel_;
+  std::array<double, Panel::most_rows> gammas_{};
+  std::vector<std::uint32_t> by_size_;  // the quantiles' numbers
+  std::uint64_t ranked_ = 0;            // what the next three are for
+  std::vector<Position> positions_;     // as indices into ranks_
   std::vector<std::uint32_t> ranks_;
-  std::vector<std::uint32_t> sorted_ranks_;
   std::vector<std::byte> gathered_;
   std::vector<std::uint8_t> counted_;
-  std::tuple<std::vector<std::uint32_t>, std::vector<std::uint64_t>> keys_;
+  std::tuple<Room<std::uint8_t>, Room<std::uint16_t>, Room<std::uint32_t>, Room<std::uint64_t>>
+      rooms_;
 };
 
 }  // namespace cohist::kernels::cpu

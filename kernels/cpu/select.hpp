@@ -1,70 +1,138 @@
-// Selection: finding the keys that a sort would put at some ranks, without the sort.
+// Finding the keys that a sort would put at some ranks, without the sort.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
+#include "kernels/cpu/targets.hpp"
 #include "support/portable.hpp"
 
 namespace cohist::kernels::cpu {
 
-/// Moves the keys that pass the test to the front, and returns how many do. It has no branch, since
-/// half of those of the usual way would be mispredicted.
-template <class Key, class Test>
-std::size_t partition_keys(std::span<Key> keys, const Test& passes) {
-  std::size_t front = 0;
-  for (Key& place : keys) {
-    const Key key = place;
-    place = keys[front];
-    keys[front] = key;
-    front += passes(key) ? 1U : 0U;
-  }
-  return front;
-}
-
-/// Insertion, in which a key passes all before it whatever their values. So this has no branch
-/// either.
+/// A radix select. It cuts the range of the keys into buckets, counts those, and goes on with the
+/// keys of the buckets that have a rank. So many ranks cost little more than one.
 template <class Key>
-void sort_few(std::span<Key> keys) {
-  for (std::size_t sorted = 1; sorted < keys.size(); ++sorted) {
-    Key moving = keys[sorted];
-    for (std::size_t place = sorted; place > 0; --place) {
-      keys[place] = support::greater(keys[place - 1], moving);
-      moving = support::lesser(keys[place - 1], moving);
+class Selector {
+ public:
+  /// The ranks are in order. It overwrites the keys.
+  void select(std::span<Key> keys, std::span<const std::uint32_t> ranks, Key* found) {
+    if (room_.size() < keys.size()) room_.resize(keys.size());
+    pending_.assign(
+        1, {keys.data(), room_.data(), static_cast<std::uint32_t>(keys.size()), 0, ranks, found});
+    while (!pending_.empty()) {
+      const Part part = pending_.back();
+      pending_.pop_back();
+      part.size <= few ? sort(part) : cut(part);
     }
-    keys[0] = moving;
   }
-}
 
-/// Hoare's quickselect. The ranks are in order, and keys[0] has the rank `first`. After so many
-/// `turns` the pivots were bad, and a sort bounds the time.
-template <class Key>
-// NOLINTNEXTLINE(misc-no-recursion): `turns` bounds the depth
-void select(std::span<Key> keys, std::span<const std::uint32_t> ranks, std::size_t first = 0,
-            unsigned turns = 48) {
-  constexpr std::size_t few = 12;
-  while (!ranks.empty()) {
-    const std::size_t size = keys.size();
-    if (size <= few) return sort_few(keys);
-    if (turns-- == 0) return std::sort(keys.begin(), keys.end());
-    const Key early = keys[size / 7];
-    const Key middle = keys[size / 2];
-    const Key late = keys[size - size / 5];
-    const Key pivot =
-        std::clamp(middle, support::lesser(early, late), support::greater(early, late));
-    std::size_t front = partition_keys(keys, [pivot](Key key) { return key < pivot; });
-    const bool pivot_is_least = front == 0;  // then all that equal it are in place at once
-    if (pivot_is_least) front = partition_keys(keys, [pivot](Key key) { return key == pivot; });
-    const auto in_front = static_cast<std::size_t>(
-        std::ranges::count_if(ranks, [&](std::uint32_t rank) { return rank < first + front; }));
-    if (!pivot_is_least) select(keys.first(front), ranks.first(in_front), first, turns);
-    keys = keys.subspan(front);
-    ranks = ranks.subspan(in_front);
-    first += front;
+ private:
+  static constexpr std::uint32_t few = 12;
+  static constexpr std::uint32_t most_buckets = 4096;
+
+  struct Part {
+    Key* keys;
+    Key* room;  // for as many
+    std::uint32_t size;
+    std::uint32_t below;  // the rank of its least key
+    std::span<const std::uint32_t> ranks;
+    Key* found;
+  };
+
+  /// Insertion, in which a key passes all before it whatever their values, and so has no branch.
+  static void sort(const Part& part) {
+    Key* const keys = part.keys;
+    for (std::size_t sorted = 1; sorted < part.size; ++sorted) {
+      Key moving = keys[sorted];
+      for (std::size_t place = sorted; place > 0; --place) {
+        keys[place] = support::greater(keys[place - 1], moving);
+        moving = support::lesser(keys[place - 1], moving);
+      }
+      keys[0] = moving;
+    }
+    std::ranges::transform(part.ranks, part.found,
+                           [&](std::uint32_t rank) { return keys[rank - part.below]; });
   }
-}
+
+  static std::array<Key, 2> ends_of(const Key* keys, std::size_t size) {
+    Key least = keys[0];
+    Key greatest = keys[0];
+    for (std::size_t index = 0; index < size; ++index) {
+      least = support::lesser(least, keys[index]);
+      greatest = support::greater(greatest, keys[index]);
+    }
+    return {least, greatest};
+  }
+
+  struct Cut {
+    [[nodiscard]] std::size_t bucket(Key key) const {
+      return static_cast<Key>(key - least) >> shift;
+    }
+
+    Key least;
+    unsigned shift;
+  };
+
+  static void count(Cut cut, std::span<const Key> keys, std::uint32_t* __restrict counts) {
+#pragma GCC unroll 4
+    for (const Key key : keys) ++counts[cut.bucket(key)];
+  }
+
+  /// Moves those of the wanted buckets to the front, and returns how many they are.
+  static std::size_t keep(Cut cut, std::span<Key> keys, const std::uint8_t* __restrict is_wanted) {
+    std::size_t kept = 0;
+#pragma GCC unroll 4
+    for (const Key key : keys) {
+      keys[kept] = key;
+      kept += is_wanted[cut.bucket(key)];
+    }
+    return kept;
+  }
+
+  void cut(Part part) {
+    const std::span keys(part.keys, part.size);
+    const auto [least, greatest] = Targets<ends_of>::run(part.keys, part.size);
+    if (least == greatest) return void(std::fill_n(part.found, part.ranks.size(), least));
+    const auto range = static_cast<Key>(greatest - least);
+    const Cut cut{least, static_cast<unsigned>(
+                             std::bit_width(range / std::min(part.size / 2 + 16, most_buckets)))};
+    const std::size_t buckets = cut.bucket(greatest) + 1;
+    std::fill_n(counts_.begin(), buckets, 0);
+    std::fill_n(is_wanted_.begin(), buckets, 0);
+    Targets<count>::run(cut, keys, counts_.data());
+
+    // The count of a wanted bucket turns into the place of its next key.
+    std::uint32_t placed = 0;
+    for (std::size_t bucket = 0; !part.ranks.empty(); ++bucket) {
+      while (part.below + counts_[bucket] <= part.ranks.front()) part.below += counts_[bucket++];
+      const std::uint32_t size = std::exchange(counts_[bucket], placed);
+      std::size_t own = 1;
+      while (own < part.ranks.size() && part.ranks[own] < part.below + size) ++own;
+      if (cut.shift == 0) {
+        std::fill_n(part.found, own, static_cast<Key>(least + bucket));
+      } else {
+        pending_.push_back({part.room + placed, part.keys + placed, size, part.below,
+                            part.ranks.first(own), part.found});
+        is_wanted_[bucket] = 1;
+        placed += size;
+      }
+      part = {part.keys,       part.room, part.size, part.below + size, part.ranks.subspan(own),
+              part.found + own};
+    }
+    if (placed == 0) return;
+    for (const Key key : keys.first(Targets<keep>::run(cut, keys, is_wanted_.data())))
+      part.room[counts_[cut.bucket(key)]++] = key;
+  }
+
+  std::vector<Key> room_;
+  std::vector<Part> pending_;
+  std::array<std::uint32_t, most_buckets> counts_{};
+  std::array<std::uint8_t, most_buckets> is_wanted_{};
+};
 
 }  // namespace cohist::kernels::cpu

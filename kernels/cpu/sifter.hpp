@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/cpu/cell_cache.hpp"
-#include "kernels/cpu/indexer.hpp"
+#include "kernels/cpu/value_reader.hpp"
 
 namespace cohist::kernels::cpu {
 
@@ -26,6 +26,7 @@ class Sifter {
     Route route = Route::totals;
     InstructionSet instruction_set = InstructionSet::portable;
     Totals* totals = nullptr;
+    std::uint64_t* kept_count = nullptr;
   };
 
   void start(const Setup& setup, unsigned thread);
@@ -37,10 +38,12 @@ class Sifter {
   void finish();
 
  private:
+  static constexpr std::size_t kept_at_once = 1024;
+
   /// Calls loop(add), where add(cell, Bucket) follows the route.
   template <class Loop>
   void with_route(const Loop& loop);
-  void add_buckets(std::span<const Cell> groups);
+  void keep(const FewBrackets& sieve);
   template <class Bits>
   void sift_block(const FewBrackets& sieve, const std::byte* samples, std::size_t count);
 
@@ -48,11 +51,11 @@ class Sifter {
   unsigned thread_ = 0;
   std::vector<std::uint64_t> table_;
   SumCache<Bucket> cache_;
-  Indexer indexer_;
-  alignas(64) std::array<std::uint64_t, block_samples> keys_{};
-  alignas(64) std::array<Cell, block_samples> cells_{};
+  ValueReader reader_;
+  std::size_t kept_count_ = 0;
+  alignas(64) std::array<std::byte, (kept_at_once + block_samples) * 8> kept_{};
   alignas(64) std::array<std::byte, block_samples * 8> swapped_{};
-  alignas(64) std::array<std::byte, block_samples> hits_{};
+  alignas(64) Hits hits_{};
 };
 
 }  // namespace cohist::kernels::cpu

@@ -7,7 +7,7 @@
 #include "kernels/binners.hpp"
 #include "kernels/key_scan.hpp"
 #include "kernels/record_layout.hpp"
-#include "kernels/row_ranks.hpp"
+#include "kernels/rows.hpp"
 #include "support/limits.hpp"
 #include "support/worklist/block_worker.hpp"
 
@@ -23,21 +23,31 @@ inline constexpr unsigned thread_batch_bytes = 16 * loads_in_flight;
 /// The entries of a block's cache of hot cells.
 inline constexpr unsigned hot_cells_log2 = 12;
 
+/// What each term of an exact sum needs of the layout. As an argument, it takes no load.
+struct SumTerms {
+  Window window;
+  SortKeys keys;
+  SampleType type{};
+  std::uint64_t* flags = nullptr;
+};
+
 struct TableTerms {
   std::uint64_t* totals = nullptr;  ///< in device memory: the cells and one to spare
   Cell cells = 0;
   std::uint32_t copies = 1;  ///< one a warp, or if replicated, 1, 2, 4 to 32
-  Cell window =
-      0;  ///< the cells that a packed table also has 32-bit counters for, or that a SumTable holds
+  Cell window = 0;           ///< the cells that a packed table also has 32-bit counters for
 
   /// If not 0, the binner's thresholds, for which shared memory has room from this word on.
   Cell thresholds = 0;
   std::uint32_t thresholds_word = 0;
+
+  SumTerms sums{};
 };
 
 struct KernelArguments {
   const std::byte* samples = nullptr;
   bool swap_bytes = false;
+  bool prefetches = false;  ///< records, which lie in device memory
 
   /// The blocks divide `count` samples among themselves, unless `claiming.grid` is set.
   std::uint64_t count = 0;
@@ -72,18 +82,24 @@ struct ShortRows {
   std::uint64_t first;  ///< the number of the launch's first sample
 };
 
-/// RowRanks, worked out for a whole row and then for each shorter one that can occur.
-struct RankTable {
-  const std::uint32_t* ranks = nullptr;  ///< in device memory
-  std::uint32_t count = 0;
-  bool skips_nan = false;
-  RecordSource source{};
+/// Its pointers are to device memory.
+struct RowTask {
+  RowQuantiles wanted;
+  const RecordLayout* layout = nullptr;
+  support::Range rows{};            ///< of this launch
+  std::uint32_t sorted_length = 0;  ///< rows up to this power of two are sorted
+  std::uint32_t value_bytes = 0;
+  std::uint32_t masks = 0;
+  bool is_awkward = false;  ///< a row has several dimensions, or its values need more than a load
 };
 
-/// The shared memory for each thread of a sift kernel, and for a block that selects rows.
+/// A thread that sorts holds either so many keys, or as many as take so many bytes.
+inline constexpr unsigned least_sorted_keys = 8;
+inline constexpr unsigned most_sorted_bytes = 128;
+inline constexpr unsigned least_row_threads = 256;
+
+/// The shared memory for each thread of a sift kernel.
 inline constexpr std::size_t sift_queue_bytes = 48;
-inline constexpr std::size_t sorted_rows_bytes =
-    max_sorted_keys * (sizeof(std::uint64_t) + sizeof(std::uint32_t));
 
 /// For each slot of a sift kernel's BucketCache.
 constexpr std::size_t bucket_slot_bytes(std::size_t sample_bytes) {
@@ -118,10 +134,11 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 [[nodiscard]] const void* block_table_kernel(const AnyBinner& binner);
 [[nodiscard]] const void* warp_tables_kernel(const AnyBinner& binner);
 
-// These three take (RecordSource, KernelArguments). Sums are replicated or go to the totals.
+// These four take (RecordSource, KernelArguments). Sums are replicated or go to the totals.
 [[nodiscard]] const void* record_counts_kernel(TableKind table);
 [[nodiscard]] const void* record_sums_kernel(TableKind table, Summing summing, bool is_wide);
 [[nodiscard]] const void* record_buckets_kernel(TableKind table, bool is_wide);
+[[nodiscard]] const void* record_gather_kernel();
 
 /// Takes (ShortRows, KernelArguments), and whole warps that do not claim.
 [[nodiscard]] const void* short_rows_kernel(const AnyBinner& binner);
@@ -129,8 +146,9 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 /// Takes (FewBrackets, KernelArguments).
 [[nodiscard]] const void* sift_kernel(const FewBrackets& sieve);
 
-/// Takes (RankTable, KernelArguments), and blocks that do not claim.
-[[nodiscard]] const void* select_rows_kernel();
+// These two take (RowTask, KernelArguments), and blocks that do not claim.
+[[nodiscard]] const void* sort_rows_kernel(bool is_wide, unsigned thread_keys);
+[[nodiscard]] const void* select_rows_kernel(bool is_wide, unsigned block_threads);
 
 /// Takes (ColumnScan, KernelArguments), and blocks that do not claim.
 [[nodiscard]] const void* extent_kernel(const AnyKeyScan& scan, bool in_records);

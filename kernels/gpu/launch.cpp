@@ -35,9 +35,6 @@ constexpr std::size_t most_bucket_slots = 6144;
 // A shorter segment leaves most of a block's threads without a record.
 constexpr std::uint64_t least_table_records = 4096;
 
-// A table that holds less than one in so many of the sums does not repay its room.
-constexpr Cell least_part_in_table = 4;
-
 std::uint32_t copies_in(std::size_t room, std::size_t table_bytes) {
   return static_cast<std::uint32_t>(
       std::bit_floor(std::clamp<std::size_t>(room / table_bytes, 1, 32)));
@@ -51,20 +48,6 @@ bool has_bin_for_each_short(const Counting& counting) {
 
 bool is_wide(const RecordLayout& layout) {
   return layout.window.is_wide || layout.weights().bytes == 8;
-}
-
-struct Grid {
-  unsigned blocks;
-  unsigned block_threads;
-  std::size_t shared_bytes = 0;
-};
-
-template <class... Arguments>
-void launch_kernel(const void* kernel, Grid shape, cudaStream_t stream, Arguments... arguments) {
-  std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(&arguments)...};
-  check(cudaLaunchKernel(kernel, dim3(shape.blocks), dim3(shape.block_threads), pointers.data(),
-                         shape.shared_bytes, stream),
-        "launch a kernel");
 }
 
 }  // namespace
@@ -103,12 +86,17 @@ LoadedKernel::LoadedKernel(const RecordLayout& layout, const RecordLayout* on_de
       layout_(on_device),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
-  const TableKind table = size_record_table(layout, room_in(limits));
-  if (layout.summing == Summing::counts) {
+  const bool gathers = layout.values.runs.values != nullptr;
+  const TableKind table = gathers ? TableKind::totals : size_record_table(layout, room_in(limits));
+  if (gathers) {
+    kernel_ = record_gather_kernel();
+  } else if (layout.summing == Summing::counts) {
     kernel_ = record_counts_kernel(table);
   } else if (layout.summing == Summing::buckets) {
     kernel_ = record_buckets_kernel(table, is_wide(layout));
   } else {
+    terms_.sums = {layout.window, layout.values.keys, layout.weights().type};
+    first_flag_ = layout.words_of_cells();
     kernel_ = record_sums_kernel(table, layout.summing, is_wide(layout));
   }
   load(limits, blocks);
@@ -163,15 +151,11 @@ LoadedKernel::LoadedKernel(const FewBrackets& sieve, const DeviceLimits& limits,
   load(limits, blocks);
 }
 
-LoadedKernel::LoadedKernel(const RankTable& ranks, const DeviceLimits& limits)
-    : task_(ranks),
-      layout_(ranks.source.layout),
-      kernel_(select_rows_kernel()),
-      shared_bytes_(sorted_rows_bytes),
+LoadedKernel::LoadedKernel(const RowKernels& rows, const DeviceLimits& limits)
+    : task_(rows),
+      blocks_(limits.multiprocessors),
       block_threads_(max_block_threads),
-      exact_blocks_(true) {
-  load(limits, std::nullopt);
-}
+      exact_blocks_(true) {}
 
 bool LoadedKernel::take_binner(const Counting& counting) {
   if (first_cell_ > 0) return has_bin_for_each_short(counting);
@@ -201,10 +185,7 @@ std::size_t LoadedKernel::room_in(const DeviceLimits& limits) const {
 }
 
 void LoadedKernel::load(const DeviceLimits& limits, std::optional<unsigned> blocks) {
-  // Always the same value, because other engines in the process share this setting.
-  check(cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             static_cast<int>(room_in(limits))),
-        "load a kernel");
+  allow_shared_bytes(kernel_, room_in(limits));
   int per_multiprocessor = 0;
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
             &per_multiprocessor, kernel_, static_cast<int>(block_threads_), shared_bytes_),
@@ -242,9 +223,8 @@ TableKind LoadedKernel::size_record_table(const RecordLayout& layout, std::size_
   if (layout.summing == Summing::counts) return size_tuned_table(room, copies_room);
   const std::size_t cell_bytes =
       limb_shape_of(layout.summing, is_wide(layout)).all() * sizeof(std::uint32_t);
-  terms_.window = static_cast<Cell>(std::min<std::size_t>(counting_.cells, room / cell_bytes));
-  if (terms_.window < counting_.cells / least_part_in_table) return TableKind::totals;
-  const std::size_t table_bytes = terms_.window * cell_bytes;
+  const std::size_t table_bytes = counting_.cells * cell_bytes;
+  if (table_bytes > room) return TableKind::totals;
   terms_.copies = copies_in(std::min(room, copies_room), table_bytes);
   shared_bytes_ = table_bytes * terms_.copies;
   return TableKind::replicated;
@@ -284,7 +264,9 @@ void LoadedKernel::launch(KernelArguments arguments, std::uint64_t first, unsign
                      terms_.copies,
                      terms_.window,
                      terms_.thresholds,
-                     terms_.thresholds_word};
+                     terms_.thresholds_word,
+                     terms_.sums};
+  arguments.table.sums.flags = arguments.table.totals + first_flag_;
   // A copy that gets less than a sample for each cell would not repay clearing it and adding it up.
   if (may_drop_copies_ && arguments.claiming.grid == nullptr) {
     arguments.table.copies =
@@ -302,8 +284,8 @@ void LoadedKernel::launch(KernelArguments arguments, std::uint64_t first, unsign
         *any_scan);
   } else if (const auto* const sieve = std::get_if<FewBrackets>(&task_)) {
     launch_with(*sieve);
-  } else if (const auto* const table = std::get_if<RankTable>(&task_)) {
-    launch_with(RankTable{table->ranks, table->count, table->skips_nan, source});
+  } else if (const auto* const kernels = std::get_if<RowKernels>(&task_)) {
+    kernels->launch(arguments, first, stream);
   } else if (const auto* const rows = std::get_if<ShortRows<AnyBinner>>(&task_)) {
     std::visit(
         [&]<class Binner>(const Binner& binner) {

@@ -9,14 +9,9 @@
 #include <variant>
 
 #include "cohist/options.hpp"
-#include "kernels/gpu/kernel_arguments.hpp"
+#include "kernels/gpu/launch_rows.hpp"
 
 namespace cohist::kernels::gpu {
-
-struct DeviceLimits {
-  unsigned multiprocessors = 0;
-  std::size_t block_shared_bytes = 0;
-};
 
 /// A reduction's kernel, with the shape in which it is launched.
 class LoadedKernel {
@@ -46,7 +41,7 @@ class LoadedKernel {
   LoadedKernel(const FewBrackets& sieve, const DeviceLimits& limits, std::optional<unsigned> blocks,
                std::optional<unsigned> block_threads);
 
-  LoadedKernel(const RankTable& ranks, const DeviceLimits& limits);
+  LoadedKernel(const RowKernels& rows, const DeviceLimits& limits);
 
   /// Whether it can count with that binner in place of its own, which it then does.
   bool take_binner(const Counting& counting);
@@ -71,10 +66,11 @@ class LoadedKernel {
   void use_simple_table(Kernel method, std::size_t room, bool exact_block_threads);
 
   Counting counting_;
-  std::variant<std::monostate, AnyKeyScan, FewBrackets, RankTable, ShortRows<AnyBinner>>
+  std::variant<std::monostate, AnyKeyScan, FewBrackets, RowKernels, ShortRows<AnyBinner>>
       task_;  // unless it counts
   unsigned column_ = 0;
   Cell first_cell_ = 0;  // in the totals, of the kernel's own first
+  Cell first_flag_ = 0;  // likewise
   const RecordLayout* layout_ = nullptr;
   const void* kernel_ = nullptr;
   std::size_t shared_bytes_ = 0;

@@ -120,6 +120,7 @@ __global__ void __launch_bounds__(max_block_threads)
       segment = static_cast<Cell>(number) * layout().segment_cells;
       end = support::lesser(end, (number + 1) * layout().segment_records.value());
     }
+    if (arguments.prefetches) Tile::prefetch(range.begin + 2 * Tile::size(), range.end);
     const Tile tile(block_source(), {range.begin, end});
     TileCells found = index_tile(tile);
     if (adds_rows) add_rows(tile, segment, found);

@@ -1,4 +1,7 @@
 // Passing contiguous samples through a sieve of few brackets.
+#include <cooperative_groups.h>
+#include <cooperative_groups/scan.h>
+
 #include "kernels/gpu/bucket_cache.cuh"
 #include "kernels/gpu/read_samples.cuh"
 
@@ -105,7 +108,22 @@ class Sifter {
             terms.totals};
   }
 
+  /// The threads that are here together claim their room at once.
+  __device__ __noinline__ static void keep(const FewBrackets& sieve, std::uint64_t* totals,
+                                           unsigned queued) {
+    const auto together = cooperative_groups::coalesced_threads();
+    const unsigned end = cooperative_groups::inclusive_scan(together, queued);
+    const unsigned last = together.size() - 1;
+    std::uint64_t first = 0;
+    if (together.thread_rank() == last && end > 0)
+      first = add_to_word(totals[sieve.kept_word()], end);
+    first = together.shfl(first, last) + end - queued;
+    for (unsigned place = 0; place < queued && first + place < sieve.kept.room; ++place)
+      reinterpret_cast<Bits*>(sieve.kept.values)[first + place] = sieve.keys.bits(queue(place));
+  }
+
   __device__ void empty_queue() {
+    if (sieve_.kept.values != nullptr) keep(sieve_, terms_.totals, queued_);
 #pragma unroll 1
     while (queued_ > 0) {
       const Bits key = queue(--queued_);

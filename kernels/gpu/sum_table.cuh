@@ -104,9 +104,8 @@ class Limbs {
   std::uint32_t slot_;
 };
 
-/// Adds to copies of a table in shared memory, or else to the totals, as it does for the cells that
-/// a table has no room for. The hardware merges no such additions, so each thread first sums its
-/// own for as long as they go to one cell.
+/// Adds to copies of a table in shared memory, or else to the totals. The additions of a frequent
+/// cell would queue up there, so each thread first sums its own for as long as they go to one cell.
 template <class Sum, bool is_wide, bool direct>
 class SumTable {
  public:
@@ -123,6 +122,7 @@ class SumTable {
   }
 
   __device__ void add_to(Cell cell, const Sum& sum) {
+    if constexpr (!direct) return in_table(cell, threadIdx.x).add(sum);
     if (cell == run_cell_) return run_ += sum;
     end_run();
     run_cell_ = cell;
@@ -133,7 +133,7 @@ class SumTable {
     end_run();
     run_cell_ = no_cell;
     __syncthreads();
-    for (Cell cell = threadIdx.x; !direct && cell < terms_.window; cell += blockDim.x) {
+    for (Cell cell = threadIdx.x; !direct && cell < terms_.cells; cell += blockDim.x) {
       Sum sum{};
       for (std::uint32_t turn = 0; turn < terms_.copies; ++turn)
         sum += in_table(cell, cell + turn).load();
@@ -142,7 +142,7 @@ class SumTable {
   }
 
  private:
-  [[nodiscard]] __device__ std::uint32_t slots() const { return terms_.window * terms_.copies; }
+  [[nodiscard]] __device__ std::uint32_t slots() const { return terms_.cells * terms_.copies; }
 
   [[nodiscard]] __device__ Limbs<Sum, is_wide> in_table(Cell cell, std::uint32_t copy) const {
     return {slots(), cell * terms_.copies + (copy & (terms_.copies - 1))};
@@ -152,8 +152,7 @@ class SumTable {
   }
 
   __device__ void end_run() const {
-    if (!direct && run_cell_ < terms_.window) return in_table(run_cell_, threadIdx.x).add(run_);
-    if (run_cell_ != no_cell) add_atomically(in_totals(run_cell_), run_);
+    if (direct && run_cell_ != no_cell) add_atomically(in_totals(run_cell_), run_);
   }
 
   const TableTerms& terms_;

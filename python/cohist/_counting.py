@@ -17,7 +17,7 @@ from cohist._records import Records
 from cohist._runner import Runner
 from cohist._sums import MAX_BINS, Sums, Weights, check_size
 from cohist._units import NO_UNIT, Unit, expressed_in
-from cohist._views import VALUE_TYPES, View, for_numpy, view_of
+from cohist._views import VALUE_TYPES, View, for_numpy, view_of, view_of_out
 
 
 def histogram(
@@ -101,19 +101,9 @@ def count(
 def _checked_out(out: Any, records: Input, bins: int, density: bool | None) -> View:
     if density or records.weights is not None:
         raise ValueError("out takes plain counts, so it cannot go with weights or density")
-    view, shape = view_of(out), (*records.batch, bins)
-    is_array = isinstance(out, np.ndarray) or hasattr(out, "__dlpack__")
-    if (
-        not is_array
-        or not hasattr(out, "__setitem__")
-        or hasattr(out, "at")
-        or view.dtype != np.int64
-    ):
+    view = view_of_out(out, (*records.batch, bins), records.columns[0])
+    if view.dtype != np.int64:
         raise TypeError("out must be an int64 array that can be written to")
-    if view.shape != shape:
-        raise ValueError(f"out has the shape {view.shape}, but the counts {shape}")
-    if view.on_device and not records.columns[0].on_device:
-        raise ValueError("out in device memory must be on the GPU that has the data")
     return view
 
 

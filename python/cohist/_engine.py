@@ -93,7 +93,7 @@ class Engine(QuantileMethods, StatisticsMethods):
         """The counts and edges of `numpy.histogram`, for NumPy, CuPy, PyTorch and JAX arrays.
 
         An automatic range skips NaN and infinities, and a masked array's masked elements are left
-        out. Integer weights are summed exactly in 64 bits, and floats as doubles.
+        out. Integer weights are summed exactly in 64 bits, and floats exactly and rounded once.
 
         Args:
             mask: counts only the elements where it is true. It is broadcast to `a`.

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cohist._input import Arguments, enter
+from cohist._input import Arguments, Input, enter
 from cohist._options import Alpha
-from cohist._records import AxisLike, split_dimensions
+from cohist._records import AxisLike, Records, split_dimensions
 from cohist._runner import HasRunner, Runner, warn_caller
-from cohist._selection import Nans, Rule, check_not_empty, select
+from cohist._selection import Nans, Quantiles, Rule, check_not_empty, select
 from cohist._tuning import NUMPYS_MEDIANS
-from cohist._views import for_numpy, left_to_numpy
+from cohist._units import as_parts_of
+from cohist._views import BFLOAT16, View, for_numpy, left_to_numpy, view_of_out
 
 
 class _Call(NamedTuple):
@@ -36,9 +37,9 @@ class _Call(NamedTuple):
                 return self._by_numpy(given)
         if self.out is None:
             return given.unit(0).attach(results[()])
-        if self.out.shape != results.shape:
-            raise ValueError(f"out has the shape {self.out.shape}, not {results.shape}")
-        np.copyto(self.out, results, "same_kind")
+        if results is not self.out:
+            out = self.out if isinstance(self.out, np.ndarray) else np.asarray(self.out)
+            np.copyto(out, results, "same_kind")
         return self.out
 
     def _select(self, runner: Runner, given: Arguments) -> Any:
@@ -50,13 +51,21 @@ class _Call(NamedTuple):
             rule = Rule.median(sample_type, self.nans)
         else:
             rule = Rule.of(sample_type, self.q, self.whole, self.method, self.nans)
-        results, empty_groups = select(runner, records, rule)
+        shape = (*rule.shape, *records.batch)
+        if self.keepdims:
+            counted = split_dimensions(given.axis, len(records.shape))[1]
+            sizes = (1 if at in counted else size for at, size in enumerate(given.shape))
+            shape = (*rule.shape, *sizes)
+        target = None if self.out is None else view_of_out(self.out, shape, records.columns[0])
+        if target is not None and target.on_device:
+            _check_on_device(target, rule, records)
+            results, empty_groups = self.out, runner.answer(Quantiles(rule, out=target), records)[1]
+        else:
+            results, empty_groups = select(runner, records, rule)
+            results = results.reshape(shape)
         if note := check_not_empty(empty_groups, rule):
             warn_caller(note)
-        if not self.keepdims:
-            return results
-        counted = split_dimensions(given.axis, len(records.shape))[1]
-        return np.expand_dims(results, [len(rule.shape) + index for index in counted])
+        return results
 
     def _by_numpy(self, given: Arguments) -> Any:
         values, weights = given.unmasked()
@@ -70,7 +79,18 @@ class _Call(NamedTuple):
         if self.method is None:
             return self.twin(values, **options)
         weights = None if weights is None else np.asarray(weights)
-        return self.twin(values, self.q, method=self.method, weights=weights, **options)
+        return self.twin(
+            values, as_parts_of(self.whole, self.q), method=self.method, weights=weights, **options
+        )
+
+
+def _check_on_device(out: View, rule: Rule, records: Input) -> None:
+    if out.type == BFLOAT16 or (out.dtype.kind != "f" and out.dtype != rule.dtype):
+        raise TypeError(f"out must hold float16, float32, float64 or the results' {rule.dtype}")
+    if not isinstance(records, Records) or not out.is_contiguous:
+        raise ValueError("out in device memory must be contiguous, and the data one array")
+    if any(map(out.may_overlap, (*records.columns, *records.keep, *records.skip))):
+        raise ValueError("out in device memory must not overlap the data")
 
 
 class QuantileMethods(HasRunner):
@@ -101,6 +121,7 @@ class QuantileMethods(HasRunner):
         left out. With `weights` the call goes to NumPy.
 
         Args:
+            out: may lie on the GPU that has `a`, and then no result crosses to the host.
             mask: takes only the elements where it is true. It is broadcast to `a`.
             alpha, threads: as for `Engine`.
         """
@@ -139,7 +160,7 @@ class QuantileMethods(HasRunner):
         threads: int | None = None,
     ) -> Any:
         """As `numpy.median`, with the additions of `quantile`."""
-        if mask is None and self._leaves_to_numpy(a, alpha, threads):
+        if mask is out is None and self._leaves_to_numpy(a, alpha, threads):
             with np.errstate(all="ignore"):
                 found = np.median(a, cast(Any, axis), out, False, keepdims)
             if a.dtype.kind != "f" or (

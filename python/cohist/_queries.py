@@ -65,12 +65,13 @@ class Statistics(NamedTuple):
 
     def start(self, form: Form) -> _core.Query:
         edges = [axis._compiled for axis in self.axes]
-        numbers = [-1 if name == "extent" else STATISTICS.index(name) for name in self.wanted]
+        numbers = [STATISTICS.index(name) for name in self.wanted if name != "extent"]
         return _core.Query.statistics(form, edges, numbers)
 
     def finish(self, compiled: _core.Query, form: Form) -> dict[str, Any]:
         shape = (*form[2], *map(len, self.axes))
-        return {
-            name: found if name == "extent" else np.ndarray(shape, VALUE_TYPES[found[0]], found[1])
-            for name, found in zip(self.wanted, compiled.finish(), strict=True)
-        }
+        found: dict[str, Any] = {"extent": compiled.first_extent} if "extent" in self.wanted else {}
+        names = (name for name in self.wanted if name != "extent")
+        for name, (sample_type, memory) in zip(names, compiled.finish(), strict=True):
+            found[name] = np.ndarray(shape, VALUE_TYPES[sample_type], memory)
+        return found

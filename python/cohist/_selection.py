@@ -13,7 +13,8 @@ from cohist._axis import F64, Axis
 from cohist._input import Input
 from cohist._records import Form, Records
 from cohist._runner import Runner
-from cohist._views import VALUE_TYPES, for_numpy, to_numpy, type_of
+from cohist._units import as_parts_of
+from cohist._views import VALUE_TYPES, View, for_numpy, to_numpy, type_of
 
 # In the order of QuantileMethod.
 METHODS = (
@@ -58,6 +59,7 @@ class Rule(NamedTuple):
         if method not in METHODS:
             raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
         kind: Any
+        q = as_parts_of(whole, q)
         if type(q) in (int, float):  # which have no say in the type of the result
             q = q if whole == 1 else q / whole
             kind, fractions, shape = type(q), (float(q),), ()
@@ -103,15 +105,19 @@ class Quantiles(NamedTuple):
     rule: Rule
     axes: Sequence[Axis] = ()
     has_bounded_passes: bool = False
+    out: View | None = None  # on the GPU; the result is then empty
 
     def start(self, form: Form) -> _core.Query:
         edges = [axis._compiled for axis in self.axes]
-        return _core.Query.quantiles(form, edges, self.rule.compiled(), self.has_bounded_passes)
+        out = self.out and (self.out.address, self.out.type)
+        return _core.Query.quantiles(
+            form, edges, self.rule.compiled(), self.has_bounded_passes, out
+        )
 
     def finish(self, compiled: _core.Query, form: Form) -> tuple[NDArray[Any], int]:
         memory, empty_groups = compiled.finish()
         shape = (*self.rule.shape, *form[2], *map(len, self.axes))
-        return np.ndarray(shape, self.rule.dtype, memory), empty_groups
+        return np.ndarray(0 if self.out else shape, self.rule.dtype, memory), empty_groups
 
 
 def select(

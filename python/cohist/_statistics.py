@@ -169,12 +169,15 @@ class StatisticsMethods(HasRunner):
         found["min"][np.isnan(found["max"])] = np.nan
         if median:
             found["median"] = _medians(runner, records, [axis_of_labels(length)], Nans.SPREAD)
-        unit = given.unit("values")
-        columns = {
-            name: column[:length] if name == "count" else unit.attach(column[:length])
-            for name, column in found.items()
-        }
+        columns = {name: _with_unit(given, name, column[:length]) for name, column in found.items()}
         return LabelStatistics(**columns)
+
+
+def _with_unit(given: Arguments, statistic: str, column: NDArray[Any]) -> Any:
+    if statistic == "count":
+        return column
+    unit = given.unit("values")
+    return (unit.of_differences if statistic == "std" else unit).attach(column)
 
 
 def _summarise_labels(
@@ -233,8 +236,8 @@ class _Binned:
         except TypeError as cause:
             with left_to_numpy(cause):
                 found, edges, numbers = self._by_scipy()
-        if not callable(self.statistic) and self.statistic != "count":
-            found = self.given.unit("values").attach(found)
+        if not callable(self.statistic):
+            found = _with_unit(self.given, self.statistic, found)
         return found, [self.given.unit(at).attach(own) for at, own in enumerate(edges)], numbers
 
     def _by_engine(self, runner: Runner) -> tuple[Any, list[Any], Callable[[], Any]]:

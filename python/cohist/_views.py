@@ -90,6 +90,25 @@ class View(NamedTuple):
     keeper: Any
 
     @property
+    def is_contiguous(self) -> bool:
+        step = 2 if self.type == BFLOAT16 else self.dtype.itemsize
+        for size, stride in zip(self.shape[::-1], self.strides[::-1], strict=True):
+            if size > 1 and stride != step:
+                return False
+            step *= size
+        return True
+
+    def may_overlap(self, other: "View") -> bool:
+        def ends(view: View) -> tuple[int, int]:
+            reaches = [
+                (size - 1) * step for size, step in zip(view.shape, view.strides, strict=True)
+            ]
+            first = view.address + sum(reach for reach in reaches if reach < 0)
+            return first, first + sum(map(abs, reaches))
+
+        return max(ends(self)[0], ends(other)[0]) <= min(ends(self)[1], ends(other)[1])
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         return VALUE_TYPES[self.type]
 
@@ -176,6 +195,19 @@ def view_of(values: Any) -> View:
         if not hasattr(values, "__array__"):
             raise
         return _view_of_numpy(np.asarray(values))
+
+
+def view_of_out(out: Any, shape: tuple[int, ...], data: Any) -> View:
+    """For the array that is to get a result of this shape."""
+    is_array = isinstance(out, np.ndarray) or hasattr(out, "__dlpack__")
+    if not is_array or not hasattr(out, "__setitem__") or hasattr(out, "at"):
+        raise TypeError("out must be an array that can be written to")
+    view = view_of(out)
+    if view.shape != shape:
+        raise ValueError(f"out has the shape {view.shape}, not {shape}")
+    if view.on_device and not data.on_device:
+        raise ValueError("out in device memory must be on the GPU that has the data")
+    return view
 
 
 def to_numpy(values: Any) -> NDArray[Any]:

@@ -18,7 +18,8 @@ constexpr std::uint64_t spool_memory_bytes = 16 << 20;
 void check_type(SampleType declared, SampleType found) {
   if (declared == found) return;
   const std::string fault = "a block holds " + std::string(name_of(found)) +
-                            " values, but its array declares " + std::string(name_of(declared));
+                            " values, but its array declares " + std::string(name_of(declared)) +
+                            "; convert the array first, as with .astype(float)";
   throw nb::type_error(fault.c_str());
 }
 

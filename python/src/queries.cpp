@@ -1,5 +1,6 @@
 // The queries, and the loop that answers them.
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
@@ -99,48 +100,41 @@ void make_rule(query::QuantileRule* self, int type, std::vector<double> q, int m
   new (self) QuantileRule(std::move(rule));
 }
 
-/// Its result is the quantiles, and the number of groups with no value.
-Question quantile_query(nb::handle declared, std::vector<Axis> axes,
-                        const query::QuantileRule& rule, bool has_bounded_passes) {
+/// Its result is the quantiles, and the number of groups with no value. `out` may have the address
+/// and the type of an array on the GPU, which then gets the quantiles.
+Question quantile_query(nb::handle declared, std::vector<Axis> axes, query::QuantileRule rule,
+                        bool has_bounded_passes,
+                        std::optional<std::pair<std::uintptr_t, int>> out) {
   Form form(declared);
+  if (out) rule.stored_type = sample_type_of(out->second);
+  if (!core::is_floating(rule.stored_type) && size_of(rule.stored_type) != size_of(rule.type))
+    throw nb::type_error("integer quantiles have the type of their values");
   const query::Expected expected =
       has_bounded_passes ? query::Expected{{}, query::Passes::bounded} : query::Expected{form.size};
   auto own = std::make_unique<query::QuantileQuery>(
       rule, query::Grouping{rule.type, std::move(axes), form.batch}, expected);
+  if (out) own->on_device = std::bit_cast<std::byte*>(out->first);
   return {std::move(form), std::move(own), +[](query::QuantileQuery& done) -> nb::object {
             query::FoundQuantiles found = std::move(done).finish();
-            return nb::make_tuple(bytes_in(std::move(found.values)), found.empty_groups.size());
+            return nb::make_tuple(bytes_in(std::move(found.values)), found.empty_groups);
           }};
 }
 
-/// Remembers which columns to give.
-struct ChosenStatistics final : query::StatisticsQuery {
-  ChosenStatistics(query::Grouping grouping, std::vector<int> which)
-      : StatisticsQuery(std::move(grouping)), chosen(std::move(which)) {}
-
-  std::vector<int> chosen;
-};
-
-/// Its result has the type and the bytes of each statistic. A statistic of -1 is the exact extent
-/// of the first of a few groups.
+/// Its result has the type and the bytes of each statistic.
 Question statistics_query(nb::handle declared, std::vector<Axis> axes,
-                          std::vector<int> statistics) {
+                          const std::vector<int>& statistics) {
   Form form(declared);
-  auto own =
-      std::make_unique<ChosenStatistics>(grouping_of(form, std::move(axes)), std::move(statistics));
-  return {std::move(form), std::move(own), +[](ChosenStatistics& done) -> nb::object {
+  std::vector<query::Statistic> wanted;
+  for (const int one : statistics) {
+    if (one < 0 || one > static_cast<int>(query::Statistic::max))
+      throw nb::value_error("there is no such statistic");
+    wanted.push_back(static_cast<query::Statistic>(one));
+  }
+  auto own = std::make_unique<query::StatisticsQuery>(grouping_of(form, std::move(axes)),
+                                                      std::move(wanted));
+  return {std::move(form), std::move(own), +[](query::StatisticsQuery& done) -> nb::object {
             nb::list columns;
-            for (const int one : done.chosen) {
-              if (PyErr_CheckSignals() != 0) throw nb::python_error();
-              if (one < 0) {
-                const Statistics first = done.finish_each().at(0);
-                columns.append(tuple_of({.min = first.min, .max = first.max}));
-                continue;
-              }
-              query::Column column = [&] {
-                const WithoutGil released;
-                return done.finish(static_cast<query::Statistic>(one));
-              }();
+            for (query::Column& column : std::move(done).finish()) {
               const auto type = static_cast<int>(column.type());
               columns.append(nb::make_tuple(type, bytes_in(std::move(column))));
             }
@@ -216,11 +210,18 @@ void bind_queries(nb::module_& module) {
                   "is_of_labels"_a = false)
       .def_static("counts", count_query, "form"_a, "axes"_a, "weights"_a, "keeps_squares"_a,
                   "range"_a.none())
-      .def_static("quantiles", quantile_query)
+      .def_static("quantiles", quantile_query, "form"_a, "axes"_a, "rule"_a, "has_bounded_passes"_a,
+                  "out"_a.none())
       .def_static("statistics", statistics_query)
       .def_prop_ro("is_done", [](const Question& self) { return self.open().is_done(); })
       .def_prop_ro("most_passes",
                    [](const Question& self) { return self.mergeable().most_passes(); })
+      .def_prop_ro("first_extent",
+                   [](const Question& self) {
+                     const Statistics first =
+                         dynamic_cast<query::StatisticsQuery&>(self.open()).finish_each().at(0);
+                     return tuple_of({.min = first.min, .max = first.max});
+                   })
       .def("advance", [](const Question& self) { self.open().advance(); })
       .def("save", save)
       .def("merge", merge)

@@ -13,17 +13,17 @@ constexpr std::size_t most_roomy_channels = 64;
 constexpr std::uint64_t few_values = 4096;
 
 std::vector<Number> percentiles_of(query::QuantileQuery& done) {
-  return std::move(done).finish().wide;
+  return std::move(done).finish().numbers();
 }
 
-void measure(const query::StatisticsQuery& done, report::Summary& summary) {
+void measure(query::StatisticsQuery&& done, report::Summary& summary) {
   const Statistics& numbers = summary.numbers = done.finish_each().front();
-  summary.deviation = done.finish(query::Statistic::deviation).as<double>().front();
   // A double may not lie between 64-bit integers, so those get the nearest one of their own.
   const Number mean = numbers.sum / static_cast<Number>(numbers.count);
   const bool is_long = std::abs(mean) >= 0x1p53L && core::is_whole(std::rint(mean)) &&
                        !core::is_floating(done.type());
   summary.mean = is_long ? std::clamp(std::rint(mean), numbers.min, numbers.max) : numbers.mean();
+  summary.deviation = std::move(done).finish().front().as<double>().front();
 }
 
 }  // namespace
@@ -41,7 +41,8 @@ std::vector<report::Summary> summarise(CountInput& input, std::span<const double
   const query::Expected expected{apart > most_roomy_channels ? std::optional(few_values)
                                                              : std::nullopt};
 
-  EachChannel<query::StatisticsQuery> statistics(names.size(), grouping, true);
+  const std::vector wanted_column{query::Statistic::deviation};  // whose square may overflow
+  EachChannel<query::StatisticsQuery> statistics(names.size(), grouping, wanted_column, true);
   EachChannel<query::QuantileQuery> each(apart, rule, grouping, expected);
   EachChannel<query::QuantileQuery> all(pooled, rule, grouping);
   Together queries({&statistics, &each, &all});
@@ -51,18 +52,18 @@ std::vector<report::Summary> summarise(CountInput& input, std::span<const double
 
   std::vector<report::Summary> summaries;
   report::Summary total;
-  query::StatisticsQuery together(grouping);
+  query::StatisticsQuery together(grouping, wanted_column);
   for (std::size_t channel = 0; channel < names.size(); ++channel) {
     report::Summary own{.name = names[channel], .ignored = input.census()[channel].ignored};
-    measure(statistics.queries[channel], own);
+    together.merge(statistics.queries[channel]);
+    measure(std::move(statistics.queries[channel]), own);
     own.nan =
         input.census()[channel].in_blocks - own.numbers.count + input.census()[channel].missing;
-    together.merge(statistics.queries[channel]);
     total.nan += own.nan;
     total.ignored += own.ignored;
     if (apart > 0) summaries.emplace_back(own).percentiles = percentiles_of(each.queries[channel]);
   }
-  measure(together, total);
+  measure(std::move(together), total);
   if (pooled > 0) summaries.emplace_back(total).percentiles = percentiles_of(all.queries.front());
   return summaries;
 }

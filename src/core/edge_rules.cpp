@@ -6,10 +6,13 @@
 #include <limits>
 
 #include "kernels/cpu/targets.hpp"
-#include "src/core/rounding.hpp"
+#include "kernels/rounding.hpp"
 #include "src/core/sample_values.hpp"
 
 namespace cohist::core {
+
+using kernels::rounded;
+
 namespace {
 
 constexpr double largest_double = std::numeric_limits<double>::max();

@@ -66,30 +66,33 @@ void ExactSums::add(int unit, std::size_t cell, const std::uint64_t* words) {
 void ExactSums::make_dense(Layer& layer) {
   const Layer listed =
       std::exchange(layer, {layer.unit, support::zeroed<std::uint64_t>(cells_ * cell_words_)});
-  for_each_in(listed,
+  for_each_in(listed, {0, cells_},
               [&](std::size_t cell, const std::uint64_t* words) { add(listed.unit, cell, words); });
 }
 
 void ExactSums::add(int unit, support::Zeroed<std::uint64_t> words) {
   Layer added{unit, std::move(words)};
   if (layers_.empty()) return layers_.push_back(std::move(added));
-  for_each_in(added, [&](std::size_t cell, const std::uint64_t* own) { add(unit, cell, own); });
+  for_each_in(added, {0, cells_},
+              [&](std::size_t cell, const std::uint64_t* own) { add(unit, cell, own); });
 }
 
 void ExactSums::add(int unit, std::vector<kernels::Cell> cells, std::vector<std::uint64_t> words) {
   Layer added{unit, {}, std::move(cells), std::move(words)};
   if (layers_.empty()) return layers_.push_back(std::move(added));
-  for_each_in(added, [&](std::size_t cell, const std::uint64_t* own) { add(unit, cell, own); });
+  for_each_in(added, {0, cells_},
+              [&](std::size_t cell, const std::uint64_t* own) { add(unit, cell, own); });
 }
 
 void ExactSums::for_each_sum(const VisitSum& visit) const {
   for (const Layer& layer : layers_)
-    for_each_in(layer, [&](std::size_t cell, const std::uint64_t* words) {
+    for_each_in(layer, {0, cells_}, [&](std::size_t cell, const std::uint64_t* words) {
       visit(layer.unit, cell, words);
     });
 }
 
-void ExactSums::combine_layers(const std::function<void(std::size_t, const Total&)>& visit) const {
+void ExactSums::combine_layers(support::Range cells,
+                               const std::function<void(std::size_t, const Total&)>& visit) const {
   std::vector<const Layer*> dense;
   std::vector<Part> listed;
   for (const Layer& layer : layers_) {
@@ -97,7 +100,7 @@ void ExactSums::combine_layers(const std::function<void(std::size_t, const Total
       dense.push_back(&layer);
       continue;
     }
-    for_each_in(layer, [&](std::size_t cell, const std::uint64_t* words) {
+    for_each_in(layer, cells, [&](std::size_t cell, const std::uint64_t* words) {
       listed.push_back({cell, layer.unit, words});
     });
   }
@@ -107,7 +110,7 @@ void ExactSums::combine_layers(const std::function<void(std::size_t, const Total
   ExactBuffer sum;
   ExactBuffer squares;
   auto next = listed.begin();
-  for (std::size_t cell = 0; cell < cells_; ++cell) {
+  for (std::size_t cell = cells.begin; cell < cells.end; ++cell) {
     if (dense.empty() && next == listed.end()) return;
     if (dense.empty()) cell = next->cell;
     parts.clear();
@@ -143,13 +146,15 @@ void ExactSums::combine_layers(const std::function<void(std::size_t, const Total
   }
 }
 
-void ExactSums::round_into(const Slots& slots) const {
+void ExactSums::round_into(const Slots& slots, const Sharing& share) const {
   const auto for_each_slot = [&](const auto& visit) {
-    std::size_t row_start = 0;
-    for_each_total([&](std::size_t cell, const Total& total) {
-      if (cell - row_start >= slots.row_slots) row_start = cell - cell % slots.row_slots;
-      if (cell - row_start + 1 < slots.row_slots)
-        visit(cell, total);  // the last is for masked ones
+    share(cells_, [&](support::Range cells) {
+      std::size_t row_start = 0;
+      for_each_total(cells, [&](std::size_t cell, const Total& total) {
+        if (cell - row_start >= slots.row_slots) row_start = cell - cell % slots.row_slots;
+        const bool is_masked = cell - row_start + 1 == slots.row_slots;
+        if (!is_masked) visit(cell, total);
+      });
     });
   };
   if (slots.weights == Weights::reals) {

@@ -9,6 +9,7 @@
 #include "src/core/exact.hpp"
 #include "src/core/slots.hpp"
 #include "support/pages.hpp"
+#include "support/worklist/chunk_list.hpp"
 
 namespace cohist::core {
 
@@ -61,20 +62,27 @@ class ExactSums {
   /// For merging: each Sum that is not zero, in no order.
   void for_each_sum(const VisitSum& visit) const;
 
-  /// Calls visit(cell, Total) once for each cell that anything was added to.
+  /// Calls visit(cell, Total) once for each of these cells that anything was added to.
   template <class Visit>
-  void for_each_total(const Visit& visit) const {
+  void for_each_total(support::Range cells, const Visit& visit) const {
     if (layers_.size() != 1 || !layers_.front().is_distinct || layers_.front().unit == special_unit)
-      return combine_layers(visit);
-    for_each_in(layers_.front(),
+      return combine_layers(cells, visit);
+    for_each_in(layers_.front(), cells,
                 [&, unit = layers_.front().unit](std::size_t cell, const std::uint64_t* words) {
                   visit(cell, total_of(unit, words));
                 });
   }
 
+  /// Calls work(part) for parts of all the cells, in any order or at once.
+  using Sharing =
+      std::function<void(std::uint64_t cells, const std::function<void(support::Range)>& work)>;
+  static void alone(std::uint64_t cells, const std::function<void(support::Range)>& work) {
+    work({0, cells});
+  }
+
   /// Adds each rounded sum to its slot. Throws Overflow, and changes nothing, if an integer does
   /// not fit.
-  void round_into(const Slots& slots) const;
+  void round_into(const Slots& slots, const Sharing& share = alone) const;
 
  private:
   struct Layer {
@@ -92,11 +100,13 @@ class ExactSums {
   }
 
   template <class Visit>
-  void for_each_in(const Layer& layer, const Visit& visit) const {
-    const std::uint64_t* words = layer.dense ? layer.dense.get() : layer.words.data();
-    const std::size_t count = layer.dense ? cells_ : layer.cells.size();
-    for (std::size_t index = 0; index < count; ++index, words += cell_words_) {
-      if (!is_zero(words)) visit(layer.dense ? index : layer.cells[index], words);
+  void for_each_in(const Layer& layer, support::Range cells, const Visit& visit) const {
+    const std::uint64_t* const all = layer.dense ? layer.dense.get() : layer.words.data();
+    const support::Range places = layer.dense ? cells : support::Range{0, layer.cells.size()};
+    for (std::size_t index = places.begin; index < places.end; ++index) {
+      const std::size_t cell = layer.dense ? index : layer.cells[index];
+      const std::uint64_t* const words = all + index * cell_words_;
+      if (cell - cells.begin < cells.size() && !is_zero(words)) visit(cell, words);
     }
   }
 
@@ -111,7 +121,8 @@ class ExactSums {
 
   [[nodiscard]] Layer* latest_layer(int unit);
   void make_dense(Layer& layer);
-  void combine_layers(const std::function<void(std::size_t, const Total&)>& visit) const;
+  void combine_layers(support::Range cells,
+                      const std::function<void(std::size_t, const Total&)>& visit) const;
 
   kernels::Summing summing_;
   std::size_t cell_words_;

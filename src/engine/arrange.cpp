@@ -266,6 +266,7 @@ void arrange(const Records& records, const Layout* layout, RecordLayout& record_
     check_fit(records, *layout);
     set_axes(layout->axes, record_layout);
     if (records.weights) {
+      record_layout.values.keys = core::sort_keys_of(records.weights->type);
       record_layout.summing =
           layout->weights == Weights::reals ? kernels::Summing::powers : kernels::Summing::integers;
     }

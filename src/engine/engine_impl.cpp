@@ -9,6 +9,7 @@
 #include "src/engine/reductions/count_records.hpp"
 #include "src/engine/reductions/count_samples.hpp"
 #include "src/engine/reductions/find_extent.hpp"
+#include "src/engine/reductions/gather_values.hpp"
 #include "src/engine/reductions/sum_records.hpp"
 #include "support/profiler_range.hpp"
 #include "support/require.hpp"
@@ -33,12 +34,8 @@ Report EngineImpl::fill(const Layout& layout, const core::Slots& slots, const Re
     }
   }
   Input input = describe(rows, &batch, platform_);
-  const InputLocation target = platform_.locate(
-      slots.data, slots.rows * (slots.row_slots - core::slots_beside_bins) * sizeof(std::uint64_t));
-  if (input.location.memory != Memory::device || target.memory != Memory::device ||
-      input.location.device != target.device) {
-    throw InvalidArgument("counts can stay in device memory only on the GPU that has the samples");
-  }
+  check_is_beside(input, slots.data,
+                  slots.rows * (slots.row_slots - core::slots_beside_bins) * sizeof(std::uint64_t));
   Options on_host_worklist = options;
   on_host_worklist.worklist = Worklist::host;
   if (options.worklist == Worklist::shared || (options.devices && options.devices->size() > 1))
@@ -69,7 +66,11 @@ Report EngineImpl::count(const Layout& layout, const std::function<core::Slots()
   }
   core::ExactSums sums(std::get<kernels::RecordLayout>(input.arrays).summing, slots.count());
   Report report = sum(sums, input, layout.axes, settings, began);
-  sums.round_into(slots);
+  // Once it has begun to add, nothing may stop it.
+  sums.round_into(slots, [&](std::uint64_t cells, const auto& work) {
+    cpu_.in_parallel(cells, tuning::cells_per_rounding_thread, cores_, {.threads = options.threads},
+                     work);
+  });
   return report;
 }
 
@@ -170,26 +171,66 @@ Extent EngineImpl::find_extent(Input& input, unsigned column, const Options& opt
 
 Report EngineImpl::sift_values(const SiftPass& pass, Input& input, std::span<const Axis> axes,
                                const Options& options) {
+  const bool keeps = pass.few != nullptr && pass.few->kept.values != nullptr;
   check_options_for_records(options);
-  const Settings settings(options, input);
+  const Options own = keeps ? options_for_one_side(options, input) : options;
+  const Settings settings(own, input);
   if (input.samples == 0) return {};
   const std::lock_guard lock(mutex_);
-  const support::ProfilerRange range("cohist values");
+  const support::ProfilerRange range("cohist buckets");
   const std::uint64_t began = support::nanoseconds();
-  ValueSifting summing(pass, input, axes, counting_);
-  return execute(summing, input, settings, began);
+  ValueSifting sifting(pass, input, axes, counting_);
+  return execute(sifting, input, settings, began);
 }
 
-Report EngineImpl::select_rows(Input& input, const kernels::RowRanks& ranks, const TakeRows& take,
-                               const Options& options) {
-  check_options_for_records(options);
-  const auto& records = std::get<kernels::RecordLayout>(input.arrays);
-  const Options where_it_lies = options_for_rows(Settings(options, input), input, records.segments);
-  const Settings settings(where_it_lies, input);
+Report EngineImpl::select_rows(Input& input, const kernels::RowQuantiles& wanted,
+                               std::uint64_t* result, const Options& options) {
+  Options where_it_lies = options_for_one_side(options, input);
+  if (wanted.rows == 1 && input.location.memory != Memory::device) where_it_lies.threads = 1;
   const std::lock_guard lock(mutex_);
   const support::ProfilerRange range("cohist rows");
-  RowSelection selection(records, ranks, take, counting_);
-  return execute(selection, input, settings, support::nanoseconds());
+  RowSelection selection(std::get<kernels::RecordLayout>(input.arrays), wanted, result, counting_);
+  return execute(selection, input, {where_it_lies, input}, support::nanoseconds());
+}
+
+Report EngineImpl::gather_values(const kernels::ValueStage& stage, Input& input,
+                                 std::span<const Axis> axes, const Options& options) {
+  const Options where_it_lies = options_for_one_side(options, input);
+  const std::lock_guard lock(mutex_);
+  const support::ProfilerRange range("cohist gather");
+  const std::uint64_t began = support::nanoseconds();
+  const std::vector copies = recode(input, axes, options);
+  ValueGathering gathering(stage, input, axes, counting_);
+  return execute(gathering, input, {where_it_lies, input}, began);
+}
+
+Scratch EngineImpl::scratch(const InputLocation& location, std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  const int device = location.memory == Memory::device ? location.device : -1;
+  if (scratch_.memory.use_count() == 1 && scratch_.device == device && scratch_.bytes >= bytes)
+    return scratch_.memory;
+  scratch_ = {};
+  bytes =
+      std::max(bytes, std::min<std::size_t>(std::bit_ceil(bytes), tuning::most_copied_bytes + 8));
+  const Scratch memory =
+      device >= 0 ? platform_.allocate(bytes, device)
+                  : Scratch(support::zeroed<std::byte>(bytes).release(), support::Free());
+  if (bytes <= tuning::most_copied_bytes + 8) scratch_ = {memory, bytes, device};
+  return memory;
+}
+
+void EngineImpl::check_is_beside(const Input& input, const void* result, std::size_t bytes) {
+  const InputLocation target = platform_.locate(result, bytes);
+  support::require(input.location.memory == Memory::device && target.memory == Memory::device &&
+                       input.location.device == target.device,
+                   "a result can stay in device memory only on the GPU that has the samples");
+}
+
+void EngineImpl::in_parallel(std::uint64_t items, std::uint64_t each, const Options& options,
+                             const std::function<void(support::Range)>& work) {
+  if (items <= each) return work({0, items});
+  const std::lock_guard lock(mutex_);
+  cpu_.in_parallel(items, each, cores_, options, work);
 }
 
 Report EngineImpl::execute(Reduction& reduction, Input& input, const Settings& settings,

@@ -55,9 +55,27 @@ class EngineImpl {
   Report sift_values(const SiftPass& pass, Input& input, std::span<const Axis> axes,
                      const Options& options);
 
-  /// On CPU threads in host memory and on the GPU in device memory, whatever the split.
-  Report select_rows(Input& input, const kernels::RowRanks& ranks, const TakeRows& take,
+  // These two run on CPU threads in host memory and on the GPU in device memory, whatever the
+  // split. So does a pass that keeps values.
+
+  /// `result` is zeroed memory for the totals.
+  Report select_rows(Input& input, const kernels::RowQuantiles& wanted, std::uint64_t* result,
                      const Options& options);
+  Report gather_values(const kernels::ValueStage& stage, Input& input, std::span<const Axis> axes,
+                       const Options& options);
+
+  /// On the side where an input lies. The last one is kept for the next call, unless it is large.
+  [[nodiscard]] Scratch scratch(const InputLocation& location, std::size_t bytes);
+
+  /// Throws InvalidArgument unless that memory is on the GPU that has the input.
+  void check_is_beside(const Input& input, const void* result, std::size_t bytes);
+  void copy_to_device(std::byte* to, Bytes from, const InputLocation& location) {
+    platform_.copy(from, to, location.device);
+  }
+
+  /// For work on a result. It calls work(part) for parts of about `each` of so many items.
+  void in_parallel(std::uint64_t items, std::uint64_t each, const Options& options,
+                   const std::function<void(support::Range)>& work);
 
   [[nodiscard]] std::size_t threads_started() const { return cpu_.pool.threads(); }
 
@@ -86,6 +104,11 @@ class EngineImpl {
   CpuResources cpu_;
   GpuRegistry gpus_;
   Autotuner autotuner_;
+  struct {
+    Scratch memory;
+    std::size_t bytes = 0;
+    int device = -1;  // for the host
+  } scratch_;
   Exponents on_device_;  // of the latest sum there, since a sample would cost a launch
 };
 

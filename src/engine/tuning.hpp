@@ -70,6 +70,10 @@ inline constexpr double worth_opening_seconds = 2e-3;
 
 // ---- Threads and their tables
 
+// The words that a thread takes in from a GPU at a time. Derived: a huge page, which takes one
+// fault.
+inline constexpr std::uint64_t words_per_taking_thread = 1 << 18;
+
 // Less would not repay waking a thread and merging its table. Chosen.
 inline constexpr std::uint64_t least_bytes_per_thread = 16 * kibibyte;
 
@@ -201,35 +205,76 @@ inline constexpr std::uint64_t most_window_words = 1'800'000;
 // clearing and adding up 16 threads' spare planes then takes about 1% of the run.
 inline constexpr std::uint64_t records_per_spare_word = 2048;
 
+// The cells that a thread rounds at a time. Derived: that takes several times as long as waking it.
+inline constexpr std::uint64_t cells_per_rounding_thread = 4096;
+
+// With more cells, a count and a plain sum in two passes are quicker than all moments in one.
+// Derived: a thread's table of moments then leaves the L2 cache.
+inline constexpr std::uint64_t most_cells_of_moments = 1 << 15;
+
 // With more words than this for each of a few records, their cells are listed. Derived: that takes
 // about as long for a record as clearing and rounding so many words.
 inline constexpr std::uint64_t most_words_per_few_record = 16;
 
 // ---- Quantiles
 
-// Up to this length one thread selects from a copy of a row, in less time than two passes take.
-// From the second on, a row repays the launches of passes of its own. Chosen.
-inline constexpr std::uint64_t longest_copied_row = 1 << 16;
+// The values that are kept or gathered at a time. Derived: that leaves a few quantiles within their
+// 64 MiB, and a bin within its 200 bytes.
+inline constexpr std::uint64_t most_copied_bytes = 40 * mebibyte;
+inline constexpr std::uint64_t copied_bytes_per_group = 96;
+inline constexpr std::uint64_t most_gathered_groups = 1 << 20;
+
+// Beyond so many passes to gather all bins, the large ones are sifted. Chosen.
+inline constexpr std::uint64_t most_gathering_passes = 8;
+
+// One thread selects from a copy of so many values for each row that there is, in less time than
+// all take for two passes. The copies of 16 threads have room for the second. Chosen.
+inline constexpr std::uint64_t longest_row_of_thread = 1 << 16;
+inline constexpr std::uint64_t longest_row_of_many = 1 << 18;
+
+// Long rows that interleave are copied singly only from input that the caches hold. Chosen.
+inline constexpr std::uint64_t most_bytes_read_across = 4 * mebibyte;
+
+// The same for a block, with up to so many rows. It reads a row that is too long to sort about
+// three times for each quantile. Chosen.
+inline constexpr std::uint64_t longest_sorted_row = 1 << 14;
+inline constexpr std::uint64_t longest_row_of_block = 1 << 17;
+inline constexpr std::uint64_t rows_to_fill_gpu = 128;
+inline constexpr std::uint64_t few_quantiles = 16;
+inline constexpr std::uint64_t most_values_read_again = 1 << 26;
+
+// From this length on, a row repays the launches of passes of its own. Chosen.
 inline constexpr std::uint64_t shortest_gpu_row = 1 << 22;
 
-// Fewer values are not sampled, and no sample is larger than these. Chosen: the GPU reads so fast
-// that a larger one would take longer than it saves.
+// Fewer values are not sampled. Of more, a sample takes so many for each in their square root, up
+// to the usual size, or up to the most if that saves a pass. Chosen: the GPU reads so fast that a
+// larger one would take longer than it saves.
 inline constexpr std::uint64_t least_sampled_values = 1 << 14;
-inline constexpr double most_sampled_on_device = 1 << 14;
-inline constexpr double most_sampled_on_host = 1 << 16;
+inline constexpr double sampled_per_root = 8;
+inline constexpr double usual_sample_on_device = 1 << 14;
+inline constexpr double usual_sample_on_host = 1 << 17;
+inline constexpr double most_sampled_on_device = 1 << 17;
+inline constexpr double most_sampled_on_host = 1 << 20;
+inline constexpr std::uint64_t sampled_per_thread = 4096;
+
+// Derived: a bracket has more than this over what the sample promises about once in 1,000 times.
+inline constexpr double room_per_expected_value = 1.15;
 
 // How far a sampled bracket reaches to each side. Derived: it then misses once in 2,000 times.
 inline constexpr double reach_in_deviations = 3.5;
 
 // A key that this part of the sample has is counted without being looked at. Chosen.
 inline constexpr double common_part = 0.02;
+inline constexpr std::size_t looks_for_common = 4096;
 
 // Derived: the buckets of three sampled brackets then fit a GPU block's shared memory.
 inline constexpr std::uint64_t most_buckets_of_bracket = 2048;
 
-// After a sample few values are left. Derived: clearing and adding up more buckets would take
-// longer than the GPU takes to read them.
-inline constexpr std::uint64_t buckets_after_sample = 12'000;
+// The buckets of a pass over values in memory: so many over the bytes of a value, or if that is
+// more, so many for each group. Derived: the first fit a GPU block's shared memory, and a core's L2
+// cache.
+inline constexpr std::uint64_t cheap_bucket_bytes = 1 << 16;
+inline constexpr std::uint64_t cheap_buckets_per_group = 512;
 
 // Derived: with this many, a wanted value is nearly always at an end of its own bucket.
 inline constexpr std::uint64_t buckets_per_value = 8;

@@ -11,7 +11,9 @@ namespace cohist::query {
 class Column {
  public:
   Column(SampleType type, std::size_t size)
-      : type_(type), size_(size), data_(support::zeroed<std::byte>(size * size_of(type))) {}
+      : type_(type),
+        size_(size),
+        data_(support::zeroed<std::byte>(word_count() * sizeof(std::uint64_t))) {}
 
   [[nodiscard]] SampleType type() const { return type_; }
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -28,13 +30,14 @@ class Column {
         type_, [&]<class Bits>(Bits) { return core::value_of(type_, as<Bits>()[index]); });
   }
 
-  void set(std::size_t index, Number value) {
-    core::with_bits_of(type_, [&]<class Bits>(Bits) {
-      as<Bits>()[index] = static_cast<Bits>(core::bits_of(type_, value));
-    });
+  /// Its memory as the totals of a run, with a word to spare at the end.
+  [[nodiscard]] std::span<std::uint64_t> words() const {
+    return {as<std::uint64_t>().data(), word_count()};
   }
 
  private:
+  [[nodiscard]] std::size_t word_count() const { return (size_ * size_of(type_) + 7) / 8 + 1; }
+
   SampleType type_;
   std::size_t size_;
   support::Zeroed<std::byte> data_;

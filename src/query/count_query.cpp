@@ -97,12 +97,15 @@ void CountQuery::merge(const Histogram& other) {
   }
 }
 
+void CountQuery::round(const core::ExactSums::Sharing& share) {
+  if (!sums_) return;
+  core::Slots slots = core::Slots::for_writing(histogram_);
+  slots.weights = layout().weights;
+  std::exchange(sums_, std::nullopt)->round_into(slots, share);
+}
+
 Histogram CountQuery::finish() && {
-  if (sums_) {
-    core::Slots slots = core::Slots::for_writing(histogram_);
-    slots.weights = layout().weights;
-    sums_->round_into(slots);
-  }
+  round(core::ExactSums::alone);
   return std::move(histogram_);
 }
 

@@ -19,6 +19,7 @@ class CountQuery final : public MergeableQuery {
   CountQuery(Layout layout, const RangeQuery& range, bool keeps_squares = true);
 
   void add(const Block& block, Runner& runner) override;
+  void conclude(Runner& runner) override { round(std::ref(runner)); }
   void save(Message& message) const override;
   void merge(MessageReader& message) override;
 
@@ -36,6 +37,7 @@ class CountQuery final : public MergeableQuery {
   [[nodiscard]] Histogram finish_as_integers() const;
 
  private:
+  void round(const core::ExactSums::Sharing& share);
   void add_some_rows(const Block& block, Runner& runner);
 
   Layout layout_;  // only if it is not the histogram's

@@ -91,8 +91,12 @@ std::vector<Number> Engine::quantiles(const GroupedValues& input, const Quantile
     by_group[index] =
         found.values.at(index % quantiles * (by_group.size() / quantiles) + index / quantiles);
   }
-  for (const std::uint64_t group : found.empty_groups)
-    std::fill_n(&by_group[group * quantiles], quantiles, NAN);
+  if (found.empty_groups > 0 && !core::is_floating(found.values.type())) {  // which hold no NaN
+    for (std::size_t group = 0; const Statistics& own : statistics(input, options)) {
+      if (own.count == 0) std::fill_n(&by_group[group * quantiles], quantiles, NAN);
+      ++group;
+    }
+  }
   return by_group;
 }
 

@@ -10,38 +10,23 @@
 
 namespace cohist::query {
 
-struct GroupSize {
-  std::uint64_t values;
-  std::uint64_t nans;  ///< among them
-};
-
 /// The results of a QuantileQuery.
 class FoundQuantiles {
  public:
   FoundQuantiles(const QuantileRule& rule, std::uint64_t groups)
-      : values(rule.stored_type, rule.q.size() * groups),
-        wide(rule.is_wide ? values.size() : 0),
-        groups_(groups) {}
+      : values(rule.stored_type, rule.q.size() * groups), groups_(groups) {}
 
-  /// keys_at(quantile, position) gives the keys of its two ranks.
-  template <class KeysAt>
-  void set(const QuantileRule& rule, std::uint64_t group, GroupSize size, const KeysAt& keys_at) {
-    if (size.values == (rule.nans == Nans::skipped ? size.nans : 0)) empty_groups.push_back(group);
-    const std::uint64_t ranked = rule.ranked(size.values, size.nans);
-    if (ranked > 0 && ranked != std::exchange(last_ranked_, ranked)) {
-      positions_.resize(rule.q.size());
-      for (std::size_t quantile = 0; quantile < rule.q.size(); ++quantile)
-        positions_[quantile] = rule.position(quantile, ranked);
-    }
-    for (std::size_t quantile = 0; quantile < rule.q.size(); ++quantile) {
-      Number value = NAN;
-      if (ranked > 0) {
-        const auto [low, high] = keys_at(quantile, positions_[quantile]);
-        value = rule.value(positions_[quantile], low, high);
-      }
-      values.set(quantile * groups_ + group, value);
-      if (rule.is_wide) wide[quantile * groups_ + group] = value;
-    }
+  void set(const QuantileRule& rule, std::size_t quantile, std::uint64_t group, std::uint64_t low,
+           std::uint64_t high, double gamma) {
+    const std::size_t index = quantile * groups_ + group;
+    core::with_bits_of(rule.type, [&]<class Bits>(Bits) {
+      rule.store(values.bytes().data(), index, static_cast<Bits>(low), static_cast<Bits>(high),
+                 gamma);
+    });
+    if (!rule.is_wide || core::is_floating(rule.type) || !(std::abs(values.at(index)) >= 0x1p53L))
+      return;
+    const Number first = core::value_of(rule.type, rule.keys.bits(low));
+    wide.emplace_back(index, std::rint(first + static_cast<Number>(high - low) * gamma));
   }
 
   /// Takes in the results of some of the groups, from `first` on.
@@ -52,19 +37,25 @@ class FoundQuantiles {
           part.values.bytes().subspan(quantile * part.groups_ * size, part.groups_ * size),
           &values.bytes()[(quantile * groups_ + first) * size]);
     }
-    for (const std::uint64_t group : part.empty_groups) empty_groups.push_back(first + group);
+    empty_groups += part.empty_groups;
   }
 
-  Column values;             ///< all groups for the first quantile, then all for the next
-  std::vector<Number> wide;  ///< the same, if the rule asks for it, which only one without rows may
+  /// All results, with those that are wide.
+  [[nodiscard]] std::vector<Number> numbers() const {
+    std::vector<Number> all(values.size());
+    for (std::size_t index = 0; index < all.size(); ++index) all[index] = values.at(index);
+    for (const auto& [index, value] : wide) all[index] = value;
+    return all;
+  }
 
-  /// Those with no value to rank. They have NaN, or 0 in a column of integers.
-  std::vector<std::uint64_t> empty_groups;
+  Column values;  ///< all groups for the first quantile, then all for the next
+  std::vector<std::pair<std::size_t, Number>> wide;  ///< only a rule without rows may ask for them
+
+  /// How many have no value to rank. They have NaN, or 0 in a column of integers.
+  std::uint64_t empty_groups = 0;
 
  private:
   std::uint64_t groups_;
-  std::uint64_t last_ranked_ = 0;
-  std::vector<Position> positions_;  // for that many values
 };
 
 }  // namespace cohist::query

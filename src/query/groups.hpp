@@ -1,6 +1,7 @@
 // How quantiles and statistics part their values. A group is a bin of a row.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "cohist/statistics.hpp"
@@ -15,6 +16,11 @@ struct GroupCells {
   [[nodiscard]] std::uint64_t cells() const { return rows * (row_bins + core::slots_beside_bins); }
   [[nodiscard]] std::uint64_t cell_of(std::uint64_t group) const {
     return group + 1 + (rows == 1 ? 0 : group / row_bins * core::slots_beside_bins);
+  }
+  [[nodiscard]] std::optional<std::uint64_t> group_of(std::uint64_t cell) const {
+    const std::uint64_t row = rows == 1 ? 0 : cell / (row_bins + core::slots_beside_bins);
+    const std::uint64_t bin = cell - row * (row_bins + core::slots_beside_bins) - 1;
+    return bin < row_bins ? std::optional(row * row_bins + bin) : std::nullopt;
   }
 
   std::uint64_t rows = 1;

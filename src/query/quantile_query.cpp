@@ -5,13 +5,13 @@
 
 #include "src/engine/engine_impl.hpp"
 #include "src/engine/tuning.hpp"
+#include "src/query/rows.hpp"
 #include "src/query/sampling.hpp"
 
 namespace cohist::query {
 namespace {
 
-// Bounds on the memory that rows take when they go together.
-constexpr std::uint64_t most_selected_words = 1 << 20;
+// A bound on the memory that rows take when they are sifted together.
 constexpr std::uint64_t most_sifted_ranks = 1 << 13;
 
 /// Keeps some indices of one dimension, in all the arrays.
@@ -25,17 +25,37 @@ Block slice_of(Block block, std::size_t dimension, support::Range indices) {
   return block;
 }
 
+/// Whether a thread or a block takes each row in less time than all of them take passes.
+bool selects_singly(const engine::Input& described, std::uint64_t quantiles) {
+  const auto& records = std::get<kernels::RecordLayout>(described.arrays);
+  const std::uint64_t length = records.segment_records.value();
+  const std::uint64_t rows = records.segments;
+  if (described.location.memory == Memory::device) {
+    return length <= tuning::longest_sorted_row ||
+           (length <= tuning::longest_row_of_block * std::min(rows, tuning::rows_to_fill_gpu) &&
+            (quantiles <= tuning::few_quantiles ||
+             quantiles * described.samples <= tuning::most_values_read_again));
+  }
+  if (rows > 1 && kernels::cpu::Panel::rows_interleave(records) &&
+      described.bytes() > tuning::most_bytes_read_across)
+    return length <= kernels::cpu::RowSelector::longest_interleaved_row;
+  return length <= std::min(tuning::longest_row_of_thread * rows, tuning::longest_row_of_many);
+}
+
 }  // namespace
 
 QuantileQuery::QuantileQuery(QuantileRule rule, Grouping grouping, Expected expected)
     : rule_(std::move(rule)),
       grouping_(std::move(grouping)),
       groups_(grouping_.cells()),
-      expected_(expected),
-      found_(rule_, groups_.groups()) {}
+      expected_(expected) {}
 
 Selection& QuantileQuery::selection() const {
   return selection_ ? *selection_ : selection_.emplace(rule_, groups_, expected_);
+}
+
+FoundQuantiles& QuantileQuery::found() {
+  return found_ ? *found_ : found_.emplace(rule_, groups_.groups());
 }
 
 std::span<std::uint64_t> QuantileQuery::buckets() {
@@ -48,31 +68,52 @@ void QuantileQuery::see_whole(const Block& block, Runner& runner) {
   engine::Input described = runner.engine.describe_values(input, engine::Segments::rows);
   is_done_ = groups_.groups() == 0 || rule_.q.empty();
   if (is_done_) return;
-  const std::uint64_t length = described.samples / groups_.rows;
-  const Memory memory = described.location.memory;
-  const bool asks_for_gpu =
-      engine::Settings(runner.options, described).gpu_need >= engine::GpuNeed::if_usable;
-  const bool copies_rows =
-      input.axes.empty() && length > 0 &&
-      (memory == Memory::device ? length <= kernels::max_sorted_keys
-                                : length <= tuning::longest_copied_row && !asks_for_gpu);
-  const std::uint64_t ranks = 2 * rule_.q.size();
-  std::uint64_t most_rows = 1;  // that go together
-  if (copies_rows) {
-    most_rows = most_selected_words / (ranks + kernels::RowRanks::leading_words);
-  } else if (!input.axes.empty() || length <= (asks_for_gpu ? tuning::shortest_gpu_row : 0)) {
-    most_rows = most_sifted_ranks / ranks / groups_.row_bins;
-  }
-  if (groups_.rows > std::max<std::uint64_t>(most_rows, 1))
-    return answer_in_parts(block, most_rows, runner);
-  if (copies_rows) return select_rows(described, runner);
-
   expected_ = {described.samples, Passes::cheap};
   selection_.reset();
-  if (const std::optional samples = contiguous_values(runner, input)) {
-    if (std::optional sampled = sieve_from_sample(runner, *samples, memory, rule_))
-      selection().start_with(std::move(*sampled));
+  const bool is_on_device = described.location.memory == Memory::device;
+  if (on_device != nullptr) runner.engine.check_is_beside(described, on_device, found_bytes());
+  if (described.samples == 0) return;
+
+  // Only buckets add up over both processors.
+  const bool is_split = !is_on_device && engine::Settings(runner.options, described).gpu_need >=
+                                             engine::GpuNeed::if_usable;
+  const bool needs_keys =
+      rule_.is_wide && size_of(rule_.type) == 8 && !core::is_floating(rule_.type);
+  if (!is_split && !needs_keys && input.axes.empty() && selects_singly(described, rule_.q.size())) {
+    found_ = select_rows(runner, described, rule_, {}, on_device);
+    is_done_ = true;
+    return;
   }
+  if (!is_split && !input.axes.empty()) {
+    selection_.emplace(rule_, groups_, expected_,
+                       select_in_bins(runner, input, groups_, rule_, found()));
+    take_passes(input, runner);
+  } else if (const std::uint64_t together = rows_at_once(described, is_split);
+             groups_.rows > together) {
+    answer_in_parts(block, together, runner);
+  } else if (const std::optional samples = contiguous_values(runner, input)) {
+    take_passes(*samples, described.location, is_split, runner);
+  } else if (!is_split) {
+    take_passes(input, runner);
+  }
+  if (on_device == nullptr) return;
+  if (selection_) selection_->deliver(found());
+  selection_.reset();
+  runner.engine.copy_to_device(on_device, found().values.bytes(), described.location);
+}
+
+std::uint64_t QuantileQuery::found_bytes() const {
+  return rule_.q.size() * groups_.groups() * size_of(rule_.stored_type);
+}
+
+/// A row that lies by itself can be sampled. Otherwise rows share the cost of each pass.
+std::uint64_t QuantileQuery::rows_at_once(const engine::Input& described, bool is_split) const {
+  const auto& records = std::get<kernels::RecordLayout>(described.arrays);
+  const bool uses_gpu = is_split || described.location.memory == Memory::device;
+  if (grouping_.axes.empty() && !kernels::cpu::Panel::rows_interleave(records) &&
+      (!uses_gpu || records.segment_records.value() > tuning::shortest_gpu_row))
+    return 1;
+  return std::max<std::uint64_t>(most_sifted_ranks / (2 * rule_.q.size()) / groups_.row_bins, 1);
 }
 
 void QuantileQuery::answer_in_parts(const Block& block, std::uint64_t most_rows, Runner& runner) {
@@ -87,31 +128,41 @@ void QuantileQuery::answer_in_parts(const Block& block, std::uint64_t most_rows,
     grouping.batch[dimension] = indices.size();
     QuantileQuery part(rule_, grouping);
     run(part, slice_of(block, dimension, indices), runner);
-    found_.place(std::move(part).finish(), groups_.groups() / size * first);
+    found().place(std::move(part).finish(), groups_.groups() / size * first);
   }
   is_done_ = true;
 }
 
-void QuantileQuery::select_rows(engine::Input& described, Runner& runner) {
-  const kernels::RowRanks ranks{
-      static_cast<std::uint32_t>(2 * rule_.q.size()), rule_.nans == Nans::skipped,
-      [this](std::uint64_t ranked, std::span<std::uint32_t> found) {
-        for (std::size_t quantile = 0; quantile < rule_.q.size(); ++quantile) {
-          const Position position = rule_.position(quantile, ranked);
-          found[2 * quantile] = static_cast<std::uint32_t>(position.low);
-          found[2 * quantile + 1] = static_cast<std::uint32_t>(position.high);
-        }
-      }};
-  const engine::TakeRows take_rows = [&](const std::uint64_t* totals) {
-    for (std::uint64_t row = 0; row < groups_.rows; ++row, totals += ranks.row_words()) {
-      const std::uint64_t* const keys = totals + kernels::RowRanks::leading_words;
-      found_.set(rule_, row, {totals[0], totals[1]}, [keys](std::size_t quantile, const Position&) {
-        return std::pair(keys[2 * quantile], keys[2 * quantile + 1]);
-      });
+void QuantileQuery::take_passes(const Samples& samples, const engine::InputLocation& location,
+                                bool is_split, Runner& runner) {
+  std::optional sampled = sieve_from_sample(runner, samples, location.memory, rule_);
+  if (sampled) selection().start_with(*sampled);
+  if (is_split) return;
+  const std::uint64_t room = sampled ? room_to_keep(*sampled, samples) : 0;
+  if (room == 0) return take_passes({array(samples)}, runner);
+
+  // What falls into the sampled brackets is kept, and most likely has all the ranks.
+  const engine::Scratch memory = runner.engine.scratch(location, room * size_of(samples.type));
+  sift(runner, {array(samples)}, *sampled, buckets(), {memory.get(), room});
+  const Samples kept{memory.get(), sampled->values_in(buckets()), samples.type};
+  advance();
+  if (is_done_) return;
+  if (kept.count > room || !sampled->covers(selection().sieve()))
+    return take_passes({array(samples)}, runner);
+  Runner unreported(runner.engine, runner.options);
+  take_passes({array(kept)}, unreported);
+}
+
+/// Once few values are left in many brackets, gathering them is the last pass.
+void QuantileQuery::take_passes(const GroupedValues& input, Runner& runner) {
+  for (is_done_ = selection().is_done(); !is_done_; advance()) {
+    if (const std::optional last = selection().gathering()) {
+      selection().resolve(last->select(runner, input, QuantileRule::of_bits(rule_.type)).values);
+      is_done_ = true;
+      return;
     }
-  };
-  runner.record(runner.engine.select_rows(described, ranks, take_rows, runner.options));
-  is_done_ = true;
+    sift(runner, input, selection().sieve(), buckets());
+  }
 }
 
 void QuantileQuery::add(const Block& block, Runner& runner) {
@@ -144,8 +195,8 @@ void QuantileQuery::merge(MessageReader& message) {
 }
 
 FoundQuantiles QuantileQuery::finish() && {
-  if (selection_) selection_->deliver(found_);
-  return std::move(found_);
+  if (selection_) selection_->deliver(found());
+  return std::move(found());
 }
 
 }  // namespace cohist::query

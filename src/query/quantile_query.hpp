@@ -8,12 +8,14 @@
 
 namespace cohist::engine {
 struct Input;
-}
+struct InputLocation;
+}  // namespace cohist::engine
 
 namespace cohist::query {
 
-/// Exact quantiles of each group. Short rows that are all in memory are selected from directly, and
-/// all else takes the passes of a Selection, whose partial is the buckets of its sieve.
+/// Exact quantiles of each group. Of input that is all in memory, rows and bins are selected from
+/// directly if they are not too large. All else takes the passes of a Selection, whose partial is
+/// the buckets of its sieve.
 class QuantileQuery final : public MergeableQuery {
  public:
   QuantileQuery(QuantileRule rule, Grouping grouping, Expected expected = {});
@@ -30,11 +32,19 @@ class QuantileQuery final : public MergeableQuery {
 
   [[nodiscard]] FoundQuantiles finish() &&;
 
+  /// If it is set, the input is one block on a GPU, and the values go to this memory there.
+  std::byte* on_device = nullptr;
+
  private:
   [[nodiscard]] Selection& selection() const;
   [[nodiscard]] std::span<std::uint64_t> buckets();
   void answer_in_parts(const Block& block, std::uint64_t most_rows, Runner& runner);
-  void select_rows(engine::Input& described, Runner& runner);
+  void take_passes(const Samples& samples, const engine::InputLocation& location, bool is_split,
+                   Runner& runner);
+  void take_passes(const GroupedValues& input, Runner& runner);
+  [[nodiscard]] FoundQuantiles& found();
+  [[nodiscard]] std::uint64_t found_bytes() const;
+  [[nodiscard]] std::uint64_t rows_at_once(const engine::Input& described, bool is_split) const;
 
   QuantileRule rule_;
   Grouping grouping_;
@@ -42,7 +52,7 @@ class QuantileQuery final : public MergeableQuery {
   Expected expected_;
   mutable std::optional<Selection> selection_;  // made only if it is needed, as it is large
   std::vector<std::uint64_t> buckets_;          // likewise
-  FoundQuantiles found_;
+  std::optional<FoundQuantiles> found_;         // likewise
 };
 
 }  // namespace cohist::query

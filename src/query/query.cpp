@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "src/engine/engine_impl.hpp"
+#include "src/engine/tuning.hpp"
+
 namespace cohist::query {
 namespace {
 
@@ -19,6 +22,11 @@ class OneBlock final : public Source {
 
 }  // namespace
 
+void Runner::operator()(std::uint64_t cells,
+                        const std::function<void(support::Range)>& work) const {
+  engine.in_parallel(cells, tuning::cells_per_rounding_thread, options, work);
+}
+
 void run(Query& query, Source& source, Runner& runner, Later later) {
   if (const Block* const whole = query.is_done() ? nullptr : source.whole())
     query.see_whole(*whole, runner);
@@ -30,6 +38,7 @@ void run(Query& query, Source& source, Runner& runner, Later later) {
     source.for_each(add, std::max(query.later(), later));
     query.advance();
   }
+  query.conclude(runner);
 }
 
 void run(Query& query, const Block& whole, Runner& runner) {

@@ -22,6 +22,9 @@ class Query {
   virtual void add(const Block& block, Runner& runner) = 0;
   virtual void advance() { is_done_ = true; }
 
+  /// May follow the last pass, to do the work of finish() on the engine's threads.
+  virtual void conclude(Runner& /*runner*/) {}
+
   [[nodiscard]] bool is_done() const { return is_done_; }
 
   /// Whether it needs the blocks again after this pass.

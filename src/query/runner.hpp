@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <utility>
 
 #include "cohist/engine.hpp"
+#include "support/worklist/chunk_list.hpp"
 
 namespace cohist::query {
 
@@ -15,6 +17,9 @@ struct Runner {
     if (latest.note.empty()) latest.note = std::move(report.note);
     report = std::move(latest);
   }
+
+  /// An ExactSums::Sharing.
+  void operator()(std::uint64_t cells, const std::function<void(support::Range)>& work) const;
 
   engine::EngineImpl& engine;
   const Options& options;

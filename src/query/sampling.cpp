@@ -8,6 +8,7 @@
 #include "src/core/sample_values.hpp"
 #include "src/engine/engine_impl.hpp"
 #include "src/engine/tuning.hpp"
+#include "src/query/rows.hpp"
 
 namespace cohist::query {
 namespace {
@@ -21,41 +22,56 @@ std::uint64_t prime_from(std::uint64_t least) {
   }
 }
 
+/// A larger sample gives narrower brackets, whose values may then be few enough to keep.
+std::uint64_t sample_size(const Samples& values, Memory memory, std::span<const double> quantiles) {
+  const auto count = static_cast<double>(values.count);
+  const bool is_on_device = memory == Memory::device;
+  const double usual =
+      std::min(tuning::sampled_per_root * std::sqrt(count),
+               is_on_device ? tuning::usual_sample_on_device : tuning::usual_sample_on_host);
+  double widths = 0;
+  for (const double q : quantiles)
+    widths += 2 * tuning::reach_in_deviations * std::sqrt(q * (1 - q));
+  const double keeping = std::pow(widths * count * static_cast<double>(size_of(values.type)) *
+                                      tuning::room_per_expected_value / tuning::most_copied_bytes,
+                                  2) *
+                         1.1;
+  const bool can_keep =
+      keeping <= (is_on_device ? tuning::most_sampled_on_device : tuning::most_sampled_on_host);
+  return static_cast<std::uint64_t>(
+      std::min(count / 8, can_keep ? std::max(usual, keeping) : usual));
+}
+
 /// The keys of evenly spaced values.
 std::vector<std::uint64_t> take_sample(Runner& runner, const Samples& values, Memory memory,
-                                       const kernels::SortKeys& keys) {
-  const double wanted = std::min(
-      4 * std::sqrt(static_cast<double>(values.count)),
-      memory == Memory::device ? tuning::most_sampled_on_device : tuning::most_sampled_on_host);
-  const std::uint64_t step = prime_from(values.count / static_cast<std::uint64_t>(wanted));
+                                       const QuantileRule& rule) {
+  const std::uint64_t step = prime_from(values.count / sample_size(values, memory, rule.q));
   const std::size_t size = size_of(values.type);
   const auto* const first = static_cast<const std::byte*>(values.data) + step / 2 * size;
   std::vector<std::uint64_t> sample(values.count / step);
-  if (memory != Memory::device) {
-    core::with_bits_of(values.type, [&]<class Bits>(Bits) {
-      for (std::size_t index = 0; index < sample.size(); ++index) {
-        const Bits bits = kernels::load<Bits>(first, index * step);
-        const bool swaps = values.byte_order != std::endian::native;
-        sample[index] = keys.key(swaps ? kernels::byte_swapped(bits) : bits);
-      }
-    });
-    return sample;
-  }
-  // Each is a row of one value, whose only rank is 0.
-  const Array spaced{first,
-                     values.type,
-                     {sample.size()},
-                     {static_cast<std::int64_t>(step * size)},
-                     values.byte_order};
-  engine::Input rows =
-      runner.engine.describe_values({.values = spaced, .batch_rank = 1}, engine::Segments::rows);
-  const kernels::RowRanks only{1, false,
-                               [](std::uint64_t, std::span<std::uint32_t> rank) { rank[0] = 0; }};
-  const auto take = [&](const std::uint64_t* totals) {
-    for (std::size_t index = 0; index < sample.size(); ++index)
-      sample[index] = totals[index * only.row_words() + kernels::RowRanks::leading_words];
-  };
-  runner.engine.select_rows(rows, only, take, runner.options);
+  core::with_bits_of(values.type, [&]<class Bits>(Bits) {
+    if (memory != Memory::device) {
+      return runner.engine.in_parallel(
+          sample.size(), tuning::sampled_per_thread, runner.options, [&](support::Range some) {
+            for (std::size_t index = some.begin; index < some.end; ++index) {
+              const Bits bits = kernels::load<Bits>(first, index * step);
+              const bool swaps = values.byte_order != std::endian::native;
+              sample[index] = rule.keys.key(swaps ? kernels::byte_swapped(bits) : bits);
+            }
+          });
+    }
+    // Each is a row of one value.
+    const Array spaced{first,
+                       values.type,
+                       {sample.size()},
+                       {static_cast<std::int64_t>(step * size)},
+                       values.byte_order};
+    engine::Input rows =
+        runner.engine.describe_values({.values = spaced, .batch_rank = 1}, engine::Segments::rows);
+    const FoundQuantiles found = select_rows(runner, rows, QuantileRule::of_bits(values.type));
+    std::ranges::transform(found.values.as<Bits>(), sample.begin(),
+                           [&](Bits bits) { return rule.keys.key(bits); });
+  });
   return sample;
 }
 
@@ -123,9 +139,11 @@ class SieveBuilder {
 
 std::optional<Sieve> sieve_from_sample(Runner& runner, const Samples& values, Memory memory,
                                        const QuantileRule& rule) {
-  if (size_of(values.type) < 4 || values.count < tuning::least_sampled_values) return std::nullopt;
+  if (size_of(values.type) < 4 || values.count < tuning::least_sampled_values ||
+      rule.q.size() > 2 * kernels::FewBrackets::most)
+    return std::nullopt;
   const kernels::SortKeys& keys = rule.keys;
-  std::vector<std::uint64_t> sample = take_sample(runner, values, memory, keys);
+  std::vector<std::uint64_t> sample = take_sample(runner, values, memory, rule);
   const auto taken = static_cast<double>(sample.size());
   std::erase_if(sample, [&](std::uint64_t key) { return key > keys.last_number; });
   const auto size = static_cast<std::int64_t>(sample.size());
@@ -139,7 +157,12 @@ std::optional<Sieve> sieve_from_sample(Runner& runner, const Samples& values, Me
   for (const Reach& reach : reaches)
     ranks.insert(ranks.end(), {within(reach.low), within(reach.high)});
   std::ranges::sort(ranks);
-  kernels::cpu::select<std::uint64_t>(sample, ranks);
+  std::vector<std::uint64_t> ends(ranks.size());
+  std::vector<std::uint64_t> scrambled = sample;
+  kernels::cpu::Selector<std::uint64_t>().select(scrambled, ranks, ends.data());
+  const auto key_at = [&](std::int64_t rank) {
+    return ends[static_cast<std::size_t>(std::ranges::find(ranks, within(rank)) - ranks.begin())];
+  };
 
   SieveBuilder builder;
   for (const Reach& reach : reaches) {
@@ -149,11 +172,15 @@ std::optional<Sieve> sieve_from_sample(Runner& runner, const Samples& values, Me
         tuning::most_buckets_of_bracket);
     // The key at either end may be that of most values. A common one is set apart by two marks, and
     // so is counted without being looked at.
-    std::vector<std::uint64_t> common{sample[within(reach.low)], sample[within(reach.high)]};
+    std::vector<std::uint64_t> common{key_at(reach.low), key_at(reach.high)};
     const std::uint64_t first = reach.low < 0 ? 0 : common.front();
     const std::uint64_t last = reach.high >= size ? keys.last_number : common.back();
     std::erase_if(common, [&](std::uint64_t key) {
-      return static_cast<double>(std::ranges::count(sample, key)) < tuning::common_part * taken;
+      const std::size_t step = sample.size() / tuning::looks_for_common + 1;
+      std::size_t same = 0;
+      for (std::size_t index = 0; index < sample.size(); index += step)
+        same += sample[index] == key ? step : 0;
+      return static_cast<double>(same) < tuning::common_part * taken;
     });
     builder.add_around(first, last, common, buckets, keys.last_key);
     builder.sieve.density += first < last ? part : 0;
@@ -165,6 +192,12 @@ std::optional<Sieve> sieve_from_sample(Runner& runner, const Samples& values, Me
   if (!is_few(builder.sieve, values.type) || std::ranges::any_of(builder.sieve.brackets, is_all))
     return std::nullopt;
   return std::move(builder.sieve);
+}
+
+std::uint64_t room_to_keep(const Sieve& sampled, const Samples& values) {
+  const auto room = static_cast<std::uint64_t>(sampled.density * tuning::room_per_expected_value *
+                                               static_cast<double>(values.count));
+  return room * size_of(values.type) <= tuning::most_copied_bytes ? room : 0;
 }
 
 }  // namespace cohist::query

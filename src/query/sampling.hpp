@@ -14,4 +14,7 @@ namespace cohist::query {
 [[nodiscard]] std::optional<Sieve> sieve_from_sample(Runner& runner, const Samples& values,
                                                      Memory memory, const QuantileRule& rule);
 
+/// The values to make room for, if those in its brackets are few enough to keep, or else 0.
+[[nodiscard]] std::uint64_t room_to_keep(const Sieve& sampled, const Samples& values);
+
 }  // namespace cohist::query

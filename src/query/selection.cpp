@@ -72,13 +72,19 @@ class Selection::Locator {
   std::span<Target> targets_;
 };
 
-Selection::Selection(QuantileRule rule, GroupCells groups, Expected expected)
-    : rule_(std::move(rule)), groups_(groups), expected_(expected), sieve_{groups} {
+Selection::Selection(QuantileRule rule, GroupCells groups, Expected expected,
+                     std::optional<std::vector<kernels::Cell>> chosen)
+    : rule_(std::move(rule)),
+      groups_(groups),
+      expected_(expected),
+      chosen_(std::move(chosen)),
+      sieve_{groups} {
   const kernels::SortKeys& keys = rule_.keys;
   const std::uint64_t each =
-      expected.values.value_or(~std::uint64_t{0}) / std::max<std::uint64_t>(groups.groups(), 1);
-  const std::uint64_t buckets = std::clamp(each, least_buckets, most_buckets(groups.groups()));
-  for (std::uint64_t group = 0; group < groups.groups(); ++group) {
+      expected.values.value_or(~std::uint64_t{0}) / std::max<std::uint64_t>(group_count(), 1);
+  const std::uint64_t buckets = std::clamp(each, least_buckets, most_buckets(group_count()));
+  for (std::uint64_t number = 0; number < group_count(); ++number) {
+    const std::uint64_t group = group_at(number);
     sieve_.add(group, 0, keys.last_number, buckets);
     if (keys.last_number < keys.last_key) sieve_.add(group, keys.last_number + 1, keys.last_key, 1);
   }
@@ -90,9 +96,11 @@ void Selection::start_with(Sieve sampled) {
 }
 
 std::uint64_t Selection::most_buckets(std::uint64_t brackets) const {
-  const std::uint64_t all = is_sampled_ && brackets <= kernels::FewBrackets::most
-                                ? tuning::buckets_after_sample
-                                : buckets_of_pass;
+  std::uint64_t all = buckets_of_pass;
+  if (expected_.passes == Passes::cheap && (size_of(rule_.type) > 2 || group_count() > 1)) {
+    all = std::clamp(std::max(tuning::cheap_buckets_per_group * group_count(), 8 * brackets),
+                     tuning::cheap_bucket_bytes / size_of(rule_.type), buckets_of_pass);
+  }
   return std::clamp(all / std::max<std::uint64_t>(brackets, 1), least_buckets, buckets_of_bracket);
 }
 
@@ -120,7 +128,7 @@ void Selection::advance(std::span<const std::uint64_t> buckets) {
 }
 
 void Selection::locate_first(std::span<const std::uint64_t> buckets) {
-  sizes_.resize(groups_.groups());
+  sizes_.resize(group_count());
   const std::size_t group_brackets =
       sieve_.brackets.size() / std::max<std::size_t>(sizes_.size(), 1);
   for (std::uint64_t group = 0; group < sizes_.size(); ++group) {
@@ -161,7 +169,7 @@ void Selection::add_targets(std::uint64_t group) {
   const std::uint64_t ranked = rule_.ranked(sizes_[group].values, sizes_[group].nans);
   const auto earlier = static_cast<std::ptrdiff_t>(targets_.size());
   for (std::size_t quantile = 0; ranked > 0 && quantile < rule_.q.size(); ++quantile) {
-    const Position position = rule_.position(quantile, ranked);
+    const Position position = rule_.position(rule_.q[quantile], ranked);
     targets_.push_back({group, position.low, 0, 0, 0, 0});
     if (position.high != position.low) targets_.push_back({group, position.high, 0, 0, 0, 0});
   }
@@ -184,24 +192,71 @@ void Selection::locate_again(std::span<const std::uint64_t> buckets) {
   }
 }
 
-void Selection::make_next_sieve() {
+std::vector<const Selection::Target*> Selection::open_targets() const {
   std::vector<const Target*> open;
   for (const Target& target : targets_) {
     const bool is_new =
         open.empty() || open.back()->group != target.group || open.back()->first != target.first;
     if (target.first < target.last && is_new) open.push_back(&target);
   }
+  return open;
+}
+
+void Selection::make_next_sieve() {
+  const std::vector<const Target*> open = open_targets();
   std::uint64_t all_values = 0;
+  std::uint64_t open_values = 0;
   for (const GroupSize& size : sizes_) all_values += size.values;
-  sieve_ = {.groups = groups_, .density = 0};
+  for (const Target* const target : open) open_values += target->inside;
+  sieve_ = {.groups = groups_,
+            .density = static_cast<double>(open_values) / static_cast<double>(all_values)};
   const std::uint64_t most = most_buckets(open.size());
   for (const Target* const target : open) {
-    std::uint64_t useful = tuning::buckets_per_value * target->inside;
-    if (expected_.passes == Passes::dear) useful = std::max(useful, all_values / open.size());
-    if (expected_.passes == Passes::bounded) useful = most;
-    sieve_.add(target->group, target->first, target->last, std::min(useful, most));
-    sieve_.density += static_cast<double>(target->inside) / static_cast<double>(all_values);
+    std::uint64_t buckets = most;
+    if (expected_.passes == Passes::dear) {
+      buckets = std::min(
+          most, std::max(tuning::buckets_per_value * target->inside, all_values / open.size()));
+    } else if (expected_.passes == Passes::cheap) {  // so that all buckets fill about evenly
+      const double share = static_cast<double>(target->inside) / static_cast<double>(open_values);
+      buckets =
+          std::clamp(static_cast<std::uint64_t>(share * static_cast<double>(most * open.size())),
+                     least_buckets, tuning::buckets_per_value * target->inside);
+    }
+    sieve_.add(group_at(target->group), target->first, target->last, buckets);
   }
+}
+
+std::optional<Gathering> Selection::gathering() const {
+  if (sizes_.empty() || (group_count() == 1 && is_few(sieve_, rule_.type)) || is_last_pass())
+    return std::nullopt;
+  Gathering all{Sieve{groups_}};
+  const std::vector<const Target*> open = open_targets();
+  auto next = open.begin();
+  for (const Target& target : targets_) {
+    if (target.first == target.last) continue;
+    if (next != open.end() && *next == &target) {
+      const std::uint64_t end = all.starts.back() + (*next++)->inside;
+      if (target.inside > tuning::longest_row_of_many ||
+          end * size_of(rule_.type) > tuning::most_copied_bytes)
+        return std::nullopt;
+      all.sieve->add(group_at(target.group), target.first, target.last, 1);
+      all.starts.push_back(static_cast<kernels::Cell>(end));
+    }
+    const auto length = static_cast<std::uint32_t>(target.inside);
+    all.rows.push_back({all.starts.back() - length, length,
+                        static_cast<std::uint32_t>(target.rank - target.below)});
+  }
+  return all;
+}
+
+void Selection::resolve(const Column& found) {
+  core::with_bits_of(rule_.type, [&]<class Bits>(Bits) {
+    const Bits* next = found.as<Bits>().data();
+    for (Target& target : targets_) {
+      if (target.first < target.last) target.first = target.last = rule_.keys.key(*next++);
+    }
+  });
+  sieve_ = {groups_};
 }
 
 void Selection::deliver(FoundQuantiles& found) const {
@@ -210,11 +265,14 @@ void Selection::deliver(FoundQuantiles& found) const {
     const auto end =
         std::find_if(next, targets_.end(), [&](const Target& one) { return one.group != group; });
     const auto key_at = [&](std::uint64_t rank) {
-      return std::ranges::lower_bound(next, end, rank, {}, &Target::rank)->first;
+      return next == end ? 0 : std::ranges::lower_bound(next, end, rank, {}, &Target::rank)->first;
     };
-    found.set(rule_, group, sizes_[group], [&](std::size_t, const Position& position) {
-      return std::pair(key_at(position.low), key_at(position.high));
-    });
+    const auto [values, nans] = sizes_[group];
+    found.empty_groups += rule_.is_empty(values, nans) ? 1U : 0U;
+    for (std::size_t quantile = 0; quantile < rule_.q.size(); ++quantile) {
+      const auto [low, high, gamma] = rule_.position(rule_.q[quantile], rule_.ranked(values, nans));
+      found.set(rule_, quantile, group_at(group), key_at(low), key_at(high), gamma);
+    }
     next = end;
   }
 }

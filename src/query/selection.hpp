@@ -7,6 +7,7 @@
 
 #include "src/query/found_quantiles.hpp"
 #include "src/query/message.hpp"
+#include "src/query/rows.hpp"
 #include "src/query/sieve.hpp"
 
 namespace cohist::query {
@@ -31,7 +32,9 @@ struct Expected {
 /// ranks. A rank is found once it is the first or last of its bucket, or that holds only one key.
 class Selection {
  public:
-  Selection(QuantileRule rule, GroupCells groups, Expected expected);
+  /// For all groups, or only for those that are `chosen`, in order.
+  Selection(QuantileRule rule, GroupCells groups, Expected expected,
+            std::optional<std::vector<kernels::Cell>> chosen = std::nullopt);
 
   /// Replaces the first sieve with one of few brackets, for exactly `values` values in one group.
   void start_with(Sieve sampled);
@@ -46,6 +49,13 @@ class Selection {
 
   /// Throws an Error if the buckets show that the values have changed since an earlier pass.
   void advance(std::span<const std::uint64_t> buckets);
+
+  /// In place of the next pass, if that would be quicker: a row for each rank that is yet to be
+  /// found.
+  [[nodiscard]] std::optional<Gathering> gathering() const;
+
+  /// Takes the bits of those rows' values, and is then done.
+  void resolve(const Column& found);
 
   /// Call once it is done.
   void deliver(FoundQuantiles& found) const;
@@ -65,7 +75,23 @@ class Selection {
     std::uint64_t inside;  // and from there to `last`
   };
 
+  struct GroupSize {
+    std::uint64_t values;
+    std::uint64_t nans;  // among them
+  };
+
   class Locator;
+
+  // Targets and sizes number the chosen groups from 0.
+  [[nodiscard]] std::uint64_t group_count() const {
+    return chosen_ ? chosen_->size() : groups_.groups();
+  }
+  [[nodiscard]] std::uint64_t group_at(std::uint64_t number) const {
+    return chosen_ ? (*chosen_)[number] : number;
+  }
+
+  /// One of the targets in each range that has more than one key.
+  [[nodiscard]] std::vector<const Target*> open_targets() const;
 
   void locate_first(std::span<const std::uint64_t> buckets);
   void locate_again(std::span<const std::uint64_t> buckets);
@@ -76,6 +102,7 @@ class Selection {
   QuantileRule rule_;
   GroupCells groups_;
   Expected expected_;
+  std::optional<std::vector<kernels::Cell>> chosen_;
   bool is_sampled_ = false;
   Sieve sieve_;
   std::vector<GroupSize> sizes_;  // empty until the first pass has ended

@@ -39,13 +39,6 @@ FewBrackets few_of(const Sieve& sieve, const Samples& samples) {
   return few;
 }
 
-std::vector<Cell> first_brackets(const Sieve& sieve) {
-  std::vector<Cell> first(sieve.groups.cells() + 1);
-  for (const Cell group : sieve.group_of_bracket) ++first[sieve.groups.cell_of(group) + 1];
-  std::inclusive_scan(first.begin(), first.end(), first.begin());
-  return first;
-}
-
 std::optional<Samples> samples_of(const engine::Input& described) {
   const auto* const records = std::get_if<kernels::RecordLayout>(&described.arrays);
   if (records == nullptr || records->axis_count > 0 || records->mixes_rows) return std::nullopt;
@@ -94,7 +87,29 @@ void Sieve::add(std::uint64_t group, std::uint64_t first, std::uint64_t last,
 }
 
 std::size_t Sieve::words() const {
-  return (std::size_t{buckets} + FewBrackets::most) * kernels::words_in<Bucket>;
+  return (std::size_t{buckets} + FewBrackets::most + 1) * kernels::words_in<Bucket>;
+}
+
+std::vector<Cell> Sieve::first_brackets() const {
+  std::vector<Cell> first(groups.cells() + 1);
+  for (const Cell group : group_of_bracket) ++first[groups.cell_of(group) + 1];
+  std::inclusive_scan(first.begin(), first.end(), first.begin());
+  return first;
+}
+
+std::uint64_t Sieve::values_in(std::span<const std::uint64_t> words) const {
+  std::uint64_t values = 0;
+  for (std::size_t cell = 0; cell < buckets; ++cell)
+    values += words[cell * kernels::words_in<Bucket>];
+  return values;
+}
+
+bool Sieve::covers(const Sieve& other) const {
+  return std::ranges::all_of(other.brackets, [this](const Bracket& inner) {
+    return std::ranges::any_of(brackets, [&](const Bracket& outer) {
+      return outer.cells > 0 && outer.first <= inner.first && inner.last <= outer.last;
+    });
+  });
 }
 
 bool is_few(const Sieve& sieve, SampleType type) {
@@ -107,7 +122,7 @@ std::optional<Samples> contiguous_values(Runner& runner, const GroupedValues& in
 }
 
 void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
-          std::span<std::uint64_t> buckets) {
+          std::span<std::uint64_t> buckets, kernels::Kept kept) {
   engine::Input described = runner.engine.describe_values(input, engine::Segments::one);
   if (input.axes.empty() && sieve.groups.rows == 1 && size_of(input.values.type) <= 2 &&
       described.samples > sieve.buckets / 4)
@@ -121,9 +136,10 @@ void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
   if (samples && is_few(sieve, samples->type)) {
     described.arrays = *samples;
     few = few_of(sieve, *samples);
+    few.kept = kept;
     pass.few = &few;
   } else {
-    first = first_brackets(sieve);
+    first = sieve.first_brackets();
     pass.stage = {.keys = {}, .brackets = sieve.brackets.data(), .first_bracket = first.data()};
   }
   runner.record(runner.engine.sift_values(pass, described, input.axes, runner.options));

@@ -21,6 +21,15 @@ struct Sieve {
   /// The words of the buckets, and of those that FewBrackets would add.
   [[nodiscard]] std::size_t words() const;
 
+  /// For a ValueStage.
+  [[nodiscard]] std::vector<kernels::Cell> first_brackets() const;
+
+  /// How many a pass has found in the brackets.
+  [[nodiscard]] std::uint64_t values_in(std::span<const std::uint64_t> words) const;
+
+  /// Whether each of the other's brackets lies within one of its own. Both have one group.
+  [[nodiscard]] bool covers(const Sieve& other) const;
+
   GroupCells groups;
   std::vector<kernels::Bracket> brackets{};
   std::vector<kernels::Cell> group_of_bracket{};
@@ -33,8 +42,9 @@ struct Sieve {
 [[nodiscard]] bool is_few(const Sieve& sieve, SampleType type);
 
 /// One pass. It adds the values that are in a bracket to `buckets`, which has the sieve's words.
+/// Only a sieve that is_few() can keep them too.
 void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
-          std::span<std::uint64_t> buckets);
+          std::span<std::uint64_t> buckets, kernels::Kept kept = {});
 
 /// The values, if all are in one group, side by side and unmasked.
 [[nodiscard]] std::optional<Samples> contiguous_values(Runner& runner, const GroupedValues& input);

@@ -1,11 +1,13 @@
 #include "src/query/statistics_query.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 
 #include "src/core/sample_values.hpp"
 #include "src/engine/engine_impl.hpp"
+#include "src/engine/tuning.hpp"
 
 namespace cohist {
 
@@ -38,16 +40,48 @@ namespace query {
 
 using Total = core::ExactSums::Total;
 
-StatisticsQuery::StatisticsQuery(Grouping grouping, bool skips_nan)
+namespace {
+
+/// Whether a histogram and a weighted one give all that is wanted, and sooner.
+std::optional<CountQuery> plain_counts(const Grouping& grouping,
+                                       std::span<const Statistic> wanted) {
+  if (wanted.empty() || std::ranges::max(wanted) > Statistic::mean || grouping.axes.empty() ||
+      grouping.cells().cells() <= tuning::most_cells_of_moments)
+    return std::nullopt;
+  return CountQuery({grouping.axes, Weights::none, grouping.batch});
+}
+
+}  // namespace
+
+StatisticsQuery::StatisticsQuery(Grouping grouping, std::vector<Statistic> wanted, bool skips_nan)
     : grouping_(std::move(grouping)),
       groups_(grouping_.cells()),
       keys_(core::sort_keys_of(grouping_.type)),
       skips_nan_(skips_nan),
-      sums_(kernels::Summing::moments, groups_.cells()) {}
+      wanted_(std::move(wanted)),
+      counts_(skips_nan ? std::nullopt : plain_counts(grouping_, wanted_)),
+      sums_(counts_ ? kernels::Summing::integers : kernels::Summing::moments, groups_.cells()) {}
 
 void StatisticsQuery::add(const Block& block, Runner& runner) {
-  runner.record(
-      runner.engine.sum_values(sums_, grouping_.values_in(block), skips_nan_, runner.options));
+  const GroupedValues input = grouping_.values_in(block);
+  if (!counts_)
+    return runner.record(runner.engine.sum_values(sums_, input, skips_nan_, runner.options));
+  Records records{.columns = input.columns, .keep = input.keep, .skip = input.skip};
+  if (std::ranges::any_of(wanted_, [](Statistic one) { return one != Statistic::sum; }))
+    counts_->add({records}, runner);
+  records.weights = input.values;
+  runner.record(runner.engine.sum_weights(sums_, {input.axes, Weights::reals, grouping_.batch},
+                                          records, runner.options));
+}
+
+void StatisticsQuery::save(Message& message) const {
+  put_sums(message, sums_);
+  if (counts_) counts_->save(message);
+}
+
+void StatisticsQuery::merge(MessageReader& message) {
+  take_sums(message, sums_);
+  if (counts_) counts_->merge(message);
 }
 
 void StatisticsQuery::merge(const StatisticsQuery& other) {
@@ -58,12 +92,9 @@ void StatisticsQuery::merge(const StatisticsQuery& other) {
 }
 
 template <class Visit>
-void StatisticsQuery::for_each_group(const Visit& visit) const {
-  const std::uint64_t row_cells = groups_.row_bins + core::slots_beside_bins;
-  sums_.for_each_total([&](std::size_t cell, const Total& total) {
-    const std::uint64_t row = groups_.rows == 1 ? 0 : cell / row_cells;
-    const std::uint64_t bin = cell - row * row_cells - 1;
-    if (bin < groups_.row_bins) visit(row * groups_.row_bins + bin, total);
+void StatisticsQuery::for_each_group(support::Range cells, const Visit& visit) const {
+  sums_.for_each_total(cells, [&](std::size_t cell, const Total& total) {
+    if (const std::optional group = groups_.group_of(cell)) visit(*group, total);
   });
 }
 
@@ -98,36 +129,73 @@ double StatisticsQuery::real_of(Statistic statistic, const Total& total) const {
       return kernels::double_of(static_cast<Bits>(keys_.bits(key)), grouping_.type);
     });
   }
-  if (const double special = special_sum(total.keys); special != 0) return special;
+  const double special = counts_ ? total.special_sum : special_sum(total.keys);
+  if (special != 0) return special;
   return statistic == Statistic::sum ? total.sum.to_double()
                                      : static_cast<double>(total.sum.to_number() / count);
 }
 
-Column StatisticsQuery::finish(Statistic statistic) const {
-  const bool is_count = statistic == Statistic::count;
-  if (is_count || (statistic == Statistic::sum && !core::is_floating(grouping_.type))) {
-    Column whole(!is_count && grouping_.type == SampleType::u64 ? SampleType::u64 : SampleType::i64,
-                 groups_.groups());
-    bool all_fit = true;
-    for_each_group([&, words = whole.as<std::uint64_t>()](std::uint64_t group, const Total& total) {
-      words[group] = is_count ? total.keys.count : total.sum.words.front();
-      all_fit =
-          all_fit && (is_count || total.sum.to_integer() ==
-                                      kernels::IntegerSum::of(words[group], whole.type()).value());
-    });
-    if (all_fit) return whole;
+bool StatisticsQuery::store(std::size_t column, std::uint64_t group, const Total& total) const {
+  const Column& own = columns_[column];
+  if (own.type() == SampleType::f64) {
+    own.as<double>()[group] = real_of(wanted_[column], total);
+    return true;
   }
-  Column column(SampleType::f64, groups_.groups());
-  const std::span reals = column.as<double>();
-  if (statistic != Statistic::sum) std::ranges::fill(reals, NAN);
-  for_each_group(
-      [&](std::uint64_t group, const Total& total) { reals[group] = real_of(statistic, total); });
-  return column;
+  const bool is_count = wanted_[column] == Statistic::count;
+  const std::uint64_t word = own.as<std::uint64_t>()[group] =
+      is_count ? total.keys.count : total.sum.words.front();
+  return is_count || total.sum.to_integer() == kernels::IntegerSum::of(word, own.type()).value();
+}
+
+void StatisticsQuery::round(const core::ExactSums::Sharing& share) {
+  if (columns_.size() == wanted_.size()) return;
+  for (const Statistic statistic : wanted_) {
+    const SampleType whole = grouping_.type == SampleType::u64 ? SampleType::u64 : SampleType::i64;
+    const bool is_whole = statistic == Statistic::sum && !core::is_floating(grouping_.type);
+    const SampleType type = is_whole ? whole : SampleType::f64;
+    columns_.emplace_back(statistic == Statistic::count ? SampleType::i64 : type, groups_.groups());
+  }
+  const std::optional histogram =
+      counts_ ? std::optional(std::move(*counts_).finish()) : std::nullopt;
+  const std::span counts = histogram ? core::Slots(*histogram).as<const std::uint64_t>()
+                                     : std::span<const std::uint64_t>();
+  std::atomic<bool> overflows = false;
+  const auto round_cells = [&](support::Range cells) {
+    const auto store_all = [&](std::uint64_t group, Total total) {
+      if (histogram) total.keys.count = counts[groups_.cell_of(group)];
+      for (std::size_t column = 0; column < columns_.size(); ++column) {
+        if (!store(column, group, total)) overflows = true;
+      }
+    };
+    // First as if each had a sum of 0, since those are not visited.
+    for (std::uint64_t cell = cells.begin; cell < cells.end; ++cell) {
+      const std::optional group = groups_.group_of(cell);
+      for (std::size_t column = 0; group && column < columns_.size(); ++column) {
+        const std::uint64_t count = histogram ? counts[cell] : 0;
+        if (wanted_[column] == Statistic::count && count > 0)
+          columns_[column].as<std::uint64_t>()[*group] = count;
+        if (wanted_[column] > Statistic::sum && count == 0)
+          columns_[column].as<double>()[*group] = NAN;
+      }
+    }
+    for_each_group(cells, store_all);
+  };
+  share(groups_.cells(), round_cells);
+  for (std::size_t column = 0; overflows && column < columns_.size(); ++column) {
+    if (wanted_[column] == Statistic::sum)
+      columns_[column] = Column(SampleType::f64, groups_.groups());
+  }
+  if (overflows) share(groups_.cells(), round_cells);
+}
+
+std::vector<Column> StatisticsQuery::finish() && {
+  round(core::ExactSums::alone);
+  return std::move(columns_);
 }
 
 std::vector<Statistics> StatisticsQuery::finish_each() const {
   std::vector<Statistics> found(groups_.groups());
-  for_each_group([&](std::uint64_t group, const Total& total) {
+  for_each_group({0, groups_.cells()}, [&](std::uint64_t group, const Total& total) {
     found[group] = {total.keys.count, total.sum.to_number() + special_sum(total.keys),
                     value_of(total.keys.least()), value_of(total.keys.greatest),
                     static_cast<double>(squared_deviations(total))};

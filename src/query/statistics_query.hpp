@@ -5,6 +5,7 @@
 
 #include "src/core/exact_sums.hpp"
 #include "src/query/column.hpp"
+#include "src/query/count_query.hpp"
 #include "src/query/groups.hpp"
 #include "src/query/query.hpp"
 
@@ -16,26 +17,34 @@ enum class Statistic : std::uint8_t { count, sum, mean, deviation, min, max };
 /// their squares, so nothing cancels. NaN sorts last, unless it is skipped.
 class StatisticsQuery : public MergeableQuery {
  public:
-  explicit StatisticsQuery(Grouping grouping, bool skips_nan = false);
+  /// `wanted` are the columns that finish() gives. A query without any gives finish_each().
+  explicit StatisticsQuery(Grouping grouping, std::vector<Statistic> wanted = {},
+                           bool skips_nan = false);
 
   [[nodiscard]] SampleType type() const { return grouping_.type; }
 
   void add(const Block& block, Runner& runner) override;
-  void save(Message& message) const override { put_sums(message, sums_); }
-  void merge(MessageReader& message) override { take_sums(message, sums_); }
+  void conclude(Runner& runner) override { round(std::ref(runner)); }
+  void save(Message& message) const override;
+  void merge(MessageReader& message) override;
   void merge(const StatisticsQuery& other);
 
   /// Counts are i64, and so are the sums of integers if all fit, or u64 for values of that type.
   /// All else is f64.
-  [[nodiscard]] Column finish(Statistic statistic) const;
+  [[nodiscard]] std::vector<Column> finish() &&;
 
   /// For callers that have few groups, and want their extremes exactly.
   [[nodiscard]] std::vector<Statistics> finish_each() const;
 
  private:
-  /// Calls visit(group, Total) for those that have values.
+  /// Calls visit(group, Total) for those of these cells that have values.
   template <class Visit>
-  void for_each_group(const Visit& visit) const;
+  void for_each_group(support::Range cells, const Visit& visit) const;
+  void round(const core::ExactSums::Sharing& share);
+
+  /// Returns false if an integer does not fit.
+  [[nodiscard]] bool store(std::size_t column, std::uint64_t group,
+                           const core::ExactSums::Total& total) const;
 
   [[nodiscard]] Number value_of(std::uint64_t key) const;
 
@@ -48,7 +57,10 @@ class StatisticsQuery : public MergeableQuery {
   GroupCells groups_;
   kernels::SortKeys keys_;
   bool skips_nan_;
+  std::vector<Statistic> wanted_;
+  std::optional<CountQuery> counts_;  // if the sums are plain ones
   core::ExactSums sums_;
+  std::vector<Column> columns_;
 };
 
 }  // namespace cohist::query

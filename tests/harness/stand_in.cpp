@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <future>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -68,7 +69,8 @@ struct StandInRecord {
     return place;
   }
 
-  void add_to(std::vector<std::uint64_t>& totals) const {
+  void add_to(std::vector<std::uint64_t>& totals,
+              std::map<kernels::Cell, kernels::Cell>& filled) const {
     const auto row = static_cast<std::size_t>(layout.shape.offset_of(number, layout.row_strides));
     const auto group = static_cast<kernels::Cell>(row + kernels::cell_of(place(), layout.row_bins));
     if (layout.summing == kernels::Summing::counts) {
@@ -78,6 +80,13 @@ struct StandInRecord {
     kernels::with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
       const Bits bits = read<Bits>(layout.weights());
       const std::uint64_t key = layout.values.keys.key(bits);
+      if (const kernels::Runs& runs = layout.values.runs; runs.values != nullptr) {
+        const kernels::Cell run = layout.values.run_of(group, key);
+        if (run == kernels::no_cell) return;
+        reinterpret_cast<Bits*>(runs.values)[runs.starts[run] + filled[run]++] = bits;
+        ++totals.at(0);
+        return;
+      }
       if (layout.summing == kernels::Summing::buckets)
         return add_to_cell(totals, layout.values.bucket_cell(group, key), kernels::Bucket::of(key));
       if (layout.window.skips_nan && key > layout.values.keys.last_number) return;
@@ -121,6 +130,7 @@ class StandInGpu final : public engine::Gpu {
         queue.buffers.resize(engine::queue_depth * tuning::queue_buffer_bytes);
     }
     launches_.clear();
+    filled_.clear();
   }
 
   std::uint64_t* shared_histogram() override {
@@ -277,7 +287,7 @@ class StandInGpu final : public engine::Gpu {
   void add(const engine::CountRecords& /*kernel*/, support::Range range, const std::byte* staged) {
     const auto& layout = std::get<kernels::RecordLayout>(job_->input.arrays);
     for (std::uint64_t record = range.begin; record < range.end; ++record) {
-      StandInRecord{layout, record, staged, range.begin}.add_to(totals_);
+      StandInRecord{layout, record, staged, range.begin}.add_to(totals_, filled_);
     }
   }
 
@@ -312,6 +322,9 @@ class StandInGpu final : public engine::Gpu {
         const Bits bits = kernels::load<Bits>(staged != nullptr ? staged : at(range.begin), index);
         const Bits key = sieve.keys.key(sieve.swap_bytes ? kernels::byte_swapped(bits) : bits);
         add_to_cell(totals_, sieve.cell(key), kernels::Bucket::of(key));
+        if (sieve.cell(key) != kernels::no_cell && totals_.at(sieve.kept_word()) < sieve.kept.room)
+          reinterpret_cast<Bits*>(sieve.kept.values)[totals_[sieve.kept_word()]++] =
+              sieve.keys.bits(key);
         for (unsigned one = 0; one < sieve.count; ++one) {
           if (key < sieve.brackets.at(one).first)
             add_to_cell(totals_, sieve.first_below_cell + one, kernels::Bucket{1, 0, 0});
@@ -321,10 +334,11 @@ class StandInGpu final : public engine::Gpu {
   }
 
   void add(const engine::SelectRows& kernel, support::Range range, const std::byte* /*staged*/) {
-    kernels::cpu::RowSelector selector;
-    selector.start(std::get<kernels::RecordLayout>(job_->input.arrays), *kernel.ranks,
-                   kernels::cpu::InstructionSet::portable, totals_.data());
-    selector.select_rows(range);
+    const auto selector = std::make_unique<kernels::cpu::RowSelector>();
+    selector->start(std::get<kernels::RecordLayout>(job_->input.arrays), *kernel.wanted,
+                    kernels::cpu::InstructionSet::portable, totals_.data());
+    selector->select_rows(range);
+    selector->finish();
   }
 
   [[nodiscard]] const std::byte* at(std::uint64_t sample) const {
@@ -338,6 +352,7 @@ class StandInGpu final : public engine::Gpu {
   engine::GpuKernel kernel_;
   std::mutex totals_mutex_;
   std::vector<std::uint64_t> totals_;
+  std::map<kernels::Cell, kernels::Cell> filled_;
   std::vector<std::uint64_t> managed_;
   std::vector<std::byte> ring_buffers_;
   ThreadGrid grid_device_{{.before_call = [this] { platform_.count_call(); },
@@ -376,6 +391,14 @@ std::unique_ptr<engine::Gpu> StandInPlatform::open(int device) {
 
 engine::Pin StandInPlatform::pin(engine::Bytes /*memory*/, int /*device*/) {
   throw DeviceError("the stand-in pins nothing");
+}
+
+engine::Scratch StandInPlatform::allocate(std::size_t bytes, int /*device*/) {
+  return {support::zeroed<std::byte>(bytes).release(), support::Free()};
+}
+
+void StandInPlatform::copy(engine::Bytes from, std::byte* to, int /*device*/) {
+  std::ranges::copy(from, to);
 }
 
 void StandInPlatform::count_call() {

@@ -18,6 +18,8 @@ class StandInPlatform final : public engine::Platform {
   bool is_started(int device) override;
   std::unique_ptr<engine::Gpu> open(int device) override;
   engine::Pin pin(engine::Bytes memory, int device) override;
+  engine::Scratch allocate(std::size_t bytes, int device) override;
+  void copy(engine::Bytes from, std::byte* to, int device) override;
 
   /// Throws DeviceError on the call numbered `failing_call`.
   void count_call();

@@ -147,11 +147,9 @@ testing::AssertionResult ValueTrial::quantiles_are_right(engine::EngineImpl& eng
   const query::FoundQuantiles results = std::move(query).finish();
   for (std::size_t index = 0; index < sorted_.size() * wanted.q.size(); ++index) {
     const std::size_t group = index / wanted.q.size();
-    const Number found = std::ranges::count(results.empty_groups, group) > 0
-                             ? NAN
-                             : results.values.at(index % wanted.q.size() * sorted_.size() + group);
+    const Number found = results.values.at(index % wanted.q.size() * sorted_.size() + group);
     const std::vector<Number>& sorted = sorted_[group];
-    Number right = NAN;
+    Number right = core::is_floating(results.values.type()) ? NAN : 0;
     if (!sorted.empty() && (wanted.skip_nan || nans_[group] == 0)) {
       const double rank =
           static_cast<double>(sorted.size() - 1) * wanted.q[index % wanted.q.size()];

@@ -124,11 +124,12 @@ Options options_for_extent(const Settings& asked, const Input& input) {
   return options;
 }
 
-Options options_for_rows(const Settings& asked, const Input& input, std::uint64_t rows) {
-  Options options{.should_stop = asked.options.should_stop, .trace = asked.options.trace};
+Options options_for_one_side(const Options& asked, const Input& input) {
+  check_options_for_records(Settings(asked, input).options);
+  Options options{.should_stop = asked.should_stop, .trace = asked.trace};
   if (input.location.memory == Memory::device) return options;
   options.blocks = 0;
-  options.threads = rows == 1 ? 1 : asked.options.threads;
+  options.threads = asked.threads;
   return options;
 }
 

@@ -40,9 +40,9 @@ struct Settings {
 /// split.
 [[nodiscard]] Options options_for_extent(const Settings& asked, const Input& input);
 
-/// The same for selecting from so many short rows.
-[[nodiscard]] Options options_for_rows(const Settings& asked, const Input& input,
-                                       std::uint64_t rows);
+/// The same for work whose result the sides cannot add up. It checks the options that were asked
+/// for.
+[[nodiscard]] Options options_for_one_side(const Options& asked, const Input& input);
 
 /// Throws InvalidArgument for the options that only contiguous samples can be counted with.
 void check_options_for_records(const Options& options);

@@ -14,6 +14,10 @@ class NoGpuPlatform final : public Platform {
   bool is_started(int /*device*/) override { return false; }
   std::unique_ptr<Gpu> open(int /*device*/) override { throw DeviceError(reason_); }
   Pin pin(Bytes /*memory*/, int /*device*/) override { throw DeviceError(reason_); }
+  Scratch allocate(std::size_t /*bytes*/, int /*device*/) override { throw DeviceError(reason_); }
+  void copy(Bytes /*from*/, std::byte* /*to*/, int /*device*/) override {
+    throw DeviceError(reason_);
+  }
 
  private:
   const char* reason_;

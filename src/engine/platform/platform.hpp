@@ -14,7 +14,7 @@
 #include "cohist/machine.hpp"
 #include "cohist/report.hpp"
 #include "kernels/key_scan.hpp"
-#include "kernels/row_ranks.hpp"
+#include "kernels/rows.hpp"
 #include "src/engine/binning/binning.hpp"
 #include "src/engine/job.hpp"
 #include "support/worklist/claiming_grid.hpp"
@@ -53,7 +53,7 @@ struct SiftSamples {
 };
 
 struct SelectRows {
-  const kernels::RowRanks* ranks = nullptr;
+  const kernels::RowQuantiles* wanted = nullptr;
 };
 
 using GpuKernel = std::variant<CountSamples, CountRecords, FindExtent, SiftSamples, SelectRows>;
@@ -139,6 +139,9 @@ using Bytes = std::span<const std::byte>;
 /// Memory stays pinned while this lives.
 using Pin = std::shared_ptr<void>;
 
+/// Memory in which values lie between two runs. It is not cleared.
+using Scratch = std::shared_ptr<std::byte>;
+
 class Platform {
  public:
   virtual ~Platform() = default;
@@ -156,6 +159,10 @@ class Platform {
 
   /// Throws DeviceError if the driver refuses.
   [[nodiscard]] virtual Pin pin(Bytes memory, int device) = 0;
+
+  // These two are for the memory of a device that has the input.
+  [[nodiscard]] virtual Scratch allocate(std::size_t bytes, int device) = 0;
+  virtual void copy(Bytes from, std::byte* to, int device) = 0;
 };
 
 [[nodiscard]] inline bool has_gpu(Platform& platform) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/cpu/counter.hpp"
+#include "kernels/cpu/gatherer.hpp"
 #include "kernels/cpu/record_counter.hpp"
 #include "kernels/cpu/row_selector.hpp"
 #include "kernels/cpu/sifter.hpp"
@@ -36,6 +37,7 @@ struct CountingResources {
   PerThread<kernels::cpu::RecordCounter> record_counters;
   PerThread<kernels::cpu::Sifter> sifters;
   PerThread<kernels::cpu::RowSelector> row_selectors;
+  PerThread<kernels::cpu::Gatherer> gatherers;
 
   /// Gives an input of records a binner for each of these axes.
   void set_binners(Input& input, std::span<const Axis> axes) {

@@ -58,8 +58,13 @@ class ValueSifting final : public Reduction {
     const bool table_pays =
         words <= max_table_words && 8 * (pass_.additions / plan.cpu_workers) >= words;
     const auto shared_route = table_pays ? Route::table : Route::cache;
-    setup_ = {records_, words, plan.cpu_workers == 1 ? Route::totals : shared_route,
-              resources_.instruction_set, &totals_.emplace(totals)};
+    setup_ = {records_,
+              words,
+              plan.cpu_workers == 1 ? Route::totals : shared_route,
+              resources_.instruction_set,
+              &totals_.emplace(totals),
+              &kept_count_};
+    kept_count_ = 0;
   }
   void start(unsigned thread) override { resources_.sifters[thread].start(setup_, thread); }
   void reduce(unsigned thread, support::Range piece, support::Range /*claim*/) override {
@@ -95,6 +100,7 @@ class ValueSifting final : public Reduction {
   const kernels::RecordLayout* records_ = nullptr;
   std::optional<kernels::cpu::Totals> totals_;
   kernels::cpu::Sifter::Setup setup_;
+  alignas(64) std::uint64_t kept_count_ = 0;
 };
 
 }  // namespace cohist::engine

@@ -23,7 +23,7 @@ class Run {
         registry_(registry),
         state_{job, reduction},
         threads_(plan_.threads()),
-        totals_(job, reduction, resources.totals),
+        totals_(job, reduction, resources),
         gpu_side_(job) {}
 
   void execute(std::span<Gpu* const> gpus, Report& report) {
@@ -170,6 +170,21 @@ class Run {
 };
 
 }  // namespace
+
+void CpuResources::in_parallel(std::uint64_t items, std::uint64_t each, unsigned cores,
+                               const Options& options,
+                               const std::function<void(support::Range)>& work) {
+  const std::uint64_t threads = std::min<std::uint64_t>(
+      support::divide_up(items, each), options.threads > 0U ? *options.threads : cores);
+  if (items <= each) return work({0, items});
+  std::atomic<std::uint64_t> next = 0;
+  pool.run(pool.reserve(static_cast<unsigned>(threads)), [&](unsigned thread) {
+    for (std::uint64_t first = 0; !pool.failed() && (first = next.fetch_add(each)) < items;) {
+      if (thread == 0 && options.should_stop && options.should_stop()) throw Interrupted();
+      work({first, std::min(first + each, items)});
+    }
+  });
+}
 
 void run(Job& job, Reduction& reduction, CpuResources& resources, GpuRegistry& registry,
          std::span<Gpu* const> gpus, Report& report) {

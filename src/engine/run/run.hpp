@@ -12,6 +12,11 @@ namespace cohist::engine {
 
 /// What an engine keeps from run to run on the CPU's side.
 struct CpuResources {
+  /// Calls work(part) for parts of `each` of so many items, on as many threads as the options
+  /// allow.
+  void in_parallel(std::uint64_t items, std::uint64_t each, unsigned cores, const Options& options,
+                   const std::function<void(support::Range)>& work);
+
   support::Pages totals;
   support::Pages logs;
   support::ThreadPool pool;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/cpu/totals.hpp"
+#include "src/engine/tuning.hpp"
 
 namespace cohist::engine {
 namespace {
@@ -20,7 +21,7 @@ RunTotals::~RunTotals() {
 std::uint64_t* RunTotals::on_host() {
   if (on_host_ != nullptr) return on_host_;
   const std::size_t bytes = job_.totals.words() * sizeof(std::uint64_t);
-  support::Pages& pages = bytes > max_kept_host_bytes ? passing_ : kept_;
+  support::Pages& pages = bytes > max_kept_host_bytes ? passing_ : resources_.totals;
   in_place_ = reduction_.totals_in_place(job_.plan);
   if (in_place_ != nullptr) {
     on_host_ = in_place_;
@@ -58,14 +59,24 @@ void RunTotals::collect(std::span<Gpu* const> gpus, const Poll& poll) {
   if (const DeviceBins bins = reduction_.result_on_device(); bins.counts != nullptr)
     return gpus.front()->move_bins(bins, poll);
   const TotalsShape& shape = job_.totals;
+  constexpr std::uint64_t each =
+      tuning::words_per_taking_thread / kernels::whole_cells_words * kernels::whole_cells_words;
   for (Gpu* const gpu : gpus) {
+    const bool is_first = on_host_ == nullptr;
     for (std::size_t first = 0; first < shape.gpu_words;) {
       const std::span piece = gpu->collect(first, poll);
-      if (on_host_ == nullptr && gpus.size() == 1 && piece.size() == shape.words()) {
+      if (is_first && gpus.size() == 1 && piece.size() == shape.words() &&
+          piece.size() <= 2 * each) {
         complete_ = piece.data();  // which spares two passes over the words
         return;
       }
-      kernels::cpu::add_words(shape.summing, piece, on_host() + shape.first_gpu_word + first);
+      std::uint64_t* const to = on_host() + shape.first_gpu_word + first;
+      resources_.in_parallel(piece.size(), each, job_.processors.cores, job_.options(),
+                             [&](support::Range part) {
+                               const std::span words = piece.subspan(part.begin, part.size());
+                               if (is_first) return void(std::ranges::copy(words, to + part.begin));
+                               kernels::cpu::add_words(shape.summing, words, to + part.begin);
+                             });
       first += piece.size();
     }
   }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "src/engine/run/reduction.hpp"
+#include "src/engine/run/run.hpp"
 #include "support/pages.hpp"
 
 namespace cohist::engine {
@@ -15,9 +15,8 @@ namespace cohist::engine {
 /// other side with a fault of 25 to 80 us.
 class RunTotals {
  public:
-  /// `kept` is memory that lasts from run to run.
-  RunTotals(const Job& job, Reduction& reduction, support::Pages& kept)
-      : job_(job), reduction_(reduction), kept_(kept) {}
+  RunTotals(const Job& job, Reduction& reduction, CpuResources& resources)
+      : job_(job), reduction_(reduction), resources_(resources) {}
   ~RunTotals();
   RunTotals(const RunTotals&) = delete;
   RunTotals& operator=(const RunTotals&) = delete;
@@ -42,7 +41,7 @@ class RunTotals {
  private:
   const Job& job_;
   Reduction& reduction_;
-  support::Pages& kept_;
+  CpuResources& resources_;
   support::Pages passing_;
   std::uint64_t* in_place_ = nullptr;  // the result's own memory, until it is delivered
   std::uint64_t* on_host_ = nullptr;

@@ -88,24 +88,21 @@ void CudaKernels::load(const Job& job, const SiftSamples& task) {
 
 void CudaKernels::load(const Job& job, const SelectRows& task) {
   auto records = std::get<kernels::RecordLayout>(job.input.arrays);
-  const kernels::RowRanks& wanted = *task.ranks;
-  const std::uint64_t length = records.segment_records.value();
-  const std::uint64_t lengths = records.mask_count > 0 || wanted.skips_nan ? length : 1;
-  std::vector<std::uint32_t> ranks(lengths * wanted.count);
-  for (std::uint64_t lacking = 0; lacking < lengths; ++lacking)
-    wanted.find(length - lacking, std::span(ranks).subspan(lacking * wanted.count, wanted.count));
-  current_.emplace(
-      kernels::gpu::RankTable{copy_to<std::uint32_t>(ranks_, std::as_bytes(std::span(ranks))),
-                              wanted.count,
-                              wanted.skips_nan,
-                              {upload(records, job.input.location.memory)}},
-      limits_);
+  kernels::gpu::RowTask on_device{*task.wanted, upload(records, job.input.location.memory)};
+  kernels::RowQuantiles& wanted = on_device.wanted;
+  if (!wanted.rule.is_median) move_to(quantiles_, wanted.q, wanted.count);
+  if (wanted.ragged != nullptr) move_to(ragged_, wanted.ragged, wanted.rows);
+  current_.emplace(kernels::gpu::RowKernels(records, *task.wanted, on_device, limits_), limits_);
 }
 
 void CudaKernels::load_values(kernels::ValueStage& stage, std::size_t groups) {
-  const auto move_to = [this]<class T>(Buffer& room, const T*& table, std::size_t count) {
-    table = copy_to<T>(room, std::as_bytes(std::span(table, count)));
-  };
+  if (kernels::Runs& runs = stage.runs; runs.values != nullptr) {
+    move_to(ragged_, runs.starts, std::size_t{runs.count} + 1);
+    filled_.reserve(runs.count * sizeof(kernels::Cell));
+    runs.filled = filled_.data<kernels::Cell>();
+    support::check(cudaMemsetAsync(runs.filled, 0, runs.count * sizeof(kernels::Cell), stream_),
+                   "clear a kernel's tables");
+  }
   if (stage.brackets == nullptr) return;
   move_to(brackets_, stage.brackets, stage.first_bracket[groups]);
   move_to(first_brackets_, stage.first_bracket, groups + 1);

@@ -45,6 +45,10 @@ class CudaKernels {
 
   template <class T>
   const T* copy_to(Buffer& room, Bytes bytes);
+  template <class T>
+  void move_to(Buffer& room, const T*& table, std::size_t count) {
+    table = copy_to<T>(room, std::as_bytes(std::span(table, count)));
+  }
   void load(const Job& job, const CountSamples& task);
   void load(const Job& job, const CountRecords& task);
   void load(const Job& job, const FindExtent& task);
@@ -65,7 +69,9 @@ class CudaKernels {
   Buffer records_;
   Buffer first_brackets_;
   Buffer brackets_;
-  Buffer ranks_;
+  Buffer quantiles_;
+  Buffer ragged_;
+  Buffer filled_;
   bool has_copied_ = false;  // since the stream was last waited for here
 };
 

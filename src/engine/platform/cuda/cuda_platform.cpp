@@ -89,6 +89,23 @@ class CudaPlatform final : public Platform {
             }};
   }
 
+  Scratch allocate(std::size_t bytes, int device) override {
+    const support::DeviceScope scope(device);
+    void* data = nullptr;
+    check(cudaMalloc(&data, bytes), "allocate device memory");
+    return {static_cast<std::byte*>(data), [this, device](std::byte* own) {
+              if (is_inherited()) return;
+              const support::DeviceScope releasing(device, std::nothrow);
+              cudaFree(own);
+            }};
+  }
+
+  void copy(Bytes from, std::byte* to, int device) override {
+    const support::DeviceScope scope(device);
+    check(cudaMemcpy(to, from.data(), from.size(), cudaMemcpyHostToDevice), "copy a result");
+    check(cudaStreamSynchronize(nullptr), "copy a result");
+  }
+
   /// Whether a process that this one was forked from had called CUDA.
   [[nodiscard]] bool is_inherited() const { return used_after_forks_ < support::forks(); }
 

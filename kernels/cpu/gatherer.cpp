@@ -1,0 +1,67 @@
+#include "kernels/cpu/gatherer.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <span>
+#include <utility>
+
+namespace cohist::kernels::cpu {
+
+void Gatherer::start(const RecordLayout& layout, InstructionSet set, Totals& totals) {
+  layout_ = &layout;
+  totals_ = &totals;
+  stripe_shift_ = static_cast<unsigned>(std::bit_width((layout.values.runs.count - 1) / stripes));
+  placed_ = 0;
+  reader_.start(layout, set);
+  waiting_.resize(stripes * stripe_entries);
+  sizes_.fill(0);
+}
+
+void Gatherer::gather(support::Range records) {
+  const Runs runs = layout_->values.runs;
+  for (std::uint64_t first = records.begin; first < records.end; first += block_samples) {
+    const support::Range block{first, std::min(first + block_samples, records.end)};
+    const Cell* const cells = reader_.read(block);
+    Hits hits{};
+    for (std::size_t index = 0; index < block.size(); ++index)
+      hits[index] = static_cast<std::byte>(cells[index] - runs.first_cell < runs.count);
+    for_each_hit(hits, [&](std::size_t index) {
+      const Cell run = cells[index] - runs.first_cell;
+      const std::size_t stripe = run >> stripe_shift_;
+      waiting_[stripe * stripe_entries + sizes_[stripe]] = {reader_.keys[index], run};
+      if (++sizes_[stripe] == stripe_entries) place(stripe);
+    });
+  }
+}
+
+void Gatherer::place(std::size_t stripe) {
+  const ValueStage stage = layout_->values;
+  const std::span some(&waiting_[stripe * stripe_entries], std::exchange(sizes_[stripe], 0));
+  if (some.empty()) return;
+  for (const Entry& entry : some) {
+    __builtin_prefetch(stage.runs.filled + entry.run, 1);
+    __builtin_prefetch(stage.runs.starts + entry.run);
+  }
+  std::array<Cell, stripe_entries> places;  // NOLINT(*-member-init): only what is set is read
+  {
+    const std::lock_guard lock(totals_->lock(stripe));
+    std::ranges::transform(some, places.begin(),
+                           [&](const Entry& entry) { return stage.runs.filled[entry.run]++; });
+  }
+  with_bits_of(layout_->weights().bytes, [&]<class Bits>(Bits) {
+    for (std::size_t index = 0; index < some.size(); ++index) {
+      const Cell* const ends = stage.runs.starts + some[index].run;
+      if (places[index] >= ends[1] - ends[0]) continue;
+      reinterpret_cast<Bits*>(stage.runs.values)[ends[0] + places[index]] =
+          stage.keys.bits(static_cast<Bits>(some[index].key));
+      ++placed_;
+    }
+  });
+}
+
+void Gatherer::finish() {
+  for (std::size_t stripe = 0; stripe < stripes; ++stripe) place(stripe);
+  support::system_fetch_add(*totals_->words(), placed_);
+}
+
+}  // namespace cohist::kernels::cpu

@@ -1,0 +1,95 @@
+#include "src/query/rows.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "src/engine/engine_impl.hpp"
+#include "src/engine/tuning.hpp"
+
+namespace cohist::query {
+
+using kernels::Cell;
+
+FoundQuantiles select_rows(Runner& runner, engine::Input& rows, const QuantileRule& rule,
+                           std::span<const kernels::RaggedRow> ragged, std::byte* on_device) {
+  const auto& records = std::get<kernels::RecordLayout>(rows.arrays);
+  kernels::RowQuantiles wanted{
+      .rule = rule,
+      .q = rule.q.data(),
+      .count = static_cast<std::uint32_t>(rule.q.size()),
+      .rows = ragged.empty() ? records.segments : ragged.size(),
+      .longest = ragged.empty() ? static_cast<std::uint32_t>(records.segment_records.value())
+                                : std::ranges::max(ragged, {}, &kernels::RaggedRow::length).length,
+      .ragged = ragged.empty() ? nullptr : ragged.data()};
+  wanted.results = on_device;
+  FoundQuantiles found(rule, on_device != nullptr ? 0 : wanted.rows);
+  const std::span words = found.values.words();
+  support::require(words.size() <= std::numeric_limits<Cell>::max(),
+                   "the quantiles of all rows can take at most 32 GiB");
+  wanted.result_words = static_cast<Cell>(words.size() - 1);
+  runner.record(runner.engine.select_rows(rows, wanted, words.data(), runner.options));
+  found.empty_groups = words.back();
+  return found;
+}
+
+FoundQuantiles Gathering::select(Runner& runner, const GroupedValues& input,
+                                 const QuantileRule& rule) const {
+  engine::Input described = runner.engine.describe_values(input, engine::Segments::one);
+  // With one more, even an empty last row begins among the values.
+  const std::uint64_t count = std::uint64_t{starts.back()} + 1;
+  const engine::Scratch values =
+      runner.engine.scratch(described.location, count * size_of(rule.type));
+  const std::vector<Cell> first = sieve ? sieve->first_brackets() : std::vector<Cell>();
+  if (starts.back() > 0) {
+    const kernels::Runs runs{values.get(), starts.data(), nullptr, first_cell,
+                             static_cast<Cell>(starts.size() - 1)};
+    runner.record(runner.engine.gather_values(
+        {{}, sieve ? sieve->brackets.data() : nullptr, first.data(), runs}, described, input.axes,
+        runner.options));
+  }
+  engine::Input gathered =
+      runner.engine.describe_values({{values.get(), rule.type, {count}}}, engine::Segments::one);
+  Runner unreported(runner.engine, runner.options);
+  return select_rows(unreported, gathered, rule, rows);
+}
+
+std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, GroupCells groups,
+                                 const QuantileRule& rule, FoundQuantiles& found) {
+  const std::span batch = std::span(input.values.shape).first(input.batch_rank);
+  Histogram histogram(Layout{input.axes, Weights::none, {batch.begin(), batch.end()}});
+  runner.record(runner.engine.fill(
+      histogram, Records{.columns = input.columns, .keep = input.keep, .skip = input.skip},
+      runner.options));
+  const std::span counts = core::Slots(histogram).as<const std::uint64_t>();
+
+  const std::uint64_t room = std::min<std::uint64_t>(
+      std::max(tuning::most_copied_bytes, tuning::copied_bytes_per_group * groups.groups()) /
+          size_of(rule.type),
+      1U << 30);
+  std::uint64_t longest = tuning::longest_row_of_many;
+  std::uint64_t all = 0;
+  for (std::uint64_t group = 0; group < groups.groups(); ++group)
+    all += counts[groups.cell_of(group)] <= longest ? counts[groups.cell_of(group)] : 0;
+  if (all > tuning::most_gathering_passes * room)
+    longest = tuning::most_gathering_passes * room / groups.groups();
+
+  std::vector<Cell> left;
+  for (std::uint64_t first = 0, group = 0; first < groups.groups(); first = group) {
+    Gathering some{.first_cell = static_cast<Cell>(groups.cell_of(first))};
+    for (; group < groups.groups() && group - first < tuning::most_gathered_groups; ++group) {
+      const std::uint64_t cell = groups.cell_of(group);
+      const auto length = static_cast<Cell>(counts[cell] <= longest ? counts[cell] : 0);
+      const Cell begin = some.starts.back();
+      if (begin + length > room) break;
+      if (counts[cell] > longest) left.push_back(static_cast<Cell>(group));
+      some.starts.resize(cell - some.first_cell + 1, begin);  // over the tallies between two rows
+      some.starts.push_back(begin + length);
+      some.rows.push_back({begin, length});
+    }
+    found.place(some.select(runner, input, rule), first);
+  }
+  found.empty_groups -= left.size();
+  return left;
+}
+
+}  // namespace cohist::query
