@@ -73,7 +73,7 @@ struct RecordLayout {
   }
   [[nodiscard]] COHIST_PORTABLE const Operand& weights() const { return mask(mask_count); }
 
-  [[nodiscard]] COHIST_PORTABLE std::size_t operand_count() const {
+  [[nodiscard]] std::size_t operand_count() const {
     return axis_count + mask_count + (summing == Summing::counts ? 0 : 1);
   }
   [[nodiscard]] std::span<const Operand> used_operands() const {

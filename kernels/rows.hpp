@@ -26,7 +26,7 @@ struct RowQuantiles {
   [[nodiscard]] COHIST_PORTABLE Position position(std::uint32_t quantile, std::uint64_t ranked,
                                                   std::uint32_t rank) const {
     if (rank != RaggedRow::by_rule) return {rank, rank};
-    return rule.position(rule.is_median ? 0.5 : q[quantile], ranked);
+    return rule.position(quantile == 0 ? first_q : q[quantile], ranked);
   }
 
   /// The rows that begin among some records. A row belongs to the worker that claims that record.
@@ -42,6 +42,7 @@ struct RowQuantiles {
 
   QuantileRule rule;
   const double* q = nullptr;
+  double first_q = 0;       ///< so that a GPU needs no table for a single one
   std::uint32_t count = 0;  ///< of the quantiles
   std::uint64_t rows = 0;
   std::uint32_t longest = 0;

@@ -60,6 +60,14 @@ struct Bracket {
 /// In place of buckets, the values of some neighbouring cells may be gathered, each cell's in a
 /// run.
 struct Runs {
+  [[nodiscard]] COHIST_PORTABLE Cell run_of(Cell cell) const {
+    const Cell run = cell - first_cell;
+    return run < count && starts[run] < starts[run + 1] ? run : no_cell;
+  }
+
+  /// On a GPU, few counters lie a cache line apart, so that their atomics do not queue up together.
+  [[nodiscard]] COHIST_PORTABLE Cell filled_step() const { return count <= 8192 ? 32 : 1; }
+
   std::byte* values = nullptr;  ///< in native byte order
   const Cell* starts =
       nullptr;             ///< and the end of the last; what a run has no room for is left out
@@ -87,11 +95,6 @@ struct ValueStage {
       index += brackets[index + half].first <= key ? half : 0;
     }
     return brackets[index].cell(key);
-  }
-
-  [[nodiscard]] COHIST_PORTABLE Cell run_of(Cell group, std::uint64_t key) const {
-    const Cell run = (brackets != nullptr ? bucket_cell(group, key) : group) - runs.first_cell;
-    return run < runs.count && runs.starts[run] < runs.starts[run + 1] ? run : no_cell;
   }
 };
 
@@ -135,7 +138,12 @@ struct FewBrackets {
     const std::uint64_t bits = keys.bits(key);
     const double value = sample_bytes == 8 ? same_bits<double>(bits)
                                            : same_bits<float>(static_cast<std::uint32_t>(bits));
-    const auto bucket = static_cast<Cell>((value - origins[index]) * scales[index]);
+    return cell_by_value(bracket, value, origins[index], scales[index]);
+  }
+
+  [[nodiscard]] COHIST_PORTABLE static Cell cell_by_value(const Bracket& bracket, double value,
+                                                          double origin, double scale) {
+    const auto bucket = static_cast<Cell>(static_cast<std::int32_t>((value - origin) * scale));
     return bracket.first_cell + support::lesser(bucket, bracket.cells - 1);
   }
 };

@@ -29,7 +29,8 @@ __device__ inline std::uint64_t add_to_word(std::uint64_t& word, std::uint64_t a
 }
 
 __device__ inline void raise_word(std::uint64_t& word, std::uint64_t least) {
-  atomicMax(reinterpret_cast<unsigned long long*>(&word), least);
+  auto* const own = reinterpret_cast<unsigned long long*>(&word);
+  if (__ldcg(own) < least) atomicMax(own, least);  // a load costs less, and seldom finds need
 }
 
 /// The thread whose addition wraps a word takes the carry on to the next.

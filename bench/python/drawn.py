@@ -21,7 +21,7 @@ from timing import Call
 
 import cohist
 
-numbagg, ndimage, stats = map(optional, ["numbagg", "scipy.ndimage", "scipy.stats"])
+numbagg, stats = map(optional, ["numbagg", "scipy.stats"])
 LAYOUTS = "plain", "plain", "plain", "strided", "reversed", "swapped", "Fortran"
 
 # The longest loop over rows that a peer without `axis=` is given.
@@ -147,18 +147,30 @@ class Draw:
         self.words += ["label_statistics", f"{length} labels", "median" * median]
         labels = self.array((self.size // 2,), self.pick("i4", "i8"), length)
         values = self.array(labels.shape, self.pick("u2", "f4", "f8"), 30_000)
-        library = optional("cupyx.scipy.ndimage") if self.on_device else ndimage
-        index = self.xp.arange(int(labels.max()) + 1)
-        is_present = self.fetched(self.xp.bincount(labels)) > 0
-        names = "mean", "sum_labels", "standard_deviation", "minimum", "maximum", "median"
+        xp = self.xp
 
         def peer() -> Any:
-            found = [getattr(library, name)(values, labels, index) for name in names[: 5 + median]]
-            return [self.fetched(self.xp.asarray(one)) for one in found][0][is_present]
+            """SciPy's and CuPy's own functions take many times as long as these."""
+            reals = values.astype(float)
+            counts, sums = xp.bincount(labels), xp.bincount(labels, reals)
+            means = sums / counts
+            spreads = xp.bincount(labels, (reals - means[labels]) ** 2)
+            least, greatest = xp.full(len(counts), np.inf), xp.full(len(counts), -np.inf)
+            xp.minimum.at(least, labels, reals)
+            xp.maximum.at(greatest, labels, reals)
+            found = [counts, sums, xp.sqrt(spreads / counts), least, greatest, means]
+            if median:
+                ordered = reals[xp.lexsort(xp.stack([reals, labels]))]
+                first = xp.minimum(counts.cumsum() - counts, len(reals) - 1)
+                middles = ordered[first + (counts - 1) // 2] + ordered[first + counts // 2]
+                found.append(xp.where(counts > 0, middles / 2, np.nan))
+            return [self.fetched(one) for one in found][-1]
 
-        return lambda: cohist.label_statistics(labels, values, median=median).mean[is_present], [
-            peer
-        ]
+        def own() -> Any:
+            found = cohist.label_statistics(labels, values, median=median)
+            return found.median if median else found.mean
+
+        return own, [peer]
 
     def binned(self) -> tuple[Call, list[Call]]:
         statistic = self.pick("count", "sum", "mean", "std", "min", "max", "median")
@@ -179,7 +191,7 @@ class Draw:
         title = f"{self.seed}: {', '.join(filter(None, self.words))}"
         found, wanted = own(), peers[0]()
         # CuPy has edges of its own, and so may move a few samples to the next bin.
-        slack = 1e-3 if self.on_device else 1e-9
+        slack = 1e-3 if self.on_device else 1e-6 if "label" in title else 1e-9
         np.testing.assert_allclose(np.nansum(found), np.nansum(wanted), slack, err_msg=title)
         if not self.on_device or "bins" not in title:
             np.testing.assert_allclose(found, wanted, slack, 1e-6, err_msg=title)

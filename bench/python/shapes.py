@@ -4,6 +4,8 @@ and end up on the host.
 python bench/python/shapes.py [SUITE...]
 """
 
+# ruff: noqa: B023 (each closure is called within its own turn of the loop)
+
 import functools
 import os
 import subprocess
@@ -80,10 +82,10 @@ def device() -> None:
         close(own(), np.quantile(normal()[:count], 0.9))
         beside(f"a quantile of {count}", own, lambda: part.sort().values[-9].item(), runs=41)
     large = torch.from_numpy(normal(4 * VALUES)).cuda()
-    for q in 0.5, 0.999:
-        own = functools.partial(cohist.quantile, large, q, method="lower")
-        close((large <= float(own())).sum().item() / len(large), q)
-        beside(f"quantile {q} of 1 GiB, beside a sum", own, lambda: large.sum().item())
+    for fraction in 0.5, 0.999:
+        own = functools.partial(cohist.quantile, large, fraction, method="lower")
+        close((large <= float(own())).sum().item() / len(large), fraction)
+        beside(f"quantile {fraction} of 1 GiB, beside a sum", own, lambda: large.sum().item())
     for count in 50_000, 10**6:
         labels = torch.from_numpy(labels_of(count)).cuda()
         own = functools.partial(cohist.label_statistics, labels, tensor)

@@ -1,7 +1,7 @@
 #include "kernels/cpu/sifter.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 #include <utility>
 
 #include "kernels/cpu/targets.hpp"
@@ -51,6 +51,45 @@ void compare(const FewBrackets& sieve, unsigned first, const std::byte* __restri
   }
 }
 
+/// Appends the samples that are hits to `kept`, and returns its new end.
+template <class Bits>
+Bits* keep_hits(const Hits& hits, const std::byte* samples, Bits* kept) {
+  constexpr std::size_t usual_hits = 4;  // they are copied anyway, which spares a doubtful branch
+  for (std::size_t first = 0; first < hits.size(); first += 64) {
+    std::uint64_t bits = bits_of_hits(hits, first);
+    Bits* const end = kept + std::popcount(bits);
+    const auto copy_next = [&] {
+      *kept++ = load<Bits>(
+          samples, bits == 0 ? 0 : first + static_cast<std::size_t>(std::countr_zero(bits)));
+      bits &= bits - 1;
+    };
+    for (std::size_t turn = 0; turn < usual_hits; ++turn) copy_next();
+    while (bits != 0) copy_next();
+    kept = end;
+  }
+  return kept;
+}
+
+/// FewBrackets::cell() for one bracket, and so with vectors.
+template <class Bits>
+void find_cells(const FewBrackets* sieve, unsigned number, const Bits* __restrict samples,
+                std::size_t count, Cell* __restrict cells) {
+  using Real = std::conditional_t<sizeof(Bits) == 4, float, double>;
+  const SortKeys order = sieve->keys;
+  const Bracket bracket = sieve->brackets[number];
+  const double scale = sieve->scales[number];
+  const double origin = sieve->origins[number];
+  for (std::size_t index = 0; scale == 0 && index < count; ++index)
+    cells[index] &= bracket.cell(order.key(samples[index]));
+  for (std::size_t index = 0; scale != 0 && index < count; ++index) {
+    const bool is_inside = static_cast<Bits>(order.key(samples[index]) - bracket.first) <=
+                           static_cast<Bits>(bracket.last - bracket.first);
+    const double value = is_inside ? same_bits<Real>(samples[index]) : origin;
+    cells[index] &=
+        FewBrackets::cell_by_value(bracket, value, origin, scale) | (is_inside ? 0 : no_cell);
+  }
+}
+
 }  // namespace
 
 void Sifter::start(const Setup& setup, unsigned thread) {
@@ -89,52 +128,59 @@ void Sifter::add_records(support::Range records) {
 }
 
 void Sifter::sift(const FewBrackets& sieve, const std::byte* samples, std::uint64_t count) {
-  for (std::uint64_t done = 0; done < count; done += block_samples) {
-    const std::size_t size = std::min<std::uint64_t>(count - done, block_samples);
-    const std::byte* const block = samples + done * sieve.sample_bytes;
-    sieve.sample_bytes == 8 ? sift_block<std::uint64_t>(sieve, block, size)
-                            : sift_block<std::uint32_t>(sieve, block, size);
-    if (kept_count_ >= kept_at_once) keep(sieve);
-  }
-  keep(sieve);
-}
-
-void Sifter::keep(const FewBrackets& sieve) {
-  const std::size_t count = std::exchange(kept_count_, 0);
-  if (sieve.kept.values == nullptr || count == 0) return;
-  const std::uint64_t first = support::system_fetch_add(*setup_.kept_count, count);
-  if (first + count > sieve.kept.room) return;
-  std::copy_n(kept_.data(), count * sieve.sample_bytes,
-              sieve.kept.values + first * sieve.sample_bytes);
+  sieve.sample_bytes == 8 ? sift_as<std::uint64_t>(sieve, samples, count)
+                          : sift_as<std::uint32_t>(sieve, samples, count);
 }
 
 template <class Bits>
-void Sifter::sift_block(const FewBrackets& sieve, const std::byte* samples, std::size_t count) {
-  Prefetcher ahead(samples, block_samples * sizeof(Bits), sizeof(Bits));
-  if (sieve.swap_bytes) {
-    byte_swapper(sizeof(Bits), setup_.instruction_set)(samples, count, swapped_.data());
-    samples = swapped_.data();
-  }
+void Sifter::sift_as(const FewBrackets& sieve, const std::byte* samples, std::uint64_t count) {
+  const InstructionSet set = setup_.instruction_set;
   std::array<std::uint64_t, FewBrackets::most> below{};
-  hits_.fill({});
-  for (unsigned first = 0; first < sieve.count; first += brackets_at_once) {
-    Targets<compare<Bits>>::pick(setup_.instruction_set)(sieve, first, samples, count, hits_.data(),
-                                                         &below[first], ahead);
-    ahead = Prefetcher(samples, 0, 0);
+  auto* const kept = reinterpret_cast<Bits*>(kept_.data());
+  Bits* end = kept;
+  for (std::uint64_t done = 0; done < count; done += block_samples) {
+    const std::size_t size = std::min<std::uint64_t>(count - done, block_samples);
+    const std::byte* block = samples + done * sizeof(Bits);
+    Prefetcher ahead(block, block_samples * sizeof(Bits), sizeof(Bits));
+    if (sieve.swap_bytes) {
+      byte_swapper(sizeof(Bits), set)(block, size, swapped_.data());
+      block = swapped_.data();
+    }
+    hits_.fill({});
+    for (unsigned first = 0; first < sieve.count; first += brackets_at_once) {
+      Targets<compare<Bits>>::pick(set)(sieve, first, block, size, hits_.data(), &below[first],
+                                        ahead);
+      ahead = Prefetcher(block, 0, 0);
+    }
+    end = Targets<keep_hits<Bits>>::pick(set)(hits_, block, end);
+    if (std::cmp_greater_equal(end - kept, kept_at_once))
+      add_kept<Bits>(sieve, {kept, std::exchange(end, kept)});
   }
-  std::size_t kept = kept_count_;
+  add_kept<Bits>(sieve, {kept, end});
   with_route([&](const auto& add) {
     for (unsigned index = 0; index < sieve.count; ++index)
       add(sieve.first_below_cell + index, Bucket{below[index], 0, 0});
-    for_each_hit(hits_, [&](std::size_t index) {
-      const Bits bits = load<Bits>(samples, index);
-      const Bits key = sieve.keys.key(bits);
-      std::memcpy(&kept_[kept++ * sizeof bits], &bits, sizeof bits);
-      // Only a sample that another thread has just overwritten can be in no bracket.
-      if (const Cell cell = sieve.cell(key); cell != no_cell) add(cell, Bucket::of(key));
-    });
   });
-  kept_count_ = kept;
+}
+
+template <class Bits>
+void Sifter::add_kept(const FewBrackets& sieve, std::span<const Bits> kept) {
+  std::fill_n(cells_.begin(), kept.size(), no_cell);
+  for (unsigned number = 0; number < sieve.count; ++number) {
+    if (sieve.widths[number] > 0)
+      Targets<find_cells<Bits>>::pick(setup_.instruction_set)(&sieve, number, kept.data(),
+                                                              kept.size(), cells_.data());
+  }
+  with_route([&, order = sieve.keys](const auto& add) {
+    for (std::size_t index = 0; index < kept.size(); ++index) {
+      // Only a sample that another thread has just overwritten can be in no bracket.
+      if (cells_[index] != no_cell) add(cells_[index], Bucket::of(order.key(kept[index])));
+    }
+  });
+  if (sieve.kept.values == nullptr) return;
+  const std::uint64_t first = support::system_fetch_add(*setup_.kept_count, kept.size());
+  if (first + kept.size() <= sieve.kept.room)
+    std::ranges::copy(kept, reinterpret_cast<Bits*>(sieve.kept.values) + first);
 }
 
 void Sifter::finish() {

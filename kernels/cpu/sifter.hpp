@@ -43,17 +43,18 @@ class Sifter {
   /// Calls loop(add), where add(cell, Bucket) follows the route.
   template <class Loop>
   void with_route(const Loop& loop);
-  void keep(const FewBrackets& sieve);
   template <class Bits>
-  void sift_block(const FewBrackets& sieve, const std::byte* samples, std::size_t count);
+  void sift_as(const FewBrackets& sieve, const std::byte* samples, std::uint64_t count);
+  template <class Bits>
+  void add_kept(const FewBrackets& sieve, std::span<const Bits> kept);
 
   Setup setup_;
   unsigned thread_ = 0;
   std::vector<std::uint64_t> table_;
   SumCache<Bucket> cache_;
   ValueReader reader_;
-  std::size_t kept_count_ = 0;
-  alignas(64) std::array<std::byte, (kept_at_once + block_samples) * 8> kept_{};
+  alignas(64) std::array<std::byte, (kept_at_once + block_samples + 64) * 8> kept_{};
+  alignas(64) std::array<Cell, kept_at_once + block_samples> cells_{};
   alignas(64) std::array<std::byte, block_samples * 8> swapped_{};
   alignas(64) Hits hits_{};
 };

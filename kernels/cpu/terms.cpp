@@ -110,7 +110,59 @@ bool to_terms(Stored stored, Lanes* __restrict lanes, std::int64_t* __restrict n
   return strays == 0;
 }
 
+/// `places` are null if all are at home.
+void place_cells(std::span<Cell> cells, Window window, const Cell* __restrict places) {
+  for (std::size_t index = 0; places == nullptr && index < cells.size(); ++index)
+    cells[index] = cells[index] * window.planes + (window.home - window.first);
+  for (std::size_t index = 0; places != nullptr && index < cells.size(); ++index)
+    cells[index] = cells[index] * window.planes + places[index];
+}
+
+/// Terms are cut into three pieces, whose products a block adds up with no carry.
+Moments moments_of(const std::int64_t* terms, const std::uint64_t* keys, std::size_t count) {
+  constexpr unsigned bits = 21;
+  Bucket bucket{count, 0, 0};
+  Lanes sum{};
+  std::array<std::uint64_t, 5> squares{};
+  for (std::size_t index = 0; index < count; ++index) {
+    bucket.least_inverted = support::greater(bucket.least_inverted, ~keys[index]);
+    bucket.greatest = support::greater(bucket.greatest, keys[index]);
+    sum.low += terms[index] & ((std::int64_t{1} << Lanes::bits) - 1);
+    sum.high += terms[index] >> Lanes::bits;
+  }
+  for (std::size_t index = 0; index < count; ++index) {
+    const auto size = static_cast<std::uint64_t>(std::abs(terms[index]));
+    const auto piece = [size](unsigned number) {
+      return static_cast<double>(
+          static_cast<std::int64_t>(size >> number * bits & ((1U << bits) - 1)));
+    };
+    // Doubles multiply sooner than integers, and this leaves a product in their last bits.
+    const auto whole = [](double product) {
+      return std::bit_cast<std::uint64_t>(product + 0x1p52);
+    };
+    squares[0] += whole(piece(0) * piece(0));
+    squares[1] += whole(2 * piece(0) * piece(1));
+    squares[2] += whole(2 * piece(0) * piece(2) + piece(1) * piece(1));
+    squares[3] += whole(2 * piece(1) * piece(2));
+    squares[4] += whole(piece(2) * piece(2));
+  }
+  Moments all{bucket, {IntegerSum::of_term(0, sum.wide()), {}}};
+  for (unsigned shift = 0; const std::uint64_t square : squares) {
+    const Unsigned128 own = square - count * std::bit_cast<std::uint64_t>(0x1p52);
+    all.powers.squares += SquareSum::of(own << shift, own >> 1 >> (127 - shift));
+    shift += bits;
+  }
+  return all;
+}
+
 }  // namespace
+
+std::optional<Moments> Terms::moments_of_one_cell(std::span<const Cell> cells) const {
+  if (layout_->window.is_wide || cells.size() < group_samples || cells.front() != cells.back() ||
+      !std::ranges::equal(cells.first(cells.size() - 1), cells.subspan(1)))
+    return std::nullopt;
+  return Targets<moments_of>::pick(set_)(narrow_.data(), keys_.data(), cells.size());
+}
 
 void Terms::start(const RecordLayout& layout, InstructionSet set) {
   layout_ = &layout;
@@ -156,11 +208,9 @@ void Terms::read_awkward(const std::byte* stored, std::span<Cell> cells) {
 }
 
 void Terms::place(std::span<Cell> cells) const {
-  const Window window = layout_->window;
-  for (std::size_t index = 0; window.planes > 1 && index < cells.size(); ++index) {
-    cells[index] =
-        cells[index] * window.planes + (are_at_home_ ? window.home - window.first : places_[index]);
-  }
+  const Window& window = layout_->window;
+  if (window.planes > 1)
+    Targets<place_cells>::pick(set_)(cells, window, are_at_home_ ? nullptr : places_.data());
 }
 
 bool Terms::mostly_repeat(std::span<const Cell> cells) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "kernels/cpu/add_term.hpp"
@@ -27,6 +28,10 @@ class Terms {
   /// After place(). words_at(cell) gives the words of the Sum to add to.
   template <class Sum, class WordsAt>
   void add_to(std::span<const Cell> cells, const WordsAt& words_at) const {
+    if constexpr (std::is_same_v<Sum, Moments>) {
+      if (const std::optional all = moments_of_one_cell(cells))
+        return add_sum(words_at(cells.front()), *all);
+    }
     const auto add_all = [&](const auto term_at) {
       if (mostly_repeat(cells)) return add_runs<Sum>(cells, words_at, term_at);
       for (std::size_t index = 0; index < cells.size(); ++index)
@@ -48,6 +53,9 @@ class Terms {
  private:
   /// Whether a few probes suggest that most are the same as the one before.
   [[nodiscard]] static bool mostly_repeat(std::span<const Cell> cells);
+
+  /// Summed with vectors, if all are the same cell and the terms are narrow.
+  [[nodiscard]] std::optional<Moments> moments_of_one_cell(std::span<const Cell> cells) const;
 
   /// Neighbours that share a cell are added in registers.
   template <class Sum, class WordsAt, class TermAt>

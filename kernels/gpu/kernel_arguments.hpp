@@ -25,9 +25,15 @@ inline constexpr unsigned hot_cells_log2 = 12;
 
 /// What each term of an exact sum needs of the layout. As an argument, it takes no load.
 struct SumTerms {
+  // A float's *size* is its leading 32 bits without the sign. These give a double's exponent.
+  static constexpr unsigned size_shift(bool is_wide) { return is_wide ? 21 : 24; }
+  static constexpr std::uint32_t exponent_offset(bool is_wide) { return is_wide ? 0 : 1023 - 127; }
+
   Window window;
   SortKeys keys;
   SampleType type{};
+  std::uint32_t least_size = 1;  ///< of the normal numbers within the window, if it has the zeros
+  std::uint32_t beyond_size = 0;
   std::uint64_t* flags = nullptr;
 };
 
@@ -47,7 +53,6 @@ struct TableTerms {
 struct KernelArguments {
   const std::byte* samples = nullptr;
   bool swap_bytes = false;
-  bool prefetches = false;  ///< records, which lie in device memory
 
   /// The blocks divide `count` samples among themselves, unless `claiming.grid` is set.
   std::uint64_t count = 0;
@@ -98,6 +103,9 @@ inline constexpr unsigned least_sorted_keys = 8;
 inline constexpr unsigned most_sorted_bytes = 128;
 inline constexpr unsigned least_row_threads = 256;
 
+/// A block keeps the first keys of so many in shared memory.
+inline constexpr Cell most_shared_brackets = 2048;
+
 /// The shared memory for each thread of a sift kernel.
 inline constexpr std::size_t sift_queue_bytes = 48;
 
@@ -138,7 +146,7 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 [[nodiscard]] const void* record_counts_kernel(TableKind table);
 [[nodiscard]] const void* record_sums_kernel(TableKind table, Summing summing, bool is_wide);
 [[nodiscard]] const void* record_buckets_kernel(TableKind table, bool is_wide);
-[[nodiscard]] const void* record_gather_kernel();
+[[nodiscard]] const void* record_gather_kernel(bool is_wide);
 
 /// Takes (ShortRows, KernelArguments), and whole warps that do not claim.
 [[nodiscard]] const void* short_rows_kernel(const AnyBinner& binner);

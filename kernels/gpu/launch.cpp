@@ -50,6 +50,21 @@ bool is_wide(const RecordLayout& layout) {
   return layout.window.is_wide || layout.weights().bytes == 8;
 }
 
+SumTerms sum_terms_of(const RecordLayout& layout) {
+  const Window& window = layout.window;
+  SumTerms terms{window, layout.values.keys, layout.weights().type};
+  if (window.home - window.first >= window.planes) return terms;
+  const unsigned shift = SumTerms::size_shift(window.is_wide);
+  const auto size_at = [&](std::uint32_t plane) {
+    const std::int64_t field = std::int64_t{plane} * Window::plane_exponents - window.phase -
+                               SumTerms::exponent_offset(window.is_wide);
+    return static_cast<std::uint32_t>(std::clamp<std::int64_t>(field, 1, ~0U >> shift)) << shift;
+  };
+  terms.least_size = size_at(window.first);
+  terms.beyond_size = size_at(window.first + window.planes);
+  return terms;
+}
+
 }  // namespace
 
 LoadedKernel::LoadedKernel(const Counting& counting, const DeviceLimits& limits, Kernel method,
@@ -86,16 +101,18 @@ LoadedKernel::LoadedKernel(const RecordLayout& layout, const RecordLayout* on_de
       layout_(on_device),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
+  if (layout.summing == Summing::buckets)
+    own_shared_bytes_ = most_shared_brackets * sizeof(std::uint64_t);
   const bool gathers = layout.values.runs.values != nullptr;
   const TableKind table = gathers ? TableKind::totals : size_record_table(layout, room_in(limits));
   if (gathers) {
-    kernel_ = record_gather_kernel();
+    kernel_ = record_gather_kernel(is_wide(layout));
   } else if (layout.summing == Summing::counts) {
     kernel_ = record_counts_kernel(table);
   } else if (layout.summing == Summing::buckets) {
     kernel_ = record_buckets_kernel(table, is_wide(layout));
   } else {
-    terms_.sums = {layout.window, layout.values.keys, layout.weights().type};
+    terms_.sums = sum_terms_of(layout);
     first_flag_ = layout.words_of_cells();
     kernel_ = record_sums_kernel(table, layout.summing, is_wide(layout));
   }
@@ -180,7 +197,7 @@ void LoadedKernel::make_room_for_thresholds(std::size_t room) {
 }
 
 std::size_t LoadedKernel::room_in(const DeviceLimits& limits) const {
-  return limits.block_shared_bytes - reserved_shared_bytes -
+  return limits.block_shared_bytes - reserved_shared_bytes - own_shared_bytes_ -
          (layout_ != nullptr ? sizeof(RecordLayout) : 0);
 }
 

@@ -74,6 +74,7 @@ class LoadedKernel {
   const RecordLayout* layout_ = nullptr;
   const void* kernel_ = nullptr;
   std::size_t shared_bytes_ = 0;
+  std::size_t own_shared_bytes_ = 0;  // of the kernel's arrays, beside the layout
   TableTerms terms_;
   unsigned blocks_ = 0;
   unsigned block_threads_;

@@ -13,6 +13,8 @@ constexpr std::uint64_t sorted_row_bytes = 4096;
 // A block of the most threads takes a row of this length, or one of few rows.
 constexpr std::uint32_t long_row = 1 << 15;
 
+constexpr std::uint64_t most_few_keys = 1 << 17;
+
 // More than fit at once, so that blocks that end early are replaced.
 constexpr unsigned blocks_per_multiprocessor = 32;
 
@@ -39,8 +41,11 @@ RowKernels::RowKernels(const RecordLayout& layout, const RowQuantiles& wanted,
        std::bit_floor(limits.block_shared_bytes - sizeof layout - 8192)});
   if (length * key_bytes > most_bytes) return;
   task_.sorted_length = static_cast<std::uint32_t>(length);
-  thread_keys_ =
-      length * key_bytes < most_sorted_bytes ? least_sorted_keys : most_sorted_bytes / key_bytes;
+  // Few rows are done sooner if more threads share each.
+  const bool are_few =
+      length * wanted.rows <= most_few_keys && length <= max_block_threads * least_sorted_keys;
+  thread_keys_ = are_few || length * key_bytes < most_sorted_bytes ? least_sorted_keys
+                                                                   : most_sorted_bytes / key_bytes;
 }
 
 void RowKernels::launch(const KernelArguments& arguments, std::uint64_t first,

@@ -86,19 +86,6 @@ class Tile {
     return group;
   }
 
-  /// Asks the L2 cache for a later tile. A thread's own loads come one stage after another, and are
-  /// too few to keep the memory busy.
-  __device__ static void prefetch(std::uint64_t first, std::uint64_t end) {
-    constexpr unsigned line_bytes = 128;
-    const unsigned operand_threads = blockDim.x / 4;  // which have a line each of 8-byte elements
-    const unsigned number = threadIdx.x / max(operand_threads, 1U);
-    if (number >= layout().operand_count()) return;
-    const Operand& operand = layout().operands[number];
-    const std::uint32_t offset = (threadIdx.x - number * operand_threads) * line_bytes;
-    if (operand.dense && offset < size() * operand.bytes && first + size() <= end)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(operand.data + first * operand.bytes + offset));
-  }
-
   /// The first cell of each record's row.
   [[nodiscard]] __device__ Group<Cell> rows() const {
     return rows_of(span_);

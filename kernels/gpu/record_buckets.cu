@@ -1,5 +1,5 @@
 // Adding the values of records to the buckets of a sieve.
-#include "kernels/gpu/record_kernel.cuh"
+#include "kernels/gpu/find_buckets.cuh"
 #include "kernels/gpu/sum_table.cuh"
 
 namespace cohist::kernels::gpu {
@@ -7,22 +7,18 @@ namespace {
 
 template <bool is_wide, bool direct>
 struct Buckets : SumTable<Bucket, is_wide, direct> {
-  using SumTable<Bucket, is_wide, direct>::SumTable;
+  using Key = std::conditional_t<is_wide, std::uint64_t, std::uint32_t>;
 
-  __device__ void add(const Tile& tile, const TileCells& found) {
-    const ValueStage& stage = layout().values;
-    std::uint64_t keys[thread_records];
-    with_bits_of(layout().weights(), [&]<class Bits>(Bits) {
-      const Group<Bits> stored = tile.read<Bits>(layout().weights());
-#pragma unroll
-      for (unsigned index = 0; index < thread_records; ++index)
-        keys[index] = stage.keys.key(stored[index]);
-    });
+  __device__ explicit Buckets(const TableTerms& terms) : SumTable<Bucket, is_wide, direct>(terms) {
+    fetch_brackets<Key>();
+  }
+
+  __device__ void add(const Tile& tile, const TileCells& groups) {
+    const FoundBuckets<Key> found(tile, groups);
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
-      if ((found.counted >> index & 1) == 0) continue;
-      const Cell cell = stage.bucket_cell(found.cells[index], keys[index]);
-      if (cell != no_cell) this->add_to(cell, Bucket::of(keys[index]));
+      if (found.cells[index] != no_cell)
+        this->add_to(found.cells[index], Bucket::of(found.keys[index]));
     }
   }
 };

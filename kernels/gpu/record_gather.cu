@@ -1,37 +1,34 @@
 // Copying the values of records into the runs of their cells.
-#include "kernels/gpu/record_kernel.cuh"
+#include "kernels/gpu/find_buckets.cuh"
 
 namespace cohist::kernels::gpu {
 namespace {
 
+template <class Key>
 class Gatherer {
  public:
   static constexpr bool is_direct = true;
   static constexpr std::uint32_t capacity = 1U << 30;
 
-  __device__ explicit Gatherer(const TableTerms& terms) : terms_(terms) {}
+  __device__ explicit Gatherer(const TableTerms& terms) : terms_(terms) { fetch_brackets<Key>(); }
 
   template <class Probe>
   __device__ void clear(const Probe&) {}
 
-  __device__ void add(const Tile& tile, const TileCells& found) {
+  __device__ void add(const Tile& tile, const TileCells& groups) {
+    const ValueStage& stage = layout().values;
+    FoundBuckets<Key> found(tile, groups);
+#pragma unroll
+    for (Cell& cell : found.cells) {
+      const Cell run = stage.runs.run_of(cell);
+      cell = run == no_cell ? no_cell : claim_place(stage.runs, run);
+    }
     with_bits_of(layout().weights(), [&]<class Bits>(Bits) {
-      const ValueStage& stage = layout().values;
-      const Group<Bits> stored = tile.read<Bits>(layout().weights());
-      Cell places[thread_records];
 #pragma unroll
       for (unsigned index = 0; index < thread_records; ++index) {
-        places[index] = (found.counted >> index & 1) == 0
-                            ? no_cell
-                            : stage.run_of(found.cells[index], stage.keys.key(stored[index]));
-      }
-#pragma unroll
-      for (Cell& place : places)
-        place = place == no_cell ? no_cell : claim_place(stage.runs, place);
-#pragma unroll
-      for (unsigned index = 0; index < thread_records; ++index) {
-        if (places[index] == no_cell) continue;
-        reinterpret_cast<Bits*>(stage.runs.values)[places[index]] = stored[index];
+        if (found.cells[index] == no_cell) continue;
+        reinterpret_cast<Bits*>(stage.runs.values)[found.cells[index]] =
+            stage.keys.bits(static_cast<Bits>(found.keys[index]));
         ++gathered_;
       }
     });
@@ -53,7 +50,8 @@ class Gatherer {
     const unsigned peers = __match_any_sync(__activemask(), run);
     const unsigned lane = threadIdx.x % warp_threads;
     const unsigned earlier = __popc(peers & ((1U << lane) - 1));
-    Cell place = earlier == 0 ? atomicAdd(&runs.filled[run], __popc(peers)) : 0;
+    Cell place =
+        earlier == 0 ? atomicAdd(&runs.filled[run * runs.filled_step()], __popc(peers)) : 0;
     place = __shfl_sync(peers, place, __ffs(peers) - 1) + earlier + runs.starts[run];
     return place < runs.starts[run + 1] ? place : no_cell;
   }
@@ -64,8 +62,9 @@ class Gatherer {
 
 }  // namespace
 
-const void* record_gather_kernel() {
-  return record_kernel_for<Gatherer>();
+const void* record_gather_kernel(bool is_wide) {
+  return is_wide ? record_kernel_for<Gatherer<std::uint64_t>>()
+                 : record_kernel_for<Gatherer<std::uint32_t>>();
 }
 
 }  // namespace cohist::kernels::gpu

@@ -15,6 +15,10 @@
 namespace cohist::kernels::gpu {
 
 struct TileCells {
+  [[nodiscard]] __device__ bool are_all_counted() const {
+    return counted == (1U << thread_records) - 1;
+  }
+
   Cell cells[thread_records];
   unsigned counted;  ///< a bit for each; the others are a row's cell for masked records
 };
@@ -54,16 +58,31 @@ __device__ inline void find_slots(unsigned axis, const Tile& tile, Cell (&slots)
 /// The cells within each record's row.
 __device__ inline TileCells index_tile(const Tile& tile) {
   TileCells found{{}, tile.unmasked()};
+  bool are_plain = found.are_all_counted();  // and in a bin, which spares most of the arithmetic
   const unsigned axes = layout().axis_count;
   for (unsigned axis = 0; axis < axes; ++axis) {
     Cell slots[thread_records] = {};
     find_slots(axis, tile, slots);
     const Cell bins = layout().axes[axis].bins;
     const Cell stride = layout().axes[axis].stride;
+    bool are_inside = true;
 #pragma unroll
-    for (unsigned index = 0; index < thread_records; ++index) {
-      found.cells[index] = refine(found.cells[index], slots[index], bins, stride);
+    for (const Cell slot : slots) are_inside = are_inside && slot - 1 < bins;
+    if (are_inside) {
+#pragma unroll
+      for (unsigned index = 0; index < thread_records; ++index)
+        found.cells[index] += (slots[index] - 1) * stride;
+      continue;
     }
+    are_plain = false;
+#pragma unroll
+    for (unsigned index = 0; index < thread_records; ++index)
+      found.cells[index] = refine(found.cells[index], slots[index], bins, stride);
+  }
+  if (are_plain) {
+#pragma unroll
+    for (Cell& cell : found.cells) ++cell;
+    return found;
   }
   const Cell row_bins = layout().row_bins;
 #pragma unroll
@@ -120,7 +139,6 @@ __global__ void __launch_bounds__(max_block_threads)
       segment = static_cast<Cell>(number) * layout().segment_cells;
       end = support::lesser(end, (number + 1) * layout().segment_records.value());
     }
-    if (arguments.prefetches) Tile::prefetch(range.begin + 2 * Tile::size(), range.end);
     const Tile tile(block_source(), {range.begin, end});
     TileCells found = index_tile(tile);
     if (adds_rows) add_rows(tile, segment, found);

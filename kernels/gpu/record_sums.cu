@@ -29,20 +29,36 @@ class ExactSums : public SumTable<Sum, is_wide, direct> {
         }
       }
     });
+    Placed placed[thread_records];
+    if (!window().has_floats) {
+#pragma unroll
+      for (unsigned index = 0; index < thread_records; ++index)
+        placed[index] = place_integer(numbers[index]);
+    } else if (are_ordinary(numbers)) {
+#pragma unroll
+      for (unsigned index = 0; index < thread_records; ++index)
+        placed[index] = place_ordinary(numbers[index]);
+    } else {
+#pragma unroll
+      for (unsigned index = 0; index < thread_records; ++index) {
+        const bool is_counted = (found.counted >> index & 1) != 0;
+        placed[index] = is_counted
+                            ? place_awkward(terms_.sums.flags, same_bits<Real>(numbers[index]))
+                            : Placed{0, no_cell};
+      }
+    }
 #pragma unroll
     for (unsigned index = 0; index < thread_records; ++index) {
-      if ((found.counted >> index & 1) == 0) continue;
-      const Placed own = place(numbers[index]);
-      if (own.place == no_cell) continue;
-      this->add_to(found.cells[index] * window().planes + own.place,
-                   Sum::of_term(keys[index], own.term));
+      if ((found.counted >> index & 1) == 0 || placed[index].place == no_cell) continue;
+      this->add_to(found.cells[index] * window().planes + placed[index].place,
+                   Sum::of_term(keys[index], placed[index].term));
     }
   }
 
   __device__ void flush() {
-    if (least_ <= greatest_) {
-      flag(terms_.sums.flags, least_ + first_exponent());
-      flag(terms_.sums.flags, greatest_ + first_exponent());
+    if (greatest_ > 0) {
+      flag(terms_.sums.flags, ((least_ + 1) >> size_shift) + exponent_offset);
+      flag(terms_.sums.flags, (greatest_ >> size_shift) + exponent_offset);
     }
     SumTable<Sum, is_wide, direct>::flush();
   }
@@ -51,6 +67,11 @@ class ExactSums : public SumTable<Sum, is_wide, direct> {
   using Bits = std::conditional_t<is_wide, std::uint64_t, std::uint32_t>;
   using Real = std::conditional_t<is_wide, double, float>;
   using Integer = std::conditional_t<is_wide, Int128, std::int64_t>;
+
+  using Signed = std::make_signed_t<Bits>;
+
+  static constexpr unsigned size_shift = SumTerms::size_shift(is_wide);
+  static constexpr std::uint32_t exponent_offset = SumTerms::exponent_offset(is_wide);
 
   struct Placed {
     Integer term;
@@ -73,27 +94,44 @@ class ExactSums : public SumTable<Sum, is_wide, direct> {
     return static_cast<Bits>(IntegerSum::of(bits, type).low);
   }
 
-  /// Window::term_of(), for the normal numbers within the window in a few instructions.
-  [[nodiscard]] __device__ Placed place(Bits bits) {
-    using Signed = std::make_signed_t<Bits>;
-    if (!window().has_floats)
-      return {terms_.sums.keys.flip != 0 ? Integer{static_cast<Signed>(bits)} : Integer{bits}, 0};
-    constexpr unsigned fraction_bits = is_wide ? 52 : 23;
-    constexpr std::uint32_t fields = is_wide ? 2048 : 256;
-    constexpr Bits leading_one = Bits{1} << fraction_bits;
-    const auto field = static_cast<std::uint32_t>(bits >> fraction_bits) % fields;
-    const std::uint32_t offset = field + (2048 - fields) / 2 - first_exponent();
-    const bool is_normal = field - 1 < fields - 2 && (!is_wide || window().dropped_bits == 0);
-    if (!is_normal || offset >= window().planes * Window::plane_exponents) {
-      const std::uint32_t home = window().home - window().first;
-      if (bits << 1 == 0) return {0, home < window().planes ? home : no_cell};
-      return place_awkward(terms_.sums.flags, same_bits<Real>(bits));
+  [[nodiscard]] __device__ Placed place_integer(Bits bits) const {
+    return {terms_.sums.keys.flip != 0 ? Integer{static_cast<Signed>(bits)} : Integer{bits}, 0};
+  }
+
+  /// A number's leading bits without its sign. It is 0 only for a zero.
+  [[nodiscard]] __device__ static std::uint32_t size_of(Bits bits) {
+    if constexpr (is_wide)
+      return static_cast<std::uint32_t>(bits >> 32) << 1 |
+             min(static_cast<std::uint32_t>(bits), 1U);
+    return static_cast<std::uint32_t>(bits) << 1;
+  }
+
+  /// Whether each is a normal number within the window, or a zero that it takes.
+  [[nodiscard]] __device__ bool are_ordinary(const Bits (&numbers)[thread_records]) {
+    std::uint32_t least = ~0U;
+    std::uint32_t greatest = 0;
+#pragma unroll
+    for (const Bits bits : numbers) {
+      least = min(least, size_of(bits) - 1);
+      greatest = max(greatest, size_of(bits));
     }
-    least_ = min(least_, offset);
-    greatest_ = max(greatest_, offset);
-    const auto size = static_cast<Signed>((bits & (leading_one - 1)) | leading_one);
-    const Integer mantissa = static_cast<Signed>(bits) < 0 ? -size : size;
-    return {mantissa << offset % Window::plane_exponents, offset / Window::plane_exponents};
+    if (least < terms_.sums.least_size - 1 || greatest >= terms_.sums.beyond_size) return false;
+    least_ = min(least_, least);
+    greatest_ = max(greatest_, greatest);
+    return true;
+  }
+
+  /// Window::term_of() for those, in a few instructions.
+  [[nodiscard]] __device__ Placed place_ordinary(Bits bits) const {
+    constexpr Bits leading_one = Bits{1} << (is_wide ? 52 : 23);
+    const std::uint32_t size = size_of(bits);
+    const std::uint32_t offset =
+        size == 0 ? 0 : (size >> size_shift) + exponent_offset - first_exponent();
+    const auto whole =
+        static_cast<Signed>(size == 0 ? 0 : (bits & (leading_one - 1)) | leading_one);
+    const Integer mantissa = static_cast<Signed>(bits) < 0 ? -whole : whole;
+    const std::uint32_t place = offset / Window::plane_exponents;
+    return {mantissa << (offset - place * Window::plane_exponents), place};
   }
 
   [[nodiscard]] __device__ __noinline__ static Placed place_awkward(std::uint64_t* flags,
@@ -107,7 +145,7 @@ class ExactSums : public SumTable<Sum, is_wide, direct> {
   }
 
   const TableTerms& terms_;
-  std::uint32_t least_ = ~0U;  // of the exponents that it took, counted from the window's first
+  std::uint32_t least_ = ~0U;  // of the sizes that it took, less 1
   std::uint32_t greatest_ = 0;
 };
 

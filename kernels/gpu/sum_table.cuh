@@ -69,8 +69,10 @@ class Limbs {
     for (unsigned index = 0; index < count; ++index) {
       const std::uint32_t amount =
           static_cast<std::uint32_t>(words[index / 2] >> index % 2 * 32) + carry;
-      if (amount == 0) continue;  // and any carry goes on
-      carry = atomicAdd(&limb(first + index), amount) + amount < amount ? 1 : 0;
+      // With an amount of 0, any carry goes on. A branch for that pays only where it is usual.
+      if (count > 3 && amount == 0) continue;
+      const std::uint32_t before = atomicAdd(&limb(first + index), amount);
+      carry = amount == 0 ? carry : (before + amount < amount ? 1 : 0);
     }
   }
 

@@ -102,7 +102,12 @@ class Query:
     ) -> Query: ...
     @staticmethod
     def counts(
-        form: Form, axes: Sequence[Axis], weights: int, keeps_squares: bool, range: Query | None
+        form: Form,
+        axes: Sequence[Axis],
+        weights: int,
+        keeps_squares: bool,
+        range: Query | None,
+        gives_reals: bool,
     ) -> Query: ...
     @staticmethod
     def quantiles(

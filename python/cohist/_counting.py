@@ -55,7 +55,7 @@ def plain_histogram(
     view = view_of(array)
     records, code = Records([view], None, [], [], ()), view.type
     axis = _core.Axis.regular(checked_bins(bins), lo, hi, code)
-    query = _core.Query.counts(([code], None, (), None), [axis], 0, False, None)
+    query = _core.Query.counts(([code], None, (), None), [axis], 0, False, None, False)
     runner.call(_core.run_on_records, records, query, records)
     counts = np.ndarray(bins, np.intp, query.finish(), 8)
     return counts, Axis._of(axis, VALUE_TYPES[code]).edges
@@ -68,8 +68,8 @@ def histogramdd(
     types = records.form[0]
     units = [*map(given.unit, range(len(types)))] if given.units else [NO_UNIT] * len(types)
     requests = requests_dd(bins, limits, types, [unit.of_edges for unit in units])
-    sums, binnings = count(runner, records, requests)
-    counts = sums.inside().astype(float) if sums.weights is Weights.NONE else sums.inside()
+    sums, binnings = count(runner, records, requests, gives_reals=True)
+    counts = sums.inside()
     edges = [binning.edges for binning in binnings]
     counts = density_dd(counts, edges) if density else counts
     if not given.units:
@@ -80,7 +80,7 @@ def histogramdd(
 
 
 def count(
-    runner: Runner, records: Input, requests: Sequence[Request]
+    runner: Runner, records: Input, requests: Sequence[Request], gives_reals: bool = False
 ) -> tuple[Sums, list[Binning]]:
     binnings, axes = [], []
     for request in requests:
@@ -88,14 +88,14 @@ def count(
             binnings.append(binning)
             axes.append(binning.axis)
     if len(axes) == len(requests):
-        return runner.answer(Counts(axes), records), binnings
+        return runner.answer(Counts(axes, False, gives_reals), records), binnings
     check_size(records.batch, tuple([request.bins for request in requests]))  # before any pass
 
     def axes_for(extents: list[Extent]) -> list[Axis]:
         binnings[:] = map(Request.granted, requests, extents)
         return [binning.axis for binning in binnings]
 
-    return runner.count_in_range(axes_for, records), binnings
+    return runner.count_in_range(axes_for, records, gives_reals), binnings
 
 
 def _checked_out(out: Any, records: Input, bins: int, density: bool | None) -> View:

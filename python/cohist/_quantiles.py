@@ -1,8 +1,7 @@
 """NumPy's six functions for quantiles."""
 
-import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from cohist._options import Alpha
 from cohist._records import AxisLike, Records, split_dimensions
 from cohist._runner import HasRunner, Runner, warn_caller
 from cohist._selection import Nans, Quantiles, Rule, check_not_empty, select
-from cohist._tuning import NUMPYS_MEDIANS
 from cohist._units import as_parts_of
 from cohist._views import BFLOAT16, View, for_numpy, left_to_numpy, view_of_out
 
@@ -94,12 +92,6 @@ def _check_on_device(out: View, rule: Rule, records: Input) -> None:
 
 
 class QuantileMethods(HasRunner):
-    def _leaves_to_numpy(self, a: Any, alpha: Alpha | None, threads: int | None) -> bool:
-        """Whether a median is so small that describing it to the engine would take longer."""
-        sizes = NUMPYS_MEDIANS.get(a.dtype) if type(a) is np.ndarray else None
-        is_small = sizes is not None and a.size <= sizes[a.size % 2]
-        return is_small and alpha is None and threads is None and self._takes_shortcuts
-
     def quantile(
         self,
         a: Any,
@@ -117,7 +109,7 @@ class QuantileMethods(HasRunner):
     ) -> Any:
         """The values and types of `numpy.quantile`, for all that `histogram` takes.
 
-        `a` is read in a few passes, and never sorted, changed or copied whole. Missing elements are
+        `a` is read in a few passes, and never changed. Missing elements are
         left out. With `weights` the call goes to NumPy.
 
         Args:
@@ -160,13 +152,6 @@ class QuantileMethods(HasRunner):
         threads: int | None = None,
     ) -> Any:
         """As `numpy.median`, with the additions of `quantile`."""
-        if mask is out is None and self._leaves_to_numpy(a, alpha, threads):
-            with np.errstate(all="ignore"):
-                found = np.median(a, cast(Any, axis), out, False, keepdims)
-            if a.dtype.kind != "f" or (
-                math.isfinite(found) if axis is None and not keepdims else np.isfinite(found).all()
-            ):
-                return found  # or else NumPy's sum of the middle two may have overflowed
         call = _Call(np.median, None, 1, None, Nans.SPREAD, axis, out, keepdims)
         return call.answer(self._runner(alpha, threads), a, None, mask)
 

@@ -10,7 +10,7 @@ import numpy as np
 from cohist import _core
 from cohist._axis import Axis
 from cohist._records import Form
-from cohist._sums import Sums, weights_of
+from cohist._sums import Sums, Weights, weights_of
 from cohist._views import VALUE_TYPES
 
 Extent = tuple[float, float]  # with no finite sample, the first exceeds the second
@@ -43,16 +43,18 @@ class Range(NamedTuple):
 class Counts:
     axes: Sequence[Axis]
     keeps_squares: bool = False
+    gives_reals: bool = False  # in place of counts
 
     def start(self, form: Form, range: _core.Query | None = None) -> _core.Query:
         edges = [axis._compiled for axis in self.axes]
-        return _core.Query.counts(form, edges, weights_of(form[1]), self.keeps_squares, range)
+        return _core.Query.counts(
+            form, edges, weights_of(form[1]), self.keeps_squares, range, self.gives_reals
+        )
 
     def finish(self, compiled: _core.Query, form: Form) -> Sums:
         bins = tuple([axis._compiled.bins for axis in self.axes])
-        return Sums.of_words(
-            compiled.finish(), weights_of(form[1]), form[2], bins, self.keeps_squares
-        )
+        weights = Weights.REAL if self.gives_reals and form[1] is None else weights_of(form[1])
+        return Sums.of_words(compiled.finish(), weights, form[2], bins, self.keeps_squares)
 
 
 class Statistics(NamedTuple):

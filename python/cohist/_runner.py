@@ -34,13 +34,16 @@ class Runner(NamedTuple):
         return query.finish(started, form)
 
     def count_in_range(
-        self, axes_for: Callable[[list[Extent]], Sequence[Axis]], records: Input
+        self,
+        axes_for: Callable[[list[Extent]], Sequence[Axis]],
+        records: Input,
+        gives_reals: bool = False,
     ) -> Sums:
         """A histogram whose axes follow from the extents of the columns."""
         form = records.form
         ranging = _core.Query.range((*form[:3], records.size), len(form[0]), compiled(self.options))
         self.run(ranging, records)
-        counts = Counts(axes_for(ranging.finish()))
+        counts = Counts(axes_for(ranging.finish()), False, gives_reals)
         started = counts.start(form, ranging)
         if not started.is_done:
             self.run(started, records)

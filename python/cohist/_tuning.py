@@ -1,22 +1,8 @@
 """The package's thresholds. Each changes only the time that a call takes. The compiled code's
 are in src/engine/tuning.hpp, which also explains "timed", "derived" and "chosen"."""
 
-import numpy as np
-
 # Derived: one thread counts this many in about the time that it takes to hand an engine over.
 FEW_SAMPLES = 1 << 18
-
-# Timed: up to these sizes, for an even and an odd number of values, NumPy finds a median sooner. It
-# has vector instructions for a single rank, which is all that an odd number of integers needs.
-NUMPYS_MEDIANS = {
-    np.dtype(name): sizes
-    for names, sizes in [
-        ("Bbefd", (1 << 14, 1 << 14)),
-        ("Hh", (1 << 17, 1 << 22)),
-        ("IiLl", (1 << 14, 1 << 19)),
-    ]
-    for name in names
-}
 
 # From this many labels on, the greatest is guessed from a sample, which may save a pass. Chosen.
 GUESSED_LABELS = 1 << 22

@@ -67,7 +67,7 @@ Question range_query(nb::handle declared, std::size_t columns, const Options* op
 
 /// Its result is the words of the histogram's slots.
 Question count_query(nb::handle declared, std::vector<Axis> axes, int weights, bool keeps_squares,
-                     const Question* range) {
+                     const Question* range, bool gives_reals) {
   Form form(declared);
   Layout layout{std::move(axes), static_cast<Weights>(weights), form.batch};
   auto own =
@@ -75,6 +75,7 @@ Question count_query(nb::handle declared, std::vector<Axis> axes, int weights, b
           ? std::make_unique<query::CountQuery>(
                 std::move(layout), dynamic_cast<query::RangeQuery&>(range->open()), keeps_squares)
           : std::make_unique<query::CountQuery>(std::move(layout), keeps_squares);
+  own->gives_reals = gives_reals;
   return {std::move(form), std::move(own), +[](query::CountQuery& done) {
             return nb::cast(bytes_of(std::make_shared<Histogram>(std::move(done).finish())));
           }};
@@ -209,7 +210,7 @@ void bind_queries(nb::module_& module) {
       .def_static("range", range_query, "form"_a, "columns"_a, "options"_a.none(),
                   "is_of_labels"_a = false)
       .def_static("counts", count_query, "form"_a, "axes"_a, "weights"_a, "keeps_squares"_a,
-                  "range"_a.none())
+                  "range"_a.none(), "gives_reals"_a)
       .def_static("quantiles", quantile_query, "form"_a, "axes"_a, "rule"_a, "has_bounded_passes"_a,
                   "out"_a.none())
       .def_static("statistics", statistics_query)

@@ -34,17 +34,30 @@ Words magnitude_of(Words words, std::uint64_t* room) {
 /// gives what rounding the whole would.
 struct Head {
   explicit Head(const Exact& number) : is_negative(sign_word(number.words) != 0) {
+    if (number.words.size() == 2) {  // as most are, and these need no branch that the data decides
+      const auto value = static_cast<Unsigned128>(
+          kernels::load_sum<kernels::IntegerSum>(number.words.data()).value());
+      const auto signs = static_cast<Unsigned128>(static_cast<Int128>(value) >> 127);
+      take((value ^ signs) - signs, number.unit, 0);
+      return;
+    }
     std::array<std::uint64_t, ExactBuffer::most_words> room;  // NOLINT(*-member-init)
     const Words words = magnitude_of(number.words, room.data());
     if (words.empty()) return;
-    const int zeros = std::countl_zero(words.back());
-    const Unsigned128 two =
-        (Unsigned128{words.back()} << 64 | (words.size() > 1 ? words[words.size() - 2] : 0))
-        << zeros;
-    auto rest = static_cast<std::uint64_t>(two);
+    std::uint64_t rest = 0;
     for (std::size_t index = 0; index + 2 < words.size(); ++index) rest |= words[index];
-    bits = static_cast<std::uint64_t>(two >> 64) | (rest != 0 ? 1U : 0U);
-    unit = number.unit + 64 * (static_cast<int>(words.size()) - 1) - zeros;
+    take(Unsigned128{words.back()} << 64 | (words.size() > 1 ? words[words.size() - 2] : 0),
+         number.unit + 64 * (static_cast<int>(words.size()) - 2), rest);
+  }
+
+  void take(Unsigned128 two, int unit_of_two, std::uint64_t rest) {
+    const auto high = static_cast<std::uint64_t>(two >> 64);
+    const int zeros = high != 0 ? std::countl_zero(high)
+                                : 64 + std::countl_zero(static_cast<std::uint64_t>(two) | 1);
+    two <<= zeros;
+    bits = static_cast<std::uint64_t>(two >> 64) |
+           ((rest | static_cast<std::uint64_t>(two)) != 0 ? 1U : 0U);
+    unit = unit_of_two + 64 - zeros;
   }
 
   /// Whether `scale` serves, which is several times as quick as ldexp.

@@ -70,9 +70,9 @@ inline constexpr double worth_opening_seconds = 2e-3;
 
 // ---- Threads and their tables
 
-// The words that a thread takes in from a GPU at a time. Derived: a huge page, which takes one
-// fault.
-inline constexpr std::uint64_t words_per_taking_thread = 1 << 18;
+// The words that a thread takes in from a GPU at a time. Derived: that takes several times as long
+// as waking it.
+inline constexpr std::uint64_t words_per_taking_thread = 1 << 16;
 
 // Less would not repay waking a thread and merging its table. Chosen.
 inline constexpr std::uint64_t least_bytes_per_thread = 16 * kibibyte;
@@ -231,9 +231,15 @@ inline constexpr std::uint64_t most_gathering_passes = 8;
 // all take for two passes. The copies of 16 threads have room for the second. Chosen.
 inline constexpr std::uint64_t longest_row_of_thread = 1 << 16;
 inline constexpr std::uint64_t longest_row_of_many = 1 << 18;
+inline constexpr std::uint64_t longest_row_of_shorts = 1 << 19;
 
-// Long rows that interleave are copied singly only from input that the caches hold. Chosen.
-inline constexpr std::uint64_t most_bytes_read_across = 4 * mebibyte;
+// Long rows that interleave are copied singly only from input that the caches hold, or if few share
+// a cache line. Chosen.
+inline constexpr std::uint64_t most_bytes_read_across = 16 * mebibyte;
+inline constexpr std::int64_t longest_step_read_across = 32;
+
+// The counts of bit patterns for all rows. Derived: they take 16 MiB.
+inline constexpr std::uint64_t most_patterns = 1 << 21;
 
 // The same for a block, with up to so many rows. It reads a row that is too long to sort about
 // three times for each quantile. Chosen.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "src/engine/engine_impl.hpp"
@@ -98,6 +99,18 @@ void CountQuery::merge(const Histogram& other) {
 }
 
 void CountQuery::round(const core::ExactSums::Sharing& share) {
+  if (std::exchange(gives_reals, false) && layout().weights == Weights::none) {
+    const std::span counts = core::Slots::for_writing(histogram_).as<std::uint64_t>();
+    constexpr std::size_t together = 16;  // since each takes far less time than rounding a sum
+    share(support::divide_up(counts.size(), together), [counts](support::Range part) {
+      for (std::size_t slot = part.begin * together;
+           slot < std::min(part.end * together, counts.size()); ++slot) {
+        if (counts[slot] != 0)
+          counts[slot] = std::bit_cast<std::uint64_t>(
+              static_cast<double>(static_cast<std::int64_t>(counts[slot])));
+      }
+    });
+  }
   if (!sums_) return;
   core::Slots slots = core::Slots::for_writing(histogram_);
   slots.weights = layout().weights;

@@ -36,6 +36,9 @@ class CountQuery final : public MergeableQuery {
   /// For a layout of real weights, if all that it was given were signed integers.
   [[nodiscard]] Histogram finish_as_integers() const;
 
+  /// Whether the slots of counts are to have the bits of doubles in the end.
+  bool gives_reals = false;
+
  private:
   void round(const core::ExactSums::Sharing& share);
   void add_some_rows(const Block& block, Runner& runner);

@@ -37,9 +37,13 @@ bool selects_singly(const engine::Input& described, std::uint64_t quantiles) {
              quantiles * described.samples <= tuning::most_values_read_again));
   }
   if (rows > 1 && kernels::cpu::Panel::rows_interleave(records) &&
-      described.bytes() > tuning::most_bytes_read_across)
+      described.bytes() > tuning::most_bytes_read_across &&
+      std::abs(records.weights().strides[0]) > tuning::longest_step_read_across)
     return length <= kernels::cpu::RowSelector::longest_interleaved_row;
-  return length <= std::min(tuning::longest_row_of_thread * rows, tuning::longest_row_of_many);
+  // A pass over 16-bit values has a table to clear and add up for each thread.
+  return length <= (records.weights().bytes == 2 ? tuning::longest_row_of_shorts
+                                                 : std::min(tuning::longest_row_of_thread * rows,
+                                                            tuning::longest_row_of_many));
 }
 
 }  // namespace

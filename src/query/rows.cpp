@@ -16,6 +16,7 @@ FoundQuantiles select_rows(Runner& runner, engine::Input& rows, const QuantileRu
   kernels::RowQuantiles wanted{
       .rule = rule,
       .q = rule.q.data(),
+      .first_q = rule.q.front(),
       .count = static_cast<std::uint32_t>(rule.q.size()),
       .rows = ragged.empty() ? records.segments : ragged.size(),
       .longest = ragged.empty() ? static_cast<std::uint32_t>(records.segment_records.value())

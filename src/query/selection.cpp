@@ -40,11 +40,11 @@ struct Stretch {
 };
 
 template <class Visit>
-void for_each_bucket(const Bracket& bracket, std::span<const std::uint64_t> buckets,
+void for_each_bucket(const Bracket& bracket, std::span<const std::uint64_t> buckets, bool are_tight,
                      const Visit& visit) {
   for (std::size_t cell = bracket.first_cell; cell < bracket.first_cell + bracket.cells; ++cell) {
     const Bucket bucket = bucket_at(buckets, cell);
-    if (bucket.count > 0) visit(Stretch{bucket.least(), bucket.greatest, bucket.count, true});
+    if (bucket.count > 0) visit(Stretch{bucket.least(), bucket.greatest, bucket.count, are_tight});
   }
 }
 
@@ -82,10 +82,17 @@ Selection::Selection(QuantileRule rule, GroupCells groups, Expected expected,
   const kernels::SortKeys& keys = rule_.keys;
   const std::uint64_t each =
       expected.values.value_or(~std::uint64_t{0}) / std::max<std::uint64_t>(group_count(), 1);
-  const std::uint64_t buckets = std::clamp(each, least_buckets, most_buckets(group_count()));
+  sieve_.is_by_pattern =
+      core::is_floating(rule_.type) && size_of(rule_.type) > 2 && groups.row_bins == 1 &&
+      groups.rows * buckets_of_bracket <= buckets_of_pass && each >= 16 * buckets_of_bracket;
+  const std::uint64_t buckets = sieve_.is_by_pattern
+                                    ? buckets_of_bracket
+                                    : std::clamp(each, least_buckets, most_buckets(group_count()));
   for (std::uint64_t number = 0; number < group_count(); ++number) {
     const std::uint64_t group = group_at(number);
-    sieve_.add(group, 0, keys.last_number, buckets);
+    // Minus infinity is the last key of its pattern.
+    if (sieve_.is_by_pattern) sieve_.add(group, 0, 0, 1);
+    sieve_.add(group, sieve_.is_by_pattern ? 1 : 0, keys.last_number, buckets);
     if (keys.last_number < keys.last_key) sieve_.add(group, keys.last_number + 1, keys.last_key, 1);
   }
 }
@@ -97,7 +104,7 @@ void Selection::start_with(Sieve sampled) {
 
 std::uint64_t Selection::most_buckets(std::uint64_t brackets) const {
   std::uint64_t all = buckets_of_pass;
-  if (expected_.passes == Passes::cheap && (size_of(rule_.type) > 2 || group_count() > 1)) {
+  if (expected_.passes == Passes::cheap && (size_of(rule_.type) > 2 || groups_.row_bins > 1)) {
     all = std::clamp(std::max(tuning::cheap_buckets_per_group * group_count(), 8 * brackets),
                      tuning::cheap_bucket_bytes / size_of(rule_.type), buckets_of_pass);
   }
@@ -148,7 +155,7 @@ void Selection::locate_first(std::span<const std::uint64_t> buckets) {
         const Bracket& bracket = sieve_.brackets[group * group_brackets + index];
         if (is_sampled_)
           see_gap(bracket.first - 1, bucket_at(buckets, sieve_.buckets + index).count);
-        for_each_bucket(bracket, buckets, see);
+        for_each_bucket(bracket, buckets, !sieve_.is_by_pattern, see);
         next_key = key_after(bracket);
       }
       if (is_sampled_) see_gap(rule_.keys.last_key, expected_.values.value_or(0));
@@ -186,7 +193,7 @@ void Selection::locate_again(std::span<const std::uint64_t> buckets) {
       return one.group != was.group || one.rank >= was.below + was.inside;
     });
     Locator locator({next, end}, was.below);
-    for_each_bucket(bracket, buckets, [&](const Stretch& stretch) { locator.see(stretch); });
+    for_each_bucket(bracket, buckets, true, [&](const Stretch& stretch) { locator.see(stretch); });
     if (locator.below != was.below + was.inside) refuse_change();
     next = end;
   }

@@ -8,6 +8,7 @@
 #include "src/core/sample_values.hpp"
 #include "src/engine/engine_impl.hpp"
 #include "src/engine/tuning.hpp"
+#include "src/query/quantile_rule.hpp"
 
 namespace cohist::query {
 namespace {
@@ -45,31 +46,43 @@ std::optional<Samples> samples_of(const engine::Input& described) {
   return engine::contiguous_column(*records, records->mask_count);
 }
 
-/// How often each bit pattern occurs among ungrouped values of 8 or 16 bits.
-Histogram count_patterns(Runner& runner, const GroupedValues& input) {
-  const bool is_byte = size_of(input.values.type) == 1;
-  Records records{.columns = {input.values}, .keep = input.keep, .skip = input.skip};
-  records.columns.front().type = is_byte ? SampleType::u8 : SampleType::u16;
-  const std::uint64_t patterns = is_byte ? 1 << 8 : 1 << 16;
-  Histogram counts(Axis::integer(patterns, 0, static_cast<Number>(patterns)));
-  runner.record(runner.engine.fill(counts, records, runner.options));
-  return counts;
-}
-
-/// A plain count is several times as fast as the kernels for buckets.
-void sift_by_pattern(Runner& runner, const GroupedValues& input, const Sieve& sieve,
+/// A plain count of the leading 16 bits, which is several times as fast as the kernels for buckets.
+/// Returns false, and adds nothing, if a pattern occurs that infinities share with NaNs.
+bool sift_by_pattern(Runner& runner, const GroupedValues& input, const Sieve& sieve,
                      std::span<std::uint64_t> buckets) {
-  const Histogram patterns = count_patterns(runner, input);
-  const std::span counts = patterns.counts();
   const kernels::SortKeys keys = core::sort_keys_of(input.values.type);
-  for (const Bracket& bracket : sieve.brackets) {
-    for (std::uint64_t key = bracket.first; key <= bracket.last; ++key) {
-      if (const std::uint64_t count = counts[keys.bits(key)]) {
-        kernels::add_sum(&buckets[std::size_t{bracket.cell(key)} * kernels::words_in<Bucket>],
-                         Bucket{count, ~key, key});
-      }
+  const auto bits = static_cast<unsigned>(8 * size_of(input.values.type));
+  const unsigned rest = bits - std::min(bits, 16U);
+  Records records{.columns = {input.values}, .keep = input.keep, .skip = input.skip};
+  records.columns.front().type = QuantileRule::of_bits(input.values.type).stored_type;
+  const std::span batch = std::span(input.values.shape).first(input.batch_rank);
+  Histogram patterns(Layout{{Axis::integer(std::uint64_t{1} << (bits - rest), 0,
+                                           std::ldexp(1.0L, static_cast<int>(bits)))},
+                            Weights::none,
+                            {batch.begin(), batch.end()}});
+  runner.record(runner.engine.fill(patterns, records, runner.options));
+  for (std::size_t row = 0; rest > 0 && row < patterns.rows(); ++row) {
+    const std::span counts = patterns.row<std::uint64_t>(row).bins;
+    if (counts[keys.bits(std::uint64_t{0}) >> rest] + counts[keys.bits(keys.last_number) >> rest] >
+        0)
+      return false;
+  }
+
+  const std::uint64_t others = (std::uint64_t{1} << rest) - 1;
+  for (std::size_t index = 0; const Bracket& bracket : sieve.brackets) {
+    const std::span counts = patterns.row<std::uint64_t>(sieve.group_of_bracket[index++]).bins;
+    for (std::uint64_t step = 0; step <= (bracket.last - bracket.first) >> rest; ++step) {
+      const std::uint64_t key = bracket.first + (step << rest);
+      const std::uint64_t last = key + std::min(others, bracket.last - key);
+      const std::uint64_t count = counts[keys.bits(last) >> rest];
+      if (count == 0) continue;
+      const bool are_nans = rest > 0 && key > keys.last_number;  // whose patterns lie askew
+      kernels::add_sum(
+          &buckets[std::size_t{bracket.cell(key)} * kernels::words_in<Bucket>],
+          are_nans ? Bucket{count, ~bracket.first, bracket.last} : Bucket{count, ~key, last});
     }
   }
+  return true;
 }
 
 }  // namespace
@@ -124,9 +137,12 @@ std::optional<Samples> contiguous_values(Runner& runner, const GroupedValues& in
 void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
           std::span<std::uint64_t> buckets, kernels::Kept kept) {
   engine::Input described = runner.engine.describe_values(input, engine::Segments::one);
-  if (input.axes.empty() && sieve.groups.rows == 1 && size_of(input.values.type) <= 2 &&
-      described.samples > sieve.buckets / 4)
-    return sift_by_pattern(runner, input, sieve, buckets);
+  const bool has_patterns =
+      input.axes.empty() && (sieve.is_by_pattern || size_of(input.values.type) <= 2);
+  const std::uint64_t patterns = sieve.groups.rows << (size_of(input.values.type) == 1 ? 8 : 16);
+  if (has_patterns && patterns <= std::min(4 * described.samples, tuning::most_patterns) &&
+      sift_by_pattern(runner, input, sieve, buckets))
+    return;
   engine::SiftPass pass{.result = buckets,
                         .additions = static_cast<std::uint64_t>(
                             sieve.density * static_cast<double>(described.samples))};

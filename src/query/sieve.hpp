@@ -35,7 +35,10 @@ struct Sieve {
   std::vector<kernels::Cell> group_of_bracket{};
   kernels::Cell buckets = 0;
   bool is_sampled = false;  ///< so the values are spread about evenly within a bracket
-  double density = 1;       ///< about what part of the values is in a bracket
+  /// Each bucket is of keys with the same leading 16 bits, and may say that it has all of those.
+  bool is_by_pattern = false;
+
+  double density = 1;  ///< about what part of the values is in a bracket
 };
 
 /// Whether the kernels for FewBrackets can take a sieve, given contiguous samples of this type.

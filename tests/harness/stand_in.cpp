@@ -81,7 +81,8 @@ struct StandInRecord {
       const Bits bits = read<Bits>(layout.weights());
       const std::uint64_t key = layout.values.keys.key(bits);
       if (const kernels::Runs& runs = layout.values.runs; runs.values != nullptr) {
-        const kernels::Cell run = layout.values.run_of(group, key);
+        const kernels::Cell run = runs.run_of(
+            layout.values.brackets != nullptr ? layout.values.bucket_cell(group, key) : group);
         if (run == kernels::no_cell) return;
         reinterpret_cast<Bits*>(runs.values)[runs.starts[run] + filled[run]++] = bits;
         ++totals.at(0);

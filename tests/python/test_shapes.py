@@ -61,6 +61,14 @@ def test_rows_of_any_length_and_layout(place, dtype, length):
         np.testing.assert_allclose(found, np.nanquantile(gaps, q[:2], axis), 1e-3, 1e-2)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_the_channels_of_a_large_image(place, dtype):
+    image = drawn(np.random.default_rng(7), (1100, 1000, 3), dtype) // np.array([1, 2, 5], dtype)
+    for mask in None, place(np.ones(image.shape[1:], bool)):
+        found = cohist.percentile(place(image), [0.1, 50, 99.9], (0, 1), mask=mask)
+        np.testing.assert_array_equal(found, np.percentile(image, [0.1, 50, 99.9], (0, 1)))
+
+
 def test_rows_of_several_dimensions(place):
     array = drawn(np.random.default_rng(1), (9, 40, 50, 7), "f4")
     for region in np.s_[...], np.s_[:, ::-1, 3:44, :5]:
@@ -141,3 +149,15 @@ def test_out_on_the_device_is_checked(gpu):
         cohist.median(array, 0, cupy.ones(6, "i4"))
     with pytest.raises(ValueError, match="on the GPU that has the data"):
         cohist.median(array.get(), 0, cupy.ones(6, "f4"))
+
+
+@pytest.mark.parametrize("dtype", ["f4", ">f4", "f8"])
+@pytest.mark.parametrize("special", [0.0, np.inf, -np.inf, np.nan, -np.nan])
+def test_blocks_of_floats_are_first_counted_by_their_leading_bits(dtype, special):
+    array = pytest.importorskip("dask.array")
+    lazy = pytest.importorskip("cohist.dask")
+    values = drawn(np.random.default_rng(6), 300_000, dtype)
+    values[:5000] = special
+    q = [0, 0.01, 0.5, 0.99, 1]
+    found = lazy.quantile(array.from_array(values, 100_000), q, method="lower").compute()
+    np.testing.assert_array_equal(found, np.quantile(values, q, method="lower"))

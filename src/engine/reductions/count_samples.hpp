@@ -44,6 +44,12 @@ class SampleCounting final : public Reduction {
     return CountSamples{resources_.binnings.first(gpu_ != cpu_ ? 2 : 1).back()};
   }
 
+  [[nodiscard]] std::uint64_t* totals_in_place(const Plan& plan) override {
+    const bool can = slots_.are_zero && plan.worklist == Worklist::host && gpu_ == cpu_ &&
+                     cpu_->slot_of_cell.empty() && cpu_->cells <= slots_.count();
+    return can ? slots_.as<std::uint64_t>().data() : nullptr;
+  }
+
   void prepare_threads(const Plan& plan, std::uint64_t* totals) override {
     resources_.sample_counters.reserve(plan.cpu_workers);
     setup_ = {cpu_->counting_of(samples_), resources_.instruction_set, plan.private_tables,
@@ -60,6 +66,7 @@ class SampleCounting final : public Reduction {
     const std::uint64_t* const of_gpu = totals + job.totals.first_gpu_word;
     check_all_counted(job, std::reduce(totals, totals + cpu_->cells));
     if (gpu_ != cpu_) check_all_counted(job, std::reduce(of_gpu, of_gpu + gpu_->cells));
+    if (totals == slots_.data) return;
     cpu_->fold(totals, slots_.as<std::uint64_t>());
     if (gpu_ != cpu_) gpu_->fold(of_gpu, slots_.as<std::uint64_t>());
   }

@@ -66,7 +66,7 @@ void RunTotals::collect(std::span<Gpu* const> gpus, const Poll& poll) {
     for (std::size_t first = 0; first < shape.gpu_words;) {
       const std::span piece = gpu->collect(first, poll);
       if (is_first && gpus.size() == 1 && piece.size() == shape.words() &&
-          piece.size() <= 2 * each) {
+          piece.size() <= 4 * each) {
         complete_ = piece.data();  // which spares two passes over the words
         return;
       }

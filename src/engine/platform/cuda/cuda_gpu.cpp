@@ -111,7 +111,6 @@ class CudaGpu final : public Gpu {
     LaunchQueue& queue = queues_[queue_index];
     kernels_->kernel().launch(
         {.samples = job_->plan.staged ? queue.buffer_view() : kernels_->at(samples.begin),
-         .prefetches = job_->input.location.memory == Memory::device && !std::getenv("NOPF"),
          .count = samples.size(),
          .times = queue.next_times(Activity::count, samples.size()),
          .table = {totals_.data<std::uint64_t>()}},

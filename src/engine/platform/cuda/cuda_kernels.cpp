@@ -90,7 +90,7 @@ void CudaKernels::load(const Job& job, const SelectRows& task) {
   auto records = std::get<kernels::RecordLayout>(job.input.arrays);
   kernels::gpu::RowTask on_device{*task.wanted, upload(records, job.input.location.memory)};
   kernels::RowQuantiles& wanted = on_device.wanted;
-  if (!wanted.rule.is_median) move_to(quantiles_, wanted.q, wanted.count);
+  if (wanted.count > 1) move_to(quantiles_, wanted.q, wanted.count);
   if (wanted.ragged != nullptr) move_to(ragged_, wanted.ragged, wanted.rows);
   current_.emplace(kernels::gpu::RowKernels(records, *task.wanted, on_device, limits_), limits_);
 }
@@ -98,10 +98,10 @@ void CudaKernels::load(const Job& job, const SelectRows& task) {
 void CudaKernels::load_values(kernels::ValueStage& stage, std::size_t groups) {
   if (kernels::Runs& runs = stage.runs; runs.values != nullptr) {
     move_to(ragged_, runs.starts, std::size_t{runs.count} + 1);
-    filled_.reserve(runs.count * sizeof(kernels::Cell));
+    const std::size_t bytes = sizeof(kernels::Cell) * runs.count * runs.filled_step();
+    filled_.reserve(bytes);
     runs.filled = filled_.data<kernels::Cell>();
-    support::check(cudaMemsetAsync(runs.filled, 0, runs.count * sizeof(kernels::Cell), stream_),
-                   "clear a kernel's tables");
+    support::check(cudaMemsetAsync(runs.filled, 0, bytes, stream_), "clear a kernel's tables");
   }
   if (stage.brackets == nullptr) return;
   move_to(brackets_, stage.brackets, stage.first_bracket[groups]);
@@ -133,7 +133,10 @@ const kernels::RecordLayout* CudaKernels::upload(kernels::RecordLayout& records,
        ++index) {
     records.operands[index].data = support::device_view(records.operands[index].data);
   }
-  return copy_to<kernels::RecordLayout>(records_, std::as_bytes(std::span(&records, 1)));
+  records_.reserve(sizeof records);
+  const auto* const end = reinterpret_cast<const std::byte*>(&records.weights() + 1);
+  return copy_to<kernels::RecordLayout>(records_,
+                                        {reinterpret_cast<const std::byte*>(&records), end});
 }
 
 }  // namespace cohist::engine
