@@ -56,7 +56,11 @@ struct QuantileRule {
     if (stored_type == SampleType::f32) return put(static_cast<float>(value(low, high, gamma)));
     if (stored_type == SampleType::f16)
       return put(half_bits_of(rounded_to_half(value(low, high, gamma))));
-    put(std::isnan(gamma) ? Bits{0} : keys.bits(low));
+    using enum SampleType;
+    const std::uint64_t whole = std::isnan(gamma) ? 0 : IntegerSum::of(keys.bits(low), type).low;
+    if (stored_type == u8 || stored_type == i8) return put(static_cast<std::uint8_t>(whole));
+    if (stored_type == u16 || stored_type == i16) return put(static_cast<std::uint16_t>(whole));
+    stored_type == u32 || stored_type == i32 ? put(static_cast<std::uint32_t>(whole)) : put(whole);
   }
 
   SampleType type;
@@ -70,7 +74,7 @@ struct QuantileRule {
   SampleType position_type = SampleType::f64;
   SampleType result_type = SampleType::f64;
 
-  /// Of the results. If it is an integer type, it is that of the values.
+  /// Of the results. An integer type gets the bits of one of the values.
   SampleType stored_type = SampleType::f64;
 
  private:

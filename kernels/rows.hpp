@@ -48,7 +48,7 @@ struct RowQuantiles {
   std::uint32_t longest = 0;
   const RaggedRow* ragged = nullptr;  ///< or else each of the layout's segments is a row
   Cell result_words = 0;
-  std::byte* results = nullptr;  ///< if set, they go to this device memory and take no words
+  std::byte* results = nullptr;  ///< if set, they go to this memory and take no words
 };
 
 }  // namespace cohist::kernels

@@ -6,7 +6,9 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "kernels/cpu/targets.hpp"
@@ -27,13 +29,24 @@ class Selector {
     while (!pending_.empty()) {
       const Part part = pending_.back();
       pending_.pop_back();
-      part.size <= few ? sort(part) : cut(part);
+      const bool is_one_quantile = part.ranks.back() - part.ranks.front() <= 1;
+      if (part.size <= few) {
+        sort(part);
+      } else if (is_one_quantile && sizeof(Key) <= 4 &&
+                 part.size * sizeof(Key) <= most_bisected_bytes) {
+        Targets<bisect>::run(part);
+      } else {
+        cut(part);
+      }
     }
   }
 
  private:
   static constexpr std::uint32_t few = 12;
   static constexpr std::uint32_t most_buckets = 4096;
+  static constexpr std::size_t most_bisected_bytes = 255 << 10;  // which the L2 cache holds
+
+  static constexpr std::size_t lanes = 64 / sizeof(Key);
 
   struct Part {
     Key* keys;
@@ -67,6 +80,47 @@ class Selector {
       greatest = support::greater(greatest, keys[index]);
     }
     return {least, greatest};
+  }
+
+  /// In four parts side by side, so that an addition need not wait for the last.
+  static std::uint32_t count_up_to(Key last, const Key* keys, std::size_t size) {
+    using Count = std::conditional_t<sizeof(Key) <= 2, std::uint16_t, std::uint32_t>;
+    const auto is_in = [=](std::size_t index) { return static_cast<Count>(keys[index] <= last); };
+    const std::size_t part = size / 4 / lanes * lanes;
+    std::array<Count, 5> counts{};
+    for (std::size_t index = 0; index < part; ++index) {
+      for (std::size_t one = 0; one < 4; ++one)
+        counts[one] = static_cast<Count>(counts[one] + is_in(one * part + index));
+    }
+    for (std::size_t index = 4 * part; index < size; ++index)
+      counts[4] = static_cast<Count>(counts[4] + is_in(index));
+    return std::accumulate(counts.begin(), counts.end(), 0U);
+  }
+
+  /// Halves the range until the first rank is the last of its lower part. Each step is a pass with
+  /// vectors, and for few and narrow keys, a score of those cost less than counting buckets.
+  static void bisect(Part part) {
+    const std::uint32_t wanted = part.ranks.front() - part.below + 1;
+    auto [least, greatest] = ends_of(part.keys, part.size);
+    std::uint32_t up_to_greatest = part.size;
+    while (least < greatest && up_to_greatest != wanted) {
+      const auto middle = static_cast<Key>(least + (greatest - least) / 2);
+      const std::uint32_t up_to_middle = count_up_to(middle, part.keys, part.size);
+      const bool is_below = up_to_middle >= wanted;
+      least = is_below ? least : static_cast<Key>(middle + 1);
+      greatest = is_below ? middle : greatest;
+      up_to_greatest = is_below ? up_to_middle : up_to_greatest;
+    }
+    // The differences of the keys on the other side wrap round, and so are greater.
+    auto down = static_cast<Key>(~Key{0});
+    auto up = down;
+    for (const Key key : std::span(part.keys, part.size)) {
+      down = support::lesser(down, static_cast<Key>(greatest - key));
+      up = support::lesser(up, static_cast<Key>(key - greatest - 1));
+    }
+    std::ranges::transform(part.ranks, part.found, [&, border = greatest](std::uint32_t rank) {
+      return static_cast<Key>(rank - part.below < up_to_greatest ? border - down : border + 1 + up);
+    });
   }
 
   struct Cut {

@@ -64,7 +64,7 @@ Bits* keep_hits(const Hits& hits, const std::byte* samples, Bits* kept) {
       bits &= bits - 1;
     };
     for (std::size_t turn = 0; turn < usual_hits; ++turn) copy_next();
-    while (bits != 0) copy_next();
+    while (kept < end) copy_next();
     kept = end;
   }
   return kept;

@@ -55,6 +55,11 @@ class Splitter {
   double beyond_ = 0;
 };
 
+Lanes lanes_of_integer(IntegerSum whole) {
+  return {static_cast<std::int64_t>(whole.low & ((std::uint64_t{1} << Lanes::bits) - 1)),
+          static_cast<std::int64_t>(whole.low >> Lanes::bits | whole.high << (64 - Lanes::bits))};
+}
+
 struct Stored {
   Window window;
   SampleType type;
@@ -87,17 +92,13 @@ bool to_terms(Stored stored, Lanes* __restrict lanes, std::int64_t* __restrict n
   };
   const auto convert_floats = [&](const auto value_of) {
     convert([&](Bits bits) {
-      strays |= splitter.takes(value_of(bits)) ? 0U : 1U;
+      strays |= static_cast<std::uint64_t>(!splitter.takes(value_of(bits)));
       return splitter.split(value_of(bits));
     });
   };
   if (!stored.window.has_floats) {
-    constexpr std::uint64_t low_bits = (std::uint64_t{1} << Lanes::bits) - 1;
-    convert([type = stored.type](Bits bits) {
-      const auto [low, high] = IntegerSum::of(bits, type);
-      return Lanes{static_cast<std::int64_t>(low & low_bits),
-                   static_cast<std::int64_t>(low >> Lanes::bits | high << (64 - Lanes::bits))};
-    });
+    convert(
+        [type = stored.type](Bits bits) { return lanes_of_integer(IntegerSum::of(bits, type)); });
   } else if constexpr (sizeof(Bits) == 2) {
     stored.type == SampleType::f16
         ? convert_floats([](Bits bits) { return double_of(bits, SampleType::f16); })

@@ -55,8 +55,7 @@ class _Call(NamedTuple):
             sizes = (1 if at in counted else size for at, size in enumerate(given.shape))
             shape = (*rule.shape, *sizes)
         target = None if self.out is None else view_of_out(self.out, shape, records.columns[0])
-        if target is not None and target.on_device:
-            _check_on_device(target, rule, records)
+        if target is not None and _is_written_in_place(target, rule, records):
             results, empty_groups = self.out, runner.answer(Quantiles(rule, out=target), records)[1]
         else:
             results, empty_groups = select(runner, records, rule)
@@ -82,13 +81,21 @@ class _Call(NamedTuple):
         )
 
 
-def _check_on_device(out: View, rule: Rule, records: Input) -> None:
+def _is_written_in_place(out: View, rule: Rule, records: Input) -> bool:
+    """On the host, any other gets a copy of the results."""
+    fault: Exception | None = None
     if out.type == BFLOAT16 or (out.dtype.kind != "f" and out.dtype != rule.dtype):
-        raise TypeError(f"out must hold float16, float32, float64 or the results' {rule.dtype}")
-    if not isinstance(records, Records) or not out.is_contiguous:
-        raise ValueError("out in device memory must be contiguous, and the data one array")
-    if any(map(out.may_overlap, (*records.columns, *records.keep, *records.skip))):
-        raise ValueError("out in device memory must not overlap the data")
+        fault = TypeError(f"out must hold float16, float32, float64 or the results' {rule.dtype}")
+    elif not isinstance(records, Records) or not out.is_contiguous:
+        fault = ValueError("out in device memory must be contiguous, and the data one array")
+    elif any(map(out.may_overlap, (*records.columns, *records.keep, *records.skip))):
+        fault = ValueError("out in device memory must not overlap the data")
+    if out.on_device and fault:
+        raise fault
+    if out.on_device or fault:
+        return not fault
+    is_plain = type(out.source) is np.ndarray and out.source.flags.behaved
+    return is_plain and not out.swapped and not records.columns[0].on_device
 
 
 class QuantileMethods(HasRunner):

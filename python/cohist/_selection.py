@@ -105,7 +105,7 @@ class Quantiles(NamedTuple):
     rule: Rule
     axes: Sequence[Axis] = ()
     has_bounded_passes: bool = False
-    out: View | None = None  # on the GPU; the result is then empty
+    out: View | None = None  # it gets the quantiles, and the result is then empty
 
     def start(self, form: Form) -> _core.Query:
         edges = [axis._compiled for axis in self.axes]

@@ -90,8 +90,12 @@ class View(NamedTuple):
     keeper: Any
 
     @property
+    def itemsize(self) -> int:
+        return 2 if self.type == BFLOAT16 else self.dtype.itemsize
+
+    @property
     def is_contiguous(self) -> bool:
-        step = 2 if self.type == BFLOAT16 else self.dtype.itemsize
+        step = self.itemsize
         for size, stride in zip(self.shape[::-1], self.strides[::-1], strict=True):
             if size > 1 and stride != step:
                 return False
@@ -104,9 +108,9 @@ class View(NamedTuple):
                 (size - 1) * step for size, step in zip(view.shape, view.strides, strict=True)
             ]
             first = view.address + sum(reach for reach in reaches if reach < 0)
-            return first, first + sum(map(abs, reaches))
+            return first, first + sum(map(abs, reaches)) + view.itemsize
 
-        return max(ends(self)[0], ends(other)[0]) <= min(ends(self)[1], ends(other)[1])
+        return max(ends(self)[0], ends(other)[0]) < min(ends(self)[1], ends(other)[1])
 
     @property
     def dtype(self) -> np.dtype[Any]:

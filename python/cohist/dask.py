@@ -29,7 +29,18 @@ from cohist._tuning import WHOLE_ROW_BYTES
 from cohist._units import Unit
 from cohist._views import VALUE_TYPES
 
-__all__ = ["fill", "histogram", "histogram2d", "histogramdd", "median", "percentile", "quantile"]
+__all__ = [
+    "fill",
+    "histogram",
+    "histogram2d",
+    "histogramdd",
+    "median",
+    "nanmedian",
+    "nanpercentile",
+    "nanquantile",
+    "percentile",
+    "quantile",
+]
 
 
 def histogram(
@@ -153,6 +164,43 @@ def median(
 ) -> da.Array:
     """As `cohist.median`, and lazy like `quantile`."""
     return _quantiles(a, mask, axis, keepdims, Rule.median, Nans.SPREAD)
+
+
+def nanquantile(
+    a: Any,
+    q: Any,
+    axis: AxisLike = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+    mask: Any = None,
+) -> da.Array:
+    """As `quantile`, without the NaNs."""
+    return _quantiles(a, mask, axis, keepdims, Rule.of, q, 1, method, Nans.SKIPPED)
+
+
+def nanpercentile(
+    a: Any,
+    q: Any,
+    axis: AxisLike = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+    mask: Any = None,
+) -> da.Array:
+    """As `percentile`, without the NaNs."""
+    return _quantiles(a, mask, axis, keepdims, Rule.of, q, 100, method, Nans.SKIPPED)
+
+
+def nanmedian(
+    a: Any,
+    axis: AxisLike = None,
+    *,
+    keepdims: bool = False,
+    mask: Any = None,
+) -> da.Array:
+    """As `median`, without the NaNs."""
+    return _quantiles(a, mask, axis, keepdims, Rule.median, Nans.SKIPPED)
 
 
 def _quantiles(

@@ -19,8 +19,8 @@ void translate(const std::exception_ptr& fault, void* /*payload*/) {
     PyErr_SetString(PyExc_OSError, error.what());
   } catch (const cohist::Overflow& error) {
     PyErr_SetString(PyExc_OverflowError, error.what());
-  } catch (
-      const cohist::Interrupted&) {  // NOLINT(bugprone-empty-catch): the handler's error is set
+    // NOLINTNEXTLINE(bugprone-empty-catch): the handler's error is set
+  } catch (const cohist::Interrupted&) {
   }
 }
 

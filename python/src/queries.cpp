@@ -102,19 +102,17 @@ void make_rule(query::QuantileRule* self, int type, std::vector<double> q, int m
 }
 
 /// Its result is the quantiles, and the number of groups with no value. `out` may have the address
-/// and the type of an array on the GPU, which then gets the quantiles.
+/// and the type of an array beside the values, which then gets the quantiles.
 Question quantile_query(nb::handle declared, std::vector<Axis> axes, query::QuantileRule rule,
                         bool has_bounded_passes,
                         std::optional<std::pair<std::uintptr_t, int>> out) {
   Form form(declared);
   if (out) rule.stored_type = sample_type_of(out->second);
-  if (!core::is_floating(rule.stored_type) && size_of(rule.stored_type) != size_of(rule.type))
-    throw nb::type_error("integer quantiles have the type of their values");
   const query::Expected expected =
       has_bounded_passes ? query::Expected{{}, query::Passes::bounded} : query::Expected{form.size};
   auto own = std::make_unique<query::QuantileQuery>(
       rule, query::Grouping{rule.type, std::move(axes), form.batch}, expected);
-  if (out) own->on_device = std::bit_cast<std::byte*>(out->first);
+  if (out) own->out = std::bit_cast<std::byte*>(out->first);
   return {std::move(form), std::move(own), +[](query::QuantileQuery& done) -> nb::object {
             query::FoundQuantiles found = std::move(done).finish();
             return nb::make_tuple(bytes_in(std::move(found.values)), found.empty_groups);

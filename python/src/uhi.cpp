@@ -65,6 +65,7 @@ auto blaming_input(const Work& work) {
 nb::tuple read_uhi(nb::handle document) {
   auto [histogram, notes] = blaming_input([&] { return uhi::read({python_json, document.ptr()}); });
   std::vector<AxisFields> axes;
+  axes.reserve(notes.axes.size());
   for (const auto& [label, name, fills, unit] : notes.axes)
     axes.emplace_back(label, name, fills, unit);
   const Layout layout = histogram.layout();

@@ -13,12 +13,6 @@ namespace {
 using kernels::Int128;
 using kernels::IntegerSum;
 
-struct Part {
-  std::size_t cell;
-  int unit;
-  const std::uint64_t* words;
-};
-
 void add_specials(const std::uint64_t* words, ExactSums::Total& total) {
   constexpr unsigned bits = kernels::Window::special_field_bits;
   constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -91,6 +85,30 @@ void ExactSums::for_each_sum(const VisitSum& visit) const {
     });
 }
 
+ExactSums::Total ExactSums::total_of(std::vector<Part>& parts, ExactBuffer& sum,
+                                     ExactBuffer& squares) const {
+  if (parts.size() == 1 && parts.front().unit != special_unit)
+    return total_of(parts.front().unit, parts.front().words);
+  Total total;
+  std::erase_if(parts, [&](const Part& part) {
+    if (part.unit == special_unit) add_specials(part.words, total);
+    return part.unit == special_unit;
+  });
+  if (parts.empty()) parts.push_back({0, 0, kernels::zero_words.data()});
+  const auto [least, greatest] = std::ranges::minmax(std::views::transform(parts, &Part::unit));
+  sum.reset(least, greatest, kernels::words_in<IntegerSum>);
+  squares.reset(2 * least, 2 * greatest, kernels::words_in<kernels::SquareSum>);
+  for (const Part& part : parts) {
+    const Total own = total_of(part.unit, part.words);
+    total.keys += own.keys;
+    sum.add(own.sum);
+    if (!own.squares.words.empty()) squares.add(own.squares);
+  }
+  total.sum = sum.value();
+  total.squares = squares.value();
+  return total;
+}
+
 void ExactSums::combine_layers(support::Range cells,
                                const std::function<void(std::size_t, const Total&)>& visit) const {
   std::vector<const Layer*> dense;
@@ -119,30 +137,7 @@ void ExactSums::combine_layers(support::Range cells,
       const std::uint64_t* const words = &layer->dense[cell * cell_words_];
       if (!is_zero(words)) parts.push_back({cell, layer->unit, words});
     }
-    if (parts.empty()) continue;
-    if (parts.size() == 1 && parts.front().unit != special_unit) {
-      visit(cell, total_of(parts.front().unit, parts.front().words));
-      continue;
-    }
-
-    Total total;
-    std::erase_if(parts, [&](const Part& part) {
-      if (part.unit == special_unit) add_specials(part.words, total);
-      return part.unit == special_unit;
-    });
-    if (parts.empty()) parts.push_back({cell, 0, kernels::zero_words.data()});
-    const auto [least, greatest] = std::ranges::minmax(std::views::transform(parts, &Part::unit));
-    sum.reset(least, greatest, kernels::words_in<IntegerSum>);
-    squares.reset(2 * least, 2 * greatest, kernels::words_in<kernels::SquareSum>);
-    for (const Part& part : parts) {
-      const Total own = total_of(part.unit, part.words);
-      total.keys += own.keys;
-      sum.add(own.sum);
-      if (!own.squares.words.empty()) squares.add(own.squares);
-    }
-    total.sum = sum.value();
-    total.squares = squares.value();
-    visit(cell, total);
+    if (!parts.empty()) visit(cell, total_of(parts, sum, squares));
   }
 }
 

@@ -93,6 +93,13 @@ class ExactSums {
     bool is_distinct = true;
   };
 
+  /// What one layer has of a cell.
+  struct Part {
+    std::size_t cell;
+    int unit;
+    const std::uint64_t* words;
+  };
+
   [[nodiscard]] bool is_zero(const std::uint64_t* words) const {
     std::uint64_t any = words[0] | words[1];
     for (std::size_t index = 2; index < cell_words_; ++index) any |= words[index];
@@ -119,6 +126,8 @@ class ExactSums {
             {powers.subspan(2), 2 * unit}};
   }
 
+  [[nodiscard]] Total total_of(std::vector<Part>& parts, ExactBuffer& sum,
+                               ExactBuffer& squares) const;
   [[nodiscard]] Layer* latest_layer(int unit);
   void make_dense(Layer& layer);
   void combine_layers(support::Range cells,

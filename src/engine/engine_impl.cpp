@@ -210,12 +210,11 @@ Scratch EngineImpl::scratch(const InputLocation& location, std::size_t bytes) {
   if (scratch_.memory.use_count() == 1 && scratch_.device == device && scratch_.bytes >= bytes)
     return scratch_.memory;
   scratch_ = {};
-  bytes =
-      std::max(bytes, std::min<std::size_t>(std::bit_ceil(bytes), tuning::most_copied_bytes + 8));
+  bytes = std::max(bytes, std::min<std::size_t>(std::bit_ceil(bytes), tuning::most_copied_bytes));
   const Scratch memory =
       device >= 0 ? platform_.allocate(bytes, device)
                   : Scratch(support::zeroed<std::byte>(bytes).release(), support::Free());
-  if (bytes <= tuning::most_copied_bytes + 8) scratch_ = {memory, bytes, device};
+  if (bytes <= tuning::most_copied_bytes) scratch_ = {memory, bytes, device};
   return memory;
 }
 

@@ -227,8 +227,9 @@ inline constexpr std::uint64_t most_gathered_groups = 1 << 20;
 // Beyond so many passes to gather all bins, the large ones are sifted. Chosen.
 inline constexpr std::uint64_t most_gathering_passes = 8;
 
-// One thread selects from a copy of so many values for each row that there is, in less time than
-// all take for two passes. The copies of 16 threads have room for the second. Chosen.
+// One thread selects from a copy of so many values for each row and for every few quantiles, in
+// less time than all take for two passes. The copies of 16 threads have room for the second.
+// Chosen.
 inline constexpr std::uint64_t longest_row_of_thread = 1 << 16;
 inline constexpr std::uint64_t longest_row_of_many = 1 << 18;
 inline constexpr std::uint64_t longest_row_of_shorts = 1 << 19;

@@ -40,6 +40,26 @@ class FoundQuantiles {
     empty_groups += part.empty_groups;
   }
 
+  /// Makes all groups empty, until they are placed.
+  void clear(const QuantileRule& rule) {
+    empty_groups = groups_;
+    set(rule, 0, 0, 0, 0, NAN);
+    core::with_bits_of(values.type(), [&]<class Bits>(Bits) {
+      std::ranges::fill(values.as<Bits>(), Bits{values.as<Bits>().front()});
+    });
+  }
+
+  /// After that, takes in the results of these groups.
+  void place(const FoundQuantiles& part, std::span<const kernels::Cell> groups) {
+    core::with_bits_of(values.type(), [&]<class Bits>(Bits) {
+      const Bits* next = part.values.as<Bits>().data();
+      for (std::size_t first = 0; first < values.size(); first += groups_) {
+        for (const kernels::Cell group : groups) values.as<Bits>()[first + group] = *next++;
+      }
+    });
+    empty_groups -= groups.size() - part.empty_groups;
+  }
+
   /// All results, with those that are wide.
   [[nodiscard]] std::vector<Number> numbers() const {
     std::vector<Number> all(values.size());

@@ -1,6 +1,7 @@
 // How quantiles and statistics part their values. A group is a bin of a row.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -21,6 +22,11 @@ struct GroupCells {
     const std::uint64_t row = rows == 1 ? 0 : cell / (row_bins + core::slots_beside_bins);
     const std::uint64_t bin = cell - row * (row_bins + core::slots_beside_bins) - 1;
     return bin < row_bins ? std::optional(row * row_bins + bin) : std::nullopt;
+  }
+  [[nodiscard]] std::uint64_t groups_before(std::uint64_t cell) const {
+    const std::uint64_t row_cells = row_bins + core::slots_beside_bins;
+    return cell / row_cells * row_bins +
+           std::clamp<std::uint64_t>(cell % row_cells, 1, row_bins + 1) - 1;
   }
 
   std::uint64_t rows = 1;

@@ -36,14 +36,21 @@ bool selects_singly(const engine::Input& described, std::uint64_t quantiles) {
             (quantiles <= tuning::few_quantiles ||
              quantiles * described.samples <= tuning::most_values_read_again));
   }
-  if (rows > 1 && kernels::cpu::Panel::rows_interleave(records) &&
-      described.bytes() > tuning::most_bytes_read_across &&
-      std::abs(records.weights().strides[0]) > tuning::longest_step_read_across)
-    return length <= kernels::cpu::RowSelector::longest_interleaved_row;
+  const std::uint32_t bytes = records.weights().bytes;
+  if (rows > 1 && kernels::cpu::Panel::rows_interleave(records)) {
+    if (length <= kernels::cpu::RowSelector::longest_interleaved_row) return true;
+    // Such rows cannot be sampled, so copying them pays for as long as there is room.
+    const bool can_read_across =
+        described.bytes() <= tuning::most_bytes_read_across ||
+        std::abs(records.weights().strides[0]) <= tuning::longest_step_read_across;
+    return can_read_across && (length <= tuning::longest_row_of_many ||
+                               (bytes > 2 && 3 * described.bytes() <= tuning::most_copied_bytes));
+  }
   // A pass over 16-bit values has a table to clear and add up for each thread.
-  return length <= (records.weights().bytes == 2 ? tuning::longest_row_of_shorts
-                                                 : std::min(tuning::longest_row_of_thread * rows,
-                                                            tuning::longest_row_of_many));
+  if (bytes == 2) return length <= tuning::longest_row_of_shorts;
+  return length <= std::min(tuning::longest_row_of_thread * rows *
+                                support::divide_up(quantiles, tuning::few_quantiles / 4),
+                            tuning::longest_row_of_many);
 }
 
 }  // namespace
@@ -75,7 +82,7 @@ void QuantileQuery::see_whole(const Block& block, Runner& runner) {
   expected_ = {described.samples, Passes::cheap};
   selection_.reset();
   const bool is_on_device = described.location.memory == Memory::device;
-  if (on_device != nullptr) runner.engine.check_is_beside(described, on_device, found_bytes());
+  if (out != nullptr && is_on_device) runner.engine.check_is_beside(described, out, found_bytes());
   if (described.samples == 0) return;
 
   // Only buckets add up over both processors.
@@ -84,7 +91,7 @@ void QuantileQuery::see_whole(const Block& block, Runner& runner) {
   const bool needs_keys =
       rule_.is_wide && size_of(rule_.type) == 8 && !core::is_floating(rule_.type);
   if (!is_split && !needs_keys && input.axes.empty() && selects_singly(described, rule_.q.size())) {
-    found_ = select_rows(runner, described, rule_, {}, on_device);
+    found_ = select_rows(runner, described, rule_, {}, out);
     is_done_ = true;
     return;
   }
@@ -100,10 +107,11 @@ void QuantileQuery::see_whole(const Block& block, Runner& runner) {
   } else if (!is_split) {
     take_passes(input, runner);
   }
-  if (on_device == nullptr) return;
+  if (out == nullptr) return;
   if (selection_) selection_->deliver(found());
   selection_.reset();
-  runner.engine.copy_to_device(on_device, found().values.bytes(), described.location);
+  if (!is_on_device) return void(std::ranges::copy(found().values.bytes(), out));
+  runner.engine.copy_to_device(out, found().values.bytes(), described.location);
 }
 
 std::uint64_t QuantileQuery::found_bytes() const {

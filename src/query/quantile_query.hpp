@@ -32,8 +32,8 @@ class QuantileQuery final : public MergeableQuery {
 
   [[nodiscard]] FoundQuantiles finish() &&;
 
-  /// If it is set, the input is one block on a GPU, and the values go to this memory there.
-  std::byte* on_device = nullptr;
+  /// If it is set, the input is one block, and the values go to this memory on the same side.
+  std::byte* out = nullptr;
 
  private:
   [[nodiscard]] Selection& selection() const;

@@ -5,13 +5,14 @@
 
 #include "src/engine/engine_impl.hpp"
 #include "src/engine/tuning.hpp"
+#include "support/require.hpp"
 
 namespace cohist::query {
 
 using kernels::Cell;
 
 FoundQuantiles select_rows(Runner& runner, engine::Input& rows, const QuantileRule& rule,
-                           std::span<const kernels::RaggedRow> ragged, std::byte* on_device) {
+                           std::span<const kernels::RaggedRow> ragged, std::byte* out) {
   const auto& records = std::get<kernels::RecordLayout>(rows.arrays);
   kernels::RowQuantiles wanted{
       .rule = rule,
@@ -22,8 +23,8 @@ FoundQuantiles select_rows(Runner& runner, engine::Input& rows, const QuantileRu
       .longest = ragged.empty() ? static_cast<std::uint32_t>(records.segment_records.value())
                                 : std::ranges::max(ragged, {}, &kernels::RaggedRow::length).length,
       .ragged = ragged.empty() ? nullptr : ragged.data()};
-  wanted.results = on_device;
-  FoundQuantiles found(rule, on_device != nullptr ? 0 : wanted.rows);
+  wanted.results = out;
+  FoundQuantiles found(rule, out != nullptr ? 0 : wanted.rows);
   const std::span words = found.values.words();
   support::require(words.size() <= std::numeric_limits<Cell>::max(),
                    "the quantiles of all rows can take at most 32 GiB");
@@ -36,18 +37,15 @@ FoundQuantiles select_rows(Runner& runner, engine::Input& rows, const QuantileRu
 FoundQuantiles Gathering::select(Runner& runner, const GroupedValues& input,
                                  const QuantileRule& rule) const {
   engine::Input described = runner.engine.describe_values(input, engine::Segments::one);
-  // With one more, even an empty last row begins among the values.
-  const std::uint64_t count = std::uint64_t{starts.back()} + 1;
+  const std::uint64_t count = starts.back();
   const engine::Scratch values =
       runner.engine.scratch(described.location, count * size_of(rule.type));
   const std::vector<Cell> first = sieve ? sieve->first_brackets() : std::vector<Cell>();
-  if (starts.back() > 0) {
-    const kernels::Runs runs{values.get(), starts.data(), nullptr, first_cell,
-                             static_cast<Cell>(starts.size() - 1)};
-    runner.record(runner.engine.gather_values(
-        {{}, sieve ? sieve->brackets.data() : nullptr, first.data(), runs}, described, input.axes,
-        runner.options));
-  }
+  const kernels::Runs runs{values.get(), starts.data(), nullptr, first_cell,
+                           static_cast<Cell>(starts.size() - 1)};
+  runner.record(runner.engine.gather_values(
+      {{}, sieve ? sieve->brackets.data() : nullptr, first.data(), runs}, described, input.axes,
+      runner.options));
   engine::Input gathered =
       runner.engine.describe_values({{values.get(), rule.type, {count}}}, engine::Segments::one);
   Runner unreported(runner.engine, runner.options);
@@ -74,21 +72,30 @@ std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, Gro
   if (all > tuning::most_gathering_passes * room)
     longest = tuning::most_gathering_passes * room / groups.groups();
 
+  found.clear(rule);
   std::vector<Cell> left;
-  for (std::uint64_t first = 0, group = 0; first < groups.groups(); first = group) {
-    Gathering some{.first_cell = static_cast<Cell>(groups.cell_of(first))};
-    for (; group < groups.groups() && group - first < tuning::most_gathered_groups; ++group) {
-      const std::uint64_t cell = groups.cell_of(group);
-      const auto length = static_cast<Cell>(counts[cell] <= longest ? counts[cell] : 0);
-      const Cell begin = some.starts.back();
-      if (begin + length > room) break;
-      if (counts[cell] > longest) left.push_back(static_cast<Cell>(group));
-      some.starts.resize(cell - some.first_cell + 1, begin);  // over the tallies between two rows
-      some.starts.push_back(begin + length);
-      some.rows.push_back({begin, length});
-    }
-    found.place(some.select(runner, input, rule), first);
+  std::vector<Cell> gathered;
+  Gathering some;
+  const auto select_some = [&] {
+    if (!gathered.empty()) found.place(some.select(runner, input, rule), gathered);
+    gathered.clear();
+    some = {};
+  };
+  for (std::uint64_t group = 0; group < groups.groups(); ++group) {
+    const auto cell = static_cast<Cell>(groups.cell_of(group));
+    if (counts[cell] > longest) left.push_back(static_cast<Cell>(group));
+    if (counts[cell] == 0 || counts[cell] > longest) continue;
+    const auto length = static_cast<Cell>(counts[cell]);
+    if (some.starts.back() + length > room || gathered.size() == tuning::most_gathered_groups)
+      select_some();
+    if (gathered.empty()) some.first_cell = cell;
+    const Cell begin = some.starts.back();
+    some.starts.resize(cell - some.first_cell + 1, begin);  // the cells between have no room
+    some.starts.push_back(begin + length);
+    some.rows.push_back({begin, length});
+    gathered.push_back(static_cast<Cell>(group));
   }
+  select_some();
   found.empty_groups -= left.size();
   return left;
 }

@@ -14,12 +14,12 @@ struct Input;
 
 namespace cohist::query {
 
-/// Each segment of the input is a row, unless they are `ragged`. With `on_device`, the values go
+/// Each segment of the input is a row, unless they are `ragged`. With `out`, the values go
 /// there, and the result has none.
 [[nodiscard]] FoundQuantiles select_rows(Runner& runner, engine::Input& rows,
                                          const QuantileRule& rule,
                                          std::span<const kernels::RaggedRow> ragged = {},
-                                         std::byte* on_device = nullptr);
+                                         std::byte* out = nullptr);
 
 /// Some of an input's values, copied into runs where it lies.
 struct Gathering {

@@ -236,6 +236,12 @@ void Selection::make_next_sieve() {
 std::optional<Gathering> Selection::gathering() const {
   if (sizes_.empty() || (group_count() == 1 && is_few(sieve_, rule_.type)) || is_last_pass())
     return std::nullopt;
+  // Each rank is selected by itself, which must not take longer than the pass would.
+  std::uint64_t work = 0;
+  std::uint64_t values = 0;
+  for (const Target& target : targets_) work += target.first < target.last ? target.inside : 0;
+  for (const GroupSize& size : sizes_) values += size.values;
+  if (work > 2 * values) return std::nullopt;
   Gathering all{Sieve{groups_}};
   const std::vector<const Target*> open = open_targets();
   auto next = open.begin();

@@ -147,10 +147,33 @@ bool StatisticsQuery::store(std::size_t column, std::uint64_t group, const Total
   return is_count || total.sum.to_integer() == kernels::IntegerSum::of(word, own.type()).value();
 }
 
+/// Returns false if an integer does not fit. `counts` are by cell, if the sums have none.
+bool StatisticsQuery::round(support::Range cells, std::span<const std::uint64_t> counts) const {
+  // First as if each had a sum of 0, since those are not visited.
+  const support::Range groups{groups_.groups_before(cells.begin), groups_.groups_before(cells.end)};
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    const Column& own = columns_[column];
+    if (wanted_[column] > Statistic::sum)
+      std::ranges::fill(own.as<double>().subspan(groups.begin, groups.size()), NAN);
+    for (std::uint64_t group = groups.begin; !counts.empty() && group < groups.end; ++group) {
+      const std::uint64_t count = counts[groups_.cell_of(group)];
+      if (count > 0)
+        own.as<std::uint64_t>()[group] = wanted_[column] == Statistic::count ? count : 0;
+    }
+  }
+  bool all_fit = true;
+  for_each_group(cells, [&](std::uint64_t group, Total total) {
+    if (!counts.empty()) total.keys.count = counts[groups_.cell_of(group)];
+    for (std::size_t column = 0; column < columns_.size(); ++column)
+      all_fit &= store(column, group, total);
+  });
+  return all_fit;
+}
+
 void StatisticsQuery::round(const core::ExactSums::Sharing& share) {
   if (columns_.size() == wanted_.size()) return;
+  const SampleType whole = grouping_.type == SampleType::u64 ? SampleType::u64 : SampleType::i64;
   for (const Statistic statistic : wanted_) {
-    const SampleType whole = grouping_.type == SampleType::u64 ? SampleType::u64 : SampleType::i64;
     const bool is_whole = statistic == Statistic::sum && !core::is_floating(grouping_.type);
     const SampleType type = is_whole ? whole : SampleType::f64;
     columns_.emplace_back(statistic == Statistic::count ? SampleType::i64 : type, groups_.groups());
@@ -161,31 +184,15 @@ void StatisticsQuery::round(const core::ExactSums::Sharing& share) {
                                      : std::span<const std::uint64_t>();
   std::atomic<bool> overflows = false;
   const auto round_cells = [&](support::Range cells) {
-    const auto store_all = [&](std::uint64_t group, Total total) {
-      if (histogram) total.keys.count = counts[groups_.cell_of(group)];
-      for (std::size_t column = 0; column < columns_.size(); ++column) {
-        if (!store(column, group, total)) overflows = true;
-      }
-    };
-    // First as if each had a sum of 0, since those are not visited.
-    for (std::uint64_t cell = cells.begin; cell < cells.end; ++cell) {
-      const std::optional group = groups_.group_of(cell);
-      for (std::size_t column = 0; group && column < columns_.size(); ++column) {
-        const std::uint64_t count = histogram ? counts[cell] : 0;
-        if (wanted_[column] == Statistic::count && count > 0)
-          columns_[column].as<std::uint64_t>()[*group] = count;
-        if (wanted_[column] > Statistic::sum && count == 0)
-          columns_[column].as<double>()[*group] = NAN;
-      }
-    }
-    for_each_group(cells, store_all);
+    if (!round(cells, counts)) overflows = true;
   };
   share(groups_.cells(), round_cells);
-  for (std::size_t column = 0; overflows && column < columns_.size(); ++column) {
+  if (!overflows) return;
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
     if (wanted_[column] == Statistic::sum)
       columns_[column] = Column(SampleType::f64, groups_.groups());
   }
-  if (overflows) share(groups_.cells(), round_cells);
+  share(groups_.cells(), round_cells);
 }
 
 std::vector<Column> StatisticsQuery::finish() && {

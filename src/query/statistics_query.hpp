@@ -41,6 +41,7 @@ class StatisticsQuery : public MergeableQuery {
   template <class Visit>
   void for_each_group(support::Range cells, const Visit& visit) const;
   void round(const core::ExactSums::Sharing& share);
+  [[nodiscard]] bool round(support::Range cells, std::span<const std::uint64_t> counts) const;
 
   /// Returns false if an integer does not fit.
   [[nodiscard]] bool store(std::size_t column, std::uint64_t group,

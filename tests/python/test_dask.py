@@ -227,3 +227,13 @@ def test_a_chunk_that_is_not_what_was_declared_is_refused(declared, actual, erro
     lying = da.from_delayed(dask.delayed(actual), declared, "f8")
     with pytest.raises(error):
         cohist.dask.quantile(lying, 0.5, axis=1).compute(scheduler="sync")
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_the_nan_forms_leave_out_gaps(axis):
+    values = np.random.default_rng(11).normal(size=(300, 40))
+    values[values > 1] = np.nan
+    lazy = da.from_array(values, (70, 15))
+    for name, q in ("nanmedian", ()), ("nanquantile", ([0.1, 1],)), ("nanpercentile", (30,)):
+        found = getattr(cohist.dask, name)(lazy, *q, axis).compute()
+        np.testing.assert_array_equal(found, getattr(np, name)(values, *q, axis))

@@ -290,3 +290,11 @@ def test_pandas_indexes_must_agree():
         call(turned.to_numpy())
         with pytest.raises(ValueError, match="pandas index"):
             call(turned)
+
+
+def test_q_and_a_deviation_have_their_own_units():
+    units = pytest.importorskip("astropy.units")
+    assert cohist.quantile(np.arange(101.0), 0.5 * units.percent) == 0.5
+    registry = pytest.importorskip("pint").UnitRegistry()
+    found = cohist.label_statistics([0, 0], registry.Quantity(np.array([10.0, 30]), "degC"))
+    assert found.std.to("K").magnitude.tolist() == [10]

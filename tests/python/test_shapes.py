@@ -87,6 +87,29 @@ def test_many_quantiles_of_one_array(place, dtype, count):
         np.testing.assert_array_equal(cohist.quantile(place(array), q), wanted)
 
 
+@pytest.mark.parametrize("size", [120_000, 300_000])
+def test_many_quantiles_in_few_buckets_are_not_selected_one_by_one(place, size):
+    array = np.random.default_rng(8).integers(0, 3, size) * 50_000
+    q = np.linspace(0, 1, 5000)
+    np.testing.assert_array_equal(cohist.quantile(place(array), q), np.quantile(array, q))
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "i8"])
+@pytest.mark.parametrize("method", ["linear", "weibull", "averaged_inverted_cdf"])
+def test_integer_q_may_give_another_integer_type(place, dtype, method):
+    array = (np.arange(5) - 2 * (dtype[0] == "i")).astype(dtype)
+    wanted = np.quantile(array, [0, 1], method=method)
+    np.testing.assert_array_equal(
+        cohist.quantile(place(array), [0, 1], method=method), wanted, strict=True
+    )
+
+
+def test_out_may_be_part_of_the_data():
+    array = drawn(np.random.default_rng(9), (5, 3000), "f8")
+    wanted = np.quantile(array, [0.2, 0.9], 0)
+    np.testing.assert_array_equal(cohist.quantile(array, [0.2, 0.9], 0, array[1:3]), wanted)
+
+
 def test_a_sample_that_misleads_costs_only_time(place):
     size = 1 << 21
     array = np.random.default_rng(2).random(size, "f4")
