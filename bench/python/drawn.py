@@ -35,7 +35,7 @@ def fractions() -> NDArray[np.float32]:
 
 @dataclass
 class Draw:
-    """The first peer's result is the one that cohist's is checked against."""
+    """cohist's result is checked against the first peer's."""
 
     seed: int
     most: float
@@ -128,6 +128,8 @@ class Draw:
         before = self.spread(1, rows)
         layouts = ((length, rows), 0), ((rows, length), 1), ((before, length, rows // before), 1)
         shape, axis = self.pick(((self.size,), None), *layouts)
+        if self.on_device and 1 in shape:  # with which CuPy's quantile reads out of bounds
+            shape, axis = (self.size,), None
         count = min(self.pick(1, 1, 3, self.spread(1, 1000)), max(10**7 // rows, 1))
         q = self.dice.random(count)
         arguments = [] if "median" in name else [q * (100 if name == "percentile" else 1)]
@@ -192,7 +194,8 @@ class Draw:
         found, wanted = own(), peers[0]()
         # CuPy has edges of its own, and so may move a few samples to the next bin.
         slack = 1e-3 if self.on_device else 1e-6 if "label" in title else 1e-9
-        np.testing.assert_allclose(np.nansum(found), np.nansum(wanted), slack, err_msg=title)
+        totals = [np.nansum(one, dtype=float) for one in (found, wanted)]
+        np.testing.assert_allclose(totals[0], totals[1], slack, err_msg=title)
         if not self.on_device or "bins" not in title:
             np.testing.assert_allclose(found, wanted, slack, 1e-6, err_msg=title)
         mine, *others = in_turn(own, *peers)

@@ -212,7 +212,7 @@ def _likely_length(runner: Runner, records: Input) -> int | None:
 
 def _medians(runner: Runner, records: Input, axes: list[Axis], nans: Nans) -> NDArray[np.float64]:
     rule = Rule.median(records.columns[-1].type, nans)
-    return select(runner, records, rule, axes)[0].astype(float)
+    return select(runner, records, rule, axes)[0].astype(float, copy=False)
 
 
 @dataclass

@@ -116,10 +116,6 @@ class View(NamedTuple):
     def dtype(self) -> np.dtype[Any]:
         return VALUE_TYPES[self.type]
 
-    @property
-    def itemsize(self) -> int:
-        return 2 if self.type == BFLOAT16 else self.dtype.itemsize
-
     def in_numpy(self) -> NDArray[Any]:
         """Of host memory. Only bfloat16 is copied."""
         whole = self.keeper

@@ -30,13 +30,14 @@ bool selects_singly(const engine::Input& described, std::uint64_t quantiles) {
   const auto& records = std::get<kernels::RecordLayout>(described.arrays);
   const std::uint64_t length = records.segment_records.value();
   const std::uint64_t rows = records.segments;
+  const std::uint32_t bytes = records.weights().bytes;
   if (described.location.memory == Memory::device) {
     return length <= tuning::longest_sorted_row ||
+           (bytes == 2 && length * quantiles <= tuning::longest_row_of_shorts) ||
            (length <= tuning::longest_row_of_block * std::min(rows, tuning::rows_to_fill_gpu) &&
             (quantiles <= tuning::few_quantiles ||
              quantiles * described.samples <= tuning::most_values_read_again));
   }
-  const std::uint32_t bytes = records.weights().bytes;
   if (rows > 1 && kernels::cpu::Panel::rows_interleave(records)) {
     if (length <= kernels::cpu::RowSelector::longest_interleaved_row) return true;
     // Such rows cannot be sampled, so copying them pays for as long as there is room.

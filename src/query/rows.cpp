@@ -67,7 +67,8 @@ std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, Gro
       1U << 30);
   std::uint64_t longest = tuning::longest_row_of_many;
   std::uint64_t all = 0;
-  for (std::uint64_t group = 0; group < groups.groups(); ++group)
+  const bool are_many = records_in(Records{{input.values}}) > tuning::most_gathering_passes * room;
+  for (std::uint64_t group = 0; are_many && group < groups.groups(); ++group)
     all += counts[groups.cell_of(group)] <= longest ? counts[groups.cell_of(group)] : 0;
   if (all > tuning::most_gathering_passes * room)
     longest = tuning::most_gathering_passes * room / groups.groups();
