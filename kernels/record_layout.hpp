@@ -71,7 +71,7 @@ struct RecordLayout {
   [[nodiscard]] COHIST_PORTABLE const Operand& mask(unsigned index) const {
     return operands[axis_count + index];
   }
-  [[nodiscard]] COHIST_PORTABLE const Operand& weights() const { return mask(mask_count); }
+  [[nodiscard]] COHIST_PORTABLE const Operand& numbers() const { return mask(mask_count); }
 
   [[nodiscard]] std::size_t operand_count() const {
     return axis_count + mask_count + (summing == Summing::counts ? 0 : 1);

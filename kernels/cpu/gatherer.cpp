@@ -48,7 +48,7 @@ void Gatherer::place(std::size_t stripe) {
     std::ranges::transform(some, places.begin(),
                            [&](const Entry& entry) { return stage.runs.filled[entry.run]++; });
   }
-  with_bits_of(layout_->weights().bytes, [&]<class Bits>(Bits) {
+  with_bits_of(layout_->numbers().bytes, [&]<class Bits>(Bits) {
     for (std::size_t index = 0; index < some.size(); ++index) {
       const Cell* const ends = stage.runs.starts + some[index].run;
       if (places[index] >= ends[1] - ends[0]) continue;

@@ -91,7 +91,7 @@ void sort_tiles(Bits* keys, std::size_t tiles, std::size_t length,
 }  // namespace
 
 bool Panel::rows_interleave(const RecordLayout& layout) {
-  const Strides& strides = layout.weights().strides;
+  const Strides& strides = layout.numbers().strides;
   return std::abs(strides[row_dimension(layout)]) < std::abs(strides[0]);
 }
 
@@ -99,7 +99,7 @@ void Panel::start(const RecordLayout& layout, InstructionSet set) {
   layout_ = &layout;
   set_ = set;
   if (std::exchange(length_, layout.segment_records.value()) != length_) network_.clear();
-  const std::size_t lanes = vector_bytes / layout.weights().bytes;
+  const std::size_t lanes = vector_bytes / layout.numbers().bytes;
   const std::size_t most_tiles =
       std::min(most_rows, support::divide_up(layout.segments, lanes) * lanes) / lanes;
   const std::size_t tiles = std::clamp<std::size_t>(
@@ -164,7 +164,7 @@ void Panel::copy(const Operand& operand, support::Range rows, void* to) {
 
 void Panel::read(support::Range rows) {
   const RecordLayout& layout = *layout_;
-  const Operand& values = layout.weights();
+  const Operand& values = layout.numbers();
   with_bits_of(values.bytes, [&]<class Bits>(Bits) {
     constexpr std::size_t lanes = vector_bytes / sizeof(Bits);
     tiles_ = support::divide_up(rows.size(), lanes);
@@ -204,7 +204,7 @@ void Panel::sort() {
   for (std::size_t end = network_.empty() ? 2 : ~0U; end <= std::bit_ceil(length_); end += 2) {
     for (std::size_t size = 2; end % size == 0; size *= 2) add_merge(end - size, size);
   }
-  with_bits_of(layout_->weights().bytes, [&]<class Bits>(Bits) {
+  with_bits_of(layout_->numbers().bytes, [&]<class Bits>(Bits) {
     Targets<sort_tiles<Bits>>::pick(set_)(reinterpret_cast<Bits*>(keys_.data()), tiles_, length_,
                                           network_);
   });

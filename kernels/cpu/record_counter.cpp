@@ -117,7 +117,7 @@ void RecordCounter::finish() {
 std::span<Cell> RecordCounter::cells_of(Range block, Cell first_cell, bool adds_rows) {
   const std::span cells(indexer_.cells(block), block.size());
   if (layout_->summing != Summing::counts)
-    terms_.read(indexer_.read(layout_->weights(), block), cells);
+    terms_.read(indexer_.read(layout_->numbers(), block), cells);
   if (adds_rows) indexer_.add_rows(block, first_cell);
   return cells;
 }

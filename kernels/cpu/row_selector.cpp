@@ -80,7 +80,7 @@ void RowSelector::start(const RecordLayout& layout, const RowQuantiles& wanted, 
   empty_rows_ = 0;
   ranked_ = ~std::uint64_t{0};
   uses_panel_ = wanted.ragged == nullptr && wanted.rows >= least_panel_rows &&
-                (wanted.longest * layout.weights().bytes <= most_turned_bytes ||
+                (wanted.longest * layout.numbers().bytes <= most_turned_bytes ||
                  (Panel::rows_interleave(layout) && wanted.longest <= longest_interleaved_row));
   if (uses_panel_) panel_.start(layout, set);
   by_size_.resize(wanted.count);
@@ -90,7 +90,7 @@ void RowSelector::start(const RecordLayout& layout, const RowQuantiles& wanted, 
 
 void RowSelector::select_rows(support::Range records) {
   const support::Range rows = wanted_->rows_in(records);
-  with_bits_of(layout_->weights().bytes, [&]<class Bits>(Bits) {
+  with_bits_of(layout_->numbers().bytes, [&]<class Bits>(Bits) {
     auto& room = std::get<Room<Bits>>(rooms_);
     if (!uses_panel_) {
       for (std::uint64_t row = rows.begin; row < rows.end; ++row) take_row(row, room);
@@ -159,7 +159,7 @@ void RowSelector::take_panel(support::Range rows, Room<Bits>& room) {
 template <class Bits>
 void RowSelector::take_row(std::uint64_t row, Room<Bits>& room) {
   const RecordLayout& layout = *layout_;
-  const Operand& operand = layout.weights();
+  const Operand& operand = layout.numbers();
   const RaggedRow* const ragged = wanted_->ragged;
   const std::uint64_t begin = ragged != nullptr ? ragged[row].begin : row * wanted_->longest;
   std::size_t count = ragged != nullptr ? ragged[row].length : wanted_->longest;

@@ -168,7 +168,7 @@ std::optional<Moments> Terms::moments_of_one_cell(std::span<const Cell> cells) c
 void Terms::start(const RecordLayout& layout, InstructionSet set) {
   layout_ = &layout;
   set_ = set;
-  are_small_ = layout.weights().type == SampleType::u8 || layout.weights().type == SampleType::u16;
+  are_small_ = layout.numbers().type == SampleType::u8 || layout.numbers().type == SampleType::u16;
   has_flags_ = false;
 }
 
@@ -176,9 +176,9 @@ void Terms::read(Indexer::Elements stored, std::span<Cell> cells) {
   const RecordLayout& layout = *layout_;
   const Window& window = layout.window;
   const bool has_lanes = window.is_wide || layout.summing == Summing::integers;
-  with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
+  with_bits_of(layout.numbers().bytes, [&]<class Bits>(Bits) {
     are_at_home_ = Targets<to_terms<Bits>>::pick(set_)(
-        {window, layout.weights().type, layout.values.keys, stored.data, cells.size()},
+        {window, layout.numbers().type, layout.values.keys, stored.data, cells.size()},
         has_lanes ? lanes_.data() : nullptr, has_lanes ? nullptr : narrow_.data(),
         layout.summing == Summing::moments ? keys_.data() : nullptr, stored.ahead);
     are_at_home_ = are_at_home_ && window.home - window.first < window.planes;
@@ -191,7 +191,7 @@ void Terms::read_awkward(const std::byte* stored, std::span<Cell> cells) {
   const Window window = layout_->window;
   const Cell masked = cell_of(masked_out, layout_->row_bins);
   for (std::size_t index = 0; index < cells.size(); ++index) {
-    const double value = double_of(load<Bits>(stored, index), layout_->weights().type);
+    const double value = double_of(load<Bits>(stored, index), layout_->numbers().type);
     const Term term = window.term_of(value);
     Cell place = window.place_of(term);
     if (place >= window.planes || (window.skips_nan && std::isnan(value))) {

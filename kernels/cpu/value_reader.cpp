@@ -68,8 +68,8 @@ const Cell* ValueReader::read(support::Range block) {
   const std::size_t count = block.size();
   const Cell* const groups = indexer_.cells(block);
   if (layout.mixes_rows) indexer_.add_rows(block, 0);
-  const Indexer::Elements stored = indexer_.read(layout.weights(), block);
-  with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
+  const Indexer::Elements stored = indexer_.read(layout.numbers(), block);
+  with_bits_of(layout.numbers().bytes, [&]<class Bits>(Bits) {
     Targets<read_keys<Bits>>::pick(set_)(stage.keys, stored.data, count, keys.data(), stored.ahead);
   });
   if (stage.brackets == nullptr) return groups;

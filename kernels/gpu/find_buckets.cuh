@@ -26,9 +26,9 @@ template <class Key>
 struct FoundBuckets {
   __device__ FoundBuckets(const Tile& tile, const TileCells& found) {
     const ValueStage& stage = layout().values;
-    with_bits_of(layout().weights(), [&]<class Bits>(Bits) {
+    with_bits_of(layout().numbers(), [&]<class Bits>(Bits) {
       if constexpr (sizeof(Bits) <= sizeof(Key)) {
-        const Group<Bits> stored = tile.read<Bits>(layout().weights());
+        const Group<Bits> stored = tile.read<Bits>(layout().numbers());
 #pragma unroll
         for (unsigned index = 0; index < thread_records; ++index)
           keys[index] = stage.keys.key(stored[index]);

@@ -47,12 +47,12 @@ bool has_bin_for_each_short(const Counting& counting) {
 }
 
 bool is_wide(const RecordLayout& layout) {
-  return layout.window.is_wide || layout.weights().bytes == 8;
+  return layout.window.is_wide || layout.numbers().bytes == 8;
 }
 
 SumTerms sum_terms_of(const RecordLayout& layout) {
   const Window& window = layout.window;
-  SumTerms terms{window, layout.values.keys, layout.weights().type};
+  SumTerms terms{window, layout.values.keys, layout.numbers().type};
   if (window.home - window.first >= window.planes) return terms;
   const unsigned shift = SumTerms::size_shift(window.is_wide);
   const auto size_at = [&](std::uint32_t plane) {

@@ -23,7 +23,7 @@ constexpr unsigned blocks_per_multiprocessor = 32;
 RowKernels::RowKernels(const RecordLayout& layout, const RowQuantiles& wanted,
                        const RowTask& on_device, const DeviceLimits& limits)
     : wanted_(&wanted), task_(on_device), limits_(limits) {
-  const Operand& values = layout.weights();
+  const Operand& values = layout.numbers();
   task_.value_bytes = values.bytes;
   task_.masks = layout.mask_count;
   task_.is_awkward = !values.aligned || values.swap_bytes ||

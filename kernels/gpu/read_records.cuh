@@ -21,7 +21,7 @@ __device__ inline RecordLayout& layout() {
 
 __device__ inline void fetch_layout(const RecordSource& source) {
   const auto* const words = reinterpret_cast<const std::uint64_t*>(source.layout);
-  const auto* const end = reinterpret_cast<const std::uint64_t*>(&source.layout->weights() + 1);
+  const auto* const end = reinterpret_cast<const std::uint64_t*>(&source.layout->numbers() + 1);
   for (unsigned word = threadIdx.x; word < end - words; word += blockDim.x) {
     reinterpret_cast<std::uint64_t*>(&layout())[word] = words[word];
   }

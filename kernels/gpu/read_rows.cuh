@@ -18,7 +18,7 @@ class RowReader {
     first_ = ragged != nullptr ? ragged[row].begin : row * task.wanted.longest;
     length = ragged != nullptr ? ragged[row].length : task.wanted.longest;
     rank = ragged != nullptr ? ragged[row].rank : RaggedRow::by_rule;
-    start_ = address(layout().weights(), first_);
+    start_ = address(layout().numbers(), first_);
   }
 
   /// The keys at `first`, `first + step` and so on. Returns a bit for each that is no gap.
@@ -37,7 +37,7 @@ class RowReader {
         present &= (keys[index] != 0) == keeps ? ~0U : ~(1U << index);
     }
     with_bits([&]<class Bits>(Bits) {
-      load<Bits>(layout().weights(), start_, first, step, present, keys);
+      load<Bits>(layout().numbers(), start_, first, step, present, keys);
 #pragma unroll
       for (unsigned index = 0; index < count; ++index) {
         const Key key = task_.wanted.rule.keys.key(static_cast<Bits>(keys[index]));

@@ -23,7 +23,7 @@ class Gatherer {
       const Cell run = stage.runs.run_of(cell);
       cell = run == no_cell ? no_cell : claim_place(stage.runs, run);
     }
-    with_bits_of(layout().weights(), [&]<class Bits>(Bits) {
+    with_bits_of(layout().numbers(), [&]<class Bits>(Bits) {
 #pragma unroll
       for (unsigned index = 0; index < thread_records; ++index) {
         if (found.cells[index] == no_cell) continue;

@@ -19,9 +19,9 @@ class ExactSums : public SumTable<Sum, is_wide, direct> {
   __device__ void add(const Tile& tile, const TileCells& found) {
     Bits keys[thread_records];
     Bits numbers[thread_records];
-    with_bits_of(layout().weights(), [&]<class Own>(Own) {
+    with_bits_of(layout().numbers(), [&]<class Own>(Own) {
       if constexpr (sizeof(Own) <= sizeof(Bits)) {
-        const Group<Own> group = tile.read<Own>(layout().weights());
+        const Group<Own> group = tile.read<Own>(layout().numbers());
 #pragma unroll
         for (unsigned index = 0; index < thread_records; ++index) {
           keys[index] = terms_.sums.keys.key(group[index]);

@@ -129,7 +129,7 @@ Report EngineImpl::sum(core::ExactSums& sums, Input& input, std::span<const Axis
                    "a block has other rows than the whole");
   records.summing = sums.summing();
   const bool is_sampled =
-      input.location.memory != Memory::device && core::is_floating(records.weights().type);
+      input.location.memory != Memory::device && core::is_floating(records.numbers().type);
   Windows windows(records, is_sampled ? sample_exponents(records) : on_device_, is_sampled);
   RecordSumming summing(axes, sums, input, counting_);
   Report report = execute(summing, input, settings, began);

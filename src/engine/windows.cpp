@@ -18,7 +18,7 @@ constexpr std::uint32_t last_exponent = 2046;
 }  // namespace
 
 Exponents sample_exponents(const kernels::RecordLayout& records) {
-  const kernels::Operand& operand = records.weights();
+  const kernels::Operand& operand = records.numbers();
   const std::uint64_t count = records.records();
   const std::uint64_t taken =
       std::min(count, std::clamp(count / tuning::weights_per_sampled_one,
@@ -56,7 +56,7 @@ Exponents flagged_exponents(std::span<const std::uint64_t> flags, Exponents usua
 
 Windows::Windows(kernels::RecordLayout& records, Exponents expected, bool is_guess)
     : window_(records.window) {
-  const SampleType type = records.weights().type;
+  const SampleType type = records.numbers().type;
   const std::uint64_t plane_words =
       records.segments * records.segment_cells * kernels::cell_words_of(records.summing);
   support::require(plane_words + Window::flag_words <= std::numeric_limits<kernels::Cell>::max(),

@@ -30,7 +30,7 @@ bool selects_singly(const engine::Input& described, std::uint64_t quantiles) {
   const auto& records = std::get<kernels::RecordLayout>(described.arrays);
   const std::uint64_t length = records.segment_records.value();
   const std::uint64_t rows = records.segments;
-  const std::uint32_t bytes = records.weights().bytes;
+  const std::uint32_t bytes = records.numbers().bytes;
   if (described.location.memory == Memory::device) {
     return length <= tuning::longest_sorted_row ||
            (bytes == 2 && length * quantiles <= tuning::longest_row_of_shorts) ||
@@ -43,7 +43,7 @@ bool selects_singly(const engine::Input& described, std::uint64_t quantiles) {
     // Such rows cannot be sampled, so copying them pays for as long as there is room.
     const bool can_read_across =
         described.bytes() <= tuning::most_bytes_read_across ||
-        std::abs(records.weights().strides[0]) <= tuning::longest_step_read_across;
+        std::abs(records.numbers().strides[0]) <= tuning::longest_step_read_across;
     return can_read_across && (length <= tuning::longest_row_of_many ||
                                (bytes > 2 && 3 * described.bytes() <= tuning::most_copied_bytes));
   }

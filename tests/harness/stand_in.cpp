@@ -77,8 +77,8 @@ struct StandInRecord {
       ++totals.at(group);
       return;
     }
-    kernels::with_bits_of(layout.weights().bytes, [&]<class Bits>(Bits) {
-      const Bits bits = read<Bits>(layout.weights());
+    kernels::with_bits_of(layout.numbers().bytes, [&]<class Bits>(Bits) {
+      const Bits bits = read<Bits>(layout.numbers());
       const std::uint64_t key = layout.values.keys.key(bits);
       if (const kernels::Runs& runs = layout.values.runs; runs.values != nullptr) {
         const kernels::Cell run = runs.run_of(
@@ -91,7 +91,7 @@ struct StandInRecord {
       if (layout.summing == kernels::Summing::buckets)
         return add_to_cell(totals, layout.values.bucket_cell(group, key), kernels::Bucket::of(key));
       if (layout.window.skips_nan && key > layout.values.keys.last_number) return;
-      add_term(group, key, layout.window.term_of(bits, layout.weights().type), totals);
+      add_term(group, key, layout.window.term_of(bits, layout.numbers().type), totals);
     });
   }
 

@@ -134,7 +134,7 @@ const kernels::RecordLayout* CudaKernels::upload(kernels::RecordLayout& records,
     records.operands[index].data = support::device_view(records.operands[index].data);
   }
   records_.reserve(sizeof records);
-  const auto* const end = reinterpret_cast<const std::byte*>(&records.weights() + 1);
+  const auto* const end = reinterpret_cast<const std::byte*>(&records.numbers() + 1);
   return copy_to<kernels::RecordLayout>(records_,
                                         {reinterpret_cast<const std::byte*>(&records), end});
 }
