@@ -2,13 +2,15 @@ set(kernels
   cpu/bit_planes.cpp cpu/block_loops.cpp cpu/counter.cpp cpu/extent.cpp cpu/gather.cpp
   cpu/hot_range.cpp cpu/indexer.cpp cpu/instruction_set.cpp cpu/private_table.cpp
   cpu/record_counter.cpp cpu/row_selector.cpp cpu/sifter.cpp cpu/sum_table.cpp cpu/terms.cpp
-  cpu/gatherer.cpp cpu/panel.cpp cpu/totals.cpp cpu/value_reader.cpp)
+  cpu/gatherer.cpp cpu/panel.cpp cpu/totals.cpp cpu/value_reader.cpp cpu/weigher.cpp
+  cpu/weighted_selector.cpp cpu/key_collector.cpp)
 if(COHIST_HAS_CUDA)
   list(APPEND kernels
     gpu/extent.cu gpu/hot_cell_table.cu gpu/launch.cpp gpu/packed_table.cu gpu/publish.cu
     gpu/record_counts.cu gpu/record_sums.cu gpu/record_buckets.cu gpu/replicated_table.cu
     gpu/select_rows.cu gpu/short_rows.cu gpu/sift.cu gpu/simple_tables.cu gpu/sort_rows.cu
-    gpu/launch_rows.cpp gpu/record_gather.cu)
+    gpu/launch_rows.cpp gpu/record_gather.cu gpu/record_keys.cu gpu/record_weighted.cu
+    gpu/weighted_rows.cu)
 endif()
 target_sources(cohist PRIVATE ${kernels})
 # What is inlined into a hot loop must not depend on the files beside it.

@@ -11,6 +11,7 @@
 #include "kernels/sieve.hpp"
 #include "kernels/strides.hpp"
 #include "kernels/terms.hpp"
+#include "kernels/weighing.hpp"
 
 namespace cohist::kernels {
 
@@ -30,7 +31,8 @@ struct AxisStage {
   const Cell* slot_of_cell = nullptr;  ///< null if the binner's cells are slots
   Cell cells = 0;
   Cell bins = 1;
-  Cell stride = 1;  ///< the bins of the later axes
+  Cell stride = 1;      ///< the bins of the later axes
+  LabelTable labels{};  ///< if it has entries, it takes the place of the binner
 };
 
 COHIST_PORTABLE Place refine(Place place, Cell slot, Cell bins, Cell stride) {
@@ -63,18 +65,26 @@ struct RecordLayout {
   Strides row_strides{};    ///< to the first cell of a record's row
 
   std::array<AxisStage, max_axes> axes{};
-  ValueStage values{};  ///< if buckets or moments are summed; the weights are then the values
-  Window window{};      ///< for exact sums
+  ValueStage values{};   ///< if buckets or moments are summed
+  Cell group_cells = 0;  ///< those of all rows, for values
+  bool weighs_values = false;
+  Weighing weighing{};                       ///< if it does, and they are summed
+  Window window{};                           ///< for exact sums
   std::array<bool, max_masks> mask_keeps{};  ///< a nonzero byte keeps a record, or else skips it
-  std::array<Operand, max_axes + max_masks + 1> operands{};  ///< columns, masks, weights
+  std::array<Operand, max_axes + max_masks + 2> operands{};  ///< the columns, and then as below
 
   [[nodiscard]] COHIST_PORTABLE const Operand& mask(unsigned index) const {
     return operands[axis_count + index];
   }
+
+  /// The weights of a histogram, or the values.
   [[nodiscard]] COHIST_PORTABLE const Operand& numbers() const { return mask(mask_count); }
 
-  [[nodiscard]] std::size_t operand_count() const {
-    return axis_count + mask_count + (summing == Summing::counts ? 0 : 1);
+  /// Those of the values.
+  [[nodiscard]] COHIST_PORTABLE const Operand& weights() const { return mask(mask_count + 1); }
+
+  [[nodiscard]] COHIST_PORTABLE std::size_t operand_count() const {
+    return axis_count + mask_count + (summing == Summing::counts ? 0 : 1) + (weighs_values ? 1 : 0);
   }
   [[nodiscard]] std::span<const Operand> used_operands() const {
     return std::span(operands).first(operand_count());
@@ -86,6 +96,18 @@ struct RecordLayout {
   }
 
   [[nodiscard]] std::uint64_t records() const { return segments * segment_records.value(); }
+
+  [[nodiscard]] SampleType summed_type() const {
+    return weighs_values ? SampleType::f64 : numbers().type;
+  }
+  [[nodiscard]] COHIST_PORTABLE Cell refused_cell() const {
+    return segment_cells - Weighing::further_cells;
+  }
+
+  /// Where a thread puts the terms that are not to be summed.
+  [[nodiscard]] Cell left_out_cell() const {
+    return weighs_values ? segment_cells - 1 : cell_of(masked_out, row_bins);
+  }
 
   /// Of all its planes.
   [[nodiscard]] COHIST_PORTABLE unsigned cell_words() const {

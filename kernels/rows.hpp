@@ -20,9 +20,17 @@ struct RaggedRow {
   std::uint32_t rank = by_rule;  ///< or the one that is wanted, in place of the quantiles
 };
 
+/// Why a row has no result. All but the first are for weights.
+enum class RowTally : std::uint8_t { empty, weightless, refused, doubtful, none };
+inline constexpr Cell row_tallies = static_cast<Cell>(RowTally::none);
+
 /// The totals are the results, all rows' for the first quantile and then all for the next, and end
-/// with a word that counts the empty rows.
+/// with a word that counts the rows of each RowTally.
 struct RowQuantiles {
+  [[nodiscard]] COHIST_PORTABLE Cell word_of(RowTally tally) const {
+    return result_words + static_cast<Cell>(tally);
+  }
+
   [[nodiscard]] COHIST_PORTABLE Position position(std::uint32_t quantile, std::uint64_t ranked,
                                                   std::uint32_t rank) const {
     if (rank != RaggedRow::by_rule) return {rank, rank};

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "kernels/binners.hpp"
+#include "kernels/labels.hpp"
 #include "kernels/sums.hpp"
 
 namespace cohist::kernels {
@@ -68,7 +69,8 @@ struct Runs {
   /// On a GPU, few counters lie a cache line apart, so that their atomics do not queue up together.
   [[nodiscard]] COHIST_PORTABLE Cell filled_step() const { return count <= 8192 ? 32 : 1; }
 
-  std::byte* values = nullptr;  ///< in native byte order
+  std::byte* values = nullptr;   ///< in native byte order
+  std::byte* weights = nullptr;  ///< likewise, if the values have any
   const Cell* starts =
       nullptr;             ///< and the end of the last; what a run has no room for is left out
   Cell* filled = nullptr;  ///< zeros at first
@@ -85,7 +87,8 @@ struct ValueStage {
   const Bracket* brackets = nullptr;
   const Cell* first_bracket = nullptr;
 
-  Runs runs{};  ///< of the buckets, or of the groups if there are no brackets
+  Runs runs{};        ///< of the buckets, or of the groups if there are no brackets
+  KeySet distinct{};  ///< if it has a size, the keys are only collected
 
   [[nodiscard]] COHIST_PORTABLE Cell bucket_cell(Cell group, std::uint64_t key) const {
     Cell index = first_bracket[group];

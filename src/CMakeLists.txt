@@ -1,6 +1,6 @@
 target_sources(cohist PRIVATE
   core/axis.cpp core/edge_rules.cpp core/exact.cpp core/exact_sums.cpp core/histogram.cpp
-  core/log_axis.cpp core/number_text.cpp core/quantile_bounds.cpp core/sample_values.cpp
+  core/labels.cpp core/log_axis.cpp core/number_text.cpp core/quantile_bounds.cpp core/sample_values.cpp
   engine/arrange.cpp engine/engine_impl.cpp engine/input.cpp engine/machine.cpp
   engine/pinned_buffer.cpp engine/recode.cpp engine/windows.cpp
   engine/binning/binning.cpp engine/binning/thresholds.cpp
@@ -11,6 +11,7 @@ target_sources(cohist PRIVATE
   query/count_query.cpp query/engine.cpp query/groups.cpp query/quantile_query.cpp
   query/quantile_rule.cpp query/query.cpp query/range_query.cpp query/rows.cpp query/sampling.cpp
   query/selection.cpp query/sieve.cpp query/source.cpp query/spool.cpp query/statistics_query.cpp
+  query/label_query.cpp query/weighted_statistics_query.cpp
   uhi/json.cpp uhi/read.cpp uhi/storage.cpp uhi/write.cpp
   experiment/axis_rule.cpp experiment/generator.cpp experiment/photograph.cpp experiment/presets.cpp)
 if(COHIST_HAS_CUDA)

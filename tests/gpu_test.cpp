@@ -75,6 +75,9 @@ TEST_F(Gpu, QuantilesAndStatisticsAreThoseOfASort) {
       const Placed placed(trial.bytes, memory);
       ASSERT_TRUE(trial.quantiles_are_right(impl, trial.options(true, memory), placed.data()));
       ASSERT_TRUE(trial.statistics_are_right(impl, trial.options(true, memory), placed.data()));
+      ASSERT_TRUE(
+          trial.weighted_answers_are_right(impl, trial.options(true, memory), placed.data()));
+      ASSERT_TRUE(trial.labels_are_right(impl, trial.options(true, memory), placed.data()));
     }
   }
 }

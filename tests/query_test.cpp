@@ -39,6 +39,39 @@ TEST(Answers, AreThoseOfASortUnderEverySplit) {
   }
 }
 
+TEST(Answers, WithWeightsOrAnyLabelsAreThoseOfASortUnderEverySplit) {
+  StandInPlatform platform;
+  engine::EngineImpl impl(platform, 4);
+  for (std::uint64_t seed = 0; seed < trial_count(300) / 2; ++seed) {
+    ValueTrial trial(seed);
+    const bool has_gpu = seed % 2 == 0;
+    platform.memory = has_gpu ? trial.dice.pick({Memory::pageable, Memory::pinned, Memory::device})
+                              : Memory::pageable;
+    ASSERT_TRUE(trial.weighted_answers_are_right(impl, trial.options(has_gpu, platform.memory)))
+        << seed;
+    ASSERT_TRUE(trial.labels_are_right(impl, trial.options(has_gpu, platform.memory))) << seed;
+  }
+}
+
+TEST(Answers, TakeWeights) {
+  const std::vector<std::int64_t> values{10, 40, 20, 30};
+  std::vector<float> weights{0.5, 0, 0.5, 3};
+  const GroupedValues input{.values = array(values), .weights = array(weights)};
+  Engine engine;
+  EXPECT_THAT(engine.quantiles(input, {{0, 0.25, 0.26, 1}, QuantileMethod::inverted_cdf}),
+              ElementsAre(10, 20, 30, 30));
+  Statistics all = engine.statistics(input).at(0);
+  all += Statistics(all);
+  EXPECT_EQ(all.weight, 8);
+  EXPECT_EQ(all.mean(), 26.25);
+  EXPECT_DOUBLE_EQ(all.deviation(), std::sqrt(48.4375));
+  EXPECT_THAT([&] { return engine.quantiles(input, {{0.5}}); },
+              ThrowsMessage<InvalidArgument>(HasSubstr("inverted_cdf")));
+  weights[1] = -1;
+  EXPECT_THAT([&] { return engine.statistics(input); },
+              ThrowsMessage<InvalidArgument>(HasSubstr("negative")));
+}
+
 TEST(Answers, InterpolateAndSayWhoDidTheWork) {
   const std::vector<std::int8_t> values{100, -100, 120, -128};
   Engine engine;

@@ -11,6 +11,10 @@
 
 namespace cohist {
 
+namespace core {
+class Labels;
+}
+
 /// Holds every double and every 64-bit integer exactly.
 using Number = long double;
 static_assert(std::numeric_limits<Number>::digits >= 64);
@@ -71,6 +75,8 @@ class Axis {
   [[nodiscard]] bool operator==(const Axis& other) const;
 
  private:
+  friend class core::Labels;
+
   struct Edges;
   explicit Axis(Edges edges);
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "cohist/axis.hpp"
@@ -20,6 +21,9 @@ struct GroupedValues {
   std::size_t batch_rank = 0;  ///< so many leading dimensions pick the row
   std::vector<Array> keep{};   ///< masks, as in Records
   std::vector<Array> skip{};
+
+  /// Finite and not negative. Quantiles then need the method inverted_cdf.
+  std::optional<Array> weights{};
 };
 
 /// Those of numpy.quantile.
@@ -52,6 +56,9 @@ struct Statistics {
   Number min = std::numeric_limits<Number>::quiet_NaN();
   Number max = std::numeric_limits<Number>::quiet_NaN();
   double squared_deviations = 0;  ///< from the mean, added up
+
+  /// That of all the values, if they have weights. The two sums above are then weighted.
+  std::optional<double> weight{};
 
   [[nodiscard]] double mean() const;
   [[nodiscard]] double deviation() const;  ///< as numpy.std gives it

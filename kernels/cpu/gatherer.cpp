@@ -14,6 +14,7 @@ void Gatherer::start(const RecordLayout& layout, InstructionSet set, Totals& tot
   placed_ = 0;
   reader_.start(layout, set);
   waiting_.resize(stripes * stripe_entries);
+  weights_.resize(layout.weighs_values ? waiting_.size() : 0);
   sizes_.fill(0);
 }
 
@@ -25,10 +26,17 @@ void Gatherer::gather(support::Range records) {
     Hits hits{};
     for (std::size_t index = 0; index < block.size(); ++index)
       hits[index] = static_cast<std::byte>(cells[index] - runs.first_cell < runs.count);
+    const std::byte* const weights = weights_.empty() ? nullptr : reader_.read_weights(block);
     for_each_hit(hits, [&](std::size_t index) {
       const Cell run = cells[index] - runs.first_cell;
       const std::size_t stripe = run >> stripe_shift_;
-      waiting_[stripe * stripe_entries + sizes_[stripe]] = {reader_.keys[index], run};
+      const std::size_t entry = stripe * stripe_entries + sizes_[stripe];
+      waiting_[entry] = {reader_.keys[index], run};
+      if (weights != nullptr) {
+        weights_[entry] = with_bits_of(
+            layout_->weights().bytes,
+            [&]<class Bits>(Bits) -> std::uint64_t { return load<Bits>(weights, index); });
+      }
       if (++sizes_[stripe] == stripe_entries) place(stripe);
     });
   }
@@ -48,14 +56,25 @@ void Gatherer::place(std::size_t stripe) {
     std::ranges::transform(some, places.begin(),
                            [&](const Entry& entry) { return stage.runs.filled[entry.run]++; });
   }
-  with_bits_of(layout_->numbers().bytes, [&]<class Bits>(Bits) {
+  const auto scatter = [&]<class Bits>(Bits* to, const auto& bits_at) {
+    std::uint64_t count = 0;
     for (std::size_t index = 0; index < some.size(); ++index) {
       const Cell* const ends = stage.runs.starts + some[index].run;
       if (places[index] >= ends[1] - ends[0]) continue;
-      reinterpret_cast<Bits*>(stage.runs.values)[ends[0] + places[index]] =
-          stage.keys.bits(static_cast<Bits>(some[index].key));
-      ++placed_;
+      to[ends[0] + places[index]] = static_cast<Bits>(bits_at(index));
+      ++count;
     }
+    return count;
+  };
+  placed_ += with_bits_of(layout_->numbers().bytes, [&]<class Bits>(Bits) {
+    return scatter(reinterpret_cast<Bits*>(stage.runs.values), [&](std::size_t index) {
+      return stage.keys.bits(static_cast<Bits>(some[index].key));
+    });
+  });
+  if (weights_.empty()) return;
+  with_bits_of(layout_->weights().bytes, [&]<class Bits>(Bits) {
+    scatter(reinterpret_cast<Bits*>(stage.runs.weights),
+            [&](std::size_t index) { return weights_[stripe * stripe_entries + index]; });
   });
 }
 

@@ -36,6 +36,7 @@ class Gatherer {
   std::uint64_t placed_ = 0;
   ValueReader reader_;
   std::vector<Entry> waiting_;
+  std::vector<std::uint64_t> weights_;  // the bits of theirs, if they have any
   std::array<std::uint32_t, stripes> sizes_{};
 };
 

@@ -35,6 +35,26 @@ void add_pattern(Cell* __restrict cells, const Cell* __restrict pattern, std::si
   for (std::size_t index = 0; index < count; ++index) cells[index] += first + pattern[index];
 }
 
+/// Most labels are in their first entry, so all look there together, with no branch.
+template <class Bits>
+void look_up(LabelTable table, const std::byte* __restrict labels, std::size_t count,
+             Cell* __restrict slots, Prefetcher ahead) {
+  for (std::size_t index = 0; index < count; ++index)
+    slots[index] = first_entry(load<Bits>(labels, index), table.size);
+  std::array<std::uint16_t, block_samples> others;  // NOLINT(*-member-init): set if it is read
+  std::size_t missed = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    if (index % 8 == 0) ahead.pass_eight();
+    __builtin_prefetch(&table.entries[slots[std::min(index + 24, count - 1)]]);
+    const LabelTable::Entry& entry = table.entries[slots[index]];
+    slots[index] = entry.slot;
+    others[missed] = static_cast<std::uint16_t>(index);
+    missed += entry.label != load<Bits>(labels, index) ? 1U : 0U;
+  }
+  for (const std::size_t index : std::span(others).first(missed))
+    slots[index] = table.slot_of(load<Bits>(labels, index));
+}
+
 /// Whether cells map to slots in order, as when each byte value has a bin. Those need no lookup.
 bool has_bin_for_each_cell(const AxisStage& stage) {
   const std::span slots(stage.slot_of_cell, stage.slot_of_cell != nullptr ? stage.cells : 0);
@@ -116,6 +136,12 @@ Indexer::Elements Indexer::read(const Operand& operand, support::Range block) {
 void Indexer::find_slots(unsigned axis, support::Range block, Cell* slots) {
   const AxisStage& stage = layout_->axes[axis];
   const Elements column = read(layout_->operands[axis], block);
+  if (stage.labels.entries != nullptr) {
+    return with_bits_of(layout_->operands[axis].bytes, [&]<class Bits>(Bits) {
+      Targets<look_up<Bits>>::pick(set_)(stage.labels, column.data, block.size(), slots,
+                                         column.ahead);
+    });
+  }
   loops_[axis].to_cells(stage.binner, column.data, block.size(), slots, column.ahead);
   if (cells_are_bins_[axis]) {
     for (Cell& cell : std::span(slots, block.size())) ++cell;

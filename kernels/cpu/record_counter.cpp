@@ -54,6 +54,7 @@ void RecordCounter::start_stages(const RecordLayout& layout, InstructionSet set)
   layout_ = &layout;
   indexer_.start(layout, set);
   if (layout.summing != Summing::counts) terms_.start(layout, set);
+  if (layout.weighs_values) weigher_.start(layout, set);
 }
 
 RecordCounter::Route RecordCounter::choose_route() const {
@@ -65,8 +66,8 @@ RecordCounter::Route RecordCounter::choose_route() const {
     return threads_ > 1 && records >= long_segment_records ? cells <= 8 * records
                                                            : 4 * cells <= records;
   };
-  const bool one_column =
-      layout.summing == Summing::counts && layout.operand_count() == 1 && !layout.mixes_rows;
+  const bool one_column = layout.summing == Summing::counts && layout.operand_count() == 1 &&
+                          !layout.mixes_rows && layout.axes.front().labels.entries == nullptr;
   if (one_column && pays(setup_.counting.cells) && pays(layout.segment_cells))
     return Route::samples;
   const std::uint64_t all_words =
@@ -115,6 +116,11 @@ void RecordCounter::finish() {
 }
 
 std::span<Cell> RecordCounter::cells_of(Range block, Cell first_cell, bool adds_rows) {
+  if (layout_->weighs_values) {
+    const std::span cells = weigher_.read(block);
+    terms_.read_summands(weigher_.summands.data(), weigher_.keys.data(), cells);
+    return cells;
+  }
   const std::span cells(indexer_.cells(block), block.size());
   if (layout_->summing != Summing::counts)
     terms_.read(indexer_.read(layout_->numbers(), block), cells);

@@ -10,6 +10,7 @@
 #include "kernels/cpu/counter.hpp"
 #include "kernels/cpu/indexer.hpp"
 #include "kernels/cpu/sum_table.hpp"
+#include "kernels/cpu/weigher.hpp"
 
 namespace cohist::kernels::cpu {
 
@@ -81,6 +82,7 @@ class RecordCounter {
   std::tuple<SumCache<IntegerSum>, SumCache<PowerSums>, SumCache<Moments>> sum_caches_;
   Terms terms_;
   Indexer indexer_;
+  Weigher weigher_;
   Counter samples_;
   alignas(64) std::array<std::byte, 16 << 10> gathered_{};
 };

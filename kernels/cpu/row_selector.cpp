@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/gather.hpp"
 #include "kernels/cpu/targets.hpp"
+#include "kernels/cpu/weigher.hpp"
 
 namespace cohist::kernels::cpu {
 namespace {
@@ -77,15 +78,18 @@ void RowSelector::start(const RecordLayout& layout, const RowQuantiles& wanted, 
   set_ = set;
   totals_ = totals;
   results_ = wanted.results != nullptr ? wanted.results : reinterpret_cast<std::byte*>(totals);
-  empty_rows_ = 0;
+  tallies_.fill(0);
   ranked_ = ~std::uint64_t{0};
-  uses_panel_ = wanted.ragged == nullptr && wanted.rows >= least_panel_rows &&
+  uses_panel_ = wanted.ragged == nullptr && !layout.weighs_values &&
+                wanted.rows >= least_panel_rows &&
                 (wanted.longest * layout.numbers().bytes <= most_turned_bytes ||
                  (Panel::rows_interleave(layout) && wanted.longest <= longest_interleaved_row));
   if (uses_panel_) panel_.start(layout, set);
   by_size_.resize(wanted.count);
   std::iota(by_size_.begin(), by_size_.end(), 0);
   std::ranges::sort(by_size_, {}, [&](std::uint32_t quantile) { return wanted.q[quantile]; });
+  sorted_q_.assign(wanted.q, wanted.q + (layout.weighs_values ? wanted.count : 0));
+  std::ranges::sort(sorted_q_);
 }
 
 void RowSelector::select_rows(support::Range records) {
@@ -105,11 +109,14 @@ void RowSelector::select_rows(support::Range records) {
 }
 
 void RowSelector::finish() {
-  support::system_fetch_add(totals_[wanted_->result_words], empty_rows_);
+  for (Cell tally = 0; tally < row_tallies; ++tally) {
+    if (tallies_[tally] > 0)
+      support::system_fetch_add(totals_[wanted_->result_words + tally], tallies_[tally]);
+  }
 }
 
 std::uint64_t RowSelector::count_ranked(std::uint64_t values, std::uint64_t nans) {
-  empty_rows_ += wanted_->rule.is_empty(values, nans) ? 1U : 0U;
+  tallies_[static_cast<Cell>(RowTally::empty)] += wanted_->rule.is_empty(values, nans) ? 1U : 0U;
   return wanted_->rule.ranked(values, nans);
 }
 
@@ -169,6 +176,7 @@ void RowSelector::take_row(std::uint64_t row, Room<Bits>& room) {
   Bits* const keys = room_in(room.keys, count);
   std::size_t nans = Targets<row_to_keys<Bits>>::pick(set_)(layout.values.keys, operand.swap_bytes,
                                                             values, count, keys);
+  if (layout.weighs_values) return take_weighted_row(row, records, keys);
   if (layout.mask_count > 0) {
     std::uint8_t* const counted = room_in(counted_, count);
     find_unmasked(layout, records, counted);
@@ -179,6 +187,45 @@ void RowSelector::take_row(std::uint64_t row, Room<Bits>& room) {
     if (nans > 0) nans = static_cast<std::size_t>(std::count_if(keys, keys + count, is_nan));
   }
   select(row, count, count_ranked(count, nans), room);
+}
+
+template <class Bits>
+void RowSelector::take_weighted_row(std::uint64_t row, support::Range records, const Bits* keys) {
+  const RecordLayout& layout = *layout_;
+  const QuantileRule& rule = wanted_->rule;
+  const Operand& operand = layout.weights();
+  const std::size_t length = records.size();
+  std::byte* const room = room_in(gathered_, 2 * length * operand.bytes);
+  const std::byte* stored = side_by_side(layout.shape, operand, records, room);
+  if (operand.swap_bytes) {
+    byte_swapper(operand.bytes, set_)(stored, length, room + length * operand.bytes);
+    stored = room + length * operand.bytes;
+  }
+  double* const weights = room_in(weights_, length);
+  to_doubles(stored, operand.type, set_, {weights, length});
+  std::uint8_t* const counted = room_in(counted_, length);
+  find_unmasked(layout, records, counted);
+
+  RowSurvey all;
+  std::uint64_t* const ranked = room_in(wide_keys_, length);
+  std::size_t count = 0;
+  for (std::size_t index = 0; index < length; ++index) {
+    ranked[count] = keys[index];
+    weights[count] = weights[index];
+    if (counted[index] != 0)
+      count += all.add(keys[index] > rule.keys.last_number, weights[index], rule.nans) ? 1U : 0U;
+  }
+  RowTally tally = all.tally(rule);
+  const bool has_rank = tally == RowTally::none && rule.ranked(all.values, all.nans) > 0;
+  std::uint64_t* const found = room_in(found_keys_, wanted_->count);
+  if (has_rank &&
+      !weighted_.select({ranked, count}, {weights, count}, all.greatest, sorted_q_, found))
+    tally = RowTally::doubtful;
+  ++tallies_[static_cast<Cell>(tally)];
+  for (const std::uint64_t* next = found; const std::uint32_t quantile : by_size_) {
+    const auto key = static_cast<Bits>(*next++);
+    rule.store(results_, quantile * wanted_->rows + row, key, key, has_rank ? 0 : NAN);
+  }
 }
 
 void RowSelector::find_ranks(std::uint64_t ranked, std::uint32_t rank) {

@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/panel.hpp"
 #include "kernels/cpu/select.hpp"
+#include "kernels/cpu/weighted_selector.hpp"
 #include "kernels/rows.hpp"
 
 namespace cohist::kernels::cpu {
@@ -40,6 +41,9 @@ class RowSelector {
   template <class Bits>
   void take_row(std::uint64_t row, Room<Bits>& room);
 
+  template <class Bits>
+  void take_weighted_row(std::uint64_t row, support::Range records, const Bits* keys);
+
   /// The keys are the first of the room's, and any beyond the ranked ones sort last.
   template <class Bits>
   void select(std::uint64_t row, std::size_t keys, std::uint64_t ranked, Room<Bits>& room);
@@ -51,7 +55,7 @@ class RowSelector {
   InstructionSet set_ = InstructionSet::portable;
   std::uint64_t* totals_ = nullptr;
   std::byte* results_ = nullptr;
-  std::uint64_t empty_rows_ = 0;
+  std::array<std::uint64_t, row_tallies + 1> tallies_{};
   bool uses_panel_ = false;
   Panel panel_;
   std::array<double, Panel::most_rows> gammas_{};
@@ -61,6 +65,11 @@ class RowSelector {
   std::vector<std::uint32_t> ranks_;
   std::vector<std::byte> gathered_;
   std::vector<std::uint8_t> counted_;
+  std::vector<double> sorted_q_;  // these five are for weights
+  std::vector<std::uint64_t> wide_keys_;
+  std::vector<double> weights_;
+  std::vector<std::uint64_t> found_keys_;
+  WeightedSelector weighted_;
   std::tuple<Room<std::uint8_t>, Room<std::uint16_t>, Room<std::uint32_t>, Room<std::uint64_t>>
       rooms_;
 };

@@ -168,7 +168,7 @@ std::optional<Moments> Terms::moments_of_one_cell(std::span<const Cell> cells) c
 void Terms::start(const RecordLayout& layout, InstructionSet set) {
   layout_ = &layout;
   set_ = set;
-  are_small_ = layout.numbers().type == SampleType::u8 || layout.numbers().type == SampleType::u16;
+  are_small_ = layout.summed_type() == SampleType::u8 || layout.summed_type() == SampleType::u16;
   has_flags_ = false;
 }
 
@@ -176,22 +176,30 @@ void Terms::read(Indexer::Elements stored, std::span<Cell> cells) {
   const RecordLayout& layout = *layout_;
   const Window& window = layout.window;
   const bool has_lanes = window.is_wide || layout.summing == Summing::integers;
-  with_bits_of(layout.numbers().bytes, [&]<class Bits>(Bits) {
+  with_bits_of(size_of(layout.summed_type()), [&]<class Bits>(Bits) {
     are_at_home_ = Targets<to_terms<Bits>>::pick(set_)(
-        {window, layout.numbers().type, layout.values.keys, stored.data, cells.size()},
+        {window, layout.summed_type(), layout.values.keys, stored.data, cells.size()},
         has_lanes ? lanes_.data() : nullptr, has_lanes ? nullptr : narrow_.data(),
-        layout.summing == Summing::moments ? keys_.data() : nullptr, stored.ahead);
+        layout.summing == Summing::moments && !layout.weighs_values ? keys_.data() : nullptr,
+        stored.ahead);
     are_at_home_ = are_at_home_ && window.home - window.first < window.planes;
     if (!are_at_home_) read_awkward<Bits>(stored.data, cells);
   });
 }
 
+void Terms::read_summands(const double* summands, const std::uint64_t* keys,
+                          std::span<Cell> cells) {
+  const auto* const stored = reinterpret_cast<const std::byte*>(summands);
+  read({stored, Prefetcher(stored, 0, 0)}, cells);
+  std::copy_n(keys, cells.size(), keys_.begin());
+}
+
 template <class Bits>
 void Terms::read_awkward(const std::byte* stored, std::span<Cell> cells) {
   const Window window = layout_->window;
-  const Cell masked = cell_of(masked_out, layout_->row_bins);
+  const Cell masked = layout_->left_out_cell();
   for (std::size_t index = 0; index < cells.size(); ++index) {
-    const double value = double_of(load<Bits>(stored, index), layout_->numbers().type);
+    const double value = double_of(load<Bits>(stored, index), layout_->summed_type());
     const Term term = window.term_of(value);
     Cell place = window.place_of(term);
     if (place >= window.planes || (window.skips_nan && std::isnan(value))) {

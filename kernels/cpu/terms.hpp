@@ -15,8 +15,11 @@ class Terms {
  public:
   void start(const RecordLayout& layout, InstructionSet set);
 
-  /// `cells` are those within each row. A record that the run leaves out gets the masked one.
+  /// `cells` are those within each row. A record that the run leaves out gets left_out_cell().
   void read(Indexer::Elements stored, std::span<Cell> cells);
+
+  /// The same for those of a Weigher.
+  void read_summands(const double* summands, const std::uint64_t* keys, std::span<Cell> cells);
 
   /// Whether all of the block's terms are in the plane `home`, as they nearly always are.
   [[nodiscard]] bool are_at_home() const { return are_at_home_; }

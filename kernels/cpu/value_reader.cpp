@@ -23,6 +23,16 @@ void read_keys(SortKeys order, const std::byte* __restrict stored, std::size_t c
   }
 }
 
+void mark_cell(const Cell* __restrict cells, std::size_t count, Cell marked,
+               Cell* __restrict marks) {
+  for (std::size_t index = 0; index < count; ++index)
+    marks[index] = cells[index] == marked ? no_cell : 0;
+}
+
+void apply_marks(const Cell* __restrict marks, std::size_t count, Cell* __restrict cells) {
+  for (std::size_t index = 0; index < count; ++index) cells[index] |= marks[index];
+}
+
 /// ValueStage::bucket_cell() a bracket at a time, for one group with few. That is vectorised.
 void find_cells_in(Bracket bracket, Cell group, const Cell* __restrict groups,
                    const std::uint64_t* __restrict keys, std::size_t count,
@@ -66,8 +76,13 @@ const Cell* ValueReader::read(support::Range block) {
   const RecordLayout& layout = *layout_;
   const ValueStage stage = layout.values;
   const std::size_t count = block.size();
-  const Cell* const groups = indexer_.cells(block);
+  Cell* const groups = indexer_.cells(block);
+  const bool drops_masked = stage.brackets == nullptr && layout.mask_count > 0;
+  if (drops_masked)
+    Targets<mark_cell>::pick(set_)(groups, count, cell_of(masked_out, layout.row_bins),
+                                   cells_.data());
   if (layout.mixes_rows) indexer_.add_rows(block, 0);
+  if (drops_masked) Targets<apply_marks>::pick(set_)(cells_.data(), count, groups);
   const Indexer::Elements stored = indexer_.read(layout.numbers(), block);
   with_bits_of(layout.numbers().bytes, [&]<class Bits>(Bits) {
     Targets<read_keys<Bits>>::pick(set_)(stage.keys, stored.data, count, keys.data(), stored.ahead);
@@ -75,7 +90,7 @@ const Cell* ValueReader::read(support::Range block) {
   if (stage.brackets == nullptr) return groups;
 
   const Cell only_group = cell_of(0, 1);
-  const std::span brackets(stage.brackets, stage.first_bracket[layout.segment_cells]);
+  const std::span brackets(stage.brackets, stage.first_bracket[layout.group_cells]);
   if (layout.row_bins > 1 || layout.mixes_rows || brackets.size() > FewBrackets::most) {
     Targets<search_together>::pick(set_)(stage, groups, keys.data(), count, cells_.data());
   } else {

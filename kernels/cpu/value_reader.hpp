@@ -16,6 +16,11 @@ class ValueReader {
   /// Each record's bucket, or its group if there are no brackets. It may be no_cell.
   [[nodiscard]] const Cell* read(support::Range block);
 
+  /// Side by side, and in native order.
+  [[nodiscard]] const std::byte* read_weights(support::Range block) {
+    return indexer_.read(layout_->weights(), block).data;
+  }
+
   alignas(64) std::array<std::uint64_t, block_samples> keys{};
 
  private:

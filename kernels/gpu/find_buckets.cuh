@@ -16,7 +16,7 @@ __device__ Key* shared_firsts() {
 template <class Key>
 __device__ void fetch_brackets() {
   const ValueStage& stage = layout().values;
-  const Cell count = stage.brackets != nullptr ? stage.first_bracket[layout().segment_cells] : 0;
+  const Cell count = stage.brackets != nullptr ? stage.first_bracket[layout().group_cells] : 0;
   for (Cell index = threadIdx.x; index < min(count, most_shared_brackets); index += blockDim.x)
     shared_firsts<Key>()[index] = static_cast<Key>(stage.brackets[index].first);
 }

@@ -103,6 +103,9 @@ inline constexpr unsigned least_sorted_keys = 8;
 inline constexpr unsigned most_sorted_bytes = 128;
 inline constexpr unsigned least_row_threads = 256;
 
+/// The records of a weighted row that a thread reads at a time.
+inline constexpr unsigned weighted_thread_records = 4;
+
 /// A block keeps the first keys of so many in shared memory.
 inline constexpr Cell most_shared_brackets = 2048;
 
@@ -142,11 +145,13 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 [[nodiscard]] const void* block_table_kernel(const AnyBinner& binner);
 [[nodiscard]] const void* warp_tables_kernel(const AnyBinner& binner);
 
-// These four take (RecordSource, KernelArguments). Sums are replicated or go to the totals.
+// These six take (RecordSource, KernelArguments). Sums are replicated or go to the totals.
 [[nodiscard]] const void* record_counts_kernel(TableKind table);
 [[nodiscard]] const void* record_sums_kernel(TableKind table, Summing summing, bool is_wide);
 [[nodiscard]] const void* record_buckets_kernel(TableKind table, bool is_wide);
 [[nodiscard]] const void* record_gather_kernel(bool is_wide);
+[[nodiscard]] const void* record_weighted_kernel(TableKind table);
+[[nodiscard]] const void* record_keys_kernel();
 
 /// Takes (ShortRows, KernelArguments), and whole warps that do not claim.
 [[nodiscard]] const void* short_rows_kernel(const AnyBinner& binner);
@@ -154,9 +159,10 @@ enum class TableKind : std::uint8_t { replicated, packed, hot_cell, totals };
 /// Takes (FewBrackets, KernelArguments).
 [[nodiscard]] const void* sift_kernel(const FewBrackets& sieve);
 
-// These two take (RowTask, KernelArguments), and blocks that do not claim.
+// These three take (RowTask, KernelArguments), and blocks that do not claim.
 [[nodiscard]] const void* sort_rows_kernel(bool is_wide, unsigned thread_keys);
 [[nodiscard]] const void* select_rows_kernel(bool is_wide, unsigned block_threads);
+[[nodiscard]] const void* weighted_rows_kernel(bool is_wide);
 
 /// Takes (ColumnScan, KernelArguments), and blocks that do not claim.
 [[nodiscard]] const void* extent_kernel(const AnyKeyScan& scan, bool in_records);

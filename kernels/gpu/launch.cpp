@@ -52,7 +52,7 @@ bool is_wide(const RecordLayout& layout) {
 
 SumTerms sum_terms_of(const RecordLayout& layout) {
   const Window& window = layout.window;
-  SumTerms terms{window, layout.values.keys, layout.numbers().type};
+  SumTerms terms{window, layout.values.keys, layout.summed_type()};
   if (window.home - window.first >= window.planes) return terms;
   const unsigned shift = SumTerms::size_shift(window.is_wide);
   const auto size_at = [&](std::uint32_t plane) {
@@ -101,12 +101,16 @@ LoadedKernel::LoadedKernel(const RecordLayout& layout, const RecordLayout* on_de
       layout_(on_device),
       block_threads_(block_threads.value_or(max_block_threads)),
       exact_blocks_(blocks.has_value()) {
-  if (layout.summing == Summing::buckets)
+  if (layout.summing == Summing::buckets || layout.weighs_values)
     own_shared_bytes_ = most_shared_brackets * sizeof(std::uint64_t);
   const bool gathers = layout.values.runs.values != nullptr;
-  const TableKind table = gathers ? TableKind::totals : size_record_table(layout, room_in(limits));
+  const bool collects = layout.values.distinct.size > 0;
+  const TableKind table =
+      gathers || collects ? TableKind::totals : size_record_table(layout, room_in(limits));
   if (gathers) {
     kernel_ = record_gather_kernel(is_wide(layout));
+  } else if (collects) {
+    kernel_ = record_keys_kernel();
   } else if (layout.summing == Summing::counts) {
     kernel_ = record_counts_kernel(table);
   } else if (layout.summing == Summing::buckets) {
@@ -114,7 +118,8 @@ LoadedKernel::LoadedKernel(const RecordLayout& layout, const RecordLayout* on_de
   } else {
     terms_.sums = sum_terms_of(layout);
     first_flag_ = layout.words_of_cells();
-    kernel_ = record_sums_kernel(table, layout.summing, is_wide(layout));
+    kernel_ = layout.weighs_values ? record_weighted_kernel(table)
+                                   : record_sums_kernel(table, layout.summing, is_wide(layout));
   }
   load(limits, blocks);
 }
@@ -134,8 +139,9 @@ bool LoadedKernel::takes_short_rows(const RecordLayout& layout, const DeviceLimi
   const std::uint64_t length = layout.segment_records.value();
   const std::size_t tables_bytes =
       std::size_t{layout.segment_cells} * sizeof(Cell) * (max_block_threads / warp_threads);
-  return layout.operand_count() == 1 && column.dense && column.aligned && !column.swap_bytes &&
-         !layout.mixes_rows && layout.segments >= least_short_rows && length <= longest_short_row &&
+  return layout.operand_count() == 1 && layout.axes.front().labels.entries == nullptr &&
+         column.dense && column.aligned && !column.swap_bytes && !layout.mixes_rows &&
+         layout.segments >= least_short_rows && length <= longest_short_row &&
          length >= std::max<std::uint64_t>(layout.segment_cells / 4, warp_threads / 2) &&
          tables_bytes + reserved_shared_bytes <= limits.block_shared_bytes;
 }

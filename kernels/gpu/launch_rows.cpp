@@ -29,6 +29,17 @@ RowKernels::RowKernels(const RecordLayout& layout, const RowQuantiles& wanted,
   task_.is_awkward = !values.aligned || values.swap_bytes ||
                      (wanted.ragged == nullptr && layout.shape.sizes[0].value() < wanted.longest);
 
+  if (layout.weighs_values) {
+    task_.is_awkward |= !layout.weights().aligned || layout.weights().swap_bytes;
+    // Many rows keep the GPU busy with small blocks, which wait less for each other.
+    const std::uint64_t reads = wanted.rows * wanted.count > limits.multiprocessors * 8ULL ? 8 : 1;
+    const std::uint64_t length =
+        std::max<std::uint64_t>(layout.records() / wanted.rows, wanted.longest / 64);
+    weighted_threads_ = static_cast<unsigned>(std::clamp<std::uint64_t>(
+        std::bit_ceil(length / reads / weighted_thread_records), warp_threads, max_block_threads));
+    return;
+  }
+
   const std::uint32_t key_bytes = std::max(values.bytes, 4U);
   const bool is_strided = std::cmp_greater(std::abs(values.strides[0]), 2 * values.bytes);
   const unsigned repeats = std::min(wanted.count - 1 + (is_strided ? 2 : 0), 4U);
@@ -57,6 +68,11 @@ void RowKernels::launch(const KernelArguments& arguments, std::uint64_t first,
     return static_cast<unsigned>(std::clamp<std::uint64_t>(
         items, 1, std::uint64_t{limits_.multiprocessors} * blocks_per_multiprocessor));
   };
+  const std::uint64_t items = task.rows.size() * wanted_->count;
+  if (weighted_threads_ > 0) {
+    return launch_kernel(weighted_rows_kernel(is_wide), {blocks_for(items), weighted_threads_},
+                         stream, task, arguments);
+  }
   if (task.sorted_length > 0) {
     const unsigned team = task.sorted_length / thread_keys_;
     const unsigned threads = std::max(team, least_row_threads);
@@ -71,7 +87,6 @@ void RowKernels::launch(const KernelArguments& arguments, std::uint64_t first,
                   stream, task, arguments);
   }
   if (wanted_->longest <= task.sorted_length) return;
-  const std::uint64_t items = task.rows.size() * wanted_->count;
   const unsigned threads = wanted_->longest >= long_row || items <= limits_.multiprocessors
                                ? max_block_threads
                                : least_row_threads;

@@ -20,6 +20,7 @@ class RowKernels {
   RowTask task_;
   DeviceLimits limits_;
   unsigned thread_keys_ = 0;
+  unsigned weighted_threads_ = 0;  // of a block, if the rows have weights
 };
 
 }  // namespace cohist::kernels::gpu

@@ -21,11 +21,20 @@ __device__ inline RecordLayout& layout() {
 
 __device__ inline void fetch_layout(const RecordSource& source) {
   const auto* const words = reinterpret_cast<const std::uint64_t*>(source.layout);
-  const auto* const end = reinterpret_cast<const std::uint64_t*>(&source.layout->numbers() + 1);
+  const auto* const end = reinterpret_cast<const std::uint64_t*>(&source.layout->weights() + 1);
   for (unsigned word = threadIdx.x; word < end - words; word += blockDim.x) {
     reinterpret_cast<std::uint64_t*>(&layout())[word] = words[word];
   }
   __syncthreads();
+}
+
+/// Calls `function` with a zero of the operand's unsigned type.
+template <class Function>
+__device__ void with_bits_of(const Operand& operand, const Function& function) {
+  if (operand.bytes == 4) return function(std::uint32_t{});
+  if (operand.bytes == 8) return function(std::uint64_t{});
+  if (operand.bytes == 2) return function(std::uint16_t{});
+  function(std::uint8_t{});
 }
 
 /// An element for each of a thread's records, which are neighbours.

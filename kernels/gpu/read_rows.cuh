@@ -47,6 +47,20 @@ class RowReader {
     return present;
   }
 
+  /// Of the keys that read() found present.
+  template <unsigned count>
+  __device__ void read_weights(std::uint32_t first, std::uint32_t step, std::uint32_t present,
+                               double (&weights)[count]) const {
+    const Operand& operand = layout().weights();
+    with_bits_of(operand, [&]<class Bits>(Bits) {
+      Bits bits[count] = {};
+      load<Bits>(operand, address(operand, first_), first, step, present, bits);
+#pragma unroll
+      for (unsigned index = 0; index < count; ++index)
+        weights[index] = double_of(bits[index], operand.type);
+    });
+  }
+
   [[nodiscard]] __device__ bool is_nan(Key key) const {
     return key > static_cast<Key>(task_.wanted.rule.keys.last_number);
   }
@@ -74,9 +88,9 @@ class RowReader {
   }
 
   /// All loads are in flight before the first is used.
-  template <class Bits, unsigned count>
+  template <class Bits, class Loaded, unsigned count>
   __device__ void load(const Operand& operand, const std::byte* start, std::uint32_t first,
-                       std::uint32_t step, std::uint32_t present, Key (&bits)[count]) const {
+                       std::uint32_t step, std::uint32_t present, Loaded (&bits)[count]) const {
     if (task_.is_awkward) {
 #pragma unroll
       for (unsigned index = 0; index < count; ++index) {

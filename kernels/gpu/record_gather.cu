@@ -32,6 +32,15 @@ class Gatherer {
         ++gathered_;
       }
     });
+    if (!layout().weighs_values) return;
+    with_bits_of(layout().weights(), [&]<class Bits>(Bits) {
+      const Group<Bits> weights = tile.read<Bits>(layout().weights());
+#pragma unroll
+      for (unsigned index = 0; index < thread_records; ++index) {
+        if (found.cells[index] != no_cell)
+          reinterpret_cast<Bits*>(stage.runs.weights)[found.cells[index]] = weights[index];
+      }
+    });
   }
 
   __device__ void flush() {

@@ -23,15 +23,6 @@ struct TileCells {
   unsigned counted;  ///< a bit for each; the others are a row's cell for masked records
 };
 
-/// Calls `function` with a zero of the operand's unsigned type.
-template <class Function>
-__device__ void with_bits_of(const Operand& operand, const Function& function) {
-  if (operand.bytes == 4) return function(std::uint32_t{});
-  if (operand.bytes == 8) return function(std::uint64_t{});
-  if (operand.bytes == 2) return function(std::uint16_t{});
-  function(std::uint8_t{});
-}
-
 template <class Bits, std::size_t kind = 0>
 __device__ void find_cells_by(const AnyBinner& any, const Group<Bits>& samples,
                               Cell (&cells)[thread_records]) {
@@ -44,10 +35,18 @@ __device__ void find_cells_by(const AnyBinner& any, const Group<Bits>& samples,
   }
 }
 
+__device__ __noinline__ inline Cell look_up(const LabelTable& table, std::uint64_t label) {
+  return table.slot_of(label);
+}
+
 __device__ inline void find_slots(unsigned axis, const Tile& tile, Cell (&slots)[thread_records]) {
   const AxisStage& stage = layout().axes[axis];
   with_bits_of(layout().operands[axis], [&]<class Bits>(Bits) {
-    find_cells_by(stage.binner, tile.read<Bits>(layout().operands[axis]), slots);
+    const Group<Bits> samples = tile.read<Bits>(layout().operands[axis]);
+    if (stage.labels.entries == nullptr) return find_cells_by(stage.binner, samples, slots);
+#pragma unroll
+    for (unsigned index = 0; index < thread_records; ++index)
+      slots[index] = look_up(stage.labels, samples[index]);
   });
   if (const Cell* const slot_of_cell = stage.slot_of_cell) {
 #pragma unroll

@@ -5,11 +5,6 @@
 namespace cohist::kernels::gpu {
 namespace {
 
-__device__ void flag(std::uint64_t* flags, std::uint32_t exponent) {
-  std::uint64_t& word = flags[exponent / Window::flag_exponents];
-  if (word == 0) word = 1;
-}
-
 template <class Sum, bool is_wide, bool direct>
 class ExactSums : public SumTable<Sum, is_wide, direct> {
  public:

@@ -4,6 +4,11 @@
 
 namespace cohist::kernels::gpu {
 
+__device__ inline void flag(std::uint64_t* flags, std::uint32_t exponent) {
+  std::uint64_t& word = flags[exponent / Window::flag_exponents];
+  if (word == 0) word = 1;
+}
+
 /// How a Sum lies in shared memory: as 32-bit limbs, whose atomics the hardware has, and only as
 /// many as a block needs between two flushes. Each limb of all cells makes one array.
 template <class Sum, bool is_wide>

@@ -37,8 +37,7 @@ class Blocks:
         corner = (slice(0, 0),) if self._streams else (slice(0, 1),) * len(shape)
         first = self._records(corner, self._read(corner))
         self.columns, self.weights = first.columns, first.weights
-        views = [*first.columns, first.weights, *first.keep, *first.skip]
-        self._record_bytes = sum(view.itemsize for view in views if view is not None)
+        self._record_bytes = sum(view.itemsize for view in first.views)
         self._region = tuple(slice(0, size) for size in shape)
         self._tile = self._tile_shape(last=())
 

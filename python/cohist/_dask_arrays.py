@@ -11,6 +11,7 @@ from cohist._arguments import in_memory, is_lazy
 from cohist._datasets import BLOCK_BYTES, Dataset, block_shape, is_dataset
 from cohist._input import Arguments
 from cohist._records import Form, split_dimensions
+from cohist._tuning import WHOLE_ROW_BYTES
 from cohist._views import type_of
 
 
@@ -31,12 +32,33 @@ class Chunks(NamedTuple):
                 raise ValueError(f"the arrays differ in shape: {first.shape} and {array.shape}")
         kept, counted = split_dimensions(arguments.axis, first.ndim)
         chunks = Chunks(arrays, counted, kept)
-        return chunks if math.isnan(first.size) else chunks.cut(first.chunks)
+        return chunks if math.isnan(first.size) else chunks.cut((*arguments.sets, first)[0].chunks)
 
     def cut(self, sizes: Any) -> "Chunks":
         return self._replace(
             arrays=[None if array is None else array.rechunk(sizes) for array in self.arrays]
         )
+
+    def in_whole_rows(self) -> "Chunks":
+        """If rows are short, since each is then selected from in one go."""
+        first = self.arrays[0]
+        if self.cuts_rows and math.isnan(math.prod(self.form[2])):
+            raise ValueError(
+                "the number of rows in each chunk is unknown; call compute_chunk_sizes()"
+            )
+        record_bytes = sum(one.itemsize for one in self.arrays[:-1] if one is not None)
+        row_bytes = math.prod(first.shape[at] for at in self.counted) * record_bytes
+        if not self.cuts_rows or not row_bytes <= WHOLE_ROW_BYTES:
+            return self
+        whole_rows = {at: -1 if at in self.counted else "auto" for at in range(first.ndim)}
+        return self.cut(self.arrays[-3].rechunk(whole_rows).chunks)
+
+    def unbatched(self) -> "Chunks":
+        return Chunks(self.arrays, tuple(range(self.arrays[0].ndim)), ())
+
+    @property
+    def cuts_rows(self) -> bool:
+        return any(self.arrays[0].numblocks[at] > 1 for at in self.counted)
 
     @property
     def form(self) -> Form:

@@ -114,7 +114,7 @@ def answered(
     """The query's results for each chunk of rows, after `convert`. `like` has the sizes of the
     dimensions that come before those of the batch, the sizes of those after them, and the type."""
     first, kept = chunks.arrays[0], chunks.kept
-    if math.prod(first.numblocks[at] for at in chunks.counted) == 1:
+    if not chunks.cuts_rows:
         answers = _for_each_chunk("answer", tasks, [], chunks)
     else:
         state = None
@@ -136,6 +136,34 @@ def answered(
     sizes += [(size,) for size in after]
     layers = HighLevelGraph.from_collections(name, graph, cast(Any, [answers]))
     return da.Array(layers, name, tuple(sizes), meta=np.empty((0,) * len(sizes), dtype))
+
+
+def answer_of_all(query: Query[Any], chunks: Chunks) -> Delayed:
+    """For a query of one pass, with all rows together."""
+    whole = chunks.unbatched()
+    return each_answer(Tasks(query, whole.form, whole.counted), whole)[0][1]
+
+
+def each_answer(
+    tasks: Tasks | Delayed, chunks: Chunks, passes: int = 1
+) -> list[tuple[tuple[slice, ...], Delayed]]:
+    """For results that are no arrays: that of each chunk of rows, with those rows."""
+    results = answered(tasks, chunks, _same, ((), (), object), passes)
+    parts = results.to_delayed(optimize_graph=False).ravel()
+    ends = (itertools.pairwise([0, *itertools.accumulate(sizes)]) for sizes in results.chunks)
+    rows = itertools.product(*([slice(*pair) for pair in own] for own in ends))
+    return list(zip(rows, parts, strict=True))
+
+
+def most_passes(query: Query[Any], chunks: Chunks) -> int:
+    if not chunks.cuts_rows:
+        return 1
+    rows = tuple(max(chunks.arrays[0].chunks[at]) for at in chunks.kept)
+    return query.start((*chunks.form[:2], rows, None)).most_passes
+
+
+def _same(result: Any) -> Any:
+    return result
 
 
 def _for_each_chunk(

@@ -23,10 +23,11 @@ def _sizes_of(values: Any) -> Sizes:
 
 
 def matched(
-    columns: list[Any], others: list[Any], are_points: bool
+    columns: list[Any], others: list[Any], are_points: bool, keeps_leading: bool = False
 ) -> tuple[list[Any], tuple[Any, ...]]:
     """All arrays with the dimensions of the columns and the values in one order, and the names of
-    those. The last of `others` is the values, and a list of them keeps its dimension first."""
+    those. The last of `others` is the values, and a list of them keeps its dimension first. With
+    `keeps_leading`, so are all that the columns lack."""
     _check_indexes(columns, others, are_points)
     columns, others = ([_stacked(one) for one in own] for own in (columns, others))
     *beside, values = others
@@ -41,13 +42,16 @@ def matched(
     sizes: Sizes = {}
     for one in sorted([*each, own], key=len, reverse=True):
         sizes |= one
+    shared = {name: sizes[name] for name in sizes if any(name in one for one in each)}
+    if keeps_leading:
+        sizes = {name: sizes[name] for name in sizes if name not in shared} | shared
     for one in beside:
         if foreign := [name for name in names_of(one) if name not in sizes]:
             raise ValueError(
                 f"the weights or the mask have the dimension {foreign[0]!r}, but the data has only"
                 f" {tuple(sizes)}"
             )
-    arrays = [_laid_along(one, sizes | coordinate) for one in columns]
+    arrays = [_laid_along(one, shared if keeps_leading else sizes | coordinate) for one in columns]
     return arrays + [_laid_along(one, sizes) for one in others], tuple(sizes)
 
 

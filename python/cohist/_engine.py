@@ -8,6 +8,7 @@ from cohist import _core, _counting
 from cohist._arguments import is_in_memory
 from cohist._binning import bins_2d
 from cohist._input import Arguments, enter, enter_sample
+from cohist._label_statistics import LabelMethods
 from cohist._options import Alpha, Kernel, Options, Partition, compiled
 from cohist._quantiles import QuantileMethods
 from cohist._records import AxisLike
@@ -18,7 +19,7 @@ from cohist._turns import Engines
 from cohist._views import is_for_numpy, left_to_numpy
 
 
-class Engine(QuantileMethods, StatisticsMethods):
+class Engine(QuantileMethods, StatisticsMethods, LabelMethods):
     """Counts with one set of choices, and keeps its threads and GPU buffers from call to call.
 
     `cohist.histogram` and its kin are the methods of a default engine. What is left as None is

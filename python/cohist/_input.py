@@ -94,6 +94,7 @@ def enter(
     may_be_points: bool = False,
     units: Mapping[Any, Any] | None = None,
     weighs_axis: bool = False,
+    keeps_leading: bool = False,
     open_one: Callable[[Any], Any] = opened,
 ) -> Arguments:
     """
@@ -102,6 +103,7 @@ def enter(
         may_be_points: there is one array, whose last dimension has the columns if it has several.
         units: those to convert to, by the keys of `Arguments.units`.
         weighs_axis: the weights may have only the dimensions of `axis`, as for `numpy.quantile`.
+        keeps_leading: those dimensions of the values are a batch, and there is one set.
     """
     arrays = [*columns, weights, mask, values]
     if (
@@ -119,7 +121,7 @@ def enter(
         for at, key in enumerate([*range(len(columns)), "weights", "mask", "values"]):
             arrays[at], found[key] = without_unit(arrays[at], (units or {}).get(key))
         has_points = may_be_points and len(getattr(columns[0], "shape", ())) > 1
-        arrays, names = matched(arrays[:-3], arrays[-3:], has_points)
+        arrays, names = matched(arrays[:-3], arrays[-3:], has_points, keeps_leading)
         # A stream that is given twice must be opened once, or each would get half of the batches.
         distinct = {id(one): one for one in arrays if one is not None}
         distinct = {key: open_one(one) for key, one in distinct.items()}
@@ -137,7 +139,15 @@ def enter(
     if are_points and shape[-1] == 0:
         raise ValueError("the sample has no coordinates")
     shape = shape[:-1] if are_points else shape
-    sets, leading = ([], ()) if values is None else _sets_of(values, len(shape))
+    lead = values if keeps_leading else columns[0]
+    sets = [] if values is None else [values]
+    leading: Shape = ()
+    if keeps_leading:
+        if values is None:
+            raise TypeError("None is no array")
+        columns, axis, shape = _along_leading(columns, values, shape)
+    elif values is not None:
+        sets, leading = _sets_of(values, len(shape))
     for one in (*columns[1:], *sets[:1]):
         if (known := _common(shape, _shape_of(one))) is None:
             raise ValueError(f"the arrays differ in shape: {shape} and {_shape_of(one)}")
@@ -145,9 +155,9 @@ def enter(
     if weights is not None:
         if weighs_axis and axis is not None:
             weights = _along_axis(weights, axis, shape)
-        weights, shape = _spread("weights", weights, shape)
+        weights, shape = _spread("weights", weights, shape, lead)
     if mask is not None:
-        mask, shape = _spread("mask", mask, shape)
+        mask, shape = _spread("mask", mask, shape, lead)
     if len(sets) > 1:  # each takes passes of its own
         columns = [in_memory(one) if type(one) is Stream else one for one in columns]
         weights, mask = (in_memory(one) if type(one) is Stream else one for one in (weights, mask))
@@ -205,6 +215,20 @@ def _sets_of(values: Any, rank: int) -> tuple[list[Any], Shape]:
     return [values[index] for index in np.ndindex(leading)], leading
 
 
+def _along_leading(
+    columns: list[Any], values: Any, shape: Shape
+) -> tuple[list[Any], Dimensions, Shape]:
+    whole = _shape_of(values)
+    if (extra := len(whole) - len(shape)) <= 0:
+        return columns, None, shape
+    if _common(shape, whole[extra:]) is None:
+        raise ValueError(
+            f"the shape of the values, {whole}, must end with that of the labels, {shape}; move any"
+            " channels to the front, as numpy.moveaxis does"
+        )
+    return [_spread("labels", one, whole, values)[0] for one in columns], slice(extra, None), whole
+
+
 def _along_axis(weights: Any, axis: Dimensions, shape: Shape) -> Any:
     own = _shape_of(weights)
     counted = split_dimensions(axis, len(shape))[1]
@@ -217,13 +241,14 @@ def _along_axis(weights: Any, axis: Dimensions, shape: Shape) -> Any:
     return weights.reshape(tuple(size if at in counted else 1 for at, size in enumerate(shape)))
 
 
-def _spread(name: str, values: Any, shape: Shape) -> tuple[Any, Shape]:
-    """Broadcasts without a copy. The array may instead show the length of a stream."""
+def _spread(name: str, values: Any, shape: Shape, lead: Any) -> tuple[Any, Shape]:
+    """Broadcasts without a copy, in the chunks of `lead` if it is lazy. The array may instead show
+    the length of a stream."""
     own = _shape_of(values)
     if (known := _common(shape, own)) is not None:
         return values, known
     if type(values) is Stream:
-        return _spread(name, in_memory(values), shape)
+        return _spread(name, in_memory(values), shape, lead)
     sizes = zip(reversed(own), reversed(shape), strict=False)
     if len(own) > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
         raise ValueError(f"the {name} of the shape {own} cannot be broadcast to the data's {shape}")
@@ -233,8 +258,13 @@ def _spread(name: str, values: Any, shape: Shape) -> tuple[Any, Shape]:
                 f"broadcasting the {name} needs known sizes; call compute_chunk_sizes()"
             )
         lazy = sys.modules["dask.array"]
-        parts = lazy.ma.getdata(values), lazy.ma.getmaskarray(values)
-        return lazy.ma.masked_array(*(lazy.broadcast_to(one, shape) for one in parts)), shape
+        chunks = lead.chunks[len(shape) - len(own) :]
+        values = values.rechunk(
+            [1 if size == 1 else cut for size, cut in zip(own, chunks, strict=True)]
+        )
+        parts: Any = lazy.ma.getdata(values), lazy.ma.getmaskarray(values)
+        parts = tuple(lazy.broadcast_to(one, shape, lead.chunks) for one in parts)
+        return lazy.ma.masked_array(*parts), shape
     values = in_memory(values)
     if name == "mask":
         values = (values.filled(0) if is_masked(values) else values) != 0

@@ -9,7 +9,7 @@ from cohist._input import Arguments, Input, enter
 from cohist._options import Alpha
 from cohist._records import AxisLike, Records, split_dimensions
 from cohist._runner import HasRunner, Runner, warn_caller
-from cohist._selection import Nans, Quantiles, Rule, check_not_empty, select
+from cohist._selection import Nans, Quantiles, Rule, check_method, check_not_empty, select
 from cohist._units import as_parts_of
 from cohist._views import BFLOAT16, View, for_numpy, left_to_numpy, view_of_out
 
@@ -26,9 +26,8 @@ class _Call(NamedTuple):
 
     def answer(self, runner: Runner, a: Any, weights: Any, mask: Any) -> Any:
         given = enter([a], weights, mask, self.axis, weighs_axis=True)
+        check_method(self.method, weights)
         try:
-            if weights is not None:
-                raise for_numpy("cohist has no weighted quantiles")
             results = self._select(runner, given)
         except TypeError as cause:
             with left_to_numpy(cause):
@@ -88,7 +87,7 @@ def _is_written_in_place(out: View, rule: Rule, records: Input) -> bool:
         fault = TypeError(f"out must hold float16, float32, float64 or the results' {rule.dtype}")
     elif not isinstance(records, Records) or not out.is_contiguous:
         fault = ValueError("out in device memory must be contiguous, and the data one array")
-    elif any(map(out.may_overlap, (*records.columns, *records.keep, *records.skip))):
+    elif any(map(out.may_overlap, records.views)):
         fault = ValueError("out in device memory must not overlap the data")
     if out.on_device and fault:
         raise fault
@@ -117,9 +116,11 @@ class QuantileMethods(HasRunner):
         """The values and types of `numpy.quantile`, for all that `histogram` takes.
 
         `a` is read in a few passes, and never changed. Missing elements are
-        left out. With `weights` the call goes to NumPy.
+        left out.
 
         Args:
+            weights: they need method="inverted_cdf". They are broadcast to `a`, or have only the
+                dimensions of `axis`.
             out: may lie on the GPU that has `a`, and then no result crosses to the host.
             mask: takes only the elements where it is true. It is broadcast to `a`.
             alpha, threads: as for `Engine`.

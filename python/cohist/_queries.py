@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cohist import _core
 from cohist._axis import Axis
@@ -23,6 +24,27 @@ STATISTICS = "count", "sum", "mean", "std", "min", "max"
 class Query(Protocol[Result]):
     def start(self, form: Form) -> _core.Query: ...
     def finish(self, compiled: _core.Query, form: Form) -> Result: ...
+
+
+class Bins(Protocol):
+    """An Axis, or one of labels."""
+
+    @property
+    def _compiled(self) -> _core.Axis: ...
+    def __len__(self) -> int: ...
+
+
+class Labels:
+    """Those that occur in the first column, in order."""
+
+    def start(self, form: Form) -> _core.Query:
+        return _core.Query.labels(form)
+
+    def finish(self, compiled: _core.Query, form: Form) -> NDArray[Any]:
+        dtype = VALUE_TYPES[form[0][0]]
+        labels = np.frombuffer(compiled.finish(), np.uint64).astype(dtype)
+        labels.sort()
+        return labels
 
 
 class Range(NamedTuple):
@@ -60,20 +82,24 @@ class Counts:
 class Statistics(NamedTuple):
     """Its result has an array of the shape (*batch, *bins) for each name. NaN sorts last, so it
     leaves only `count` and `min`. Sums of integers are integers, if all fit 64 bits. The name
-    "extent" gives that of the first bin, exactly."""
+    "extent" gives that of the first bin, exactly. With weights, all names must be wanted, and it
+    has "weight" too."""
 
-    axes: Sequence[Axis]
+    axes: Sequence[Bins]
     wanted: Sequence[str]
+    skips_nan: bool = False
 
     def start(self, form: Form) -> _core.Query:
         edges = [axis._compiled for axis in self.axes]
         numbers = [STATISTICS.index(name) for name in self.wanted if name != "extent"]
-        return _core.Query.statistics(form, edges, numbers)
+        return _core.Query.statistics(form, edges, numbers, self.skips_nan)
 
     def finish(self, compiled: _core.Query, form: Form) -> dict[str, Any]:
         shape = (*form[2], *map(len, self.axes))
         found: dict[str, Any] = {"extent": compiled.first_extent} if "extent" in self.wanted else {}
-        names = (name for name in self.wanted if name != "extent")
+        names = [name for name in self.wanted if name != "extent"] + ["weight"] * (
+            form[1] is not None
+        )
         for name, (sample_type, memory) in zip(names, compiled.finish(), strict=True):
             found[name] = np.ndarray(shape, VALUE_TYPES[sample_type], memory)
         return found

@@ -38,6 +38,10 @@ class Records(NamedTuple):
     def size(self) -> int:
         return math.prod(self.columns[0].shape)
 
+    @property
+    def views(self) -> list[View]:
+        return [*self.columns, *self.keep, *self.skip, *([self.weights] if self.weights else [])]
+
     def unbatched(self) -> "Records":
         return self._replace(batch=())
 

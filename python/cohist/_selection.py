@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cohist import _core
 from cohist._axis import F64, Axis
 from cohist._input import Input
+from cohist._queries import Bins
 from cohist._records import Form, Records
 from cohist._runner import Runner
 from cohist._units import as_parts_of
@@ -103,7 +104,7 @@ class Quantiles(NamedTuple):
     """Its result has the shape (*q, *batch, *bins), beside the number of groups with no value."""
 
     rule: Rule
-    axes: Sequence[Axis] = ()
+    axes: Sequence[Bins] = ()
     has_bounded_passes: bool = False
     out: View | None = None  # it gets the quantiles, and the result is then empty
 
@@ -134,6 +135,11 @@ def select(
         results[place], empty = runner.answer(query, part)
         empty_groups += empty
     return results, empty_groups
+
+
+def check_method(method: str | None, weights: Any) -> None:
+    if weights is not None and method != "inverted_cdf":
+        raise ValueError(f'only method="inverted_cdf" supports weights, not {method!r}')
 
 
 def check_not_empty(empty_groups: int, rule: Rule) -> str | None:

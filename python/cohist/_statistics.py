@@ -1,4 +1,4 @@
-"""SciPy's three functions for a statistic in each bin, and the statistics of each label."""
+"""SciPy's three functions for a statistic in each bin."""
 
 import copy
 import functools
@@ -14,17 +14,14 @@ from cohist._arguments import is_array
 from cohist._arrow import Stream
 from cohist._axis import Axis
 from cohist._binning import Binning, bins_2d, grant, requests_as_scipy
-from cohist._counting import axis_of_labels, labels_below
 from cohist._datasets import Dataset
 from cohist._input import Arguments, Input, enter, enter_sample
 from cohist._masked import Frame, is_masked
 from cohist._options import Alpha
 from cohist._queries import STATISTICS, Counts, Range, Statistics
-from cohist._records import Records
 from cohist._runner import HasRunner, Runner
 from cohist._selection import Nans, Rule, select
-from cohist._sums import MAX_BINS, check_size
-from cohist._tuning import GUESSED_LABELS, SAMPLED_LABELS
+from cohist._sums import check_size
 from cohist._units import expressed_in, unit_of
 from cohist._views import for_numpy, left_to_numpy, to_numpy, view_of
 
@@ -58,20 +55,6 @@ class BinnedStatisticResult(Sequence[Any]):
     def __repr__(self) -> str:
         fields = (f"{name}={getattr(self, name)!r}" for name in self._fields[:-1])
         return f"BinnedStatisticResult({', '.join(fields)}, binnumber=...)"
-
-
-@dataclass(frozen=True)
-class LabelStatistics:
-    """Arrays that are indexed by label. A label that does not occur has a count and a sum of 0, and
-    NaN for the rest."""
-
-    count: NDArray[np.intp]
-    sum: NDArray[Any]
-    mean: NDArray[np.float64]
-    std: NDArray[np.float64]
-    min: NDArray[np.float64]
-    max: NDArray[np.float64]
-    median: NDArray[np.float64] | None = None
 
 
 class StatisticsMethods(HasRunner):
@@ -140,79 +123,12 @@ class StatisticsMethods(HasRunner):
         found, edges, numbers = call.answer(self._runner(alpha, threads))
         return BinnedStatisticResult(numbers, statistic=found, bin_edges=edges)
 
-    def label_statistics(
-        self,
-        labels: Any,
-        values: Any,
-        *,
-        median: bool = False,
-        mask: Any = None,
-        alpha: Alpha | None = None,
-        threads: int | None = None,
-    ) -> LabelStatistics:
-        """The count, sum, mean, std, min and max of the values that have each label.
-
-        `labels` are integers from 0 up, with the shape of `values`. A NaN makes all but its label's
-        count NaN. Sums of integers are exact integers, unless one does not fit 64 bits.
-
-        Args:
-            median: whether to find the medians too, which takes a few more passes.
-        """
-        runner = self._runner(alpha, threads)
-        given = enter([labels], None, mask, values=values)
-        if given.leading:
-            raise ValueError(f"the values have more dimensions than the labels, {given.shape}")
-        records = given.read(*given.sets)
-        if records.columns[0].dtype.kind == "f":
-            raise TypeError("labels must be integers")
-        length, found = _summarise_labels(runner, records, is_followed=median)
-        found["min"][np.isnan(found["max"])] = np.nan
-        if median:
-            found["median"] = _medians(runner, records, [axis_of_labels(length)], Nans.SPREAD)
-        columns = {name: _with_unit(given, name, column[:length]) for name, column in found.items()}
-        return LabelStatistics(**columns)
-
 
 def _with_unit(given: Arguments, statistic: str, column: NDArray[Any]) -> Any:
     if statistic == "count":
         return column
     unit = given.unit("values")
     return (unit.of_differences if statistic == "std" else unit).attach(column)
-
-
-def _summarise_labels(
-    runner: Runner, records: Input, *, is_followed: bool
-) -> tuple[int, dict[str, NDArray[Any]]]:
-    """With one more than the greatest label. The columns may go on beyond that."""
-    if (likely := _likely_length(runner, records)) is not None:
-        found = runner.answer(Statistics([axis_of_labels(likely)], STATISTICS), records)
-        if found["count"].sum() == records.size:
-            return int(np.flatnonzero(found["count"])[-1]) + 1, found
-    [(least, greatest)] = runner.answer(Range(1, is_of_labels=True), records)
-    if least < 0 or greatest >= MAX_BINS:  # which a mask may have hidden for that reason
-        [(least, counted)] = runner.answer(Range(1), records)
-        greatest = greatest if 0 <= greatest < MAX_BINS else counted
-        least = min(least, 0)
-    length = labels_below((least, greatest), "labels can have")
-    query = Statistics([axis_of_labels(length)], STATISTICS)
-    return length, runner.answer(query, records, is_followed)
-
-
-def _likely_length(runner: Runner, records: Input) -> int | None:
-    """A little over the greatest of some of the labels, if a count on that guess would save much of
-    a pass for the extent. It fails if a record is in no bin."""
-    if not isinstance(records, Records) or records.size < GUESSED_LABELS:
-        return None
-    if records.keep or records.skip or records.columns[0].on_device:
-        return None
-    some = records.columns[0].thinned(records.size // SAMPLED_LABELS)
-    [(least, greatest)] = runner.answer(Range(1), Records([some], None, [], [], ()))
-    return int(greatest * 1.1) + 16 if least >= 0 and greatest < records.size / 256 else None
-
-
-def _medians(runner: Runner, records: Input, axes: list[Axis], nans: Nans) -> NDArray[np.float64]:
-    rule = Rule.median(records.columns[-1].type, nans)
-    return select(runner, records, rule, axes)[0].astype(float, copy=False)
 
 
 @dataclass
@@ -264,7 +180,8 @@ class _Binned:
 
     def _statistic(self, runner: Runner, records: Input, axes: list[Axis]) -> NDArray[np.float64]:
         if self.statistic == "median":
-            return _medians(runner, records, axes, Nans.SORTED_LAST)
+            rule = Rule.median(records.columns[-1].type, Nans.SORTED_LAST)
+            return select(runner, records, rule, axes)[0].astype(float, copy=False)
         if len(records.columns) == len(axes):
             return runner.answer(Counts(axes), records).inside().astype(float)
         found = runner.answer(Statistics(axes, [self.statistic]), records)

@@ -26,6 +26,9 @@ class Unit(NamedTuple):
             return self
         return self._replace(name=unit_of(self.attach(1.0) - self.attach(1.0)))
 
+    def times(self, other: "Unit") -> "Unit":
+        return self._replace(name=self.name * other.name)
+
     def attach(self, values: Any) -> Any:
         if self.kind is None:
             return values

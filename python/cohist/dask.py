@@ -17,15 +17,15 @@ from cohist._arguments import is_lazy
 from cohist._binning import Request, bins_2d, grant, request_1d, requests_dd
 from cohist._counting import density_1d, density_dd
 from cohist._dask_arrays import Chunks, by_columns, lazy_array
-from cohist._dask_queries import Tasks, answered
+from cohist._dask_labels import label_statistics
+from cohist._dask_queries import Tasks, answer_of_all, answered, most_passes
 from cohist._histogram import Histogram
 from cohist._input import Arguments, enter, enter_sample
 from cohist._queries import Counts, Extent, Range
 from cohist._records import AxisLike, Form
 from cohist._saved import Saved
-from cohist._selection import Nans, Quantiles, Rule, check_not_empty
+from cohist._selection import Nans, Quantiles, Rule, check_method, check_not_empty
 from cohist._sums import SLOTS_BESIDE_BINS, Sums, Weights, check_size, weights_of
-from cohist._tuning import WHOLE_ROW_BYTES
 from cohist._units import Unit
 from cohist._views import VALUE_TYPES
 
@@ -34,6 +34,7 @@ __all__ = [
     "histogram",
     "histogram2d",
     "histogramdd",
+    "label_statistics",
     "median",
     "nanmedian",
     "nanpercentile",
@@ -136,10 +137,12 @@ def quantile(
     *,
     method: str = "linear",
     keepdims: bool = False,
+    weights: Any = None,
     mask: Any = None,
 ) -> da.Array:
     """As `cohist.quantile`: exact, and lazy. Each chunk is made once for each of a few passes."""
-    return _quantiles(a, mask, axis, keepdims, Rule.of, q, 1, method, Nans.SPREAD)
+    check_method(method, weights)
+    return _quantiles(a, weights, mask, axis, keepdims, Rule.of, q, 1, method, Nans.SPREAD)
 
 
 def percentile(
@@ -149,10 +152,12 @@ def percentile(
     *,
     method: str = "linear",
     keepdims: bool = False,
+    weights: Any = None,
     mask: Any = None,
 ) -> da.Array:
     """As `quantile`, with `q` from 0 to 100."""
-    return _quantiles(a, mask, axis, keepdims, Rule.of, q, 100, method, Nans.SPREAD)
+    check_method(method, weights)
+    return _quantiles(a, weights, mask, axis, keepdims, Rule.of, q, 100, method, Nans.SPREAD)
 
 
 def median(
@@ -163,7 +168,7 @@ def median(
     mask: Any = None,
 ) -> da.Array:
     """As `cohist.median`, and lazy like `quantile`."""
-    return _quantiles(a, mask, axis, keepdims, Rule.median, Nans.SPREAD)
+    return _quantiles(a, None, mask, axis, keepdims, Rule.median, Nans.SPREAD)
 
 
 def nanquantile(
@@ -173,10 +178,12 @@ def nanquantile(
     *,
     method: str = "linear",
     keepdims: bool = False,
+    weights: Any = None,
     mask: Any = None,
 ) -> da.Array:
     """As `quantile`, without the NaNs."""
-    return _quantiles(a, mask, axis, keepdims, Rule.of, q, 1, method, Nans.SKIPPED)
+    check_method(method, weights)
+    return _quantiles(a, weights, mask, axis, keepdims, Rule.of, q, 1, method, Nans.SKIPPED)
 
 
 def nanpercentile(
@@ -186,10 +193,12 @@ def nanpercentile(
     *,
     method: str = "linear",
     keepdims: bool = False,
+    weights: Any = None,
     mask: Any = None,
 ) -> da.Array:
     """As `percentile`, without the NaNs."""
-    return _quantiles(a, mask, axis, keepdims, Rule.of, q, 100, method, Nans.SKIPPED)
+    check_method(method, weights)
+    return _quantiles(a, weights, mask, axis, keepdims, Rule.of, q, 100, method, Nans.SKIPPED)
 
 
 def nanmedian(
@@ -200,31 +209,22 @@ def nanmedian(
     mask: Any = None,
 ) -> da.Array:
     """As `median`, without the NaNs."""
-    return _quantiles(a, mask, axis, keepdims, Rule.median, Nans.SKIPPED)
+    return _quantiles(a, None, mask, axis, keepdims, Rule.median, Nans.SKIPPED)
 
 
 def _quantiles(
-    a: Any, mask: Any, axis: AxisLike, keepdims: bool, make_rule: Any, *arguments: Any
+    a: Any, weights: Any, mask: Any, axis: AxisLike, keepdims: bool, make_rule: Any, *arguments: Any
 ) -> da.Array:
-    given = enter([a], None, mask, axis, open_one=lazy_array)
-    chunks = Chunks.of(given)
-    first, counted, form = chunks.arrays[0], chunks.counted, chunks.form
+    given = enter([a], weights, mask, axis, weighs_axis=True, open_one=lazy_array)
+    chunks = Chunks.of(given).in_whole_rows()
+    counted, form = chunks.counted, chunks.form
     rule: Rule = make_rule(form[0][0], *arguments)
-    row_bytes = math.prod(first.shape[at] for at in counted) * first.itemsize
-    is_cut = any(first.numblocks[at] > 1 for at in counted)
-    if is_cut and math.isnan(math.prod(form[2])):
-        raise ValueError("the number of rows in each chunk is unknown; call compute_chunk_sizes()")
-    if is_cut and row_bytes <= WHOLE_ROW_BYTES:
-        whole_rows = {at: -1 if at in counted else "auto" for at in range(first.ndim)}
-        chunks = chunks.cut(first.rechunk(whole_rows).chunks)
     query = Quantiles(rule, has_bounded_passes=True)
-    passes = 1
-    if any(chunks.arrays[0].numblocks[at] > 1 for at in counted):
-        rows = tuple(max(first.chunks[at]) for at in chunks.kept)
-        passes = query.start((form[0], None, rows, None)).most_passes
     convert = functools.partial(_checked_quantiles, rule)
-    tasks = Tasks(query, form, counted)
-    results = answered(tasks, chunks, convert, (rule.shape, (), rule.dtype), passes)
+    like = rule.shape, (), rule.dtype
+    results = answered(
+        Tasks(query, form, counted), chunks, convert, like, most_passes(query, chunks)
+    )
     if keepdims:
         results = da.expand_dims(results, [len(rule.shape) + at for at in counted])
     return cast(da.Array, _in_unit(given.unit(0), results))
@@ -279,14 +279,6 @@ def _edges_of(tasks: Any, index: int) -> Any:
     return tasks.query.axes[index].edges
 
 
-def _extents(chunks: Chunks) -> Any:
-    """Of all rows together."""
-    types, weights, _, _ = chunks.form
-    whole = Chunks(chunks.arrays, tuple(range(chunks.arrays[0].ndim)), ())
-    tasks = Tasks(Range(len(types)), (types, weights, (), None), whole.counted)
-    return answered(tasks, whole, list, ((), (), object)).to_delayed(optimize_graph=False).item()
-
-
 def _count(given: Arguments, bins: Any, limits: Any, *, is_joint: bool) -> tuple[Any, list[Any]]:
     chunks = Chunks.of(given)
     form = chunks.form
@@ -301,7 +293,7 @@ def _count(given: Arguments, bins: Any, limits: Any, *, is_joint: bool) -> tuple
         tasks = maker.tasks(bins, limits, [])
     else:
         tasks = delayed(maker.tasks, pure=True)(
-            bins, limits, _extents(chunks) if needs_extents else []
+            bins, limits, answer_of_all(Range(len(form[0])), chunks) if needs_extents else []
         )
     edges = []
     for index, request in enumerate(requests):

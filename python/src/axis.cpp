@@ -8,6 +8,7 @@
 #include "kernels/cpu/targets.hpp"
 #include "python/src/bindings.hpp"
 #include "src/core/edge_rules.hpp"
+#include "src/core/labels.hpp"
 #include "src/core/log_axis.hpp"
 #include "src/core/sample_values.hpp"
 
@@ -104,6 +105,10 @@ void bind_axis(nb::module_& module) {
       .def_static("sorted", [](nb::handle edges) { return Axis::sorted(numbers_of(edges)); })
       .def_static("floating", [](unsigned bits,
                                  int type) { return Axis::floating(bits, sample_type_of(type)); })
+      .def_static("of_labels",
+                  [](const nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig>& bits) {
+                    return core::Labels::axis_of({bits.data(), bits.size()});
+                  })
       .def("exact_edges",
            [](const Axis& axis) {
              nb::list edges;

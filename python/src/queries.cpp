@@ -10,8 +10,9 @@
 #include "python/src/histogram.hpp"
 #include "python/src/without_gil.hpp"
 #include "src/query/count_query.hpp"
+#include "src/query/label_query.hpp"
 #include "src/query/quantile_query.hpp"
-#include "src/query/statistics_query.hpp"
+#include "src/query/weighted_statistics_query.hpp"
 
 namespace cohist::python {
 namespace {
@@ -82,7 +83,7 @@ Question count_query(nb::handle declared, std::vector<Axis> axes, int weights, b
 }
 
 query::Grouping grouping_of(const Form& form, std::vector<Axis> axes) {
-  return {form.columns.back(), std::move(axes), form.batch};
+  return {form.columns.back(), std::move(axes), form.batch, form.weights.has_value()};
 }
 
 /// A method of -1 is the median.
@@ -111,7 +112,8 @@ Question quantile_query(nb::handle declared, std::vector<Axis> axes, query::Quan
   const query::Expected expected =
       has_bounded_passes ? query::Expected{{}, query::Passes::bounded} : query::Expected{form.size};
   auto own = std::make_unique<query::QuantileQuery>(
-      rule, query::Grouping{rule.type, std::move(axes), form.batch}, expected);
+      rule, query::Grouping{rule.type, std::move(axes), form.batch, form.weights.has_value()},
+      expected);
   if (out) own->out = std::bit_cast<std::byte*>(out->first);
   return {std::move(form), std::move(own), +[](query::QuantileQuery& done) -> nb::object {
             query::FoundQuantiles found = std::move(done).finish();
@@ -119,26 +121,46 @@ Question quantile_query(nb::handle declared, std::vector<Axis> axes, query::Quan
           }};
 }
 
-/// Its result has the type and the bytes of each statistic.
-Question statistics_query(nb::handle declared, std::vector<Axis> axes,
-                          const std::vector<int>& statistics) {
+/// Its result is the bits of the labels, in 64-bit words.
+Question label_query(nb::handle declared) {
   Form form(declared);
+  auto own = std::make_unique<query::LabelQuery>(form.columns.front());
+  return {std::move(form), std::move(own), +[](query::LabelQuery& done) {
+            const auto labels =
+                std::make_shared<std::vector<std::uint64_t>>(std::move(done).finish());
+            return nb::cast(OwnedBytes{std::as_writable_bytes(std::span(*labels)), labels});
+          }};
+}
+
+template <class Own>
+nb::object columns_of(Own& done) {
+  nb::list columns;
+  for (query::Column& column : std::move(done).finish()) {
+    const auto type = static_cast<int>(column.type());
+    columns.append(nb::make_tuple(type, bytes_in(std::move(column))));
+  }
+  return columns;
+}
+
+/// Its result has the type and the bytes of each statistic. With weights it has all, and then the
+/// sums of the weights.
+Question statistics_query(nb::handle declared, std::vector<Axis> axes,
+                          const std::vector<std::size_t>& statistics, bool skips_nan) {
+  using query::StatisticsQuery, query::WeightedStatisticsQuery;
+  Form form(declared);
+  const query::Grouping grouping = grouping_of(form, std::move(axes));
+  if (grouping.has_weights) {
+    return {std::move(form), std::make_unique<WeightedStatisticsQuery>(grouping, skips_nan),
+            columns_of<WeightedStatisticsQuery>};
+  }
   std::vector<query::Statistic> wanted;
-  for (const int one : statistics) {
-    if (one < 0 || one > static_cast<int>(query::Statistic::max))
-      throw nb::value_error("there is no such statistic");
+  for (const std::size_t one : statistics) {
+    if (one >= query::statistic_count) throw nb::value_error("there is no such statistic");
     wanted.push_back(static_cast<query::Statistic>(one));
   }
-  auto own = std::make_unique<query::StatisticsQuery>(grouping_of(form, std::move(axes)),
-                                                      std::move(wanted));
-  return {std::move(form), std::move(own), +[](query::StatisticsQuery& done) -> nb::object {
-            nb::list columns;
-            for (query::Column& column : std::move(done).finish()) {
-              const auto type = static_cast<int>(column.type());
-              columns.append(nb::make_tuple(type, bytes_in(std::move(column))));
-            }
-            return columns;
-          }};
+  return {std::move(form),
+          std::make_unique<StatisticsQuery>(grouping, std::move(wanted), skips_nan),
+          columns_of<StatisticsQuery>};
 }
 
 /// Calls work(Runner&) without the GIL, and returns the report of its last run.
@@ -211,6 +233,7 @@ void bind_queries(nb::module_& module) {
                   "range"_a.none(), "gives_reals"_a)
       .def_static("quantiles", quantile_query, "form"_a, "axes"_a, "rule"_a, "has_bounded_passes"_a,
                   "out"_a.none())
+      .def_static("labels", label_query)
       .def_static("statistics", statistics_query)
       .def_prop_ro("is_done", [](const Question& self) { return self.open().is_done(); })
       .def_prop_ro("most_passes",

@@ -7,6 +7,7 @@
 
 #include "cohist/error.hpp"
 #include "src/core/edge_rules.hpp"
+#include "src/core/labels.hpp"
 #include "src/core/number_text.hpp"
 #include "src/core/sample_values.hpp"
 
@@ -62,6 +63,7 @@ struct Axis::Edges {
   Kind kind;
   std::size_t bins;
   core::EdgeRule rule;
+  std::shared_ptr<const core::Labels> labels{};
 };
 
 Axis::Axis(Edges edges) : edges_(std::make_shared<const Edges>(std::move(edges))) {}
@@ -110,6 +112,18 @@ Axis Axis::floating(unsigned bits, SampleType type) {
   return Axis({Kind::variable, edges.bins(), edges});
 }
 
+Axis core::Labels::axis_of(std::span<const std::uint64_t> labels) {
+  Axis::Edges edges = *Axis::integer(labels.size(), 0, static_cast<Number>(labels.size())).edges_;
+  edges.labels = std::make_shared<const Labels>(labels);
+  return Axis(std::move(edges));
+}
+
+kernels::LabelTable core::Labels::table_of(const Axis& axis) {
+  const Labels* const own = axis.edges_->labels.get();
+  return own != nullptr ? kernels::LabelTable{own->entries_.get(), own->size_}
+                        : kernels::LabelTable{};
+}
+
 Axis::Kind Axis::kind() const noexcept {
   return edges_->kind;
 }
@@ -139,6 +153,7 @@ void Axis::copy_edges(std::size_t first, std::span<double> edges) const {
 
 bool Axis::operator==(const Axis& other) const {
   if (bins() != other.bins() || includes_upper_edge() != other.includes_upper_edge()) return false;
+  if (edges_->labels != other.edges_->labels) return false;
   if (edges_ == other.edges_ || edges_->rule == other.edges_->rule) return true;
   for (std::size_t index = 0; index <= bins(); ++index) {
     if (edge(index) != other.edge(index)) return false;

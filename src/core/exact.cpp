@@ -115,15 +115,17 @@ void ExactBuffer::reset(int least_unit, int greatest_unit, std::size_t addend_wo
   std::fill_n(words_.begin(), size_, 0);
 }
 
-void ExactBuffer::add(const Exact& addend) {
+void ExactBuffer::add(const Exact& addend, bool subtracts) {
   const auto shift = static_cast<unsigned>(addend.unit - unit_);
   const std::uint64_t sign = sign_word(addend.words);
   std::uint64_t before = 0;
-  Unsigned128 carry = 0;
+  const std::uint64_t flip = subtracts ? ~std::uint64_t{0} : 0;
+  Unsigned128 carry = flip & 1;
   for (std::size_t from = 0, index = shift / 64; index < size_; ++from, ++index) {
     const std::uint64_t word = from < addend.words.size() ? addend.words[from] : sign;
     carry += words_[index];
-    carry += static_cast<std::uint64_t>((Unsigned128{word} << 64 | before) << shift % 64 >> 64);
+    carry +=
+        flip ^ static_cast<std::uint64_t>((Unsigned128{word} << 64 | before) << shift % 64 >> 64);
     words_[index] = static_cast<std::uint64_t>(carry);
     carry >>= 64;
     before = word;
@@ -138,6 +140,38 @@ void ExactBuffer::set_to_spread(std::uint64_t count, const Exact& sum, const Exa
   multiply_into<false>(total, squares.words, count);
   for (std::size_t index = 0; index < size.size(); ++index)
     multiply_into<true>(total.subspan(index), size, size[index]);
+}
+
+ExactNumber::ExactNumber(const Exact& number) : unit_(number.unit) {
+  Words words = number.words;
+  for (; !words.empty() && words.front() == 0; unit_ += 64) words = words.subspan(1);
+  while (words.size() > 1 && words.back() == sign_word(words.first(words.size() - 1)))
+    words = words.first(words.size() - 1);
+  words_.assign(words.begin(), words.end());
+}
+
+Exact ExactNumber::value() const {
+  return is_zero() ? Exact{std::span(kernels::zero_words).first(1)} : Exact{words_, unit_};
+}
+
+ExactNumber ExactNumber::times(std::uint64_t factor, int exponent) const {
+  std::vector<std::uint64_t> product(words_.size() + 2);
+  multiply_into<false>(product, words_, factor);
+  return ExactNumber({product, unit_ + exponent});
+}
+
+ExactNumber ExactNumber::plus(const ExactNumber& other, bool subtracts) const {
+  if (other.is_zero()) return *this;
+  const int own = is_zero() ? other.unit_ : unit_;
+  const auto end_of = [](int unit, std::size_t words) {
+    return unit + 64 * static_cast<int>(words);
+  };
+  ExactBuffer sum;
+  sum.reset(std::min(own, other.unit_),
+            std::max(end_of(own, words_.size()), end_of(other.unit_, other.words_.size())), 0);
+  if (!is_zero()) sum.add(value());
+  sum.add(other.value(), subtracts);
+  return ExactNumber(sum.value());
 }
 
 }  // namespace cohist::core

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "cohist/axis.hpp"
 #include "kernels/sums.hpp"
@@ -31,7 +32,7 @@ class ExactBuffer {
  public:
   /// Starts at 0, for addends whose units lie between these, and that have so many words.
   void reset(int least_unit, int greatest_unit, std::size_t addend_words);
-  void add(const Exact& addend);
+  void add(const Exact& addend, bool subtracts = false);
 
   /// Becomes count * squares - sum^2, which is count^2 times the variance. The unit of the squares
   /// is twice that of the sum.
@@ -44,6 +45,29 @@ class ExactBuffer {
  private:
   std::array<std::uint64_t, most_words> words_;  // NOLINT(*-member-init): only what is set is read
   std::size_t size_ = 0;
+  int unit_ = 0;
+};
+
+/// An Exact that owns its words.
+class ExactNumber {
+ public:
+  ExactNumber() = default;
+  explicit ExactNumber(const Exact& number);
+
+  [[nodiscard]] Exact value() const;
+  [[nodiscard]] bool is_zero() const { return words_.empty(); }
+  [[nodiscard]] bool is_negative() const { return !is_zero() && words_.back() >> 63 != 0; }
+
+  /// Times factor * 2^exponent. It must not be negative.
+  [[nodiscard]] ExactNumber times(std::uint64_t factor, int exponent) const;
+
+  [[nodiscard]] ExactNumber operator+(const ExactNumber& other) const { return plus(other, false); }
+  [[nodiscard]] ExactNumber operator-(const ExactNumber& other) const { return plus(other, true); }
+
+ private:
+  [[nodiscard]] ExactNumber plus(const ExactNumber& other, bool subtracts) const;
+
+  std::vector<std::uint64_t> words_;  // as few as hold it
   int unit_ = 0;
 };
 

@@ -91,8 +91,11 @@ ExactSums::Total ExactSums::total_of(std::vector<Part>& parts, ExactBuffer& sum,
     return total_of(parts.front().unit, parts.front().words);
   Total total;
   std::erase_if(parts, [&](const Part& part) {
-    if (part.unit == special_unit) add_specials(part.words, total);
-    return part.unit == special_unit;
+    if (part.unit != special_unit) return false;
+    const Total own = total_of(0, part.words);
+    total.keys += own.keys;
+    add_specials(own.sum.words.data(), total);
+    return true;
   });
   if (parts.empty()) parts.push_back({0, 0, kernels::zero_words.data()});
   const auto [least, greatest] = std::ranges::minmax(std::views::transform(parts, &Part::unit));

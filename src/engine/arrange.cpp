@@ -294,13 +294,19 @@ std::uint64_t groups_in(std::span<const Axis> axes, std::span<const std::uint64_
 
 void arrange(const GroupedValues& input, Segments segments, RecordLayout& record_layout) {
   std::ignore = groups_in(input.axes, batch_of(input));
-  const std::vector<const Array*> arrays =
-      checked_arrays(input, &input.values, "the array of values");
+  std::vector<const Array*> arrays = checked_arrays(input, &input.values, "the array of values");
+  if (input.weights) {
+    check_array(*input.weights, "the array of weights", input.values.shape);
+    arrays.push_back(&*input.weights);
+  }
+  record_layout.weighs_values = input.weights.has_value();
   set_axes(input.axes, record_layout);
   record_layout.summing = kernels::Summing::buckets;
   record_layout.values.keys = core::sort_keys_of(input.values.type);
   set_operands(input, arrays, record_layout);
   set_dimensions(arrays, input.batch_rank, segments, record_layout);
+  record_layout.group_cells =
+      static_cast<Cell>(record_layout.segments * record_layout.segment_cells);
 }
 
 }  // namespace cohist::engine

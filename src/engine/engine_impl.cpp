@@ -6,6 +6,7 @@
 
 #include "src/core/sample_values.hpp"
 #include "src/engine/recode.hpp"
+#include "src/engine/reductions/collect_keys.hpp"
 #include "src/engine/reductions/count_records.hpp"
 #include "src/engine/reductions/count_samples.hpp"
 #include "src/engine/reductions/find_extent.hpp"
@@ -86,6 +87,7 @@ std::vector<std::vector<std::uint32_t>> EngineImpl::recode(Input& input, std::sp
   std::vector<std::vector<std::uint32_t>> copies;
   for (unsigned column = 0; column < axes.size(); ++column) {
     const Axis& axis = axes[column];
+    if (core::Labels::table_of(axis).size > 0) continue;
     const bool finds_slots = pays_to_find_slots(input, axis, options);
     if (!finds_slots && !pays_to_widen(input, column, options)) continue;
     // Once an axis is used a second time, planning a 16-bit binner for it is likely to pay.
@@ -111,14 +113,31 @@ Report EngineImpl::sum_weights(core::ExactSums& sums, const Layout& layout, cons
 Report EngineImpl::sum_values(core::ExactSums& sums, const GroupedValues& values, bool skips_nan,
                               const Options& options) {
   Input input = describe_values(values, Segments::as_in_memory);
+  if (input.samples > 0) std::get<kernels::RecordLayout>(input.arrays).window.skips_nan = skips_nan;
+  return sum(sums, input, values.axes, options);
+}
+
+Report EngineImpl::sum_weighted(core::ExactSums& sums, const GroupedValues& values,
+                                const kernels::ValueStage& stage, const kernels::Weighing& weighing,
+                                const Options& options) {
+  Input input = describe_values(values, Segments::one);
+  if (auto* const records = std::get_if<kernels::RecordLayout>(&input.arrays)) {
+    records->values = {records->values.keys, stage.brackets, stage.first_bracket};
+    records->weighing = weighing;
+    records->segment_cells = static_cast<kernels::Cell>(sums.cells());
+  }
+  return sum(sums, input, values.axes, options);
+}
+
+Report EngineImpl::sum(core::ExactSums& sums, Input& input, std::span<const Axis> axes,
+                       const Options& options) {
   check_options_for_records(options);
   const Settings settings(options, input);
   if (input.samples == 0) return {};
-  std::get<kernels::RecordLayout>(input.arrays).window.skips_nan = skips_nan;
   const std::lock_guard lock(mutex_);
   const std::uint64_t began = support::nanoseconds();
-  const std::vector copies = recode(input, values.axes, options);
-  return sum(sums, input, values.axes, settings, began);
+  const std::vector copies = recode(input, axes, options);
+  return sum(sums, input, axes, settings, began);
 }
 
 Report EngineImpl::sum(core::ExactSums& sums, Input& input, std::span<const Axis> axes,
@@ -129,7 +148,7 @@ Report EngineImpl::sum(core::ExactSums& sums, Input& input, std::span<const Axis
                    "a block has other rows than the whole");
   records.summing = sums.summing();
   const bool is_sampled =
-      input.location.memory != Memory::device && core::is_floating(records.numbers().type);
+      input.location.memory != Memory::device && core::is_floating(records.summed_type());
   Windows windows(records, is_sampled ? sample_exponents(records) : on_device_, is_sampled);
   RecordSumming summing(axes, sums, input, counting_);
   Report report = execute(summing, input, settings, began);
@@ -202,6 +221,20 @@ Report EngineImpl::gather_values(const kernels::ValueStage& stage, Input& input,
   const std::vector copies = recode(input, axes, options);
   ValueGathering gathering(stage, input, axes, counting_);
   return execute(gathering, input, {where_it_lies, input}, began);
+}
+
+std::optional<std::vector<std::uint64_t>> EngineImpl::collect_keys(kernels::KeySet set,
+                                                                   const GroupedValues& values,
+                                                                   const Options& options,
+                                                                   Report& report) {
+  Input input = describe_values(values, Segments::one);
+  const Options where_it_lies = options_for_one_side(options, input);
+  if (input.samples == 0) return std::vector<std::uint64_t>();
+  const std::lock_guard lock(mutex_);
+  const support::ProfilerRange range("cohist labels");
+  KeyCollection collection(set, input, counting_);
+  report = execute(collection, input, {where_it_lies, input}, support::nanoseconds());
+  return std::move(collection.keys);
 }
 
 Scratch EngineImpl::scratch(const InputLocation& location, std::size_t bytes) {

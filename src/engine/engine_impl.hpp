@@ -52,10 +52,16 @@ class EngineImpl {
   Report sum_values(core::ExactSums& sums, const GroupedValues& values, bool skips_nan,
                     const Options& options);
 
+  /// The same for values with weights. The sums have a cell for each of the stage's buckets, or if
+  /// it has no brackets, for each slot, and then those of the Weighing.
+  Report sum_weighted(core::ExactSums& sums, const GroupedValues& values,
+                      const kernels::ValueStage& stage, const kernels::Weighing& weighing,
+                      const Options& options);
+
   Report sift_values(const SiftPass& pass, Input& input, std::span<const Axis> axes,
                      const Options& options);
 
-  // These two run on CPU threads in host memory and on the GPU in device memory, whatever the
+  // These three run on CPU threads in host memory and on the GPU in device memory, whatever the
   // split. So does a pass that keeps values.
 
   /// `result` is zeroed memory for the totals.
@@ -63,6 +69,12 @@ class EngineImpl {
                      const Options& options);
   Report gather_values(const kernels::ValueStage& stage, Input& input, std::span<const Axis> axes,
                        const Options& options);
+
+  /// The keys that occur, unless the set is too small for them.
+  [[nodiscard]] std::optional<std::vector<std::uint64_t>> collect_keys(kernels::KeySet set,
+                                                                       const GroupedValues& values,
+                                                                       const Options& options,
+                                                                       Report& report);
 
   /// On the side where an input lies. The last one is kept for the next call, unless it is large.
   [[nodiscard]] Scratch scratch(const InputLocation& location, std::size_t bytes);
@@ -89,6 +101,8 @@ class EngineImpl {
                                                                const Options& options);
 
   /// In as many runs as the exponents need. The report is that of the first.
+  Report sum(core::ExactSums& sums, Input& input, std::span<const Axis> axes,
+             const Options& options);
   Report sum(core::ExactSums& sums, Input& input, std::span<const Axis> axes,
              const Settings& settings, std::uint64_t began);
   Extent find_extent(Input& input, unsigned column, const Options& options);

@@ -11,6 +11,7 @@
 #include "cohist/records.hpp"
 #include "cohist/report.hpp"
 #include "kernels/record_layout.hpp"
+#include "src/core/labels.hpp"
 #include "src/engine/arrange.hpp"
 #include "support/worklist/chunk_list.hpp"
 
@@ -60,9 +61,10 @@ struct Input {
 [[nodiscard]] std::optional<Samples> contiguous_column(const kernels::RecordLayout& records,
                                                        unsigned column);
 
-/// Whether a histogram has one axis, and no weights or batch.
+/// Whether a histogram has one axis, and no weights, batch or labels.
 [[nodiscard]] inline bool is_plain(const Layout& layout) {
-  return layout.axes.size() == 1 && layout.weights == Weights::none && layout.batch.empty();
+  return layout.axes.size() == 1 && layout.weights == Weights::none && layout.batch.empty() &&
+         core::Labels::table_of(layout.axes.front()).size == 0;
 }
 
 }  // namespace cohist::engine

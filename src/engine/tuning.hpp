@@ -289,6 +289,21 @@ inline constexpr std::uint64_t buckets_per_value = 8;
 // With more of the values in the brackets, comparing first costs more than it saves. Chosen.
 inline constexpr double most_density_of_few = 0.3;
 
+// The buckets of a pass with weights: for values in memory, and at most for one bracket and for
+// all. Derived: the first fit a GPU block's shared memory, the second a core's L2 cache, and the
+// third the shared histogram.
+inline constexpr std::uint64_t cheap_weighted_buckets = 2048;
+inline constexpr std::uint64_t weighted_buckets_of_bracket = 1 << 13;
+inline constexpr std::uint64_t weighted_buckets_of_pass = 1 << 17;
+
+// Derived: a thread's copy of such a row takes 3 MiB.
+inline constexpr std::uint64_t longest_weighted_row = 1 << 16;
+
+// ---- Labels
+
+// The entries of the first set that labels are collected in. Derived: it fits a core's L2 cache.
+inline constexpr std::uint64_t first_key_set_entries = 1 << 16;
+
 // ---- Python
 
 // Up to this many, bincount does without the engine. Timed by bench/python/calls.py.

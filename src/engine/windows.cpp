@@ -15,29 +15,43 @@ using kernels::Window;
 
 constexpr std::uint32_t last_exponent = 2046;
 
+double read(const kernels::Shape& shape, const kernels::Operand& operand, std::uint64_t record) {
+  const std::int64_t offset = operand.dense ? static_cast<std::int64_t>(record * operand.bytes)
+                                            : shape.offset_of(record, operand.strides);
+  return core::with_bits_of(operand.type, [&]<class Bits>(Bits) {
+    const Bits bits = kernels::load<Bits>(operand.data + offset, 0);
+    return kernels::double_of(operand.swap_bytes ? kernels::byte_swapped(bits) : bits,
+                              operand.type);
+  });
+}
+
+/// An offset from a centre is guessed to be that from the first value.
+double guess_summand(const kernels::RecordLayout& records, std::uint64_t record) {
+  const double value = read(records.shape, records.numbers(), record);
+  if (!records.weighs_values) return value;
+  const double centre =
+      records.weighing.centres != nullptr ? read(records.shape, records.numbers(), 0) : 0;
+  return kernels::Weighing{records.weighing.summand}.summand_of(
+      read(records.shape, records.weights(), record), std::bit_cast<std::uint64_t>(value - centre),
+      SampleType::f64, 0);
+}
+
 }  // namespace
 
 Exponents sample_exponents(const kernels::RecordLayout& records) {
-  const kernels::Operand& operand = records.numbers();
   const std::uint64_t count = records.records();
   const std::uint64_t taken =
       std::min(count, std::clamp(count / tuning::weights_per_sampled_one,
                                  tuning::least_sampled_weights, tuning::most_sampled_weights));
   Exponents found{last_exponent, 0};
-  core::with_bits_of(operand.type, [&]<class Bits>(Bits) {
-    const std::uint64_t step = (count / taken - 1) | 1;
-    for (std::uint64_t record = 0; record < step * taken; record += step) {
-      const std::int64_t offset = operand.dense ? static_cast<std::int64_t>(record * sizeof(Bits))
-                                                : records.shape.offset_of(record, operand.strides);
-      const Bits bits = kernels::load<Bits>(operand.data + offset, 0);
-      const double value =
-          kernels::double_of(operand.swap_bytes ? kernels::byte_swapped(bits) : bits, operand.type);
-      const auto exponent =
-          static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 52 & 0x7ff);
-      if (value != 0 && exponent <= last_exponent)
-        found = {std::min(found.least, exponent), std::max(found.greatest, exponent)};
-    }
-  });
+  const std::uint64_t step = (count / taken - 1) | 1;
+  for (std::uint64_t record = 0; record < step * taken; record += step) {
+    const double value = guess_summand(records, record);
+    const auto exponent =
+        static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 52 & 0x7ff);
+    if (value != 0 && exponent <= last_exponent)
+      found = {std::min(found.least, exponent), std::max(found.greatest, exponent)};
+  }
   if (found.least > found.greatest) return {};
   // The further they spread, the further the others may lie beyond them.
   const std::uint32_t margin = 1 + (found.greatest - found.least) / 4;
@@ -56,7 +70,7 @@ Exponents flagged_exponents(std::span<const std::uint64_t> flags, Exponents usua
 
 Windows::Windows(kernels::RecordLayout& records, Exponents expected, bool is_guess)
     : window_(records.window) {
-  const SampleType type = records.numbers().type;
+  const SampleType type = records.summed_type();
   const std::uint64_t plane_words =
       records.segments * records.segment_cells * kernels::cell_words_of(records.summing);
   support::require(plane_words + Window::flag_words <= std::numeric_limits<kernels::Cell>::max(),
@@ -68,7 +82,7 @@ Windows::Windows(kernels::RecordLayout& records, Exponents expected, bool is_gue
   if (!window_.has_floats) return;
   support::require(!window_.is_wide || records.records() <= Window::most_doubles,
                    "one array may have 2^35 doubles to sum; give it in parts");
-  window_.counts_specials = records.summing != kernels::Summing::moments;
+  window_.counts_specials = records.summing != kernels::Summing::moments || records.weighs_values;
   window_.dropped_bits = window_.is_wide ? 0 : 52 - 23;
 
   const std::uint32_t greatest = std::min(expected.greatest, last_exponent);

@@ -49,4 +49,16 @@ void for_each_array(AnyRecords& records, const Visit& visit) {
   return strides;
 }
 
+/// Takes one index of each dimension along which all the arrays are broadcast.
+inline void skip_repeats(Records& records) {
+  for (std::size_t at = 0; at < records.columns.front().shape.size(); ++at) {
+    bool repeats = true;
+    for_each_array(records, [&](const Array& array) {
+      repeats = repeats && at < array.strides.size() && array.strides[at] == 0 &&
+                at < array.shape.size() && array.shape[at] > 1;
+    });
+    if (repeats) for_each_array(records, [at](Array& array) { array.shape[at] = 1; });
+  }
+}
+
 }  // namespace cohist::query

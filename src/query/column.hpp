@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "kernels/rows.hpp"
 #include "src/core/sample_values.hpp"
 #include "support/pages.hpp"
 
@@ -30,13 +31,15 @@ class Column {
         type_, [&]<class Bits>(Bits) { return core::value_of(type_, as<Bits>()[index]); });
   }
 
-  /// Its memory as the totals of a run, with a word to spare at the end.
+  /// Its memory as the totals of a run, with the tallies of rows at the end.
   [[nodiscard]] std::span<std::uint64_t> words() const {
     return {as<std::uint64_t>().data(), word_count()};
   }
 
  private:
-  [[nodiscard]] std::size_t word_count() const { return (size_ * size_of(type_) + 7) / 8 + 1; }
+  [[nodiscard]] std::size_t word_count() const {
+    return (size_ * size_of(type_) + 7) / 8 + kernels::row_tallies;
+  }
 
   SampleType type_;
   std::size_t size_;

@@ -8,7 +8,7 @@
 #include "src/engine/engine_impl.hpp"
 #include "src/query/count_query.hpp"
 #include "src/query/quantile_query.hpp"
-#include "src/query/statistics_query.hpp"
+#include "src/query/weighted_statistics_query.hpp"
 #include "support/fork.hpp"
 #include "support/host.hpp"
 
@@ -91,9 +91,11 @@ std::vector<Number> Engine::quantiles(const GroupedValues& input, const Quantile
     by_group[index] =
         found.values.at(index % quantiles * (by_group.size() / quantiles) + index / quantiles);
   }
-  if (found.empty_groups > 0 && !core::is_floating(found.values.type())) {  // which hold no NaN
+  if (found.empty_groups + found.weightless_groups > 0 &&
+      !core::is_floating(found.values.type())) {  // which hold no NaN
     for (std::size_t group = 0; const Statistics& own : statistics(input, options)) {
-      if (own.count == 0) std::fill_n(&by_group[group * quantiles], quantiles, NAN);
+      if (own.count == 0 || own.weight == 0)
+        std::fill_n(&by_group[group * quantiles], quantiles, NAN);
       ++group;
     }
   }
@@ -103,10 +105,14 @@ std::vector<Number> Engine::quantiles(const GroupedValues& input, const Quantile
 std::vector<Statistics> Engine::statistics(const GroupedValues& input, const Options& options,
                                            Report* report) {
   query::Runner runner(*this, options);
-  query::StatisticsQuery query(query::grouping_of(input));
-  run(query, query::block_of(input), runner);
-  if (report != nullptr) *report = std::move(runner.report);
-  return query.finish_each();
+  const auto answer = [&](auto&& query) {
+    run(query, query::block_of(input), runner);
+    if (report != nullptr) *report = std::move(runner.report);
+    return query.finish_each();
+  };
+  const query::Grouping grouping = query::grouping_of(input);
+  return input.weights ? answer(query::WeightedStatisticsQuery(grouping, false))
+                       : answer(query::StatisticsQuery(grouping));
 }
 
 engine::EngineImpl& engine::impl_of(Engine& engine) {

@@ -38,6 +38,7 @@ class FoundQuantiles {
           &values.bytes()[(quantile * groups_ + first) * size]);
     }
     empty_groups += part.empty_groups;
+    weightless_groups += part.weightless_groups;
   }
 
   /// Makes all groups empty, until they are placed.
@@ -58,6 +59,7 @@ class FoundQuantiles {
       }
     });
     empty_groups -= groups.size() - part.empty_groups;
+    weightless_groups += part.weightless_groups;
   }
 
   /// All results, with those that are wide.
@@ -73,6 +75,9 @@ class FoundQuantiles {
 
   /// How many have no value to rank. They have NaN, or 0 in a column of integers.
   std::uint64_t empty_groups = 0;
+  std::uint64_t weightless_groups = 0;  ///< likewise, since all their weights are 0
+
+  bool is_certain = true;  ///< or else weighted rows must be left to a Selection
 
  private:
   std::uint64_t groups_;

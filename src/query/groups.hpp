@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cohist/statistics.hpp"
+#include "src/core/exact_sums.hpp"
 #include "src/core/slots.hpp"
 #include "src/query/block.hpp"
 
@@ -38,6 +39,7 @@ struct Grouping {
   SampleType type;  ///< of the values
   std::vector<Axis> axes{};
   std::vector<std::uint64_t> batch{};
+  bool has_weights = false;
 
   /// Throws InvalidArgument if there are over max_bins groups.
   [[nodiscard]] GroupCells cells() const;
@@ -49,5 +51,12 @@ struct Grouping {
 /// These two take the public description apart. The first throws InvalidArgument.
 [[nodiscard]] Grouping grouping_of(const GroupedValues& input);
 [[nodiscard]] Block block_of(const GroupedValues& input);
+
+/// For EngineImpl::sum_weighted, with so many cells of groups or buckets.
+[[nodiscard]] core::ExactSums weighted_sums_of(std::uint64_t cells);
+
+// These throw InvalidArgument if a weight was negative or not finite.
+void check_weights(const core::ExactSums& weighted_sums);
+void check_weights(bool are_fit);
 
 }  // namespace cohist::query

@@ -87,4 +87,19 @@ inline void take_sums(MessageReader& message, core::ExactSums& sums) {
   }
 }
 
+inline void put_number(Message& message, const core::ExactNumber& number) {
+  const auto [words, unit] = number.value();
+  message.push_back(std::uint64_t{static_cast<std::uint32_t>(unit)} << 32 | words.size());
+  message.insert(message.end(), words.begin(), words.end());
+}
+
+/// A part of a sum of doubles.
+inline core::ExactNumber take_number(MessageReader& message) {
+  const std::uint64_t head = message.next();
+  const std::int64_t unit = static_cast<int>(head >> 32);
+  const auto words = static_cast<std::uint32_t>(head);
+  MessageReader::expect(unit > -2400 && unit + 64 * std::int64_t{words} < 1400);
+  return core::ExactNumber({message.next(words), static_cast<int>(unit)});
+}
+
 }  // namespace cohist::query

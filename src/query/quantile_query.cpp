@@ -31,6 +31,7 @@ bool selects_singly(const engine::Input& described, std::uint64_t quantiles) {
   const std::uint64_t length = records.segment_records.value();
   const std::uint64_t rows = records.segments;
   const std::uint32_t bytes = records.numbers().bytes;
+  if (records.weighs_values) return length <= tuning::longest_weighted_row;
   if (described.location.memory == Memory::device) {
     return length <= tuning::longest_sorted_row ||
            (bytes == 2 && length * quantiles <= tuning::longest_row_of_shorts) ||
@@ -60,7 +61,9 @@ QuantileQuery::QuantileQuery(QuantileRule rule, Grouping grouping, Expected expe
     : rule_(std::move(rule)),
       grouping_(std::move(grouping)),
       groups_(grouping_.cells()),
-      expected_(expected) {}
+      expected_(expected) {
+  if (grouping_.has_weights) rule_.weigh();
+}
 
 Selection& QuantileQuery::selection() const {
   return selection_ ? *selection_ : selection_.emplace(rule_, groups_, expected_);
@@ -73,6 +76,16 @@ FoundQuantiles& QuantileQuery::found() {
 std::span<std::uint64_t> QuantileQuery::buckets() {
   buckets_.resize(selection().sieve().words());
   return buckets_;
+}
+
+core::ExactSums& QuantileQuery::weighted_buckets() {
+  if (weighted_buckets_) return *weighted_buckets_;
+  return weighted_buckets_.emplace(weighted_sums_of(selection().sieve().buckets));
+}
+
+void QuantileQuery::sift_all(const GroupedValues& input, Runner& runner) {
+  if (!rule_.is_weighted) return sift(runner, input, selection().sieve(), buckets());
+  sift(runner, input, selection().sieve(), rule_.nans == Nans::skipped, weighted_buckets());
 }
 
 void QuantileQuery::see_whole(const Block& block, Runner& runner) {
@@ -93,8 +106,9 @@ void QuantileQuery::see_whole(const Block& block, Runner& runner) {
       rule_.is_wide && size_of(rule_.type) == 8 && !core::is_floating(rule_.type);
   if (!is_split && !needs_keys && input.axes.empty() && selects_singly(described, rule_.q.size())) {
     found_ = select_rows(runner, described, rule_, {}, out);
-    is_done_ = true;
-    return;
+    is_done_ = found_->is_certain;
+    if (is_done_) return;
+    found_.reset();
   }
   if (!is_split && !input.axes.empty()) {
     selection_.emplace(rule_, groups_, expected_,
@@ -103,7 +117,8 @@ void QuantileQuery::see_whole(const Block& block, Runner& runner) {
   } else if (const std::uint64_t together = rows_at_once(described, is_split);
              groups_.rows > together) {
     answer_in_parts(block, together, runner);
-  } else if (const std::optional samples = contiguous_values(runner, input)) {
+  } else if (const std::optional samples =
+                 input.weights ? std::nullopt : contiguous_values(runner, input)) {
     take_passes(*samples, described.location, is_split, runner);
   } else if (!is_split) {
     take_passes(input, runner);
@@ -123,7 +138,8 @@ std::uint64_t QuantileQuery::found_bytes() const {
 std::uint64_t QuantileQuery::rows_at_once(const engine::Input& described, bool is_split) const {
   const auto& records = std::get<kernels::RecordLayout>(described.arrays);
   const bool uses_gpu = is_split || described.location.memory == Memory::device;
-  if (grouping_.axes.empty() && !kernels::cpu::Panel::rows_interleave(records) &&
+  if (grouping_.axes.empty() && !rule_.is_weighted &&
+      !kernels::cpu::Panel::rows_interleave(records) &&
       (!uses_gpu || records.segment_records.value() > tuning::shortest_gpu_row))
     return 1;
   return std::max<std::uint64_t>(most_sifted_ranks / (2 * rule_.q.size()) / groups_.row_bins, 1);
@@ -174,25 +190,27 @@ void QuantileQuery::take_passes(const GroupedValues& input, Runner& runner) {
       is_done_ = true;
       return;
     }
-    sift(runner, input, selection().sieve(), buckets());
+    sift_all(input, runner);
   }
 }
 
 void QuantileQuery::add(const Block& block, Runner& runner) {
   if (is_done_) return;
-  sift(runner, grouping_.values_in(block), selection().sieve(), buckets());
+  sift_all(grouping_.values_in(block), runner);
 }
 
 void QuantileQuery::advance() {
   if (is_done_) return;
-  selection().advance(buckets());
+  rule_.is_weighted ? selection().advance(weighted_buckets()) : selection().advance(buckets());
+  weighted_buckets_.reset();
   buckets_.clear();
   is_done_ = selection().is_done();
 }
 
 void QuantileQuery::save(Message& message) const {
   selection().save(message);
-  message.push_back(buckets_.empty() ? 0 : 1);
+  message.push_back(buckets_.empty() && !weighted_buckets_ ? 0 : 1);
+  if (weighted_buckets_) put_sums(message, *weighted_buckets_);
   if (!buckets_.empty()) put_cells(message, buckets_, kernels::words_in<kernels::Bucket>);
 }
 
@@ -200,6 +218,7 @@ void QuantileQuery::merge(MessageReader& message) {
   selection().restore(message);
   is_done_ = selection().is_done();
   if (message.next() == 0) return;
+  if (rule_.is_weighted) return take_sums(message, weighted_buckets());
   const std::span own = buckets();
   message.take_cells(own.size(), kernels::words_in<kernels::Bucket>,
                      [&](std::size_t first, std::span<const std::uint64_t> words) {
@@ -209,6 +228,8 @@ void QuantileQuery::merge(MessageReader& message) {
 
 FoundQuantiles QuantileQuery::finish() && {
   if (selection_) selection_->deliver(found());
+  support::require(found().weightless_groups == 0 || !grouping_.axes.empty(),
+                   "the weights were all zero, so there is no quantile");
   return std::move(found());
 }
 

@@ -30,6 +30,7 @@ class QuantileQuery final : public MergeableQuery {
   void merge(MessageReader& message) override;
   [[nodiscard]] unsigned most_passes() const override { return selection().most_passes(); }
 
+  /// Throws InvalidArgument if all weights of a row are 0. A bin of a row may weigh nothing.
   [[nodiscard]] FoundQuantiles finish() &&;
 
   /// If it is set, the input is one block, and the values go to this memory on the same side.
@@ -38,6 +39,8 @@ class QuantileQuery final : public MergeableQuery {
  private:
   [[nodiscard]] Selection& selection() const;
   [[nodiscard]] std::span<std::uint64_t> buckets();
+  [[nodiscard]] core::ExactSums& weighted_buckets();
+  void sift_all(const GroupedValues& input, Runner& runner);
   void answer_in_parts(const Block& block, std::uint64_t most_rows, Runner& runner);
   void take_passes(const Samples& samples, const engine::InputLocation& location, bool is_split,
                    Runner& runner);
@@ -50,9 +53,10 @@ class QuantileQuery final : public MergeableQuery {
   Grouping grouping_;
   GroupCells groups_;
   Expected expected_;
-  mutable std::optional<Selection> selection_;  // made only if it is needed, as it is large
-  std::vector<std::uint64_t> buckets_;          // likewise
-  std::optional<FoundQuantiles> found_;         // likewise
+  mutable std::optional<Selection> selection_;       // made only if it is needed, as it is large
+  std::vector<std::uint64_t> buckets_;               // likewise
+  std::optional<core::ExactSums> weighted_buckets_;  // likewise
+  std::optional<FoundQuantiles> found_;              // likewise
 };
 
 }  // namespace cohist::query

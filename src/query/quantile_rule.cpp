@@ -1,7 +1,9 @@
 #include "src/query/quantile_rule.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <ranges>
 
 #include "cohist/error.hpp"
 #include "src/core/number_text.hpp"
@@ -44,6 +46,24 @@ QuantileRule QuantileRule::of_bits(SampleType type) {
   rule.stored_type =
       std::array{u8, u16, u32, u64}.at(static_cast<unsigned>(std::countr_zero(size_of(type))));
   return rule;
+}
+
+/// NumPy compares a part of all weight with q in the type of q, so each q becomes the least double
+/// that reaches it there.
+void QuantileRule::weigh() {
+  if (method != QuantileMethod::inverted_cdf)
+    throw InvalidArgument("only the method inverted_cdf takes weights");
+  is_weighted = true;
+  for (double& fraction : q) {
+    const auto all =
+        std::views::iota(std::int64_t{0}, std::bit_cast<std::int64_t>(std::abs(fraction)));
+    const auto falls_short = [&](std::int64_t bits) {
+      return kernels::rounded(position_type, std::bit_cast<double>(bits)) < fraction;
+    };
+    if (position_type != SampleType::f64)
+      fraction = std::bit_cast<double>(*std::ranges::partition_point(all, falls_short));
+  }
+  position_type = SampleType::f64;
 }
 
 }  // namespace cohist::query

@@ -19,7 +19,11 @@ struct QuantileRule : kernels::QuantileRule {
   /// Its results are the bits of a value, whatever the rank.
   [[nodiscard]] static QuantileRule of_bits(SampleType type);
 
+  /// Readies it for values with weights. Throws InvalidArgument unless the method is inverted_cdf.
+  void weigh();
+
   std::vector<double> q;
+  bool is_weighted = false;
 
   /// Results are kept as Numbers too, and those of integers beyond 2^53 are the nearest integers.
   bool is_wide = false;

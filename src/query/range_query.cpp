@@ -33,6 +33,7 @@ void RangeQuery::add(const Block& block, Runner& runner) {
     records.keep.clear();
     records.skip.resize(std::min(records.skip.size(), block.first_columns_masks));
   }
+  if (!records.columns.empty()) skip_repeats(records);
   for (std::size_t column = 0; const Extent& own : runner.engine.extents(records, runner.options))
     widen(column++, own);
 }

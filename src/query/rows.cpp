@@ -11,6 +11,14 @@ namespace cohist::query {
 
 using kernels::Cell;
 
+namespace {
+
+std::size_t weight_size(const GroupedValues& input) {
+  return input.weights ? size_of(input.weights->type) : 0;
+}
+
+}  // namespace
+
 FoundQuantiles select_rows(Runner& runner, engine::Input& rows, const QuantileRule& rule,
                            std::span<const kernels::RaggedRow> ragged, std::byte* out) {
   const auto& records = std::get<kernels::RecordLayout>(rows.arrays);
@@ -28,9 +36,13 @@ FoundQuantiles select_rows(Runner& runner, engine::Input& rows, const QuantileRu
   const std::span words = found.values.words();
   support::require(words.size() <= std::numeric_limits<Cell>::max(),
                    "the quantiles of all rows can take at most 32 GiB");
-  wanted.result_words = static_cast<Cell>(words.size() - 1);
+  wanted.result_words = static_cast<Cell>(words.size() - kernels::row_tallies);
   runner.record(runner.engine.select_rows(rows, wanted, words.data(), runner.options));
-  found.empty_groups = words.back();
+  using enum kernels::RowTally;
+  check_weights(words[wanted.word_of(refused)] == 0);
+  found.empty_groups = words[wanted.word_of(empty)];
+  found.weightless_groups = words[wanted.word_of(weightless)];
+  found.is_certain = words[wanted.word_of(doubtful)] == 0;
   return found;
 }
 
@@ -38,16 +50,20 @@ FoundQuantiles Gathering::select(Runner& runner, const GroupedValues& input,
                                  const QuantileRule& rule) const {
   engine::Input described = runner.engine.describe_values(input, engine::Segments::one);
   const std::uint64_t count = starts.back();
+  const std::uint64_t value_bytes =
+      support::divide_up<std::uint64_t>(count * size_of(rule.type), 8) * 8;
   const engine::Scratch values =
-      runner.engine.scratch(described.location, count * size_of(rule.type));
+      runner.engine.scratch(described.location, value_bytes + count * weight_size(input));
+  std::byte* const weights = values.get() + value_bytes;
   const std::vector<Cell> first = sieve ? sieve->first_brackets() : std::vector<Cell>();
-  const kernels::Runs runs{values.get(), starts.data(), nullptr, first_cell,
-                           static_cast<Cell>(starts.size() - 1)};
+  const kernels::Runs runs{values.get(), weights,    starts.data(),
+                           nullptr,      first_cell, static_cast<Cell>(starts.size() - 1)};
   runner.record(runner.engine.gather_values(
       {{}, sieve ? sieve->brackets.data() : nullptr, first.data(), runs}, described, input.axes,
       runner.options));
-  engine::Input gathered =
-      runner.engine.describe_values({{values.get(), rule.type, {count}}}, engine::Segments::one);
+  GroupedValues copy{{values.get(), rule.type, {count}}};
+  if (input.weights) copy.weights = {weights, input.weights->type, {count}};
+  engine::Input gathered = runner.engine.describe_values(copy, engine::Segments::one);
   Runner unreported(runner.engine, runner.options);
   return select_rows(unreported, gathered, rule, rows);
 }
@@ -63,9 +79,10 @@ std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, Gro
 
   const std::uint64_t room = std::min<std::uint64_t>(
       std::max(tuning::most_copied_bytes, tuning::copied_bytes_per_group * groups.groups()) /
-          size_of(rule.type),
+          (size_of(rule.type) + weight_size(input)),
       1U << 30);
-  std::uint64_t longest = tuning::longest_row_of_many;
+  std::uint64_t longest =
+      input.weights ? tuning::longest_weighted_row : tuning::longest_row_of_many;
   std::uint64_t all = 0;
   const bool are_many = records_in(Records{{input.values}}) > tuning::most_gathering_passes * room;
   for (std::uint64_t group = 0; are_many && group < groups.groups(); ++group)
@@ -78,7 +95,12 @@ std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, Gro
   std::vector<Cell> gathered;
   Gathering some;
   const auto select_some = [&] {
-    if (!gathered.empty()) found.place(some.select(runner, input, rule), gathered);
+    if (gathered.empty()) return;
+    if (const FoundQuantiles part = some.select(runner, input, rule); part.is_certain) {
+      found.place(part, gathered);
+    } else {
+      left.insert(left.end(), gathered.begin(), gathered.end());
+    }
     gathered.clear();
     some = {};
   };
@@ -97,6 +119,7 @@ std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, Gro
     gathered.push_back(static_cast<Cell>(group));
   }
   select_some();
+  std::ranges::sort(left);
   found.empty_groups -= left.size();
   return left;
 }

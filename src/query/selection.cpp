@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <utility>
+
+#include "kernels/weighted_row.hpp"
 #include "src/engine/tuning.hpp"
 
 namespace cohist::query {
@@ -37,39 +40,68 @@ struct Stretch {
   std::uint64_t last;
   std::uint64_t count;
   bool is_tight;
+  const core::ExactNumber* weight = nullptr;
 };
-
-template <class Visit>
-void for_each_bucket(const Bracket& bracket, std::span<const std::uint64_t> buckets, bool are_tight,
-                     const Visit& visit) {
-  for (std::size_t cell = bracket.first_cell; cell < bracket.first_cell + bracket.cells; ++cell) {
-    const Bucket bucket = bucket_at(buckets, cell);
-    if (bucket.count > 0) visit(Stretch{bucket.least(), bucket.greatest, bucket.count, are_tight});
-  }
-}
 
 }  // namespace
 
-/// Is shown stretches in order, and narrows each target to the one that holds its rank.
+struct Selection::Sifted {
+  template <class Visit>
+  void for_each_bucket(const Bracket& bracket, bool are_tight, const Visit& visit) const {
+    for (std::size_t cell = bracket.first_cell; cell < bracket.first_cell + bracket.cells; ++cell) {
+      const Bucket bucket = bucket_at(buckets, cell);
+      if (bucket.count == 0) continue;
+      visit(Stretch{bucket.least(), bucket.greatest, bucket.count, are_tight,
+                    weights.empty() ? nullptr : &weights[cell]});
+    }
+  }
+
+  std::span<const std::uint64_t> buckets;
+  std::span<const core::ExactNumber> weights{};
+};
+
+/// Is shown stretches in order, and narrows each of some targets to the one that holds its rank.
 class Selection::Locator {
  public:
-  Locator(std::span<Target> targets, std::uint64_t before) : below(before), targets_(targets) {}
+  Locator(Selection& selection, support::Range targets, std::uint64_t before)
+      : below(before), open(targets), selection_(selection) {}
 
   void see(const Stretch& stretch) {
     const std::uint64_t end = below + stretch.count;
-    for (; !targets_.empty() && targets_.front().rank < end; targets_ = targets_.subspan(1)) {
-      Target& target = targets_.front();
-      target = {target.group, target.rank, stretch.first, stretch.last, below, stretch.count};
-      if (stretch.is_tight && target.rank == below) target.last = stretch.first;
-      if (stretch.is_tight && target.rank == end - 1) target.first = target.last;
+    if (stretch.weight != nullptr) {
+      see_weight(stretch, *stretch.weight);
+    } else {
+      while (!open.empty() && selection_.targets_[open.begin].rank < end) {
+        Target& target = narrow_next(stretch);
+        if (stretch.is_tight && target.rank == below) target.last = stretch.first;
+        if (stretch.is_tight && target.rank == end - 1) target.first = target.last;
+      }
     }
     below = end;
   }
 
   std::uint64_t below;
+  support::Range open;
 
  private:
-  std::span<Target> targets_;
+  Target& narrow_next(const Stretch& stretch) {
+    Target& target = selection_.targets_[open.begin++];
+    return target = {target.group, target.rank, stretch.first, stretch.last, below, stretch.count};
+  }
+
+  void see_weight(const Stretch& stretch, const core::ExactNumber& weight) {
+    if (open.empty() || weight.is_zero()) return;
+    core::ExactNumber through = weight_below_ + weight;
+    for (; !open.empty(); narrow_next(stretch)) {
+      core::ExactNumber& goal = selection_.goals_[open.begin];
+      if ((through - goal).is_negative()) break;
+      goal = goal - weight_below_;
+    }
+    weight_below_ = std::move(through);
+  }
+
+  Selection& selection_;
+  core::ExactNumber weight_below_;
 };
 
 Selection::Selection(QuantileRule rule, GroupCells groups, Expected expected,
@@ -79,12 +111,16 @@ Selection::Selection(QuantileRule rule, GroupCells groups, Expected expected,
       expected_(expected),
       chosen_(std::move(chosen)),
       sieve_{groups} {
+  by_size_.resize(rule_.is_weighted ? rule_.q.size() : 0);
+  std::iota(by_size_.begin(), by_size_.end(), 0);
+  std::ranges::sort(by_size_, {}, [this](std::size_t quantile) { return rule_.q[quantile]; });
   const kernels::SortKeys& keys = rule_.keys;
   const std::uint64_t each =
       expected.values.value_or(~std::uint64_t{0}) / std::max<std::uint64_t>(group_count(), 1);
-  sieve_.is_by_pattern =
-      core::is_floating(rule_.type) && size_of(rule_.type) > 2 && groups.row_bins == 1 &&
-      groups.rows * buckets_of_bracket <= buckets_of_pass && each >= 16 * buckets_of_bracket;
+  sieve_.is_by_pattern = !rule_.is_weighted && core::is_floating(rule_.type) &&
+                         size_of(rule_.type) > 2 && groups.row_bins == 1 &&
+                         groups.rows * buckets_of_bracket <= buckets_of_pass &&
+                         each >= 16 * buckets_of_bracket;
   const std::uint64_t buckets = sieve_.is_by_pattern
                                     ? buckets_of_bracket
                                     : std::clamp(each, least_buckets, most_buckets(group_count()));
@@ -103,12 +139,17 @@ void Selection::start_with(Sieve sampled) {
 }
 
 std::uint64_t Selection::most_buckets(std::uint64_t brackets) const {
-  std::uint64_t all = buckets_of_pass;
-  if (expected_.passes == Passes::cheap && (size_of(rule_.type) > 2 || groups_.row_bins > 1)) {
+  const bool has_weights = rule_.is_weighted;
+  std::uint64_t all = has_weights ? tuning::weighted_buckets_of_pass : buckets_of_pass;
+  if (expected_.passes == Passes::cheap &&
+      (has_weights || size_of(rule_.type) > 2 || groups_.row_bins > 1)) {
     all = std::clamp(std::max(tuning::cheap_buckets_per_group * group_count(), 8 * brackets),
-                     tuning::cheap_bucket_bytes / size_of(rule_.type), buckets_of_pass);
+                     has_weights ? tuning::cheap_weighted_buckets
+                                 : tuning::cheap_bucket_bytes / size_of(rule_.type),
+                     all);
   }
-  return std::clamp(all / std::max<std::uint64_t>(brackets, 1), least_buckets, buckets_of_bracket);
+  return std::clamp(all / std::max<std::uint64_t>(brackets, 1), least_buckets,
+                    has_weights ? tuning::weighted_buckets_of_bracket : buckets_of_bracket);
 }
 
 bool Selection::is_last_pass() const {
@@ -129,12 +170,28 @@ unsigned Selection::most_passes() const {
 }
 
 void Selection::advance(std::span<const std::uint64_t> buckets) {
-  if (buckets.size() != sieve_.words()) throw InvalidArgument("the buckets are not the sieve's");
-  sizes_.empty() ? locate_first(buckets) : locate_again(buckets);
+  advance(Sifted{buckets});
+}
+
+void Selection::advance(const core::ExactSums& weighted_buckets) {
+  check_weights(weighted_buckets);
+  std::vector<std::uint64_t> buckets(sieve_.words());
+  std::vector<core::ExactNumber> weights(sieve_.buckets);
+  weighted_buckets.for_each_total({0, sieve_.buckets}, [&](std::size_t cell, const auto& total) {
+    kernels::add_sum(&buckets[cell * kernels::words_in<Bucket>], total.keys);
+    weights[cell] = core::ExactNumber(total.sum);
+  });
+  advance(Sifted{buckets, weights});
+}
+
+void Selection::advance(const Sifted& sifted) {
+  if (sifted.buckets.size() != sieve_.words())
+    throw InvalidArgument("the buckets are not the sieve's");
+  sizes_.empty() ? locate_first(sifted) : locate_again(sifted);
   make_next_sieve();
 }
 
-void Selection::locate_first(std::span<const std::uint64_t> buckets) {
+void Selection::locate_first(const Sifted& sifted) {
   sizes_.resize(group_count());
   const std::size_t group_brackets =
       sieve_.brackets.size() / std::max<std::size_t>(sizes_.size(), 1);
@@ -154,20 +211,22 @@ void Selection::locate_first(std::span<const std::uint64_t> buckets) {
       for (std::size_t index = 0; index < group_brackets; ++index) {
         const Bracket& bracket = sieve_.brackets[group * group_brackets + index];
         if (is_sampled_)
-          see_gap(bracket.first - 1, bucket_at(buckets, sieve_.buckets + index).count);
-        for_each_bucket(bracket, buckets, !sieve_.is_by_pattern, see);
+          see_gap(bracket.first - 1, bucket_at(sifted.buckets, sieve_.buckets + index).count);
+        sifted.for_each_bucket(bracket, !sieve_.is_by_pattern, see);
         next_key = key_after(bracket);
       }
       if (is_sampled_) see_gap(rule_.keys.last_key, expected_.values.value_or(0));
     };
 
+    core::ExactNumber weight;
     for_each_stretch([&](const Stretch& stretch) {
+      if (stretch.weight != nullptr) weight = weight + *stretch.weight;
       sizes_[group].values += stretch.count;
       if (stretch.first > rule_.keys.last_number) sizes_[group].nans += stretch.count;
     });
     const std::size_t first_target = targets_.size();
-    add_targets(group);
-    Locator locator{std::span(targets_).subspan(first_target), 0};
+    rule_.is_weighted ? add_goals(group, weight) : add_targets(group);
+    Locator locator(*this, {first_target, targets_.size()}, 0);
     for_each_stretch([&](const Stretch& stretch) { locator.see(stretch); });
   }
 }
@@ -183,19 +242,29 @@ void Selection::add_targets(std::uint64_t group) {
   std::ranges::sort(targets_.begin() + earlier, targets_.end(), {}, &Target::rank);
 }
 
-void Selection::locate_again(std::span<const std::uint64_t> buckets) {
-  auto next = targets_.begin();
+void Selection::add_goals(std::uint64_t group, const core::ExactNumber& weight) {
+  GroupSize& size = sizes_[group];
+  size.is_weightless = weight.is_zero() && size.values > 0;
+  if (weight.is_zero() || rule_.ranked(size.values, size.nans) == 0) return;
+  for (const std::size_t quantile : by_size_) {
+    const kernels::Share share(rule_.q[quantile]);
+    targets_.push_back({group, quantile, 0, 0, 0, 0});
+    goals_.push_back(weight.times(share.numerator, -share.shift));
+  }
+}
+
+void Selection::locate_again(const Sifted& sifted) {
+  support::Range own{0, 0};
   for (const Bracket& bracket : sieve_.brackets) {
-    next =
-        std::find_if(next, targets_.end(), [](const Target& one) { return one.first < one.last; });
-    const Target was = *next;
-    const auto end = std::find_if(next, targets_.end(), [&](const Target& one) {
-      return one.group != was.group || one.rank >= was.below + was.inside;
-    });
-    Locator locator({next, end}, was.below);
-    for_each_bucket(bracket, buckets, true, [&](const Stretch& stretch) { locator.see(stretch); });
-    if (locator.below != was.below + was.inside) refuse_change();
-    next = end;
+    for (own.begin = own.end; targets_[own.begin].first == targets_[own.begin].last;) ++own.begin;
+    const Target was = targets_[own.begin];
+    own.end = own.begin;
+    while (own.end < targets_.size() && targets_[own.end].group == was.group &&
+           targets_[own.end].first == was.first)
+      ++own.end;
+    Locator locator(*this, own, was.below);
+    sifted.for_each_bucket(bracket, true, [&](const Stretch& stretch) { locator.see(stretch); });
+    if (locator.below != was.below + was.inside || !locator.open.empty()) refuse_change();
   }
 }
 
@@ -234,7 +303,8 @@ void Selection::make_next_sieve() {
 }
 
 std::optional<Gathering> Selection::gathering() const {
-  if (sizes_.empty() || (group_count() == 1 && is_few(sieve_, rule_.type)) || is_last_pass())
+  if (sizes_.empty() || rule_.is_weighted || (group_count() == 1 && is_few(sieve_, rule_.type)) ||
+      is_last_pass())
     return std::nullopt;
   // Each rank is selected by itself, which must not take longer than the pass would.
   std::uint64_t work = 0;
@@ -280,10 +350,15 @@ void Selection::deliver(FoundQuantiles& found) const {
     const auto key_at = [&](std::uint64_t rank) {
       return next == end ? 0 : std::ranges::lower_bound(next, end, rank, {}, &Target::rank)->first;
     };
-    const auto [values, nans] = sizes_[group];
+    const auto [values, nans, is_weightless] = sizes_[group];
     found.empty_groups += rule_.is_empty(values, nans) ? 1U : 0U;
-    for (std::size_t quantile = 0; quantile < rule_.q.size(); ++quantile) {
-      const auto [low, high, gamma] = rule_.position(rule_.q[quantile], rule_.ranked(values, nans));
+    found.weightless_groups += is_weightless ? 1U : 0U;
+    const bool has_goals = rule_.is_weighted && next != end;
+    for (; has_goals && next != end; ++next)
+      found.set(rule_, next->rank, group_at(group), next->first, next->first, 0);
+    const std::uint64_t ranked = rule_.is_weighted ? 0 : rule_.ranked(values, nans);
+    for (std::size_t quantile = 0; !has_goals && quantile < rule_.q.size(); ++quantile) {
+      const auto [low, high, gamma] = rule_.position(rule_.q[quantile], ranked);
       found.set(rule_, quantile, group_at(group), key_at(low), key_at(high), gamma);
     }
     next = end;
@@ -292,9 +367,11 @@ void Selection::deliver(FoundQuantiles& found) const {
 
 void Selection::save(Message& message) const {
   message.insert(message.end(), {sizes_.size(), targets_.size()});
-  for (const auto& [values, nans] : sizes_) message.insert(message.end(), {values, nans});
+  for (const auto& [values, nans, is_weightless] : sizes_)
+    message.insert(message.end(), {values, nans, is_weightless ? 1U : 0U});
   for (const auto& [group, rank, first, last, below, inside] : targets_)
     message.insert(message.end(), {group, rank, first, last, below, inside});
+  for (const core::ExactNumber& goal : goals_) put_number(message, goal);
 }
 
 void Selection::restore(MessageReader& message) {
@@ -304,12 +381,16 @@ void Selection::restore(MessageReader& message) {
   MessageReader::expect(groups == groups_.groups());
   sizes_.clear();
   targets_.clear();
-  while (sizes_.size() < groups) sizes_.push_back({message.next(), message.next()});
+  while (sizes_.size() < groups)
+    sizes_.push_back({message.next(), message.next(), message.next() != 0});
   while (targets_.size() < targets) {
     const std::span saved = message.next(6);
-    MessageReader::expect(saved[0] < groups && saved[3] <= rule_.keys.last_key);
+    MessageReader::expect(saved[0] < groups && saved[3] <= rule_.keys.last_key &&
+                          (!rule_.is_weighted || saved[1] < rule_.q.size()));
     targets_.push_back({saved[0], saved[1], saved[2], saved[3], saved[4], saved[5]});
   }
+  goals_.resize(rule_.is_weighted ? targets : 0);
+  for (core::ExactNumber& goal : goals_) goal = take_number(message);
   make_next_sieve();
 }
 

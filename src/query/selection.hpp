@@ -30,6 +30,7 @@ struct Expected {
 ///
 /// The first pass covers all keys, and so shows how many values each group has, which gives the
 /// ranks. A rank is found once it is the first or last of its bucket, or that holds only one key.
+/// With weights, each quantile has a goal in place of a rank: see kernels/weighted_row.hpp.
 class Selection {
  public:
   /// For all groups, or only for those that are `chosen`, in order.
@@ -49,6 +50,7 @@ class Selection {
 
   /// Throws an Error if the buckets show that the values have changed since an earlier pass.
   void advance(std::span<const std::uint64_t> buckets);
+  void advance(const core::ExactSums& weighted_buckets);
 
   /// In place of the next pass, if that would be quicker: a row for each rank that is yet to be
   /// found.
@@ -68,7 +70,7 @@ class Selection {
   /// A rank, and the keys that it is known to lie in. They are one key once it is found.
   struct Target {
     std::uint64_t group;
-    std::uint64_t rank;
+    std::uint64_t rank;  // or with weights, the number of the quantile
     std::uint64_t first;
     std::uint64_t last;
     std::uint64_t below;   // the group's values before `first`
@@ -78,8 +80,10 @@ class Selection {
   struct GroupSize {
     std::uint64_t values;
     std::uint64_t nans;  // among them
+    bool is_weightless = false;
   };
 
+  struct Sifted;
   class Locator;
 
   // Targets and sizes number the chosen groups from 0.
@@ -93,9 +97,11 @@ class Selection {
   /// One of the targets in each range that has more than one key.
   [[nodiscard]] std::vector<const Target*> open_targets() const;
 
-  void locate_first(std::span<const std::uint64_t> buckets);
-  void locate_again(std::span<const std::uint64_t> buckets);
+  void advance(const Sifted& sifted);
+  void locate_first(const Sifted& sifted);
+  void locate_again(const Sifted& sifted);
   void add_targets(std::uint64_t group);
+  void add_goals(std::uint64_t group, const core::ExactNumber& weight);
   void make_next_sieve();
   [[nodiscard]] std::uint64_t most_buckets(std::uint64_t brackets) const;
 
@@ -103,10 +109,12 @@ class Selection {
   GroupCells groups_;
   Expected expected_;
   std::optional<std::vector<kernels::Cell>> chosen_;
+  std::vector<std::size_t> by_size_;  // the numbers of weighted quantiles
   bool is_sampled_ = false;
   Sieve sieve_;
-  std::vector<GroupSize> sizes_;  // empty until the first pass has ended
-  std::vector<Target> targets_;   // by group and rank
+  std::vector<GroupSize> sizes_;          // empty until the first pass has ended
+  std::vector<Target> targets_;           // by group and rank
+  std::vector<core::ExactNumber> goals_;  // for each, the weight that it needs from `first` on
 };
 
 }  // namespace cohist::query

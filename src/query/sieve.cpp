@@ -161,4 +161,11 @@ void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
   runner.record(runner.engine.sift_values(pass, described, input.axes, runner.options));
 }
 
+void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve, bool skips_nan,
+          core::ExactSums& sums) {
+  const std::vector<Cell> first = sieve.first_brackets();
+  runner.record(runner.engine.sum_weighted(sums, input, {{}, sieve.brackets.data(), first.data()},
+                                           {.skips_nan = skips_nan}, runner.options));
+}
+
 }  // namespace cohist::query

@@ -49,6 +49,10 @@ struct Sieve {
 void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve,
           std::span<std::uint64_t> buckets, kernels::Kept kept = {});
 
+/// The same for values with weights, into weighted_sums_of() the buckets.
+void sift(Runner& runner, const GroupedValues& input, const Sieve& sieve, bool skips_nan,
+          core::ExactSums& sums);
+
 /// The values, if all are in one group, side by side and unmasked.
 [[nodiscard]] std::optional<Samples> contiguous_values(Runner& runner, const GroupedValues& input);
 

@@ -11,24 +11,35 @@
 
 namespace cohist {
 
+namespace {
+
+Number weight_of(const Statistics& group) {
+  return group.weight ? *group.weight : static_cast<Number>(group.count);
+}
+
+}  // namespace
+
 double Statistics::mean() const {
-  return count > 0 ? static_cast<double>(sum / static_cast<Number>(count)) : NAN;
+  return weight_of(*this) > 0 ? static_cast<double>(sum / weight_of(*this)) : NAN;
 }
 
 double Statistics::deviation() const {
-  return count > 0 ? std::sqrt(squared_deviations / static_cast<double>(count)) : NAN;
+  return weight_of(*this) > 0
+             ? std::sqrt(squared_deviations / static_cast<double>(weight_of(*this)))
+             : NAN;
 }
 
 /// By Chan, Golub and LeVeque's rule.
 Statistics& Statistics::operator+=(const Statistics& other) {
   if (other.count == 0) return *this;
   if (count == 0) return *this = other;
-  const auto own = static_cast<Number>(count);
-  const auto others = static_cast<Number>(other.count);
+  const Number own = weight_of(*this);
+  const Number others = weight_of(other);
   const Number apart =
       min == max && other.min == other.max ? other.min - min : other.sum / others - sum / own;
-  squared_deviations +=
-      other.squared_deviations + static_cast<double>(apart * apart * own * others / (own + others));
+  const Number between = own > 0 && others > 0 ? apart * apart * own * others / (own + others) : 0;
+  squared_deviations += other.squared_deviations + static_cast<double>(between);
+  if (weight || other.weight) weight = static_cast<double>(own + others);
   count += other.count;
   sum += other.sum;
   min = std::fmin(min, other.min);

@@ -12,6 +12,7 @@
 namespace cohist::query {
 
 enum class Statistic : std::uint8_t { count, sum, mean, deviation, min, max };
+inline constexpr std::size_t statistic_count = static_cast<std::size_t>(Statistic::max) + 1;
 
 /// The statistics of each group, in one pass. Its partial has the exact sums of the values and of
 /// their squares, so nothing cancels. NaN sorts last, unless it is skipped.

@@ -1,6 +1,7 @@
 #include "tests/harness/stand_in.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <future>
 #include <map>
@@ -49,6 +50,11 @@ struct StandInRecord {
     return operand.swap_bytes ? kernels::byte_swapped(bits) : bits;
   }
 
+  [[nodiscard]] std::uint64_t read_any(const kernels::Operand& operand) const {
+    return kernels::with_bits_of(
+        operand.bytes, [&]<class Bits>(Bits) -> std::uint64_t { return read<Bits>(operand); });
+  }
+
   [[nodiscard]] kernels::Place place() const {
     for (unsigned mask = 0; mask < layout.mask_count; ++mask) {
       if ((read<std::uint8_t>(layout.mask(mask)) != 0) != layout.mask_keeps[mask])
@@ -57,11 +63,14 @@ struct StandInRecord {
     kernels::Place place = 0;
     for (unsigned axis = 0; axis < layout.axis_count; ++axis) {
       const kernels::AxisStage& stage = layout.axes[axis];
-      const kernels::Cell cell = std::visit(
-          [&]<class Binner>(const Binner& binner) {
-            return binner.cell(read<typename Binner::Bits>(layout.operands[axis]));
-          },
-          stage.binner);
+      const kernels::Cell cell =
+          stage.labels.entries != nullptr
+              ? stage.labels.slot_of(read_any(layout.operands[axis]))
+              : std::visit(
+                    [&]<class Binner>(const Binner& binner) {
+                      return binner.cell(read<typename Binner::Bits>(layout.operands[axis]));
+                    },
+                    stage.binner);
       place =
           kernels::refine(place, stage.slot_of_cell != nullptr ? stage.slot_of_cell[cell] : cell,
                           stage.bins, stage.stride);
@@ -84,15 +93,44 @@ struct StandInRecord {
         const kernels::Cell run = runs.run_of(
             layout.values.brackets != nullptr ? layout.values.bucket_cell(group, key) : group);
         if (run == kernels::no_cell) return;
-        reinterpret_cast<Bits*>(runs.values)[runs.starts[run] + filled[run]++] = bits;
+        const std::size_t entry = runs.starts[run] + filled[run]++;
+        reinterpret_cast<Bits*>(runs.values)[entry] = bits;
+        if (layout.weighs_values) {
+          const std::uint64_t weight = read_any(layout.weights());
+          std::memcpy(runs.weights + entry * layout.weights().bytes, &weight,
+                      layout.weights().bytes);
+        }
         ++totals.at(0);
         return;
       }
+      if (const kernels::KeySet set = layout.values.distinct; set.size > 0) {
+        if (place() != kernels::masked_out && set.insert(totals.data(), key))
+          ++totals.at(set.size + 1);
+        return;
+      }
+      if (layout.weighs_values) return add_weighted(group, bits, totals);
       if (layout.summing == kernels::Summing::buckets)
         return add_to_cell(totals, layout.values.bucket_cell(group, key), kernels::Bucket::of(key));
       if (layout.window.skips_nan && key > layout.values.keys.last_number) return;
       add_term(group, key, layout.window.term_of(bits, layout.numbers().type), totals);
     });
+  }
+
+  template <class Bits>
+  void add_weighted(kernels::Cell group, Bits value, std::vector<std::uint64_t>& totals) const {
+    const kernels::ValueStage& stage = layout.values;
+    const std::uint64_t key = stage.keys.key(value);
+    const kernels::Cell cell = stage.brackets != nullptr ? stage.bucket_cell(group, key) : group;
+    if (place() == kernels::masked_out || cell == kernels::no_cell) return;
+    const double weight = kernels::with_bits_of(layout.weights().bytes, [&]<class Own>(Own) {
+      return kernels::double_of(read<Own>(layout.weights()), layout.weights().type);
+    });
+    const bool is_skipped = layout.weighing.skips_nan && key > stage.keys.last_number;
+    if (kernels::is_refused(weight, is_skipped))
+      return add_term(layout.refused_cell(), key, {}, totals);
+    if (is_skipped) return;
+    const double summand = layout.weighing.summand_of(weight, value, layout.numbers().type, cell);
+    add_term(cell, key, layout.window.term_of(summand), totals);
   }
 
   void add_term(kernels::Cell group, std::uint64_t key, kernels::Term term,

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "src/engine/engine_impl.hpp"
@@ -10,7 +12,8 @@
 
 namespace cohist::test {
 
-/// Values of any type and of awkward distributions, with or without rows, labels and a mask. All
+/// Values of any type and of awkward distributions, with or without rows, labels and a mask, and
+/// with weights that NumPy would add up exactly. All
 /// the arrays lie in one block of `bytes`.
 class ValueTrial {
  public:
@@ -26,12 +29,22 @@ class ValueTrial {
                                                               const Options& options,
                                                               const void* copy = nullptr) const;
 
+  [[nodiscard]] testing::AssertionResult weighted_answers_are_right(engine::EngineImpl& engine,
+                                                                    const Options& options,
+                                                                    const void* copy = nullptr);
+
+  /// Takes the values as labels.
+  [[nodiscard]] testing::AssertionResult labels_are_right(engine::EngineImpl& engine,
+                                                          const Options& options,
+                                                          const void* copy = nullptr) const;
+
   Dice dice;
   std::vector<std::byte> bytes;
 
  private:
   [[nodiscard]] std::vector<std::uint64_t> draw_bits(std::size_t count);
-  [[nodiscard]] GroupedValues input(const void* copy) const;
+  [[nodiscard]] GroupedValues input(const void* copy, bool has_weights = false) const;
+  void store(std::size_t offset, std::uint64_t bits, SampleType type);
 
   Trial first_;
   SampleType type_;
@@ -42,6 +55,9 @@ class ValueTrial {
   bool rows_interleave_ = false;
   std::vector<std::vector<Number>> sorted_;  // each group's numbers
   std::vector<std::uint64_t> nans_;
+  SampleType weight_type_ = SampleType::u8;
+  std::vector<std::vector<std::pair<Number, double>>> weighted_;  // the same with their weights
+  std::map<std::uint64_t, std::uint64_t> occurrences_;            // by the bits of unmasked values
 };
 
 }  // namespace cohist::test

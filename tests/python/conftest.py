@@ -4,6 +4,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -26,6 +27,14 @@ settings.load_profile("seeded")
 def gpu():
     if reason := _core.why_no_gpu():
         (pytest.fail if os.environ.get("COHIST_REQUIRE_GPU") == "1" else pytest.skip)(reason)
+
+
+@pytest.fixture(params=["host", "device"])
+def place(request):
+    if request.param == "host":
+        return np.asarray
+    request.getfixturevalue("gpu")
+    return pytest.importorskip("cupy").asarray
 
 
 @pytest.fixture

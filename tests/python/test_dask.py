@@ -152,7 +152,7 @@ def test_equal_calls_get_equal_keys_and_others_do_not():
 @pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
 @pytest.mark.parametrize("whole_row_bytes", [0, 1 << 20])
 def test_quantiles_are_exact(client, monkeypatch, dtype, whole_row_bytes):
-    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", whole_row_bytes)
+    monkeypatch.setattr("cohist._dask_arrays.WHOLE_ROW_BYTES", whole_row_bytes)
     values = (100 + 20 * Y.astype(float)).astype(dtype)
     for axis in None, (1, 2):
         got = cohist.dask.percentile(cut(values, (7, 21, 30)), [1, 50], axis, keepdims=True)
@@ -166,10 +166,31 @@ def test_quantiles_are_exact(client, monkeypatch, dtype, whole_row_bytes):
     assert cohist.dask.median(cut(values), mask=Y > 0).compute() == np.median(values[Y > 0])
 
 
+def test_weighted_labels_survive_a_killed_worker(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("cohist._dask_arrays.WHOLE_ROW_BYTES", 0)
+
+    def read(block, block_id=None):
+        if block_id == (1, 1, 0):
+            with open(tmp_path / "reads", "a") as reads:
+                reads.write("x")
+            if (tmp_path / "reads").read_text() == "xx":
+                os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    labels = WEIGHTS % 7 << 40
+    options = {"weights": abs(Y), "percentiles": [25, 75], "index": "present", "nan_policy": "omit"}
+    values = cut(X, (6, 20, 30)).map_blocks(read, meta=X[:0])
+    lazy = cohist.dask.label_statistics(cut(labels), values, **options)
+    assert not (tmp_path / "reads").exists()
+    wanted = cohist.label_statistics(labels, X, **options).to_dict()
+    np.testing.assert_equal(lazy.compute().to_dict(), wanted)
+    assert len((tmp_path / "reads").read_text()) >= 3
+
+
 def test_a_quantile_is_lazy_holds_no_chunks_and_survives_a_killed_worker(
     client, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", 0)
+    monkeypatch.setattr("cohist._dask_arrays.WHOLE_ROW_BYTES", 0)
 
     def read(block, block_id=None):
         if block_id == (3,):
@@ -189,7 +210,7 @@ def test_a_quantile_is_lazy_holds_no_chunks_and_survives_a_killed_worker(
 
 
 def test_chunks_are_made_only_for_the_passes_that_are_needed(monkeypatch):
-    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", 0)
+    monkeypatch.setattr("cohist._dask_arrays.WHOLE_ROW_BYTES", 0)
     values, made = np.random.default_rng(1).normal(size=40_001), []
     array = cut(values, 10_001).map_blocks(lambda block: made.append(1) or block, meta=values[:0])
     assert cohist.dask.median(array + 1).compute(scheduler="sync") == np.median(values + 1)
@@ -197,7 +218,7 @@ def test_chunks_are_made_only_for_the_passes_that_are_needed(monkeypatch):
 
 
 def test_the_graph_grows_with_the_work_when_medians_are_nested(monkeypatch):
-    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", 0)
+    monkeypatch.setattr("cohist._dask_arrays.WHOLE_ROW_BYTES", 0)
     values = np.arange(1000.0) ** 2
     array, sizes = cut(values, 200), []
     for _ in range(6):
@@ -210,7 +231,7 @@ def test_the_graph_grows_with_the_work_when_medians_are_nested(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["histogram", "median"])
 def test_persisted_chunks_serve_every_pass(client, kind, monkeypatch):
-    monkeypatch.setattr("cohist.dask.WHOLE_ROW_BYTES", 0)
+    monkeypatch.setattr("cohist._dask_arrays.WHOLE_ROW_BYTES", 0)
     array = client.persist(cut(Y.ravel(), 1440))
     for lazy, values in (array, Y.ravel()), (array * 2, Y.ravel() * 2):
         found = dask.compute(getattr(cohist.dask, kind)(lazy))[0]

@@ -11,14 +11,6 @@ import cohist
 METHODS = "linear", "lower", "hazen", "averaged_inverted_cdf"
 
 
-@pytest.fixture(params=["host", "device"])
-def place(request):
-    if request.param == "host":
-        return np.asarray
-    request.getfixturevalue("gpu")
-    return pytest.importorskip("cupy").asarray
-
-
 @pytest.fixture(autouse=True)
 def rows_may_be_empty():
     with warnings.catch_warnings():

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "kernels/cpu/targets.hpp"
+#include "src/core/labels.hpp"
 #include "src/core/sample_values.hpp"
 #include "src/engine/binning/thresholds.hpp"
 #include "src/engine/tuning.hpp"
@@ -331,6 +332,8 @@ bool is_planned_at_once(const Axis& axis, SampleType type) {
 // NOLINTNEXTLINE(misc-no-recursion): once, for the wider type
 Binning choose_binning(const BinningRequest& request) {
   const auto bins = static_cast<Cell>(request.axis.bins());
+  if (const kernels::LabelTable labels = core::Labels::table_of(request.axis); labels.size > 0)
+    return {.request = request, .cells = bins + 3, .labels = labels};
   if (request.method == BinningRequest::Method::given_slots)
     return {request, kernels::ShiftBinner<Cell>{0, 1, ~Cell{0}, bins + 1, 0}, bins + 3};
   if (request.method == BinningRequest::Method::as_floats) {

@@ -12,6 +12,7 @@
 #include "cohist/axis.hpp"
 #include "cohist/histogram.hpp"
 #include "kernels/binners.hpp"
+#include "kernels/labels.hpp"
 #include "support/worklist/chunk_list.hpp"
 
 namespace cohist::engine {
@@ -46,6 +47,7 @@ struct Binning {
   std::span<const std::byte> thresholds{};
   std::span<const std::byte> guide{};
   std::vector<std::shared_ptr<const void>> storage{};  ///< owns the thresholds and the guide
+  kernels::LabelTable labels{};  ///< of the axis, in place of the binner; only records can have one
 
   /// What a kernel is to do with these samples, which have the request's type.
   [[nodiscard]] kernels::Counting counting_of(const Samples& samples) const {

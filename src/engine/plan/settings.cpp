@@ -129,7 +129,7 @@ Options options_for_one_side(const Options& asked, const Input& input) {
   Options options{.should_stop = asked.should_stop, .trace = asked.trace};
   if (input.location.memory == Memory::device) return options;
   options.blocks = 0;
-  options.threads = asked.threads;
+  if (asked.threads > 0U) options.threads = asked.threads;
   return options;
 }
 

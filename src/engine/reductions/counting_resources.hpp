@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/counter.hpp"
 #include "kernels/cpu/gatherer.hpp"
+#include "kernels/cpu/key_collector.hpp"
 #include "kernels/cpu/record_counter.hpp"
 #include "kernels/cpu/row_selector.hpp"
 #include "kernels/cpu/sifter.hpp"
@@ -38,6 +39,7 @@ struct CountingResources {
   PerThread<kernels::cpu::Sifter> sifters;
   PerThread<kernels::cpu::RowSelector> row_selectors;
   PerThread<kernels::cpu::Gatherer> gatherers;
+  PerThread<kernels::cpu::KeyCollector> key_collectors;
 
   /// Gives an input of records a binner for each of these axes.
   void set_binners(Input& input, std::span<const Axis> axes) {
@@ -48,6 +50,7 @@ struct CountingResources {
           {.axis = axes[axis], .type = input.type_of(axis), .method = binning_method(input, axis)});
       kernels::AxisStage& stage = records.axes[axis];
       stage.binner = binning.binner;
+      stage.labels = binning.labels;
       stage.cells = binning.cells;
       stage.slot_of_cell = binning.slot_of_cell.empty() ? nullptr : binning.slot_of_cell.data();
     }

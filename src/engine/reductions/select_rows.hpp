@@ -18,11 +18,11 @@ class RowSelection final : public Reduction {
       : records_(records), wanted_(wanted), result_(result), resources_(resources) {}
 
   [[nodiscard]] TotalsShape totals_shape() const override {
-    return {.cpu_words = wanted_.result_words + 1, .segments = wanted_.rows};
+    return {.cpu_words = wanted_.result_words + kernels::row_tallies, .segments = wanted_.rows};
   }
   [[nodiscard]] Autotuner::Work work() const override {
     return {records_.record_bytes(),
-            0,
+            records_.weighs_values ? 1U : 0U,
             static_cast<std::size_t>(kernels::Summing::buckets),
             static_cast<std::size_t>(std::bit_width(wanted_.count)),
             0,

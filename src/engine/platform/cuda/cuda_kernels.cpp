@@ -52,6 +52,8 @@ void CudaKernels::load(const Job& job, const CountRecords& task) {
     load_axis(axis, task.binnings[axis]);
     kernels::AxisStage& stage = records.axes[axis];
     stage.binner = axes_[axis].binner;
+    if (stage.labels.entries != nullptr)
+      stage.labels.entries = axes_[axis].guide.data<kernels::LabelTable::Entry>();
     if (stage.slot_of_cell != nullptr) {
       if (!axes_[axis].has_slots)
         copy_to<kernels::Cell>(axes_[axis].slot_of_cell,
@@ -68,7 +70,9 @@ void CudaKernels::load(const Job& job, const CountRecords& task) {
     current_.emplace(records, limits_);
     return;
   }
-  load_values(records.values, records.segment_cells);
+  load_values(records.values, records.group_cells);
+  if (records.weighing.centres != nullptr)
+    move_to(centres_, records.weighing.centres, records.group_cells);
   current_.emplace(records, upload(records, job.input.location.memory), job.totals.gpu_words,
                    limits_, job.options().blocks, job.options().block_threads);
 }
@@ -124,6 +128,8 @@ void CudaKernels::load_axis(std::size_t index, const std::shared_ptr<const Binni
         }
       },
       axis.binner);
+  if (const auto& [entries, size] = binning->labels; entries != nullptr)
+    copy_to<std::byte>(axis.guide, std::as_bytes(std::span(entries, size)));
   axis.has_slots = false;
   axis.binning = binning;
 }
@@ -134,7 +140,7 @@ const kernels::RecordLayout* CudaKernels::upload(kernels::RecordLayout& records,
     records.operands[index].data = support::device_view(records.operands[index].data);
   }
   records_.reserve(sizeof records);
-  const auto* const end = reinterpret_cast<const std::byte*>(&records.numbers() + 1);
+  const auto* const end = reinterpret_cast<const std::byte*>(&records.weights() + 1);
   return copy_to<kernels::RecordLayout>(records_,
                                         {reinterpret_cast<const std::byte*>(&records), end});
 }

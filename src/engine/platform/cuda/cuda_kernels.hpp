@@ -35,7 +35,7 @@ class CudaKernels {
     std::shared_ptr<const Binning> binning;
     kernels::AnyBinner binner;
     Buffer thresholds;
-    Buffer guide;
+    Buffer guide;  // or the table of labels
     Buffer slot_of_cell;
     bool has_slots = false;  // which only records need
   };
@@ -72,6 +72,7 @@ class CudaKernels {
   Buffer quantiles_;
   Buffer ragged_;
   Buffer filled_;
+  Buffer centres_;
   bool has_copied_ = false;  // since the stream was last waited for here
 };
 
