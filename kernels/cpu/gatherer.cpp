@@ -22,9 +22,9 @@ void Gatherer::gather(support::Range records) {
   const Runs runs = layout_->values.runs;
   for (std::uint64_t first = records.begin; first < records.end; first += block_samples) {
     const support::Range block{first, std::min(first + block_samples, records.end)};
-    const Cell* const cells = reader_.read(block);
+    const std::span cells = reader_.read(block);
     Hits hits{};
-    for (std::size_t index = 0; index < block.size(); ++index)
+    for (std::size_t index = 0; index < cells.size(); ++index)
       hits[index] = static_cast<std::byte>(cells[index] - runs.first_cell < runs.count);
     const std::byte* const weights = weights_.empty() ? nullptr : reader_.read_weights(block);
     for_each_hit(hits, [&](std::size_t index) {

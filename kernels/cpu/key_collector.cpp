@@ -40,9 +40,9 @@ void KeyCollector::collect(support::Range records) {
   while (!records.empty() && !set_.is_full(totals_)) {
     const support::Range block{records.begin, std::min(records.begin + block_samples, records.end)};
     records.begin = block.end;
-    const Cell* const cells = reader_.read(block);
+    const std::span cells = reader_.read(block);
     const std::size_t count = Targets<list_strangers>::pick(instruction_set_)(
-        set_, totals_, cells, reader_.keys.data(), block.size(), strangers.data());
+        set_, totals_, cells.data(), reader_.keys.data(), cells.size(), strangers.data());
     std::uint64_t added = 0;
     for (const std::uint64_t key : std::span(strangers).first(count))
       added += set_.insert(totals_, key) ? 1U : 0U;

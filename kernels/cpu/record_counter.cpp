@@ -121,7 +121,7 @@ std::span<Cell> RecordCounter::cells_of(Range block, Cell first_cell, bool adds_
     terms_.read_summands(weigher_.summands.data(), weigher_.keys.data(), cells);
     return cells;
   }
-  const std::span cells(indexer_.cells(block), block.size());
+  const std::span cells = indexer_.cells(block);
   if (layout_->summing != Summing::counts)
     terms_.read(indexer_.read(layout_->numbers(), block), cells);
   if (adds_rows) indexer_.add_rows(block, first_cell);

@@ -116,9 +116,9 @@ void Sifter::with_route(const Loop& loop) {
 void Sifter::add_records(support::Range records) {
   for (std::uint64_t first = records.begin; first < records.end; first += block_samples) {
     const support::Range block{first, std::min(first + block_samples, records.end)};
-    const Cell* const cells = reader_.read(block);
+    const std::span cells = reader_.read(block);
     Hits hits{};
-    for (std::size_t index = 0; index < block.size(); ++index)
+    for (std::size_t index = 0; index < cells.size(); ++index)
       hits[index] = static_cast<std::byte>(cells[index] != no_cell);
     with_route([&](const auto& add) {
       for_each_hit(hits,

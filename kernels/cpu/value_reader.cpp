@@ -72,11 +72,12 @@ void ValueReader::start(const RecordLayout& layout, InstructionSet set) {
   indexer_.start(layout, set);
 }
 
-const Cell* ValueReader::read(support::Range block) {
+std::span<const Cell> ValueReader::read(support::Range block) {
   const RecordLayout& layout = *layout_;
   const ValueStage stage = layout.values;
-  const std::size_t count = block.size();
-  Cell* const groups = indexer_.cells(block);
+  const std::span taken = indexer_.cells(block);
+  const std::size_t count = taken.size();
+  Cell* const groups = taken.data();
   const bool drops_masked = stage.brackets == nullptr && layout.mask_count > 0;
   if (drops_masked)
     Targets<mark_cell>::pick(set_)(groups, count, cell_of(masked_out, layout.row_bins),
@@ -87,7 +88,7 @@ const Cell* ValueReader::read(support::Range block) {
   with_bits_of(layout.numbers().bytes, [&]<class Bits>(Bits) {
     Targets<read_keys<Bits>>::pick(set_)(stage.keys, stored.data, count, keys.data(), stored.ahead);
   });
-  if (stage.brackets == nullptr) return groups;
+  if (stage.brackets == nullptr) return taken;
 
   const Cell only_group = cell_of(0, 1);
   const std::span brackets(stage.brackets, stage.first_bracket[layout.group_cells]);
@@ -99,7 +100,7 @@ const Cell* ValueReader::read(support::Range block) {
       Targets<find_cells_in>::pick(set_)(bracket, only_group, groups, keys.data(), count,
                                          cells_.data());
   }
-  return cells_.data();
+  return std::span(cells_).first(count);
 }
 
 }  // namespace cohist::kernels::cpu

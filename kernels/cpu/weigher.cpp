@@ -33,11 +33,11 @@ void Weigher::start(const RecordLayout& layout, InstructionSet set) {
 
 std::span<Cell> Weigher::read(support::Range block) {
   const RecordLayout& layout = *layout_;
-  const Cell* const cells = reader_.read(block);
+  const std::span cells = reader_.read(block);
   to_doubles(reader_.read_weights(block), layout.weights().type, set_,
-             std::span(weights_).first(block.size()));
+             std::span(weights_).first(cells.size()));
   Hits hits{};
-  for (std::size_t index = 0; index < block.size(); ++index)
+  for (std::size_t index = 0; index < cells.size(); ++index)
     hits[index] = static_cast<std::byte>(cells[index] != no_cell);
 
   const Weighing weighing = layout.weighing;

@@ -187,6 +187,22 @@ def test_datasets_streams_and_dask_give_the_same_bits(monkeypatch, index, is_wei
     assert_same(cohist.label_statistics(stream(labels), stream(values[0]), **options), wanted)
 
 
+@pytest.mark.parametrize("width", [1, 9, 70, 3000])
+def test_a_mask_in_patches_is_as_indexing_by_it(width):
+    labels, values, weights = drawn((2, 100, 600), 30)
+    keep = np.repeat(np.random.default_rng(2).random(60_000) < 0.2, width)[:60_000].reshape(100, -1)
+    turned = np.moveaxis(np.moveaxis(values, 0, -1).astype(">f4", order="C"), -1, 0)
+    for own in None, weights:
+        options = {"percentiles": [25, 50], "nan_policy": "omit"}
+        picked = None if own is None else own[keep]
+        wanted = cohist.label_statistics(labels[keep], values[:, keep], weights=picked, **options)
+        assert_same(
+            cohist.label_statistics(labels, turned, weights=own, mask=keep, **options), wanted
+        )
+    counts = cohist.histogram(turned, 9, (0, 99), axis=(1, 2), mask=keep)[0]
+    assert counts.tolist() == [np.histogram(one[keep], 9, (0, 99))[0].tolist() for one in values]
+
+
 def test_named_dimensions_that_the_labels_lack_lead():
     labels, values, _ = drawn((3, 6, 6), 4)
     field = xarray.DataArray(values, dims=["time", "y", "x"]).transpose("x", "time", "y")

@@ -7,8 +7,9 @@ import matplotlib
 import numpy as np
 import pyarrow.parquet
 import pytest
+import xarray
 import zarr
-from skimage import filters
+from skimage import filters, measure
 
 import cohist
 
@@ -40,6 +41,33 @@ def test_contrast_limits_and_threshold(run):
     assert [names["low"], names["high"]] == np.percentile(IMAGE, [0.1, 99.9]).tolist()
     assert (names["display"].min(), names["display"].max()) == (0, 255)
     assert names["threshold"] == filters.threshold_otsu(IMAGE)
+
+
+def test_table_of_cells(run):
+    labels = measure.label(IMAGE > 900)
+    table = run("each cell", labels=labels)["table"]
+    properties = "label", "area", "intensity_mean", "intensity_max"
+    wanted = measure.regionprops_table(labels, IMAGE, properties)
+    np.testing.assert_allclose(
+        table.reset_index()[["label", "count", "mean", "max"]].T, [*wanted.values()]
+    )
+    largest = table["count"].idxmax()
+    assert table.p75[largest] == np.percentile(IMAGE[labels == largest], 75)
+
+
+def test_xarray_field(run):
+    dice = np.random.default_rng(1)
+    values = np.where(dice.random((3, 8, 9)) < 0.2, np.nan, dice.normal(size=(3, 8, 9)))
+    field = xarray.DataArray(values, {"time": [1, 2, 3], "lat": range(0, 80, 10), "lon": range(9)})
+    zones = xarray.DataArray(dice.integers(-1, 3, (8, 9)), dims=["lat", "lon"])
+    names = run("xarray", field=field, zones=zones)
+
+    def wanted(q, inside):
+        weights = np.cos(np.deg2rad(field.lat.values))[:, None] * inside
+        return np.nanpercentile(values[1], q, weights=weights, method="inverted_cdf")
+
+    assert names["extremes"].sel(time=2) == wanted(95, np.ones((8, 9)))
+    assert names["medians"].sel(time=2, zone=-1) == wanted(50, zones.values == -1)
 
 
 def test_zarr_volume(run):
