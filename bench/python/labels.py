@@ -21,12 +21,13 @@ import cohist
 
 RECORDS = 1 << 25
 LABELS = 4096, 10**6
+OPTIONS: list[Any] = [{}, {"percentiles": QUARTILES}]
 
 
 def weighted() -> None:
     for count, q in (1 << 23, 50), (1 << 28, QUARTILES):
         values, weights = normal(max(count, 1 << 26))[:count], GENERATOR.random(count, np.float32)
-        options = {"weights": weights, "method": "inverted_cdf"}
+        options: Any = {"weights": weights, "method": "inverted_cdf"}
         own = functools.partial(cohist.percentile, values, q, **options)
 
         def peer() -> None:
@@ -57,7 +58,7 @@ def by_label() -> None:
 
         own = functools.partial(cohist.label_statistics, labels, values, percentiles=QUARTILES)
         quartiles = peer().sort_by("label")["q"].combine_chunks().flatten()
-        close(own().percentiles.T.ravel(), quartiles)
+        close(np.ravel(np.asarray(own().percentiles), "F"), quartiles)
         beside(f"quartiles for {count} labels, beside DuckDB", own, peer)
 
 
@@ -66,8 +67,18 @@ def device() -> None:
         values = cupy.asarray(normal()[:RECORDS])
         labels = cupy.asarray(GENERATOR.integers(0, count, RECORDS, np.int32))
 
-        def peer() -> Any:
-            in_order = values[cupy.lexsort(cupy.stack([values, labels.astype(np.float32)]))]
+        def lexsort() -> Any:
+            return values[cupy.lexsort(cupy.stack([values, labels.astype(np.float32)]))]
+
+        def packed_sort() -> Any:
+            """Label and value in one integer, for a radix sort."""
+            bits = values.view(np.int32)
+            keys = (labels.astype(np.int64) << 32) + (bits ^ (bits >> 31 & 0x7FFFFFFF))
+            bits = cupy.sort(keys).astype(np.int32)
+            return (bits ^ (bits >> 31 & 0x7FFFFFFF)).view(np.float32)
+
+        def peer(sort: Any) -> Any:
+            in_order = sort()
             sizes = cupy.bincount(labels)
             ranks = (sizes - 1) * cupy.array(QUARTILES)[:, None] / 100
             starts = sizes.cumsum() - sizes
@@ -77,8 +88,10 @@ def device() -> None:
             return (low + (high - low) * (ranks % 1)).get()
 
         own = functools.partial(cohist.label_statistics, labels, values, percentiles=QUARTILES)
-        close(own().percentiles, peer())
-        beside(f"quartiles for {count} labels on the device, beside CuPy's sort", own, peer)
+        for sort in lexsort, packed_sort:
+            close(own().percentiles, peer(sort))
+            title = f"quartiles for {count} labels on the device, beside a {sort.__name__}"
+            beside(title, own, functools.partial(peer, sort))
 
 
 def masked() -> None:
@@ -90,7 +103,7 @@ def masked() -> None:
     for repeats in 1, 4:
         image = np.tile(tile, (repeats, repeats))
         labels = ndimage.label(ndimage.gaussian_filter(image, 2) > np.percentile(tile, 85))[0]
-        for options in {}, {"percentiles": QUARTILES}:
+        for options in OPTIONS:
 
             def own() -> Any:
                 return cohist.label_statistics(labels, image, mask=labels > 0, **options)
@@ -111,7 +124,7 @@ def sparse() -> None:
             dense = GENERATOR.integers(0, count, RECORDS)
             labels = place(np.sort(GENERATOR.integers(0, 2**62, count))[dense])
             dense = place(dense)
-            for options in {}, {"percentiles": QUARTILES}:
+            for options in OPTIONS:
                 statistics = functools.partial(cohist.label_statistics, **options)
                 own = functools.partial(statistics, labels, values, index="present")
                 peer = functools.partial(statistics, dense, values)

@@ -71,7 +71,7 @@ class Entries:
         binned = self._binned
         if isinstance(binned, range):
             return _core.Axis.integer(len(binned), binned.start, binned.stop)
-        return _core.Axis.of_labels(binned.view(f"u{binned.itemsize}").astype(np.uint64))
+        return _core.Axis.of_labels(binned.view(f"u{binned.itemsize}").astype("u8", copy=False))
 
     def pick(self, by_bin: NDArray[Any], absent: float) -> NDArray[Any]:
         """The last dimension becomes that of the entries."""

@@ -108,12 +108,12 @@ class Wanted(NamedTuple):
         for name in parts[0][1]:
             by_bin = _joined([(rows, own[name]) for rows, own in parts], self.form[2])
             columns[name] = entries.pick(by_bin, 0 if name in _SUMS else np.nan)
-        has_nan = np.isnan(columns["max"])
-        if self.nan_policy == "raise" and np.any(columns["count"], where=has_nan):
-            raise ValueError('the values have a NaN; nan_policy="omit" leaves those out')
+        if np.any(has_nan := np.isnan(columns["max"]) & (columns["count"] > 0)):
+            if self.nan_policy == "raise":
+                raise ValueError('the values have a NaN; nan_policy="omit" leaves those out')
+            columns["min"] = np.where(has_nan, np.nan, columns["min"])[()]
         if "weight" in columns and columns["count"].any() and not columns["weight"].any():
             raise ValueError("the weights were all zero")
-        columns["min"] = np.where(has_nan, np.nan, columns["min"])[()]
         for name, column in columns.items():
             own = column.astype(float, copy=False) if name == "median" else column
             columns[name] = self._unit_of(name).attach(own)

@@ -42,7 +42,11 @@ class Labels:
 
     def finish(self, compiled: _core.Query, form: Form) -> NDArray[Any]:
         dtype = VALUE_TYPES[form[0][0]]
-        labels = np.frombuffer(compiled.finish(), np.uint64).astype(dtype)
+        labels = (
+            np.frombuffer(compiled.finish(), np.uint64)
+            .view(f"{dtype.kind}8")
+            .astype(dtype, copy=False)
+        )
         labels.sort()
         return labels
 

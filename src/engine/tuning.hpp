@@ -302,7 +302,7 @@ inline constexpr std::uint64_t longest_weighted_row = 1 << 16;
 // ---- Labels
 
 // The entries of the first set that labels are collected in. Derived: it fits a core's L2 cache.
-inline constexpr std::uint64_t first_key_set_entries = 1 << 16;
+inline constexpr std::uint64_t first_key_set_entries = 1 << 15;
 
 // ---- Python
 

@@ -7,6 +7,7 @@
 
 #include "src/query/column.hpp"
 #include "src/query/quantile_rule.hpp"
+#include "src/query/runner.hpp"
 
 namespace cohist::query {
 
@@ -41,24 +42,27 @@ class FoundQuantiles {
     weightless_groups += part.weightless_groups;
   }
 
-  /// Makes all groups empty, until they are placed.
+  /// Gives all groups the results of an empty one.
   void clear(const QuantileRule& rule) {
-    empty_groups = groups_;
     set(rule, 0, 0, 0, 0, NAN);
     core::with_bits_of(values.type(), [&]<class Bits>(Bits) {
       std::ranges::fill(values.as<Bits>(), Bits{values.as<Bits>().front()});
     });
   }
 
-  /// After that, takes in the results of these groups.
-  void place(const FoundQuantiles& part, std::span<const kernels::Cell> groups) {
-    core::with_bits_of(values.type(), [&]<class Bits>(Bits) {
-      const Bits* next = part.values.as<Bits>().data();
-      for (std::size_t first = 0; first < values.size(); first += groups_) {
-        for (const kernels::Cell group : groups) values.as<Bits>()[first + group] = *next++;
-      }
+  /// Takes in the results of these groups.
+  void place(const FoundQuantiles& part, std::span<const kernels::Cell> groups,
+             const Runner& runner) {
+    runner(groups.size(), [&](support::Range some) {
+      core::with_bits_of(values.type(), [&]<class Bits>(Bits) {
+        for (std::size_t quantile = 0; quantile * groups_ < values.size(); ++quantile) {
+          const Bits* const from = &part.values.as<Bits>()[quantile * groups.size()];
+          Bits* const to = &values.as<Bits>()[quantile * groups_];
+          for (std::size_t row = some.begin; row < some.end; ++row) to[groups[row]] = from[row];
+        }
+      });
     });
-    empty_groups -= groups.size() - part.empty_groups;
+    empty_groups += part.empty_groups;
     weightless_groups += part.weightless_groups;
   }
 

@@ -90,19 +90,27 @@ std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, Gro
   if (all > tuning::most_gathering_passes * room)
     longest = tuning::most_gathering_passes * room / groups.groups();
 
-  found.clear(rule);
+  for (std::uint64_t group = 0; group < groups.groups(); ++group)
+    found.empty_groups += counts[groups.cell_of(group)] == 0 ? 1U : 0U;
+  if (found.empty_groups > 0) found.clear(rule);
   std::vector<Cell> left;
   std::vector<Cell> gathered;
   Gathering some;
+  const std::size_t most_rows =
+      std::min(groups.groups() - found.empty_groups, tuning::most_gathered_groups);
+  gathered.reserve(most_rows);
+  some.rows.reserve(most_rows);
+  some.starts.reserve(most_rows + 1);
   const auto select_some = [&] {
     if (gathered.empty()) return;
     if (const FoundQuantiles part = some.select(runner, input, rule); part.is_certain) {
-      found.place(part, gathered);
+      found.place(part, gathered, runner);
     } else {
       left.insert(left.end(), gathered.begin(), gathered.end());
     }
     gathered.clear();
-    some = {};
+    some.rows.clear();
+    some.starts.resize(1);
   };
   for (std::uint64_t group = 0; group < groups.groups(); ++group) {
     const auto cell = static_cast<Cell>(groups.cell_of(group));
@@ -120,7 +128,6 @@ std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, Gro
   }
   select_some();
   std::ranges::sort(left);
-  found.empty_groups -= left.size();
   return left;
 }
 

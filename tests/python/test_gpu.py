@@ -76,8 +76,8 @@ def test_quantiles_and_statistics_of_device_arrays(to_device, dtype):
     )
     assert_identical(cohist.histogram(there, "auto"), np.histogram(array, "auto"))
     got = cohist.label_statistics(to_device(labels), there, median=True)
-    for name, wanted in vars(cohist.label_statistics(labels, array, median=True, alpha=1)).items():
-        np.testing.assert_allclose(getattr(got, name), wanted, rtol=1e-10)
+    wanted = cohist.label_statistics(labels, array, median=True, alpha=1)
+    np.testing.assert_equal(got.to_dict(), wanted.to_dict())
 
 
 @pytest.mark.parametrize("worklist", ["shared", "host"])

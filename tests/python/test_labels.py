@@ -9,8 +9,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import xarray
-import zarr
-from astropy import units
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
@@ -165,6 +163,7 @@ def test_every_split_gives_the_same(gpu, alpha):
 @pytest.mark.parametrize("index", [None, "present", [7, 3, 99]])
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_datasets_streams_and_dask_give_the_same_bits(monkeypatch, index, is_weighted):
+    zarr = pytest.importorskip("zarr")
     monkeypatch.setattr("cohist._blocks.SMALL_BATCH_BYTES", 0)
     monkeypatch.setattr("cohist._blocks.BLOCK_BYTES", 8192)
     monkeypatch.setattr("cohist._dask_arrays.WHOLE_ROW_BYTES", 0)
@@ -216,6 +215,7 @@ def test_named_dimensions_that_the_labels_lack_lead():
 
 
 def test_weights_have_a_unit():
+    units = pytest.importorskip("astropy.units")
     found = cohist.label_statistics(
         [0, 0], [1, 3] * units.K, weights=[1, 3] * units.m**2, percentiles=50
     )
@@ -250,7 +250,8 @@ def test_memory_follows_the_labels_that_occur(run_python):
         import resource, cohist
         peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
         before = peak()
-        found = cohist.label_statistics([5_000_000, 0, 2**62], [1, 2, 3], index="present", median=True)
+        labels = [5_000_000, 0, 2**62]
+        found = cohist.label_statistics(labels, [1, 2, 3], index="present", median=True)
         print(found.median, peak() - before < 16)
     """
     assert run_python(program) == "[2. 1. 3.] True"

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import xarray
-import zarr
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
@@ -164,6 +163,7 @@ def test_every_split_gives_the_same(gpu, alpha):
 @pytest.mark.parametrize("dtype", ["u2", "f4", "f8"])
 @pytest.mark.parametrize("axis", [None, 0, (1, 2)])
 def test_datasets_and_dask_arrays(small_blocks, dtype, axis):
+    zarr = pytest.importorskip("zarr")
     dice = np.random.default_rng(4)
     values = dice.gamma(2, 300, (4, 30, 20)).astype(dtype)
     if dtype != "u2":
