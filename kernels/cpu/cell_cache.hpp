@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/binners.hpp"
+#include "kernels/cpu/prefetch.hpp"
 #include "kernels/cpu/totals.hpp"
 
 namespace cohist::kernels::cpu {
@@ -31,7 +32,7 @@ class CellCache {
       totals.add_to_cell(entry.cell, entry.amount);
       entry = {cell, 0};
       // An atomic addition waits out the whole of a cache miss.
-      __builtin_prefetch(totals.words() + cell, 1, 2);
+      prefetch_to_write(totals.words() + cell);
     }
     entry.amount += amount;
   }
@@ -99,8 +100,8 @@ class SumCache {
       return totals.words() + std::size_t{entry.cell} * words_in<Sum>;
     };
     for (const Entry& entry : some) {
-      __builtin_prefetch(words_of(entry), 1);
-      __builtin_prefetch(words_of(entry) + words_in<Sum> - 1, 1);
+      prefetch_to_write(words_of(entry));
+      prefetch_to_write(words_of(entry) + words_in<Sum> - 1);
     }
     const std::lock_guard lock(totals.lock(stripe));
     for (const Entry& entry : some) add_sum(words_of(entry), load_sum<Sum>(entry.words.data()));

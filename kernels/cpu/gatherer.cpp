@@ -47,7 +47,7 @@ void Gatherer::place(std::size_t stripe) {
   const std::span some(&waiting_[stripe * stripe_entries], std::exchange(sizes_[stripe], 0));
   if (some.empty()) return;
   for (const Entry& entry : some) {
-    __builtin_prefetch(stage.runs.filled + entry.run, 1);
+    prefetch_to_write(stage.runs.filled + entry.run);
     __builtin_prefetch(stage.runs.starts + entry.run);
   }
   std::array<Cell, stripe_entries> places;  // NOLINT(*-member-init): only what is set is read
@@ -56,20 +56,23 @@ void Gatherer::place(std::size_t stripe) {
     std::ranges::transform(some, places.begin(),
                            [&](const Entry& entry) { return stage.runs.filled[entry.run]++; });
   }
+  for (std::size_t index = 0; index < some.size(); ++index) {
+    const Cell* const ends = stage.runs.starts + some[index].run;
+    const bool fits = places[index] < ends[1] - ends[0];
+    places[index] = fits ? ends[0] + places[index] : no_cell;
+    placed_ += fits ? 1U : 0U;
+  }
   const auto scatter = [&]<class Bits>(Bits* to, const auto& bits_at) {
-    std::uint64_t count = 0;
-    for (std::size_t index = 0; index < some.size(); ++index) {
-      const Cell* const ends = stage.runs.starts + some[index].run;
-      if (places[index] >= ends[1] - ends[0]) continue;
-      to[ends[0] + places[index]] = static_cast<Bits>(bits_at(index));
-      ++count;
+    for (const Cell place : std::span(places).first(some.size())) {
+      if (place != no_cell) prefetch_to_write(to + place);
     }
-    return count;
+    for (std::size_t index = 0; index < some.size(); ++index) {
+      if (places[index] != no_cell) to[places[index]] = static_cast<Bits>(bits_at(index));
+    }
   };
-  placed_ += with_bits_of(layout_->numbers().bytes, [&]<class Bits>(Bits) {
-    return scatter(reinterpret_cast<Bits*>(stage.runs.values), [&](std::size_t index) {
-      return stage.keys.bits(static_cast<Bits>(some[index].key));
-    });
+  with_bits_of(layout_->numbers().bytes, [&]<class Bits>(Bits) {
+    scatter(reinterpret_cast<Bits*>(stage.runs.values),
+            [&](std::size_t index) { return stage.keys.bits(static_cast<Bits>(some[index].key)); });
   });
   if (weights_.empty()) return;
   with_bits_of(layout_->weights().bytes, [&]<class Bits>(Bits) {

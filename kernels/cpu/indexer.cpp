@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t summed_per_run = 6;
 constexpr std::size_t counted_per_run = 24;
 
+constexpr std::size_t lookups_ahead = 48;
+
 void refine_by_axis(Place* __restrict places, const Cell* __restrict slots, std::size_t count,
                     Cell bins, Cell stride) {
   for (std::size_t index = 0; index < count; ++index) {
@@ -76,12 +78,15 @@ void look_up(LabelTable table, const std::byte* __restrict labels, std::size_t c
   std::size_t missed = 0;
   for (std::size_t index = 0; index < count; ++index) {
     if (index % 8 == 0) ahead.pass_eight();
-    __builtin_prefetch(&table.entries[slots[std::min(index + 24, count - 1)]]);
+    __builtin_prefetch(&table.entries[slots[std::min(index + lookups_ahead, count - 1)]]);
     const LabelTable::Entry& entry = table.entries[slots[index]];
-    slots[index] = entry.slot;
+    const bool is_missed = entry.label != load<Bits>(labels, index);
+    slots[index] = is_missed ? slots[index] : entry.slot;
     others[missed] = static_cast<std::uint16_t>(index);
-    missed += entry.label != load<Bits>(labels, index) ? 1U : 0U;
+    missed += is_missed ? 1U : 0U;
   }
+  for (const std::size_t index : std::span(others).first(missed))
+    __builtin_prefetch(&table.entries[(slots[index] + 3) & (table.size - 1)]);
   for (const std::size_t index : std::span(others).first(missed))
     slots[index] = table.slot_of(load<Bits>(labels, index));
 }

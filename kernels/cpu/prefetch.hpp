@@ -53,6 +53,16 @@ class Prefetcher {
   std::size_t bytes_per_8_samples_;
 };
 
+/// Takes the line from any other core at once. Without flags for the whole file, the builtin would
+/// only share it, and each store would then wait in turn.
+[[gnu::always_inline]] inline void prefetch_to_write(const void* address) {
+#ifdef __x86_64__
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 inline constexpr std::size_t page_bytes = 4096;
 
 }  // namespace cohist::kernels::cpu

@@ -28,7 +28,17 @@ class Chunks(NamedTuple):
         arrays = [*columns, *arguments.sets, arguments.weights, arguments.mask]
         first = arrays[0]
         for array in arrays[1:]:
-            if array is not None and not np.array_equal(array.shape, first.shape, equal_nan=True):
+            if array is None:
+                continue
+            is_cut_alike = array.numblocks == first.numblocks and math.isnan(
+                array.size
+            ) == math.isnan(first.size)
+            if math.isnan(array.size + first.size) and not is_cut_alike:
+                raise ValueError(
+                    "arrays of unknown sizes must be cut alike; call compute_chunk_sizes(), or"
+                    " to_dask_array(lengths=True) on a Series"
+                )
+            if not np.array_equal(array.shape, first.shape, equal_nan=True):
                 raise ValueError(f"the arrays differ in shape: {first.shape} and {array.shape}")
         kept, counted = split_dimensions(arguments.axis, first.ndim)
         chunks = Chunks(arrays, counted, kept)
@@ -46,15 +56,18 @@ class Chunks(NamedTuple):
             raise ValueError(
                 "the number of rows in each chunk is unknown; call compute_chunk_sizes()"
             )
-        record_bytes = sum(one.itemsize for one in self.arrays[:-1] if one is not None)
-        row_bytes = math.prod(first.shape[at] for at in self.counted) * record_bytes
-        if not self.cuts_rows or not row_bytes <= WHOLE_ROW_BYTES:
+        if not self.cuts_rows or not self.row_bytes <= WHOLE_ROW_BYTES:
             return self
         whole_rows = {at: -1 if at in self.counted else "auto" for at in range(first.ndim)}
         return self.cut(self.arrays[-3].rechunk(whole_rows).chunks)
 
     def unbatched(self) -> "Chunks":
         return Chunks(self.arrays, tuple(range(self.arrays[0].ndim)), ())
+
+    @property
+    def row_bytes(self) -> float:
+        record_bytes = sum(one.itemsize for one in self.arrays[:-1] if one is not None)
+        return float(math.prod(self.arrays[0].shape[at] for at in self.counted) * record_bytes)
 
     @property
     def cuts_rows(self) -> bool:

@@ -1,16 +1,18 @@
 """The statistics of each label, as a Dask graph."""
 
+import math
 from typing import Any
 
 from dask.delayed import Delayed, delayed
 
 from cohist._dask_arrays import Chunks, lazy_array
-from cohist._dask_queries import Tasks, answer_of_all, each_answer, most_passes
+from cohist._dask_queries import KeepingTasks, Tasks, answer_of_all, each_answer, most_passes
 from cohist._entries import Entries
 from cohist._input import enter
 from cohist._label_statistics import LabelStatistics, Wanted, entries_up_to
 from cohist._queries import Extent, Labels, Query, Range
 from cohist._selection import Quantiles
+from cohist._tuning import BYTES_PER_OPEN_QUANTILE
 
 # With so many labels a pass learns the least that it can, so no number of them needs more passes.
 _MANY_LABELS = 2**17
@@ -34,7 +36,7 @@ def label_statistics(
     listed = wanted.listed(index)
     entries = _delayed_entries(chunks, index) if listed is None else delayed(listed, pure=True)
     chunks = chunks.in_whole_rows() if wanted.rules else chunks
-    steps = _Steps(wanted, chunks.counted)
+    steps = _Steps(wanted, chunks)
     answers = []
     for name in steps.names:
         if listed is None and name in wanted.rules:
@@ -62,8 +64,9 @@ def _entries_up_to(whole: list[Extent], unmasked: list[Extent]) -> Entries:
 class _Steps:
     """What follows once the entries are known. Dask would look inside a tuple."""
 
-    def __init__(self, wanted: Wanted, counted: tuple[int, ...]) -> None:
-        self._wanted, self._counted = wanted, counted
+    def __init__(self, wanted: Wanted, chunks: Chunks) -> None:
+        self._wanted, self._counted = wanted, chunks.counted
+        self._cut_row_bytes = chunks.row_bytes if chunks.cuts_rows else math.inf
         self.names = "statistics", *wanted.rules
 
     def query(self, name: str, entries: Entries) -> Query[Any]:
@@ -71,8 +74,12 @@ class _Steps:
             return self._wanted.statistics(entries)
         return Quantiles(self._wanted.rules[name], [entries], has_bounded_passes=True)
 
-    def tasks(self, name: str, entries: Entries) -> Tasks:
-        return Tasks(self.query(name, entries), self._wanted.form, self._counted)
+    def tasks(self, name: str, entries: Entries) -> Tasks | KeepingTasks:
+        quantiles = len(self._wanted.rules[name].q) if name in self._wanted.rules else 0
+        keeps = self._cut_row_bytes < len(entries) * quantiles * BYTES_PER_OPEN_QUANTILE
+        return (KeepingTasks if keeps else Tasks)(
+            self.query(name, entries), self._wanted.form, self._counted
+        )
 
     def result(self, entries: Entries, answers: list[list[Any]]) -> LabelStatistics:
         parts = []

@@ -18,11 +18,13 @@ from cohist._arguments import in_memory
 from cohist._dask_arrays import Chunks
 from cohist._dask_repeat import ANSWER, repeated
 from cohist._engine import default_engine
+from cohist._masked import concatenated
 from cohist._options import Options
 from cohist._queries import Query
 from cohist._records import Form, Records, gather
 from cohist._runner import Runner
 from cohist._tuning import FAN_IN
+from cohist._views import to_numpy
 
 
 class Saved(NamedTuple):
@@ -86,6 +88,47 @@ class Tasks:
         return batch, self.query.finish(started, self._form_of(batch))
 
 
+class Kept(NamedTuple):
+    """The flattened arrays of some chunks, or else the answer."""
+
+    chunks: list[list[Any]]
+    answer: Any = None
+
+    @property
+    def is_done(self) -> bool:
+        return self.answer is not None
+
+
+class KeepingTasks:
+    """Takes the place of Tasks if a query's partials would be larger than the chunks. It brings
+    those together, and answers at the end of the first pass. The batch's dimensions must lead."""
+
+    def __init__(self, query: Query[Any], chunks_form: Form, counted: tuple[int, ...]) -> None:
+        self._rank = len(chunks_form[2])
+        self._flat = Tasks(query, chunks_form, (self._rank,))
+
+    def add(self, earlier: Kept | None, *arrays: Any) -> Kept:
+        return earlier or Kept([[one if one is None else self._flattened(one) for one in arrays]])
+
+    def _flattened(self, chunk: Any) -> Any:
+        """Turned, so that chunks are joined along the first dimension."""
+        chunk = in_memory(chunk)
+        chunk = chunk if isinstance(chunk, np.ndarray) else to_numpy(chunk)
+        return chunk.reshape(*chunk.shape[: self._rank], math.prod(chunk.shape[self._rank :])).T
+
+    def merge(self, ends_pass: bool, *parts: Kept) -> Kept:
+        if parts[0].is_done:
+            return parts[0]
+        chunks = [chunk for part in parts for chunk in part.chunks]
+        if not ends_pass:
+            return Kept(chunks)
+        arrays = map(concatenated, zip(*chunks, strict=True))
+        return Kept([], self._flat.answer(*(one if one is None else one.T for one in arrays)))
+
+    def finish(self, *parts: Kept) -> Any:
+        return self.merge(True, *parts).answer
+
+
 def _check_rows(found: tuple[int, ...], declared: tuple[int, ...]) -> None:
     if any(own != size and not math.isnan(size) for own, size in zip(found, declared, strict=True)):
         raise ValueError(
@@ -93,7 +136,7 @@ def _check_rows(found: tuple[int, ...], declared: tuple[int, ...]) -> None:
         )
 
 
-def _call(name: str, tasks: Tasks, *arguments: Any) -> Any:
+def _call(name: str, tasks: Tasks | KeepingTasks, *arguments: Any) -> Any:
     return getattr(tasks, name)(*arguments)
 
 

@@ -17,8 +17,14 @@ _REMEDY = 'index="present" takes any integers'
 class Entries:
     """`label` has that of each entry. `places` has its bin, or -1 if it cannot occur."""
 
-    def __init__(self, label: NDArray[Any], binned: range | NDArray[Any], places: Any) -> None:
-        self.label, self._binned, self._places = label, binned, places
+    def __init__(
+        self,
+        label: NDArray[Any],
+        binned: range | NDArray[Any],
+        places: Any,
+        are_listed: bool = False,
+    ) -> None:
+        self.label, self._binned, self._places, self.are_listed = label, binned, places, are_listed
 
     @staticmethod
     def below(length: int) -> "Entries":
@@ -57,14 +63,14 @@ class Entries:
         own = Entries.present(distinct)
         places = np.full(label.shape, -1)
         places[can_occur] = order if isinstance(own._places, slice) else own._places[order]
-        return Entries(label, own._binned, places)
+        return Entries(label, own._binned, places, are_listed=True)
 
     def __len__(self) -> int:
         """The number of bins."""
         return len(self._binned)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Entries, (self.label, self._binned, self._places)
+        return Entries, (self.label, self._binned, self._places, self.are_listed)
 
     @functools.cached_property
     def _compiled(self) -> _core.Axis:

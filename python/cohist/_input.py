@@ -145,6 +145,8 @@ def enter(
     if keeps_leading:
         if values is None:
             raise TypeError("None is no array")
+        if type(values) is Frame and len(shape) == 1:  # whose columns are the channels
+            sets = [values := values.stacked().T]
         columns, axis, shape = _along_leading(columns, values, shape)
     elif values is not None:
         sets, leading = _sets_of(values, len(shape))
@@ -237,7 +239,7 @@ def _along_axis(weights: Any, axis: Dimensions, shape: Shape) -> Any:
         return weights
     weights = weights if is_lazy(weights) else in_memory(weights)
     if len(own) > 1:
-        weights = np.transpose(weights, np.argsort(given))
+        weights = np.transpose(weights, np.argsort(given).tolist())
     return weights.reshape(tuple(size if at in counted else 1 for at, size in enumerate(shape)))
 
 

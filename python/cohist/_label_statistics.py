@@ -73,7 +73,10 @@ class Wanted(NamedTuple):
     @staticmethod
     def of(given: Arguments, form: Form, median: bool, percentiles: Any, policy: str) -> "Wanted":
         if VALUE_TYPES[form[0][0]].kind == "f":
-            raise TypeError("labels must be integers; convert them, as with .astype(int)")
+            raise TypeError(
+                "labels must be integers; fill any gaps, convert them with .astype(int), and leave"
+                " the gaps out with mask="
+            )
         if policy not in ("propagate", "omit", "raise"):
             raise ValueError(f'nan_policy must be "propagate", "omit" or "raise", not {policy!r}')
         nans = Nans.SKIPPED if policy == "omit" else Nans.SPREAD
@@ -112,7 +115,8 @@ class Wanted(NamedTuple):
             if self.nan_policy == "raise":
                 raise ValueError('the values have a NaN; nan_policy="omit" leaves those out')
             columns["min"] = np.where(has_nan, np.nan, columns["min"])[()]
-        if "weight" in columns and columns["count"].any() and not columns["weight"].any():
+        has_all = "weight" in columns and not entries.are_listed
+        if has_all and columns["count"].any() and not columns["weight"].any():
             raise ValueError("the weights were all zero")
         for name, column in columns.items():
             own = column.astype(float, copy=False) if name == "median" else column

@@ -15,5 +15,9 @@ SMALL_BATCH_BYTES = 1 << 19
 # quarter of Dask's own default for a chunk.
 WHOLE_ROW_BYTES = 32 << 20
 
+# Dask brings a row together if that takes less than this for each quantile of each of its labels.
+# Timed: it is about what the partials of two threads take at once.
+BYTES_PER_OPEN_QUANTILE = 2000
+
 # One task merges the partials of this many chunks. Chosen.
 FAN_IN = 8

@@ -226,7 +226,8 @@ def _quantiles(
         Tasks(query, form, counted), chunks, convert, like, most_passes(query, chunks)
     )
     if keepdims:
-        results = da.expand_dims(results, [len(rule.shape) + at for at in counted])
+        each = (None if at in counted else slice(None) for at in range(len(given.shape)))
+        results = results[(..., *each)]
     return cast(da.Array, _in_unit(given.unit(0), results))
 
 

@@ -121,7 +121,8 @@ std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, Gro
       select_some();
     if (gathered.empty()) some.first_cell = cell;
     const Cell begin = some.starts.back();
-    some.starts.resize(cell - some.first_cell + 1, begin);  // the cells between have no room
+    // The cells between have no room.
+    while (some.starts.size() <= cell - some.first_cell) some.starts.push_back(begin);
     some.starts.push_back(begin + length);
     some.rows.push_back({begin, length});
     gathered.push_back(static_cast<Cell>(group));

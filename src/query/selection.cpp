@@ -31,7 +31,7 @@ Bucket bucket_at(std::span<const std::uint64_t> buckets, std::size_t cell) {
 }
 
 [[noreturn]] void refuse_change() {
-  throw Error("the values changed between two passes over them");
+  throw Error("the values or their weights changed between two passes over them");
 }
 
 /// Some keys and how many values have them. If it `is_tight`, values have the two ends.
@@ -81,6 +81,7 @@ class Selection::Locator {
   }
 
   std::uint64_t below;
+  core::ExactNumber weight_below;
   support::Range open;
 
  private:
@@ -90,18 +91,17 @@ class Selection::Locator {
   }
 
   void see_weight(const Stretch& stretch, const core::ExactNumber& weight) {
-    if (open.empty() || weight.is_zero()) return;
-    core::ExactNumber through = weight_below_ + weight;
+    if (weight.is_zero()) return;
+    core::ExactNumber through = weight_below + weight;
     for (; !open.empty(); narrow_next(stretch)) {
-      core::ExactNumber& goal = selection_.goals_[open.begin];
-      if ((through - goal).is_negative()) break;
-      goal = goal - weight_below_;
+      Goal& goal = selection_.goals_[open.begin];
+      if ((through - goal.needed).is_negative()) break;
+      goal = {goal.needed - weight_below, weight};
     }
-    weight_below_ = std::move(through);
+    weight_below = std::move(through);
   }
 
   Selection& selection_;
-  core::ExactNumber weight_below_;
 };
 
 Selection::Selection(QuantileRule rule, GroupCells groups, Expected expected,
@@ -249,7 +249,7 @@ void Selection::add_goals(std::uint64_t group, const core::ExactNumber& weight) 
   for (const std::size_t quantile : by_size_) {
     const kernels::Share share(rule_.q[quantile]);
     targets_.push_back({group, quantile, 0, 0, 0, 0});
-    goals_.push_back(weight.times(share.numerator, -share.shift));
+    goals_.push_back({weight.times(share.numerator, -share.shift)});
   }
 }
 
@@ -262,9 +262,12 @@ void Selection::locate_again(const Sifted& sifted) {
     while (own.end < targets_.size() && targets_[own.end].group == was.group &&
            targets_[own.end].first == was.first)
       ++own.end;
+    const core::ExactNumber weight =
+        goals_.empty() ? core::ExactNumber() : goals_[own.begin].inside;
     Locator locator(*this, own, was.below);
     sifted.for_each_bucket(bracket, true, [&](const Stretch& stretch) { locator.see(stretch); });
-    if (locator.below != was.below + was.inside || !locator.open.empty()) refuse_change();
+    if (locator.below != was.below + was.inside || !(locator.weight_below - weight).is_zero())
+      refuse_change();
   }
 }
 
@@ -371,7 +374,10 @@ void Selection::save(Message& message) const {
     message.insert(message.end(), {values, nans, is_weightless ? 1U : 0U});
   for (const auto& [group, rank, first, last, below, inside] : targets_)
     message.insert(message.end(), {group, rank, first, last, below, inside});
-  for (const core::ExactNumber& goal : goals_) put_number(message, goal);
+  for (const auto& [needed, inside] : goals_) {
+    put_number(message, needed);
+    put_number(message, inside);
+  }
 }
 
 void Selection::restore(MessageReader& message) {
@@ -390,7 +396,7 @@ void Selection::restore(MessageReader& message) {
     targets_.push_back({saved[0], saved[1], saved[2], saved[3], saved[4], saved[5]});
   }
   goals_.resize(rule_.is_weighted ? targets : 0);
-  for (core::ExactNumber& goal : goals_) goal = take_number(message);
+  for (Goal& goal : goals_) goal = {take_number(message), take_number(message)};
   make_next_sieve();
 }
 

@@ -77,6 +77,11 @@ class Selection {
     std::uint64_t inside;  // and from there to `last`
   };
 
+  struct Goal {
+    core::ExactNumber needed;    // the weight that a target needs from its first key on
+    core::ExactNumber inside{};  // and all that its keys have
+  };
+
   struct GroupSize {
     std::uint64_t values;
     std::uint64_t nans;  // among them
@@ -112,9 +117,9 @@ class Selection {
   std::vector<std::size_t> by_size_;  // the numbers of weighted quantiles
   bool is_sampled_ = false;
   Sieve sieve_;
-  std::vector<GroupSize> sizes_;          // empty until the first pass has ended
-  std::vector<Target> targets_;           // by group and rank
-  std::vector<core::ExactNumber> goals_;  // for each, the weight that it needs from `first` on
+  std::vector<GroupSize> sizes_;  // empty until the first pass has ended
+  std::vector<Target> targets_;   // by group and rank
+  std::vector<Goal> goals_;       // for each, if there are weights
 };
 
 }  // namespace cohist::query

@@ -13,7 +13,9 @@ WeightedStatisticsQuery::WeightedStatisticsQuery(Grouping grouping, bool skips_n
       groups_(grouping_.cells()),
       keys_(core::sort_keys_of(grouping_.type)),
       skips_nan_(skips_nan),
-      sums_{new_sums(), new_sums()} {}
+      products_(new_sums()),
+      weights_(new_sums()),
+      deviations_(new_sums()) {}
 
 core::ExactSums WeightedStatisticsQuery::new_sums() const {
   return weighted_sums_of(groups_.cells());
@@ -27,31 +29,34 @@ void WeightedStatisticsQuery::add(const Block& block, Runner& runner) {
   using enum kernels::Weighing::Summand;
   const GroupedValues input = grouping_.values_in(block);
   const double* const centres = has_means() ? means_.data() : nullptr;
-  for (std::size_t index = 0; const auto summand : {product, has_means() ? deviation : weight}) {
-    runner.record(runner.engine.sum_weighted(sums_.at(index++), input, {},
-                                             {summand, skips_nan_, centres}, runner.options));
-  }
+  const auto sum = [&](core::ExactSums& sums, kernels::Weighing::Summand summand) {
+    runner.record(runner.engine.sum_weighted(sums, input, {}, {summand, skips_nan_, centres},
+                                             runner.options));
+  };
+  sum(products_, product);
+  if (sums_weights()) sum(weights_, weight);
+  if (has_means()) sum(deviations_, deviation);
 }
 
 void WeightedStatisticsQuery::advance() {
   if (is_done_) return;
-  check_weights(sums_[0]);
+  check_weights(products_);
   is_done_ = has_means();
   if (is_done_) {
     find_deviations();
   } else {
-    found_.resize(groups_.cells(), {{}, 0, 0, NAN});
-    const support::Range cells{0, found_.size()};
-    sums_[0].for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
+    found_.resize(groups_.cells() + 1, {{}, 0, 0, NAN});
+    const support::Range cells{0, groups_.cells()};
+    products_.for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
       found_[cell].keys = total.keys;
       found_[cell].sum = total.rounded_sum();
     });
-    sums_[1].for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
+    weights_.for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
       found_[cell].weight = total.rounded_sum();
     });
     find_means();
   }
-  sums_ = {new_sums(), new_sums()};
+  for (core::ExactSums* const sums : {&products_, &weights_, &deviations_}) *sums = new_sums();
 }
 
 /// Rounding may not take a mean beyond the values, so that equal values have no deviation.
@@ -68,14 +73,16 @@ void WeightedStatisticsQuery::find_means() {
 
 /// The mean was rounded, and the sum of the offsets from it tells by how much.
 void WeightedStatisticsQuery::find_deviations() {
-  const support::Range cells{0, found_.size()};
+  const support::Range cells{0, groups_.cells()};
+  weights_.for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
+    if (total.keys.count != found_[cell].keys.count || total.rounded_sum() != found_[cell].weight)
+      throw Error("the values or their weights changed between two passes over them");
+  });
   std::vector<double> errors(found_.size());
-  sums_[0].for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
+  products_.for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
     errors[cell] = total.rounded_sum() / found_[cell].weight;
   });
-  sums_[1].for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
-    if (total.keys.count != found_[cell].keys.count)
-      throw Error("the values changed between two passes over them");
+  deviations_.for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
     if (total.has_specials()) return;
     const Number error = errors[cell];
     const Number variance = total.squares.to_number() / found_[cell].weight - error * error;
@@ -91,19 +98,21 @@ void WeightedStatisticsQuery::save(Message& message) const {
   message.resize(first + found_.size() * kernels::words_in<Found>);
   std::ranges::copy(std::as_bytes(std::span(found_)),
                     reinterpret_cast<std::byte*>(message.data() + first));
-  for (const core::ExactSums& sums : sums_) put_sums(message, sums);
+  for (const core::ExactSums* const sums : {&products_, &weights_, &deviations_})
+    put_sums(message, *sums);
 }
 
 void WeightedStatisticsQuery::merge(MessageReader& message) {
   const std::uint64_t cells = message.next();
-  MessageReader::expect(cells == found_.size() || cells == groups_.cells());
+  MessageReader::expect(cells == found_.size() || cells == groups_.cells() + 1);
   const std::span saved = std::as_bytes(message.next(cells * kernels::words_in<Found>));
   if (cells > found_.size()) {
     found_.resize(cells);
     std::memcpy(found_.data(), saved.data(), saved.size());
     find_means();
   }
-  for (core::ExactSums& sums : sums_) take_sums(message, sums);
+  for (core::ExactSums* const sums : {&products_, &weights_, &deviations_})
+    take_sums(message, *sums);
 }
 
 std::vector<Column> WeightedStatisticsQuery::finish() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "kernels/weighing.hpp"
@@ -14,6 +13,7 @@ class WeightedStatisticsQuery final : public MergeableQuery {
  public:
   WeightedStatisticsQuery(Grouping grouping, bool skips_nan);
 
+  void see_whole(const Block& /*block*/, Runner& /*runner*/) override { is_whole_ = true; }
   void add(const Block& block, Runner& runner) override;
 
   /// Throws InvalidArgument if a weight is negative or not finite.
@@ -37,6 +37,7 @@ class WeightedStatisticsQuery final : public MergeableQuery {
   };
 
   [[nodiscard]] bool has_means() const { return !found_.empty(); }
+  [[nodiscard]] bool sums_weights() const { return !has_means() || !is_whole_; }
   [[nodiscard]] core::ExactSums new_sums() const;
   [[nodiscard]] Number value_of(std::uint64_t key) const;
   void find_means();
@@ -46,8 +47,12 @@ class WeightedStatisticsQuery final : public MergeableQuery {
   GroupCells groups_;
   kernels::SortKeys keys_;
   bool skips_nan_;
-  std::array<core::ExactSums, 2> sums_;  // of the products, and of the weights or the deviations
-  std::vector<Found> found_;
+  bool is_whole_ =
+      false;  // or else the weights are summed again, to see that they have not changed
+  core::ExactSums products_;
+  core::ExactSums weights_;
+  core::ExactSums deviations_;
+  std::vector<Found> found_;  // with one to spare
   std::vector<double> means_;
 };
 

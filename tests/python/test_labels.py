@@ -173,7 +173,8 @@ def test_datasets_streams_and_dask_give_the_same_bits(monkeypatch, index, is_wei
     wanted = cohist.label_statistics(labels, values, **options)
     stored = zarr.array(labels, chunks=(9, 30)), zarr.array(values, chunks=(2, 16, 30))
     assert_same(cohist.label_statistics(*stored, **options), wanted)
-    for chunks in (2, 40, 30), (3, 25, 18):
+    for chunks, open_bytes in ((2, 40, 30), 0), ((3, 25, 18), 0), ((3, 7, 18), 2000):
+        monkeypatch.setattr("cohist._dask_labels.BYTES_PER_OPEN_QUANTILE", open_bytes)
         lazy = da.from_array(labels, (13, 11)), da.from_array(values, chunks)
         assert_same(cohist.dask.label_statistics(*lazy, **options).compute(), wanted)
 
@@ -212,6 +213,19 @@ def test_named_dimensions_that_the_labels_lack_lead():
     assert_same(
         cohist.dask.label_statistics(zones, field.chunk(2), weights=named).compute(), wanted
     )
+
+
+def test_rows_may_be_absent_or_weigh_nothing():
+    values = np.ones((2, 3))
+    assert cohist.label_statistics([0, 0, 1], values[:0], weights=values[0]).mean.size == 0
+    lazy = da.from_array(values, ((2, 0), (2, 1)))
+    found = cohist.dask.label_statistics([0, 0, 1], lazy, weights=[0, 0, 1], index=[0]).compute()
+    assert (found.weight.tolist(), np.isnan(found.mean).all()) == ([[0], [0]], True)
+
+
+def test_the_columns_of_a_frame_are_channels():
+    found = cohist.label_statistics([0, 1], pd.DataFrame({"a": [1, 2], "b": [30, 40]}))
+    assert found.sum.tolist() == [[1, 2], [30, 40]]
 
 
 def test_weights_have_a_unit():

@@ -183,6 +183,25 @@ def test_datasets_and_dask_arrays(small_blocks, dtype, axis):
     np.testing.assert_array_equal(lazy.compute(), wanted, strict=True)
 
 
+def test_lazy_weights_may_have_only_the_axes_and_rows_may_be_in_empty_chunks():
+    values, weights = np.arange(12.0).reshape(1, 3, 4), np.arange(12).reshape(4, 3)
+    options = {"weights": weights, "keepdims": True, **CDF}
+    lazy = cohist.dask.quantile(da.from_array(values, ((0, 1), 3, 4)), 0.5, (2, 1), **options)
+    np.testing.assert_array_equal(
+        lazy.compute(), np.quantile(values, 0.5, (2, 1), **options), strict=True
+    )
+
+
+def test_weights_that_change_between_passes_are_refused(small_blocks):
+    values = da.from_array(np.random.default_rng(1).normal(size=100_000), 25_000)
+    dice = itertools.count(1)
+    weights = values.map_blocks(lambda block: np.full(len(block), next(dice)), dtype=int)
+    with pytest.raises(RuntimeError, match="weights changed"):
+        cohist.dask.quantile(values, 0.7, weights=weights, **CDF).compute()
+    with pytest.raises(RuntimeError, match="weights changed"):
+        cohist.dask.label_statistics(values > 0, values, weights=weights).compute()
+
+
 def test_weights_are_matched_by_name():
     field = xarray.DataArray(np.arange(16.0).reshape(4, 4), dims=["lat", "lon"])
     area = xarray.DataArray([9, 1, 1, 1], dims="lat")
