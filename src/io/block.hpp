@@ -18,6 +18,10 @@ struct Block {
   std::optional<Samples> weights{};  ///< of the columns, or else of the missing samples
   std::uint64_t weightless = 0;      ///< those of the ignored rows that lack a weight
   std::uint64_t marked = 0;          ///< those of the ignored that only the file's marks leave out
+
+  /// If there are groups, that of each sample. The block then has only samples in its columns, or
+  /// only missing ones, or only ignored ones.
+  std::optional<Samples> groups{};
 };
 
 using TakeBlock = std::function<void(const Block&)>;

@@ -81,6 +81,14 @@ void Gatherer::add_kept(std::size_t channel, const Strand& samples,
   add(channel, unmarked_.data(), kept.size() - dropped, 1);
 }
 
+void Gatherer::add_records(const Strands& records) {
+  if (choice_->joint.empty() && !wants(records.channel)) return;
+  const std::size_t channel = choice_->joint.empty() ? *choice_->histograms[records.channel] : 0;
+  while (records_.size() < 2 * (channel + 1))
+    records_.emplace_back(records_.size() / 2, ignore_, buffer_bytes_, take_);
+  records_[2 * channel + (records.columns.empty() ? 1 : 0)].add(records);
+}
+
 Gatherer::Buffer& Gatherer::buffer_of(std::size_t channel) {
   if (buffers_.size() <= channel) buffers_.resize(channel + 1);
   return buffers_[channel];
@@ -88,7 +96,7 @@ Gatherer::Buffer& Gatherer::buffer_of(std::size_t channel) {
 
 void Gatherer::flush() {
   for (std::size_t channel = 0; channel < buffers_.size(); ++channel) flush(channel);
-  records_.flush();
+  for (RecordBuffer& buffer : records_) buffer.flush();
 }
 
 void Gatherer::flush(std::size_t channel) {

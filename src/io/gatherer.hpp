@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -15,10 +16,7 @@ class Gatherer final : public Sink {
  public:
   /// A buffer grows to `buffer_bytes`.
   Gatherer(std::optional<Number> ignore, std::size_t buffer_bytes, const TakeBlock& take)
-      : ignore_(ignore),
-        buffer_bytes_(buffer_bytes),
-        take_(take),
-        records_(ignore, buffer_bytes, take) {}
+      : ignore_(ignore), buffer_bytes_(buffer_bytes), take_(take) {}
 
   /// Call before each piece, with a choice that outlasts it. Throws InvalidArgument if the type has
   /// no such value to ignore.
@@ -32,7 +30,7 @@ class Gatherer final : public Sink {
   [[nodiscard]] bool wants(std::size_t channel) const override {
     return choice_->histograms[channel].has_value();
   }
-  void add_records(const Strands& records) override { records_.add(records); }
+  void add_records(const Strands& records) override;
   [[nodiscard]] std::span<const std::size_t> joint_channels() const override {
     return choice_->joint;
   }
@@ -62,7 +60,7 @@ class Gatherer final : public Sink {
   std::optional<DataType> data_type_;
   NoData ignored_;
   std::vector<Buffer> buffers_;
-  RecordBuffer records_;
+  std::deque<RecordBuffer> records_;  // for each channel, those with values and those without
   std::vector<std::byte> unmarked_;
   std::vector<std::uint8_t> flags_;
 };

@@ -26,6 +26,8 @@ struct ReadOptions {
   Marked marked = Marked::left_out;
   std::string path{};  ///< of the file at hand, which the reader sets; empty for standard input
 
+  std::optional<std::string> labels{};  ///< an image whose pixels give those of the files a group
+
   // Of tables.
   std::optional<std::uint64_t> header{};  ///< its line, or 0 for none
   std::optional<std::uint64_t> skip_rows{};

@@ -89,6 +89,8 @@ Strand made_contiguous(const Strand strand, std::size_t count, std::vector<std::
 void RecordBuffer::add(const Strands& records) {
   std::vector<Strand> strands = records.columns;
   if (records.weights) strands.push_back(*records.weights);
+  if (records.groups) strands.push_back(*records.groups);
+  has_groups_ = records.groups.has_value();
   expect(strands, records.columns.size());
   kept_.assign(records.count, 1);
   for (std::size_t index = 0; ignore_ && index < columns_; ++index)
@@ -104,11 +106,24 @@ void RecordBuffer::add(const Strands& records) {
     bytes += (count_ + records.count) * size;
   }
   const std::size_t dropped = count_dropped(kept_);
+  if (records.groups && dropped + records.ignored > 0) {
+    kept_.resize(records.count + records.ignored);
+    keep_ignored(*records.groups);
+  }
   marked_ += dropped - by_value;
   count_ += records.count - dropped;
   ignored_ += dropped + records.ignored;
   weightless_ += records.ignored;
-  if (bytes >= most_bytes_) flush();
+  if (bytes + ignored_groups_.size() >= most_bytes_) flush();
+}
+
+void RecordBuffer::keep_ignored(const Strand& groups) {
+  for (std::uint8_t& flag : kept_) flag ^= 1;
+  const std::size_t size = size_of(groups.stored.type);
+  const std::size_t before = ignored_groups_.size();
+  ignored_groups_.resize(before + kept_.size() * size);
+  copy_kept(groups, kept_, &ignored_groups_[before]);
+  ignored_groups_.resize(ignored_groups_.size() - count_dropped(kept_) * size);
 }
 
 void RecordBuffer::expect(std::span<const Strand> strands, std::size_t columns) {
@@ -128,19 +143,31 @@ void RecordBuffer::expect(std::span<const Strand> strands, std::size_t columns) 
 
 void RecordBuffer::flush() {
   if (count_ + ignored_ == 0) return;
-  Block block{.missing = columns_ == 0 ? count_ : 0,
+  const auto samples_of = [](const Field& field, const std::vector<std::byte>& bytes,
+                             std::size_t count) {
+    return Samples{bytes.data(), count, field.stored.type, field.stored.byte_order};
+  };
+  Block block{.channel = channel_,
               .ignored = std::exchange(ignored_, 0),
               .weightless = std::exchange(weightless_, 0),
               .marked = std::exchange(marked_, 0)};
-  for (const Field& field : fields_) {
-    const Samples samples{field.bytes.data(), count_, field.stored.type, field.stored.byte_order};
+  const std::size_t count = std::exchange(count_, 0);
+  if (has_groups_) {
+    block.groups = samples_of(fields_.back(), ignored_groups_, block.ignored);
+    if (block.ignored > 0) take_(block);
+    ignored_groups_.clear();
+    if (count == 0) return;
+    block = {.channel = channel_,
+             .groups = samples_of(fields_.back(), fields_.back().bytes, count)};
+  }
+  block.missing = columns_ == 0 ? count : 0;
+  for (const Field& field : std::span(fields_).first(fields_.size() - (has_groups_ ? 1 : 0))) {
     if (block.columns.size() < columns_) {
-      block.columns.push_back(samples);
+      block.columns.push_back(samples_of(field, field.bytes, count));
     } else {
-      block.weights = samples;
+      block.weights = samples_of(field, field.bytes, count);
     }
   }
-  count_ = 0;
   take_(block);
 }
 

@@ -28,8 +28,9 @@ void copy_kept(Strand strand, std::span<const std::uint8_t> kept, std::byte* to)
 /// dropped.
 class RecordBuffer {
  public:
-  RecordBuffer(std::optional<Number> ignore, std::size_t bytes, const TakeBlock& take)
-      : ignore_(ignore), most_bytes_(bytes), take_(take) {}
+  RecordBuffer(std::size_t channel, std::optional<Number> ignore, std::size_t bytes,
+               const TakeBlock& take)
+      : channel_(channel), ignore_(ignore), most_bytes_(bytes), take_(take) {}
 
   void add(const Strands& records);
 
@@ -44,11 +45,15 @@ class RecordBuffer {
   };
 
   void expect(std::span<const Strand> strands, std::size_t columns);
+  void keep_ignored(const Strand& groups);
 
+  std::size_t channel_;
   std::optional<Number> ignore_;
   std::size_t most_bytes_;
   const TakeBlock& take_;
-  std::vector<Field> fields_;  // the columns, then any weights
+  std::vector<Field> fields_;  // the columns, then any weights, then any groups
+  bool has_groups_ = false;
+  std::vector<std::byte> ignored_groups_;
   std::size_t columns_ = 0;
   std::size_t count_ = 0;
   std::uint64_t ignored_ = 0;

@@ -49,6 +49,8 @@ struct Strands {
   std::optional<Strand> weights{};
   std::size_t ignored = 0;               ///< further ones, which have no weight
   std::span<const std::uint8_t> kept{};  ///< if given, 0 for each that is marked as no data, else 1
+  std::size_t channel = 0;
+  std::optional<Strand> groups{};  ///< integers; of the ignored records, if `count` is 0
 };
 
 /// Takes a piece's samples.
