@@ -54,7 +54,8 @@ add_library(cohist_io STATIC
 cohist_target_defaults(cohist_io)
 target_link_libraries(cohist_io PUBLIC cohist fmt::fmt)
 include(${PROJECT_SOURCE_DIR}/cmake/Formats.cmake)
-target_sources(cohist_io PRIVATE io/matcher.cpp io/formats/image_facts.cpp io/formats/marks.cpp
+target_sources(cohist_io PRIVATE io/group_keys.cpp io/table/delimiters.cpp io/matcher.cpp
+                                 io/formats/image_facts.cpp io/formats/marks.cpp
                                  io/formats/side_files.cpp)
 if(TIFF_FOUND AND NOT "TIFF" IN_LIST COHIST_WITHOUT)
   target_sources(cohist_io PRIVATE io/formats/gdal.cpp io/formats/tiff_directories.cpp

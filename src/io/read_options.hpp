@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "src/io/data_type.hpp"
 
 namespace cohist::io {
+
+class GroupKeys;
 
 /// What becomes of the samples that a file marks as no data.
 enum class Marked : std::uint8_t { counted, left_out, left_out_with_transparent };
@@ -36,11 +39,18 @@ struct ReadOptions {
   std::optional<char> quote{};  ///< 0 for none
   std::vector<std::string> missing{};
   std::optional<std::string> encoding{};
+  std::vector<std::string> group_by{};
+  std::shared_ptr<GroupKeys> keys{};  ///< gets those of the groups, for all files and passes
+
+  /// Each column is then a channel and not an axis, and groups need no column at all.
+  bool measures_columns = false;
 
   [[nodiscard]] bool describes_table() const {
     return header || skip_rows || skip_footer || comment || !missing.empty() || encoding;
   }
-  [[nodiscard]] bool names_column() const { return !columns.empty() || weights; }
+  [[nodiscard]] bool names_column() const {
+    return !columns.empty() || weights || !group_by.empty();
+  }
 };
 
 }  // namespace cohist::io

@@ -34,6 +34,10 @@ struct Cell {
   bool is_percent = false;      ///< 1.5% has the value 1.5
 
   [[nodiscard]] bool is_number() const { return kind != Kind::missing && kind != Kind::word; }
+  [[nodiscard]] long double exact_value() const {
+    if (kind != Kind::long_integer) return value;
+    return value < 0 ? -static_cast<long double>(magnitude) : static_cast<long double>(magnitude);
+  }
 };
 
 [[nodiscard]] Cell parse_cell(std::string_view text, Notation notation);

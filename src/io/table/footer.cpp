@@ -62,11 +62,16 @@ struct Seen {
 
 using Cells = std::vector<std::string_view>;
 
+/// Nothing is guessed of a table that has none.
+const TableColumn& lead_of(const TableLayout& layout) {
+  return layout.lead ? *layout.lead : layout.keys.front();
+}
+
 Cells cells_of(const Seen& seen, const TableLayout& layout) {
   Cells cells;
   for_each_row(seen.text, layout.dialect, 1,
                [&](const Row& row) { cells.assign(row.fields.begin(), row.fields.end()); });
-  cells.resize(std::max({cells.size(), layout.columns, layout.chosen.front().index + 1}));
+  cells.resize(std::max({cells.size(), layout.columns, lead_of(layout).index + 1}));
   return cells;
 }
 
@@ -87,7 +92,7 @@ std::size_t rows_above_notes(std::span<const Seen> rows, const TableLayout& layo
   std::size_t end = rows.size();
   for (std::size_t index = end - 1; index > 0; --index) {
     const Cells cells = cells_of(rows[index], layout);
-    const std::string_view value = cells[layout.chosen.front().index];
+    const std::string_view value = cells[lead_of(layout).index];
     if (cells.front().empty() || std::ranges::any_of(cells, looks_numeric) ||
         !(value.empty() || (is_word(value) && !is_failed_value(value))))
       break;
@@ -136,7 +141,7 @@ class Ending {
 
  private:
   [[nodiscard]] Cell value_in(const Cells& cells) const {
-    return parse_cell(cells[layout_.chosen.front().index], layout_.chosen.front().notation);
+    return parse_cell(cells[lead_of(layout_).index], lead_of(layout_).notation);
   }
 
   /// Whether the cell is a label in any language: it ends a column of numbers or dates, or is new
@@ -242,7 +247,7 @@ class Ending {
 
 void check_first_row(std::string_view text, const TableLayout& layout) {
   std::vector<Seen> rows = rows_of(text, 1, layout);
-  if (rows.empty() || layout.lines_above == 0) return;
+  if (rows.empty() || layout.lines_above == 0 || !layout.lead) return;
   std::ranges::reverse(rows);
   const Closing closing = Ending(rows, layout, 1, Label::strong).closing();
   if (closing.first < rows.size()) refuse(rows, closing, "--skip-rows", layout.rows_of_units);
@@ -250,7 +255,7 @@ void check_first_row(std::string_view text, const TableLayout& layout) {
 
 Footer find_footer(std::string_view text, std::uint64_t first_line, const TableLayout& layout,
                    std::optional<std::uint64_t> skip) {
-  if (skip == 0U) return {};
+  if (skip == 0U || (!skip && !layout.lead)) return {};
   const std::vector<Seen> rows = rows_of(text, first_line, layout);
   if (rows.empty()) return {};
   if (skip) return {rows[rows.size() - std::min<std::size_t>(*skip, rows.size())].line};

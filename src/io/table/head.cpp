@@ -42,15 +42,6 @@ bool has_decimals(std::string_view text) {
   return text.find_first_of(".,") != std::string_view::npos;
 }
 
-std::string without_doubled(std::string_view field, char quote) {
-  std::string text;
-  for (std::size_t at = 0; at < field.size(); ++at) {
-    text += field[at];
-    if (field[at] == quote && field.substr(at + 1).starts_with(quote)) ++at;
-  }
-  return text;
-}
-
 /// Letter case counts only where names differ in nothing else.
 std::vector<std::size_t> columns_named(const HeadRow& row, std::string_view name) {
   std::vector<std::size_t> exact;
@@ -106,6 +97,15 @@ TableHead::TableHead(std::string_view text, bool is_all, Dialect tried, const Re
   if (!header) return;
   for (const std::string& name : options.columns) doubt_place(*header, name);
   if (options.weights) doubt_place(*header, *options.weights);
+  for (const std::string& name : options.group_by) doubt_place(*header, name);
+  const auto is_name = [this](const std::string& name) {
+    return !columns_named(*header, trimmed(name)).empty();
+  };
+  if (numeric.empty() && !options.header && !options.group_by.empty() &&
+      std::ranges::none_of(options.group_by, is_name)) {
+    doubt = fmt::format("line {0} may hold names or values; give --header {0} or --header none",
+                        header->line);
+  }
 }
 
 /// Comments above the data are kept, since one may be the header.
@@ -167,9 +167,11 @@ void TableHead::find_shape(std::span<const HeadRow> rows) {
 
 void TableHead::find_header(const ReadOptions& options) {
   guess_header();
-  if (options.names_column()) {
+  if (!options.columns.empty() || options.weights) {
     find_header_by_name(
         trimmed(options.columns.empty() ? options.weights.value_or("") : options.columns.front()));
+  } else if (!options.group_by.empty()) {
+    find_header_by_name(trimmed(options.group_by.front()));
   }
   if (header) return doubt_titles(*header);
   take_back_data();

@@ -23,15 +23,34 @@ struct Wanted {
   std::vector<std::size_t> matches;
 };
 
-/// A column for each axis, and then the weights.
+std::vector<Wanted> keys_in(const TableHead& head, const ReadOptions& options) {
+  std::vector<Wanted> keys;
+  keys.reserve(options.group_by.size());
+  for (const std::string& name : options.group_by) keys.push_back({name, head.find_column(name)});
+  return keys;
+}
+
+/// Those that are neither weights nor keys.
+std::vector<std::size_t> spare_numbers_in(const TableHead& head, const ReadOptions& options) {
+  std::vector<std::size_t> columns = head.numeric;
+  std::vector<Wanted> others = keys_in(head, options);
+  if (options.weights) others.push_back({options.weights, head.find_column(*options.weights)});
+  for (const Wanted& other : others) {
+    if (other.matches.size() == 1) std::erase(columns, other.matches.front());
+  }
+  return columns;
+}
+
+/// A column for each axis or channel, and then the weights.
 std::vector<Wanted> wanted_in(const TableHead& head, const ReadOptions& options) {
   std::vector<Wanted> wanted;
-  if (options.columns.empty()) wanted.push_back({std::nullopt, head.numeric});
+  if (options.columns.empty()) {
+    wanted.push_back({std::nullopt, spare_numbers_in(head, options)});
+    if (options.measures_columns && !options.group_by.empty() && wanted.front().matches.size() != 1)
+      return {};
+  }
   for (const std::string& name : options.columns) wanted.push_back({name, head.find_column(name)});
-  if (!options.weights) return wanted;
-  wanted.push_back({options.weights, head.find_column(*options.weights)});
-  if (options.columns.empty() && wanted.back().matches.size() == 1)
-    std::erase(wanted.front().matches, wanted.back().matches.front());
+  if (options.weights) wanted.push_back({options.weights, head.find_column(*options.weights)});
   return wanted;
 }
 
@@ -101,12 +120,13 @@ std::string fault_of(const TableHead& head, const Wanted& wanted) {
                        quoted_text(*wanted.name));
   }
   if (!wanted.matches.empty()) return "several columns hold numbers";
-  if (!head.numeric.empty()) return "only the weights are numbers";
+  if (!head.numeric.empty()) return "only the weights or the groups are numbers";
   const auto words = words_in(head, 0);
   return "no column holds numbers" + (words ? ", and the first holds " + *words : "");
 }
 
-[[noreturn]] void refuse(const TableHead& head, std::string_view fault) {
+[[noreturn]] void refuse(const TableHead& head, std::string_view fault,
+                         std::string_view flag = "--column") {
   const HeadRow& shown = head.header           ? *head.header
                          : head.body().empty() ? head.above().back()
                                                : head.body().front();
@@ -121,7 +141,7 @@ std::string fault_of(const TableHead& head, const Wanted& wanted) {
     return field.find('\0') == std::string::npos && decoded(field, "UTF-8");
   });
   throw Error(fmt::format(
-      "{}; choose with --column from {}{}{}{}{}", fault, head.header ? "" : "those that begin ",
+      "{}; choose with {} from {}{}{}{}{}", fault, flag, head.header ? "" : "those that begin ",
       fmt::join(names, ", "), head.width > most_listed_columns ? " and more" : "",
       may_be_decimals ? "; or add --decimal , if it is one column" : "",
       is_utf8 ? "" : "; it is not UTF-8, so name its --encoding, such as cp1252"));
@@ -131,6 +151,9 @@ TableLayout layout_of(const TableHead& head, const ReadOptions& options) {
   // Under the wrong name, a column would be blamed for its neighbour's cells.
   if (head.has_row_names && !head.doubt.empty()) throw Error(head.doubt);
   const std::vector<Wanted> all_wanted = wanted_in(head, options);
+  for (const Wanted& key : keys_in(head, options)) {
+    if (key.matches.size() != 1) refuse(head, fault_of(head, key), "--group-by");
+  }
   for (const Wanted& wanted : std::views::reverse(all_wanted)) {
     if (const std::string fault = fault_of(head, wanted); !fault.empty()) refuse(head, fault);
   }
@@ -143,6 +166,16 @@ TableLayout layout_of(const TableHead& head, const ReadOptions& options) {
   layout.rows_of_units = head.rows_of_units;
   for (const Wanted& wanted : all_wanted)
     layout.chosen.push_back(column_of(head, wanted.matches.front(), options));
+  for (const Wanted& key : keys_in(head, options))
+    layout.keys.push_back(column_of(head, key.matches.front(), options));
+  if (!layout.chosen.empty()) {
+    layout.lead = layout.chosen.front();
+  } else if (const std::vector spare = spare_numbers_in(head, options); !spare.empty()) {
+    layout.lead = column_of(head, spare.front(), options);
+    layout.notes.insert(
+        "several columns hold numbers, so its rows are only counted; --column names one to "
+        "measure");
+  }
   if (!options.weights) return layout;
   layout.weights = layout.chosen.back();
   layout.chosen.pop_back();
@@ -187,7 +220,8 @@ int weight_of_header(const TableHead& head) {
 struct Reading {
   TableHead head;
   std::vector<double> numbers{};  ///< in the wanted columns
-  bool fits = true;               ///< every row has the width, and no word in those columns
+  std::vector<std::string> keys{};
+  bool fits = true;  ///< every row has the width, and no word in those columns
   std::array<std::ptrdiff_t, 12> merit{};  ///< the weightiest evidence first
 };
 
@@ -211,14 +245,19 @@ Reading reading_of(TableHead tried, const ReadOptions& options) {
   const TableHead& head = reading.head;
   std::ptrdiff_t found = 0;
   std::ptrdiff_t named = 0;
+  const auto is_there = [&](const Wanted& wanted) {
+    reading.fits = reading.fits && !wanted.matches.empty();
+    if (wanted.matches.empty() || !wanted.name) return !wanted.matches.empty();
+    ++found;
+    named += looks_numeric(wanted.name->substr(wanted.name->find(':') + 1)) ? 0 : 1;
+    return true;
+  };
   for (const Wanted& wanted : wanted_in(head, options)) {
-    if (wanted.matches.empty()) {
-      reading.fits = false;
-      continue;
-    }
-    found += wanted.name ? 1 : 0;
-    named += wanted.name && !looks_numeric(wanted.name->substr(wanted.name->find(':') + 1)) ? 1 : 0;
-    read_column(reading, wanted.matches.front(), options);
+    if (is_there(wanted)) read_column(reading, wanted.matches.front(), options);
+  }
+  for (const Wanted& key : keys_in(head, options)) {
+    for (const HeadRow& row : is_there(key) ? head.body() : std::span<const HeadRow>())
+      reading.keys.emplace_back(row.at(key.matches.front()));
   }
   // Blanks in a name alone, as in "water depth", separate nothing.
   const bool splits_only_names =
@@ -250,7 +289,9 @@ std::string flag_for(const Reading& reading) {
 
 bool rivals(const Reading& other, const Reading& best) {
   const char separator = best.head.dialect.separator;
-  if (other.numbers == best.numbers || other.numbers.empty()) return false;
+  const bool has_other_keys =
+      other.keys != best.keys && !other.keys.empty() && other.numbers == best.numbers;
+  if ((other.numbers == best.numbers || other.numbers.empty()) && !has_other_keys) return false;
   if (other.head.dialect.separator == ' ') {
     // Tabs are blanks too, so runs of blanks always fit where tabs do.
     if (separator == '\t') return false;

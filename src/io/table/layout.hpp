@@ -28,12 +28,16 @@ struct TableLayout {
   std::uint64_t lines_above = 0;  ///< any title, header and units
   std::size_t columns = 0;
   bool is_open_ended = false;       ///< the last column is text that may hold the separator
-  std::vector<TableColumn> chosen;  ///< one for each axis
+  std::vector<TableColumn> chosen;  ///< one for each axis or channel
   std::optional<TableColumn> weights;
   std::set<std::string> notes;
   Alignment alignment;
   std::optional<std::size_t> last_numeric{};  ///< column
   std::size_t rows_of_units = 0;
+  std::vector<TableColumn> keys{};  ///< of the groups
+
+  /// The column whose numbers tell data from notes and totals, unless the table has none.
+  std::optional<TableColumn> lead{};
 };
 
 /// `text` is the start of the table, or with `is_all` the whole. Throws an Error that lists the

@@ -5,12 +5,16 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 
 #include "cohist/error.hpp"
+#include "src/io/group_keys.hpp"
 #include "src/io/text.hpp"
 
 namespace cohist::io {
 namespace {
+
+constexpr std::size_t recent_keys = 4096;
 
 [[noreturn]] void refuse(const Row& row, const TableColumn& column, std::string_view fault) {
   throw Error(fmt::format("line {}: {} in {} {}", row.line, quoted_text(row.fields[column.index]),
@@ -24,11 +28,6 @@ std::string_view way_to_match(const Dialect& dialect) {
                                   : "see --separator, --quote, --comment and --skip-footer";
 }
 
-Number exact_value(const Cell& cell) {
-  if (cell.kind != Cell::Kind::long_integer) return cell.value;
-  return std::copysign(static_cast<Number>(cell.magnitude), Number{cell.value});
-}
-
 bool is_written_whole(const Cell& cell, std::string_view text, Notation notation) {
   return cell.value == std::floor(cell.value) && std::isfinite(cell.value) &&
          text.find_first_of(notation.decimal_mark == '.' ? ".eE" : ",eE") == std::string_view::npos;
@@ -40,7 +39,12 @@ ParsedRows::ParsedRows(const TableLayout& layout, const ReadOptions& options)
     : layout_(layout),
       as_doubles_(options.data_type && options.data_type->type == SampleType::f64),
       is_quote_given_(options.quote.has_value()),
-      columns_(layout.chosen.size()) {
+      groups_(options.keys.get()) {
+  const std::size_t each = options.measures_columns ? std::min<std::size_t>(layout.chosen.size(), 1)
+                                                    : layout.chosen.size();
+  for (std::size_t first = 0; channels_.empty() || first < layout.chosen.size(); first += each)
+    channels_.push_back({first, std::vector<std::vector<std::uint64_t>>(each)});
+  for (const TableColumn& key : layout.keys) cells_needed_ = std::max(cells_needed_, key.index + 1);
   const auto need = [&](const TableColumn& column) {
     cells_needed_ = std::max(cells_needed_, column.index + 1);
     missing_words_.emplace_back(options.missing, column.notation);
@@ -49,28 +53,87 @@ ParsedRows::ParsedRows(const TableLayout& layout, const ReadOptions& options)
   if (layout.weights) need(*layout.weights);
 }
 
+WantedCells ParsedRows::wanted_cells() const {
+  if (layout_.is_open_ended || !layout_.alignment.empty() || cells_needed_ > layout_.columns)
+    return {};
+  WantedCells wanted{layout_.columns};
+  for (const auto* const columns : {&layout_.chosen, &layout_.keys}) {
+    for (const TableColumn& column : *columns) wanted.columns.push_back(column.index);
+  }
+  if (layout_.weights) wanted.columns.push_back(layout_.weights->index);
+  return wanted;
+}
+
+bool ParsedRows::has_values() const {
+  return std::ranges::any_of(channels_, [](const Channel& own) {
+    return (own.columns.empty() ? own.missing : own.whole).count > 0;
+  });
+}
+
 void ParsedRows::add(const Row& row) {
   if (row.fields.front().starts_with('#')) check_hash(row);
   if (row.is_comment) return;
   if (row.last_line != row.line && !is_quote_given_) check_quoted_lines(row);
   check_width(row);
   if (layout_.is_open_ended || !layout_.alignment.empty()) check_places(row);
-  bool is_whole = true;
-  for (std::size_t index = 0; index < columns_.size(); ++index) {
+  for (Channel& channel : channels_) add_to(channel, row);
+  if (!layout_.keys.empty()) add_key(row);
+}
+
+void ParsedRows::add_to(Channel& channel, const Row& row) {
+  bool is_whole = !channel.columns.empty();
+  for (std::size_t index = channel.first_column;
+       std::vector<std::uint64_t> & column : channel.columns) {
     const Cell cell = cell_in(row, layout_.chosen[index], missing_words_[index]);
     is_whole = is_whole && cell.kind != Cell::Kind::missing;
-    if (is_whole) columns_[index].push_back(bits_of(cell, row, layout_.chosen[index]));
+    if (is_whole) column.push_back(bits_of(cell, row, layout_.chosen[index]));
+    ++index;
   }
-  const Cell weight = layout_.weights ? cell_in(row, *layout_.weights, missing_words_.back())
-                                      : Cell{Cell::Kind::real};
-  if (weight.kind == Cell::Kind::missing) {
-    ++weightless_;
-  } else {
-    ++(is_whole ? whole_ : missing_);
-    if (layout_.weights) add_weight(weight, row, is_whole ? weights_ : missing_weights_);
+  Rows* rows = is_whole ? &channel.whole : &channel.missing;
+  if (layout_.weights) {
+    const Cell weight = cell_in(row, *layout_.weights, missing_words_.back());
+    if (weight.kind == Cell::Kind::missing) rows = &channel.weightless;
+    if (weight.kind != Cell::Kind::missing) add_weight(weight, row, rows->weights);
   }
-  if (columns_.front().size() == whole_) return;
-  for (std::vector<std::uint64_t>& column : columns_) column.resize(whole_);
+  ++rows->count;
+  if (!layout_.keys.empty()) rows->groups.push_back(static_cast<std::uint32_t>(key_ends_.size()));
+  if (rows == &channel.whole) return;
+  for (std::vector<std::uint64_t>& column : channel.columns) column.resize(channel.whole.count);
+}
+
+void ParsedRows::add_key(const Row& row) {
+  const char quote = layout_.dialect.quote;
+  for (const TableColumn& column : layout_.keys) {
+    const std::string_view cell = row.fields[column.index];
+    // The blanks that a last column of text may have are part of it.
+    if (layout_.is_open_ended && column.index + 1 == layout_.columns &&
+        row.fields.size() > layout_.columns) {
+      const bool is_quoted = cell.data() > row.text.data() && cell.data()[-1] == quote;
+      append_cell(keys_,
+                  trimmed({cell.data() - (is_quoted ? 1 : 0), row.text.data() + row.text.size()}));
+    } else if (cell.data() > row.text.data() && cell.data()[-1] == quote &&
+               cell.find(quote) != std::string_view::npos) {
+      append_cell(keys_, without_doubled(cell, quote));
+    } else {
+      append_cell(keys_, cell);
+    }
+  }
+  key_ends_.push_back(static_cast<std::uint32_t>(keys_.size()));
+}
+
+/// Those of recent keys are kept, so that threads seldom meet at a frequent one.
+std::vector<std::uint32_t> ParsedRows::number_keys() const {
+  std::vector<std::pair<std::string_view, std::uint32_t>> recent(key_ends_.empty() ? 0
+                                                                                   : recent_keys);
+  std::vector<std::uint32_t> numbers(key_ends_.size());
+  for (std::size_t row = 0, begin = 0; row < numbers.size(); begin = key_ends_[row++]) {
+    const std::string_view key(&keys_[begin], key_ends_[row] - begin);
+    const std::uint64_t hash = std::hash<std::string_view>()(key);
+    auto& [known, number] = recent[hash % recent_keys];
+    if (std::exchange(known, key) != key) number = groups_->number_of(key, hash);
+    numbers[row] = number;
+  }
+  return numbers;
 }
 
 /// Whether this line would be a row with a value, if neither # nor a lone quote meant anything.
@@ -82,6 +145,7 @@ bool ParsedRows::is_valid(std::string_view line) const {
     if (cells < cells_needed_ || (cells > layout_.columns && !layout_.is_open_ended) ||
         (cells < layout_.columns && layout_.dialect.separator == ' '))
       return;
+    if (layout_.chosen.empty()) return void(fits = true);
     const std::string_view text = row.fields[layout_.chosen.front().index];
     const Cell cell = parse_cell(text, layout_.chosen.front().notation);
     fits = !text.empty() &&
@@ -124,6 +188,7 @@ void ParsedRows::check_places(const Row& row) {
     return alignment.is_in_place(row, column.index);
   };
   if (!alignment.empty() && std::ranges::all_of(layout_.chosen, is_in_place) &&
+      std::ranges::all_of(layout_.keys, is_in_place) &&
       (!layout_.weights || is_in_place(*layout_.weights)))
     return;
   bool is_shifted = !alignment.empty() && alignment.hides_blank_cell(row);
@@ -181,13 +246,13 @@ Cell ParsedRows::cell_in(const Row& row, const TableColumn& column, const Missin
 std::uint64_t ParsedRows::bits_of(const Cell& cell, const Row& row,
                                   const TableColumn& column) const {
   if (column.type == SampleType::f64) {
-    if (cell.kind == Cell::Kind::long_integer && !as_doubles_ && exact_value(cell) != cell.value) {
+    if (cell.kind == Cell::Kind::long_integer && !as_doubles_ && cell.exact_value() != cell.value) {
       refuse(row, column,
              "would be rounded as a double; give --dtype i64, u64, or f64 to allow that");
     }
     return std::bit_cast<std::uint64_t>(cell.value);
   }
-  const Number value = exact_value(cell);
+  const Number value = cell.exact_value();
   const Number least = column.type == SampleType::i64 ? -0x1p63L : 0;
   if (value != std::floor(value) || value < least || value >= least + 0x1p64L) {
     refuse(row, column,
@@ -201,7 +266,7 @@ void ParsedRows::add_weight(const Cell& cell, const Row& row, Weights& weights) 
   const TableColumn& column = *layout_.weights;
   weights.reals.push_back(cell.value);
   if (as_doubles_ || !is_written_whole(cell, row.fields[column.index], column.notation)) return;
-  const Number value = exact_value(cell);
+  const Number value = cell.exact_value();
   if (value < -0x1p63L || value >= 0x1p63L) {
     refuse(row, column,
            "does not fit a signed 64-bit integer; give --dtype f64 to sum the weights as doubles");
@@ -217,18 +282,33 @@ std::optional<Strand> ParsedRows::strand_of(const Weights& weights) const {
   return Strand{weights.integers.data(), {SampleType::i64, std::endian::native}};
 }
 
-void ParsedRows::hand_to(Sink& sink) const {
-  if (columns_.size() == 1 && !layout_.weights) {
-    sink.add(0, columns_.front().data(), whole_, 1);
-    return sink.add_missing(missing_);
+void ParsedRows::hand_to(Sink& sink) {
+  const std::vector<std::uint32_t> numbers = number_keys();
+  const auto groups_of = [&](Rows& rows) -> std::optional<Strand> {
+    if (layout_.keys.empty()) return std::nullopt;
+    for (std::uint32_t& row : rows.groups) row = numbers[row];
+    return Strand{rows.groups.data(), {SampleType::u32, std::endian::native}};
+  };
+  for (std::size_t number = 0; number < channels_.size(); ++number) {
+    auto& [first, columns, whole, missing, weightless] = channels_[number];
+    if (layout_.chosen.size() == 1 && !layout_.weights && layout_.keys.empty()) {
+      sink.add(0, columns.front().data(), whole.count, 1);
+      return sink.add_missing(missing.count);
+    }
+    Strands records{{}, whole.count, strand_of(whole.weights), 0, {}, number, groups_of(whole)};
+    for (const std::vector<std::uint64_t>& column : columns) {
+      const SampleType type = layout_.chosen[first + records.columns.size()].type;
+      records.columns.push_back({column.data(), {type, std::endian::native}});
+    }
+    if (whole.count > 0) sink.add_records(records);
+    if (missing.count > 0)
+      sink.add_records(
+          {{}, missing.count, strand_of(missing.weights), 0, {}, number, groups_of(missing)});
+    records.count = 0;
+    records.ignored = weightless.count;
+    records.groups = groups_of(weightless);
+    if (weightless.count > 0) sink.add_records(records);
   }
-  Strands records{{}, whole_, strand_of(weights_), weightless_};
-  for (std::size_t index = 0; index < columns_.size(); ++index) {
-    records.columns.push_back(
-        {columns_[index].data(), {layout_.chosen[index].type, std::endian::native}});
-  }
-  sink.add_records(records);
-  if (missing_ > 0) sink.add_records({{}, missing_, strand_of(missing_weights_)});
 }
 
 }  // namespace cohist::io

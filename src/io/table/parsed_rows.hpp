@@ -10,15 +10,20 @@
 
 namespace cohist::io {
 
-/// The numbers in the chosen columns of some rows. Errors name the line.
+/// The numbers in the chosen columns of some rows, and their keys. Errors name the line.
 class ParsedRows {
  public:
   ParsedRows(const TableLayout& layout, const ReadOptions& options);
 
-  void add(const Row& row);
-  void hand_to(Sink& sink) const;
+  /// What add() looks at.
+  [[nodiscard]] WantedCells wanted_cells() const;
 
-  [[nodiscard]] bool has_values() const { return whole_ > 0; }
+  void add(const Row& row);
+
+  /// Only now do new keys get their numbers, since the rows may yet be thrown away.
+  void hand_to(Sink& sink);
+
+  [[nodiscard]] bool has_values() const;
 
   /// Notes on rows that could have been read in another way.
   [[nodiscard]] const std::set<std::string_view>& doubts() const { return doubts_; }
@@ -30,6 +35,25 @@ class ParsedRows {
     std::vector<std::int64_t> integers;
   };
 
+  struct Rows {
+    std::size_t count = 0;
+    Weights weights;
+    std::vector<std::uint32_t> groups;  // at first, the numbers of the rows
+  };
+
+  /// Some of the chosen columns, and the rows that have all their values, lack one, or lack a
+  /// weight.
+  struct Channel {
+    std::size_t first_column;
+    std::vector<std::vector<std::uint64_t>> columns;
+    Rows whole{};
+    Rows missing{};
+    Rows weightless{};
+  };
+
+  void add_to(Channel& channel, const Row& row);
+  void add_key(const Row& row);
+  [[nodiscard]] std::vector<std::uint32_t> number_keys() const;
   void check_hash(const Row& row) const;
   void check_quoted_lines(const Row& row) const;
   void check_places(const Row& row);
@@ -48,12 +72,10 @@ class ParsedRows {
   bool is_quote_given_;
   std::set<std::string_view> doubts_;
   std::size_t cells_needed_ = 0;
-  std::vector<std::vector<std::uint64_t>> columns_;
-  std::size_t whole_ = 0;    // rows with all their values
-  std::size_t missing_ = 0;  // rows without one
-  std::size_t weightless_ = 0;
-  Weights weights_;
-  Weights missing_weights_;
+  std::vector<Channel> channels_;
+  GroupKeys* groups_;
+  std::string keys_;  // one after another
+  std::vector<std::uint32_t> key_ends_;
 };
 
 }  // namespace cohist::io

@@ -1,149 +1,132 @@
 #include "src/io/table/rows.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
+
+#include "src/io/table/delimiters.hpp"
+#include "src/io/table/row_scanner.hpp"
 
 namespace cohist::io {
 namespace {
 
 constexpr std::size_t none = std::string_view::npos;
 
-// Where one row has quotes, the next ones probably do.
-constexpr std::size_t scanned_at_once = 4096;
-
-bool is_line_end(char letter) {
-  return letter == '\n' || letter == '\r';
-}
-
-/// Reads one row after another.
-class RowScanner {
+/// Takes the usual rows from their Delimiters, and leaves each other one to a RowScanner.
+class Scanning {
  public:
-  RowScanner(std::string_view text, const Dialect& dialect)
-      : text_(text),
-        dialect_(dialect),
-        separator_(dialect.separator == 0 ? '\n' : dialect.separator),
-        other_separator_(dialect.separator == ' ' ? '\t' : separator_) {}
+  Scanning(std::string_view text, const Dialect& dialect, std::uint64_t first_line,
+           const TakeRow& take)
+      : text_(text), dialect_(dialect), take_(take), plain_(text, dialect), done_{0, first_line} {}
 
-  [[nodiscard]] std::size_t position() const { return at_; }
+  Scanned plainly(std::size_t stop) {
+    while (done_.bytes < stop && !done_.is_unclosed) take_plain_row();
+    return done_;
+  }
 
-  /// Leaves `row.line` to the caller. False if the row ends inside quotes.
-  bool scan(Row& row) {
-    const std::size_t start = at_;
-    row.is_comment = begins_comment();
-    row.last_line = row.line;
-    fields_.clear();
-    for (bool more = true; more; ++at_) {
-      skip_blanks();
-      const bool ends = at_ == text_.size() || is_line_end(text_[at_]);
-      if (!ends && !row.is_comment && text_[at_] == dialect_.quote && dialect_.quote != 0) {
-        if (!scan_quoted(row)) return false;
-      } else if (!ends || (dialect_.separator != ' ' && !fields_.empty())) {
-        scan_plain();
+  Scanned quickly(std::size_t stop, const WantedCells& wanted) {
+    fields_.resize(wanted.width);
+    Delimiters found(dialect_, wanted.width);
+    while (done_.bytes < stop && !done_.is_unclosed) {
+      found.find(text_, done_.bytes);
+      if (found.row_ends().empty()) take_plain_row();
+      std::size_t first = 0;
+      for (const std::size_t last : found.row_ends()) {
+        const std::size_t end = found.place(last);
+        const std::size_t next =
+            end + (text_[end] == '\r' && text_.substr(end + 1).starts_with('\n') ? 2 : 1);
+        if (last + 1 - first == wanted.width && split(found, first, wanted.columns)) {
+          take_({fields_, text_.substr(done_.bytes, end - done_.bytes), done_.line, done_.line});
+          done_ = {next, done_.line + 1};
+        } else {
+          take_plain_row();
+        }
+        first = last + 1;
+        if (done_.bytes != next || next >= stop) break;
       }
-      more = at_ < text_.size() && !is_line_end(text_[at_]);
     }
-    row.text = text_.substr(start, at_ - 1 - start);
-    row.fields = fields_;
-    if (at_ < text_.size() && text_[at_ - 1] == '\r' && text_[at_] == '\n') ++at_;
-    return true;
+    return done_;
   }
 
  private:
-  [[nodiscard]] bool ends_field(char letter) const {
-    return letter == separator_ || letter == other_separator_ || is_line_end(letter);
-  }
-  [[nodiscard]] bool is_padding(char letter) const {
-    return (letter == ' ' || letter == '\t') && !ends_field(letter);
+  [[nodiscard]] bool is_blank(char letter) const {
+    return letter == ' ' || (letter == '\t' && dialect_.separator != '\t');
   }
 
-  void skip_blanks() {
-    while (at_ < text_.size() && (text_[at_] == ' ' || (text_[at_] == '\t' && separator_ != '\t')))
-      ++at_;
-  }
-
-  bool begins_comment() {
-    skip_blanks();
-    const std::string_view rest = text_.substr(at_);
-    if (dialect_.comment) return !dialect_.comment->empty() && rest.starts_with(*dialect_.comment);
-    return rest.starts_with('#') && (rest.size() == 1 || rest[1] == ' ' || is_line_end(rest[1]) ||
-                                     (rest[1] == '\t' && separator_ == ' '));
-  }
-
-  /// Each letter is searched for on its own, which the C library does several times as fast.
-  std::size_t line_end() {
-    if (next_feed_ <= at_) next_feed_ = std::min(text_.find('\n', at_), text_.size());
-    if (next_return_ <= at_)
-      next_return_ = std::min(text_.substr(0, next_feed_).find('\r', at_), next_feed_);
-    return next_return_;
-  }
-
-  void scan_plain() {
-    std::string_view field = text_.substr(at_, line_end() - at_);
-    field = field.substr(0, field.find(separator_));
-    if (other_separator_ != separator_) field = field.substr(0, field.find(other_separator_));
-    at_ += field.size();
-    while (!field.empty() && is_padding(field.back())) field.remove_suffix(1);
-    fields_.push_back(field);
-  }
-
-  bool scan_quoted(Row& row) {
-    std::size_t partner = text_.find(dialect_.quote, at_ + 1);
-    while (partner != none && partner + 1 < text_.size() && text_[partner + 1] == dialect_.quote)
-      partner = text_.find(dialect_.quote, partner + 2);
-    if (partner == none) return false;
-    std::size_t end = partner + 1;
-    while (end < text_.size() && is_padding(text_[end])) ++end;
-    if (end < text_.size() && !ends_field(text_[end])) {
-      scan_plain();
-      return true;
+  /// False if the row may be a comment, or empty.
+  [[nodiscard]] bool split(const Delimiters& found, std::size_t first,
+                           std::span<const std::size_t> columns) {
+    const char lead = text_[done_.bytes];
+    if (lead == '#' || is_blank(lead) || (dialect_.comment && dialect_.comment->starts_with(lead)))
+      return false;
+    bool has_text = false;
+    for (const std::size_t column : columns) {
+      const char* begin =
+          text_.data() + (column == 0 ? done_.bytes : found.place(first + column - 1) + 1);
+      const char* end = text_.data() + found.place(first + column);
+      if (*begin == dialect_.quote && dialect_.quote != 0) {
+        ++begin;
+        --end;
+      } else {
+        while (begin < end && is_blank(*begin)) ++begin;
+        while (begin < end && is_blank(end[-1])) --end;
+      }
+      fields_[column] = {begin, end};
+      has_text = has_text || begin < end;
     }
-    row.last_line += line_ends_in(fields_.emplace_back(text_.substr(at_ + 1, partner - at_ - 1)));
-    at_ = end;
-    return true;
+    const std::array marks{dialect_.separator, dialect_.quote, ' ', '\t'};
+    return has_text || text_.find_first_not_of({marks.data(), marks.size()}, done_.bytes) <
+                           found.place(first + fields_.size() - 1);
+  }
+
+  void take_plain_row() {
+    Row row{{}, {}, done_.line};
+    plain_.move_to(done_.bytes);
+    done_.is_unclosed = !plain_.scan(row);
+    if (done_.is_unclosed) return;
+    // One empty cell was written as "", on purpose.
+    if (row.fields.size() == 1 || !std::ranges::all_of(row.fields, &std::string_view::empty))
+      take_(row);
+    done_ = {std::min(plain_.position(), text_.size()), row.last_line + 1};
   }
 
   std::string_view text_;
   const Dialect& dialect_;
-  char separator_;
-  char other_separator_;
-  std::size_t at_ = 0;
-  std::size_t next_feed_ = 0;
-  std::size_t next_return_ = 0;  // or the next line feed, if that is sooner
+  const TakeRow& take_;
+  RowScanner plain_;
+  Scanned done_;
   std::vector<std::string_view> fields_;
 };
 
 }  // namespace
 
 std::uint64_t for_each_row(std::string_view text, const Dialect& dialect, std::uint64_t first_line,
-                           const std::function<void(const Row&)>& take) {
-  RowScanner scanner(text, dialect);
-  for (Row row{{}, {}, first_line}; scanner.position() < text.size();
-       row.line = row.last_line + 1) {
-    if (!scanner.scan(row)) return row.line;
-    // One empty cell was written as "", on purpose.
-    if (row.fields.size() == 1 || !std::ranges::all_of(row.fields, &std::string_view::empty))
-      take(row);
-  }
-  return 0;
+                           const TakeRow& take) {
+  const Scanned all = Scanning(text, dialect, first_line, take).plainly(text.size());
+  return all.is_unclosed ? all.line : 0;
 }
 
-std::size_t whole_rows_in(std::string_view text, const Dialect& dialect) {
+Scanned scan_rows(std::string_view text, std::size_t stop, const Dialect& dialect,
+                  std::uint64_t first_line, const WantedCells& wanted, const TakeRow& take) {
+  Scanning scanning(text, dialect, first_line, take);
+  stop = std::min(stop, text.size());
+  return wanted.width > 0 && Delimiters::can_find(dialect) ? scanning.quickly(stop, wanted)
+                                                           : scanning.plainly(stop);
+}
+
+std::string_view whole_lines_in(std::string_view text) {
   // A last CR may be half of a line's end.
   if (text.ends_with('\r')) text.remove_suffix(1);
-  text = text.substr(0, text.find_last_of("\r\n") + 1);
-  // Only rows with quotes need scanning, and most tables have none.
-  for (std::size_t whole = 0;;) {
-    const std::size_t quote = dialect.quote == 0 ? none : text.find(dialect.quote, whole);
-    if (quote == none) return text.size();
-    whole += text.substr(whole, quote - whole).find_last_of("\r\n") + 1;
-    RowScanner scanner(text.substr(whole), dialect);
-    for (Row row;
-         scanner.position() < scanned_at_once && whole + scanner.position() < text.size();) {
-      const std::size_t before = scanner.position();
-      if (!scanner.scan(row)) return whole + before;
-    }
-    whole += scanner.position();
+  return text.substr(0, text.find_last_of("\r\n") + 1);
+}
+
+std::string without_doubled(std::string_view field, char quote) {
+  std::string text;
+  for (std::size_t at = 0; at < field.size(); ++at) {
+    text += field[at];
+    if (field[at] == quote && field.substr(at + 1).starts_with(quote)) ++at;
   }
+  return text;
 }
 
 std::uint64_t line_ends_in(std::string_view text) {

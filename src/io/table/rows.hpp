@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cohist::io {
 
@@ -28,13 +29,33 @@ struct Row {
   bool is_comment = false;  ///< which is split as if it had no quotes
 };
 
+using TakeRow = std::function<void(const Row&)>;
+
 /// Calls `take` for each row that is not empty. `text` begins with a row, on line `first_line`.
 /// Returns the line of a last row that ends inside quotes, or 0.
 std::uint64_t for_each_row(std::string_view text, const Dialect& dialect, std::uint64_t first_line,
-                           const std::function<void(const Row&)>& take);
+                           const TakeRow& take);
 
-/// How much of `text`, which begins with a row and has more after it, is whole rows.
-[[nodiscard]] std::size_t whole_rows_in(std::string_view text, const Dialect& dialect);
+/// Of a row that has `width` cells, only those in these columns need be split off.
+struct WantedCells {
+  std::size_t width = 0;  ///< 0 if all cells of all rows are wanted
+  std::vector<std::size_t> columns{};
+};
+
+struct Scanned {
+  std::size_t bytes = 0;
+  std::uint64_t line = 0;    ///< on which the rest begins
+  bool is_unclosed = false;  ///< its first row ends inside quotes
+};
+
+/// The same, several times as fast, for the rows that begin before `stop`.
+Scanned scan_rows(std::string_view text, std::size_t stop, const Dialect& dialect,
+                  std::uint64_t first_line, const WantedCells& wanted, const TakeRow& take);
+
+/// Of text that has more after it.
+[[nodiscard]] std::string_view whole_lines_in(std::string_view text);
+
+[[nodiscard]] std::string without_doubled(std::string_view field, char quote);
 
 [[nodiscard]] std::uint64_t line_ends_in(std::string_view text);
 

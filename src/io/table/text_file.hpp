@@ -1,5 +1,8 @@
 #pragma once
 
+#include <deque>
+#include <exception>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,22 +20,42 @@ namespace cohist::io {
   return std::nullopt;
 }
 
-/// A file's text as UTF-8, without any byte-order mark.
+/// A file's text as UTF-8, of which several threads may read any parts at once. If it comes from a
+/// pipe or must be decoded, it is held in memory until it is forgotten.
 class TextFile {
  public:
   TextFile(File file, const std::optional<std::string>& encoding);
 
-  /// The next bytes, fewer only at the end. They last until the next call.
-  [[nodiscard]] std::string_view peek(std::size_t bytes);
-  [[nodiscard]] std::string read(std::size_t bytes);
+  /// After any byte-order mark.
+  [[nodiscard]] std::uint64_t start() const { return start_; }
 
-  /// In the file's own bytes.
-  [[nodiscard]] std::uint64_t position() const { return file_->position(); }
+  /// Known only if it is read in place.
+  [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
+
+  /// Into `room`. It gives fewer bytes only at the end.
+  [[nodiscard]] std::string_view read(std::uint64_t offset, std::size_t bytes, std::string& room);
+  void forget_before(std::uint64_t offset);
+
+  // These two are for one thread at a time.
+
+  /// Returns `offset`, or the end if that is sooner.
+  [[nodiscard]] std::uint64_t reach(std::uint64_t offset);
+
+  /// How far that took it, in the file's own bytes.
+  [[nodiscard]] std::uint64_t position() const { return position_; }
 
  private:
+  void fetch(std::uint64_t offset);
+
   File file_;
   std::optional<Decoder> decoder_;
-  std::string ahead_;  // decoded
+  std::optional<std::uint64_t> size_;
+  std::uint64_t start_ = 0;
+  std::uint64_t position_ = 0;
+  std::mutex mutex_;
+  std::deque<std::pair<std::uint64_t, std::string>> held_;  // each with its offset
+  std::uint64_t fetched_ = 0;
+  std::exception_ptr fault_;
 };
 
 }  // namespace cohist::io
