@@ -21,6 +21,11 @@ else()
   target_sources(cohist PRIVATE engine/platform/no_cuda_platform.cpp)
 endif()
 
+# For --verify, and for tests that need no command.
+add_library(cohist_serial_sum STATIC EXCLUDE_FROM_ALL experiment/serial_sum.cpp)
+cohist_target_defaults(cohist_serial_sum)
+target_link_libraries(cohist_serial_sum PUBLIC cohist)
+
 if(NOT COHIST_BUILD_CLI)
   return()
 endif()
@@ -76,7 +81,6 @@ add_library(cohist_tools STATIC
   report/summaries.cpp report/svg.cpp report/trace_formats.cpp report/saved.cpp
   report/values.cpp report/wording.cpp report/zoom.cpp
   experiment/joint_reference.cpp experiment/placed.cpp experiment/reference.cpp
-  experiment/serial_sum.cpp
   experiment/bench/bench.cpp experiment/bench/child_process.cpp experiment/bench/cpu_peers.cpp
   experiment/bench/file_suite.cpp experiment/bench/formats.cpp experiment/bench/harness.cpp
   experiment/bench/suites.cpp experiment/bench/workload.cpp
@@ -85,7 +89,7 @@ add_library(cohist_tools STATIC
   experiment/sweep/plots.cpp experiment/sweep/point.cpp experiment/sweep/record.cpp
   experiment/sweep/runner.cpp experiment/sweep/runs_file.cpp experiment/sweep/summary.cpp)
 cohist_target_defaults(cohist_tools)
-target_link_libraries(cohist_tools PUBLIC cohist_io
+target_link_libraries(cohist_tools PUBLIC cohist_io cohist_serial_sum
                                    PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
                                            ${CMAKE_DL_LIBS})
 if(COHIST_HAS_CUDA)
@@ -101,7 +105,7 @@ add_executable(cohist_cli
   cli/arguments.cpp cli/data_declarations.cpp cli/help.cpp cli/research_declarations.cpp
   cli/axis_flags.cpp cli/bench.cpp cli/channel_counter.cpp cli/channel_ranges.cpp cli/count.cpp
   cli/count_input.cpp cli/generate.cpp cli/hsti.cpp cli/info.cpp cli/main.cpp
-  cli/manual.cpp
+  cli/groups.cpp cli/manual.cpp
   cli/presenter.cpp cli/saved.cpp cli/stats.cpp cli/summarise.cpp cli/sweep.cpp
   cli/sweep_setup.cpp cli/sweep_values.cpp cli/values.cpp)
 cohist_target_defaults(cohist_cli)

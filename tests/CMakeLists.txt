@@ -3,11 +3,11 @@ include(GoogleTest)
 
 add_library(cohist_harness STATIC harness/oracle.cpp harness/record_trial.cpp
                                   harness/report_checks.cpp harness/stand_in.cpp harness/trial.cpp
-                                  harness/value_trial.cpp ../src/experiment/serial_sum.cpp)
+                                  harness/value_trial.cpp)
 cohist_target_defaults(cohist_harness)
 # The tests' own code takes longer to optimise than to run.
 target_compile_options(cohist_harness PUBLIC -O1)
-target_link_libraries(cohist_harness PUBLIC cohist GTest::gmock GTest::gtest_main)
+target_link_libraries(cohist_harness PUBLIC cohist_serial_sum GTest::gmock GTest::gtest_main)
 
 function(cohist_test name)
   add_executable(${name} ${ARGN})

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "src/io/table/cell.hpp"
+#include "tests/harness/table_rows.hpp"
+#include "tests/harness/trial.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 
@@ -24,6 +26,42 @@ TEST(Parsers, SurviveTheFuzzersInputsAndEveryPrefixOfThem) {
     ++inputs;
   }
   EXPECT_GT(inputs, 5);
+}
+
+TEST(Parsers, TheQuickScannerGivesTheRowsOfThePlainOne) {
+  for (std::uint64_t seed = 0; seed < 10 * test::trial_count(300); ++seed) {
+    test::Dice dice(seed);
+    Dialect dialect{dice.pick({',', ',', ';', '\t', ' ', '\0'}), dice.pick({'"', '"', '"', '\0'})};
+    if (dice.one_in(4)) dialect.comment = dice.pick({"", "a", "#"});
+    const std::size_t width = dialect.separator == 0 ? 1 : dice.pick({1U, 2U, 5U, 70U});
+    const std::string mark(1, dialect.separator == 0 ? ',' : dialect.separator);
+    const std::uint64_t rarity = dice.pick({3U, 30U, 1000U});
+    const std::string line_end = dice.pick({"\n", "\r\n", "\r"});
+    std::string text;
+    for (std::size_t cell = 1; text.size() < 6000; ++cell) {
+      text += dice.one_in(rarity)
+                  ? dice.pick<std::string>({"5\" nail", "\"Big\" reef", "\"a\nb\"", "\"a\r\n\"",
+                                            " \"a\" ", "# a", "#", "\"", "\t", " a ", "\n", "\r",
+                                            mark, "\"\"\"", "# \"" + mark})
+                  : dice.pick<std::string>({"1.5", "abcdefghijklm", "", "\"\"",
+                                            "\"a" + mark + "b\"", "\"a\"\"b\"", "7"});
+      text += cell % width == 0 ? line_end : mark;
+    }
+    ASSERT_TRUE(test::scanners_agree(text, dialect, width)) << seed;
+  }
+}
+
+TEST(Parsers, AShortNumberIsWhatTheCLibraryReads) {
+  test::Dice dice(1);
+  for (int turn = 0; turn < 100'000; ++turn) {
+    std::string text = std::to_string(dice.bits()).substr(0, 1 + dice.below(14));
+    if (!dice.one_in(4)) text.insert(dice.below(text.size()), ".");
+    if (dice.one_in(2)) text.insert(0, "-");
+    ASSERT_EQ(parse_short(text, '.'), std::strtod(text.c_str(), nullptr)) << text;
+  }
+  for (const char* text :
+       {"", "-", ".", "1.", "1.2.3", "1,5", "+1", "1e3", "--1", "1234567890123456"})
+    EXPECT_EQ(parse_short(text, '.'), std::nullopt) << text;
 }
 
 TEST(Parsers, ACellIsANumberOnlyWhereItCanBeNoOther) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -14,22 +15,27 @@ namespace cohist::cli {
 template <class Own>
 class EachChannel final : public query::Query {
  public:
-  /// Each is made from the same arguments.
+  EachChannel() = default;
+
   template <class... Arguments>
   explicit EachChannel(std::size_t count, const Arguments&... arguments) {
+    make(count, arguments...);
+  }
+
+  /// Each is made from the same arguments.
+  template <class... Arguments>
+  void make(std::size_t count, const Arguments&... arguments) {
     queries.reserve(count);
     while (queries.size() < count) queries.emplace_back(arguments...);
   }
 
-  void see_whole(const query::Block& block, query::Runner& runner) override {
-    if (queries.size() != 1) return;
-    queries.front().see_whole(block, runner);
-    is_done_ = queries.front().is_done();
-  }
-
   void add(const query::Block& block, query::Runner& runner) override {
-    if (queries.empty()) return;
-    Own& own = queries[queries.size() == 1 ? 0 : block.channel];
+    if (queries.empty() || block.channel >= channels) return;
+    const std::size_t index = queries.size() == 1 ? 0 : block.channel;
+    Own& own = queries[index];
+    const bool is_whole = block.is_all_of_channel && queries.size() == channels;
+    if (is_whole && !own.is_done() && have_seen_whole_.insert(index).second)
+      own.see_whole(block, runner);
     if (!own.is_done()) own.add(block, runner);
     report::append(runs, std::exchange(runner.report, {}));
   }
@@ -48,17 +54,18 @@ class EachChannel final : public query::Query {
 
   std::vector<Own> queries;
   Report runs;  ///< all of them, as if each had begun when the last one ended
+
+  /// If it is set, blocks of later channels are passed over.
+  std::size_t channels = ~std::size_t{0};
+
+ private:
+  std::set<std::size_t> have_seen_whole_;
 };
 
 /// Each gets every block, until it is done.
 class Together final : public query::Query {
  public:
   explicit Together(std::vector<Query*> queries) : open_(std::move(queries)) { drop_done(); }
-
-  void see_whole(const query::Block& block, query::Runner& runner) override {
-    for (Query* const own : open_) own->see_whole(block, runner);
-    drop_done();
-  }
 
   void add(const query::Block& block, query::Runner& runner) override {
     for (Query* const own : open_) own->add(block, runner);

@@ -75,10 +75,13 @@ EachChannel<query::RangeQuery> queries_for(const CountRequest& request, const Co
 ChannelRanges::ChannelRanges(const CountRequest& request, const CountInput& input)
     : each(queries_for(request, input)),
       rules_(input.axis_rules()),
+      has_groups_(input.has_groups()),
       are_whole_(rules_.size(), request.presentation.draws()),
       least_positive_(rules_.size(), HUGE_VALL) {}
 
-void ChannelRanges::add(const query::Block& block, query::Runner& runner) {
+void ChannelRanges::add(const query::Block& given, query::Runner& runner) {
+  const query::Block block = has_groups_ ? without_groups(given) : given;
+  if (block.records.columns.empty()) return;
   each.add(block, runner);
   for (std::size_t axis = 0; axis < rules_.size(); ++axis) {
     const Samples column = samples_of(block.records.columns[axis]);

@@ -13,7 +13,7 @@ class ChannelRanges final : public query::Query {
  public:
   ChannelRanges(const CountRequest& request, const CountInput& input);
 
-  void add(const query::Block& block, query::Runner& runner) override;
+  void add(const query::Block& given, query::Runner& runner) override;
   void advance() override;
   [[nodiscard]] query::Later later() const override { return each.later(); }
 
@@ -30,6 +30,7 @@ class ChannelRanges final : public query::Query {
 
  private:
   const std::vector<experiment::AxisRule>& rules_;
+  bool has_groups_;
   std::vector<bool> are_whole_;
   std::vector<Number> least_positive_;
 };

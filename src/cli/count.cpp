@@ -13,18 +13,20 @@
 namespace cohist::cli {
 namespace {
 
-void check_size(const CountInput& input) {
-  const std::size_t channels = input.contents().channels.size();
+void check_size(const CountInput& input, const Groups* groups) {
+  const std::size_t channels =
+      groups != nullptr ? groups->size() : input.contents().channels.size();
   std::vector<std::uint64_t> bins;
   auto all = static_cast<double>(channels);
   for (const experiment::AxisRule& rule : input.axis_rules()) {
     all *= static_cast<double>(bins.emplace_back(rule.bin_count()));
   }
   if (all <= max_bins) return;
-  throw InvalidArgument(fmt::format("{}{} bins are over 2^27 in all; give fewer --bins{}",
-                                    channels > 1 ? fmt::format("{} channels of ", channels) : "",
-                                    fmt::join(bins, " x "),
-                                    channels > 1 ? ", or one --channel" : ""));
+  throw InvalidArgument(fmt::format(
+      "{}{} bins are over 2^27 in all; give fewer --bins{}",
+      channels > 1 ? fmt::format("{} {} of ", channels, groups != nullptr ? "groups" : "channels")
+                   : "",
+      fmt::join(bins, " x "), channels > 1 && groups == nullptr ? ", or one --channel" : ""));
 }
 
 /// The axes that were asked for, and those to draw if they differ. Left to itself, a picture of
@@ -59,15 +61,16 @@ struct Counted {
 };
 
 Counted count(const CountRequest& request, CountInput& input, const ChannelRanges& ranges,
-              const Axes& axes, query::Runner& runner, query::Later later) {
+              const Axes& axes, const Groups* groups, query::Runner& runner, query::Later later) {
   const bool is_only_drawn = axes.drawn && !request.presentation.gives_numbers();
-  ChannelCounter counter(request, input, is_only_drawn ? *axes.drawn : axes.asked, ranges);
+  ChannelCounter counter(request, input, is_only_drawn ? *axes.drawn : axes.asked, ranges, groups);
   std::optional<ChannelCounter> second;
-  if (axes.drawn && !is_only_drawn) second.emplace(request, input, *axes.drawn, ranges);
+  if (axes.drawn && !is_only_drawn) second.emplace(request, input, *axes.drawn, ranges, groups);
   Together both({&counter, second ? &*second : nullptr});
   input.purpose = "counting";
   run(both, input, runner, later);
-  if (counter.runs().workers.empty()) {  // wrong options are refused all the same
+  if (counter.runs().workers.empty() &&
+      groups == nullptr) {  // wrong options are refused all the same
     query::Block nothing;
     for (const io::Field& field : input.contents().fields)
       nothing.records.columns.push_back(array(Samples{.type = field.type}));
@@ -90,18 +93,23 @@ void measure_by_value(report::Result& drawn, const ChannelRanges& ranges) {
 }
 
 /// Takes the chart's measures from the samples, unless the bins give them exactly.
-void measure_samples(report::Result& drawn, CountInput& input, Engine& engine,
-                     const Options& asked) {
+void measure_samples(report::Result& drawn, CountInput& input, Engine& engine, const Options& asked,
+                     const std::shared_ptr<const Groups>& groups) {
   drawn.measures = drawn.measures_from_bins();
   const auto is_exact = [](const auto& measures) { return measures && measures->are_exact(); };
   if (!input.is_at_hand() || std::ranges::all_of(drawn.measures, is_exact)) return;
   const Options options{.threads = asked.threads > 0U ? asked.threads : std::nullopt, .blocks = 0};
   query::Runner runner(engine, options);
   const bool is_summed = drawn.channels.size() > report::most_panels;
+  SummaryWish wish{report::chart_percents, is_summed ? SummariesOf::all : SummariesOf::channels};
+  if (groups && !is_summed) wish = {wish.percents, SummariesOf::nothing, wish.whole, groups};
+  const report::FileSummary found = summarise(input, wish, runner);
+  std::vector<report::Summary> panels =
+      found.whole.all ? std::vector{*found.whole.all} : found.whole.channels;
+  for (std::size_t group = 0; group < found.groups; ++group)
+    panels.push_back(found.group_at(group).summaries.channels.front());
   drawn.measures.clear();
-  for (const report::Summary& summary :
-       summarise(input, report::chart_percents,
-                 is_summed ? SummariesOf::all : SummariesOf::channels, runner)) {
+  for (const report::Summary& summary : panels) {
     std::optional<report::Measures>& measures = drawn.measures.emplace_back();
     if (summary.numbers.count == 0) continue;
     measures = {{summary.mean, summary.mean}, {}};
@@ -117,22 +125,25 @@ int run_count(const CountRequest& request) {
   presenter.check_axes(input.axis_rules().size());
   std::optional<io::Output> trace;
   if (request.trace) trace.emplace(*request.trace);
-  check_size(input);
+  check_size(input, nullptr);
 
   Engine engine;
   Options options = request.options;
   options.trace = request.trace.has_value();
   query::Runner runner(engine, options);
+  auto groups = input.has_groups() ? std::make_shared<const Groups>(input, runner) : nullptr;
+  if (groups && groups->size() == 0) groups.reset();
+  check_size(input, groups.get());
   ChannelRanges ranges(request, input);
   const bool measures = request.presentation.format == "chart" && input.axis_rules().size() == 1 &&
                         !request.reading.weights;
-  Counted counted = count(request, input, ranges, find_axes(input, ranges, runner), runner,
-                          measures ? query::Later::welcome : query::Later::none);
+  Counted counted = count(request, input, ranges, find_axes(input, ranges, runner), groups.get(),
+                          runner, measures ? query::Later::welcome : query::Later::none);
   report::Result& drawn = counted.drawn ? *counted.drawn : counted.result;
   if (ranges.is_by_value() && request.presentation.draws()) {
     measure_by_value(drawn, ranges);
   } else if (measures) {
-    measure_samples(drawn, input, engine, request.options);
+    measure_samples(drawn, input, engine, request.options, groups);
   }
 
   if (trace) {

@@ -8,12 +8,16 @@
 #include "src/cli/console.hpp"
 #include "src/cli/progress.hpp"
 #include "src/experiment/presets.hpp"
+#include "src/io/group_keys.hpp"
 #include "src/report/wording.hpp"
 #include "support/host.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::cli {
 namespace {
+
+// Many groups take far more memory and time in passes than their values do at once.
+constexpr std::uint64_t grouped_spool_bytes = std::uint64_t{1} << 30;
 
 constexpr double quiet_seconds = 1;
 constexpr double seconds_between_progress = 0.1;
@@ -22,15 +26,18 @@ constexpr double seconds_between_progress = 0.1;
 
 CountInput::CountInput(const CountRequest& request)
     : request_(request),
-      rules_(request.axes.rules(std::max(
-          {request.reading.columns.size(), request.reading.channels.size(), std::size_t{1}}))) {
+      rules_(request.axes.rules(
+          std::max({request.reading.measures_columns ? 1 : request.reading.columns.size(),
+                    request.reading.channels.size(), std::size_t{1}}))) {
   if (request.preset) {
     contents_ = {{preset_.emplace(*request.preset).samples().type, std::endian::native}};
     rules_.front() = rules_.front().over(experiment::find_preset(*request.preset).axis);
   } else if (request.files.empty()) {
     throw InvalidArgument("FILE or --preset is required; --help lists the flags");
   } else {
-    contents_ = reader_.emplace(request.files, request.reading).contents();
+    io::ReadOptions reading = request.reading;
+    if (!reading.group_by.empty()) reading.keys = keys_ = std::make_shared<io::GroupKeys>();
+    contents_ = reader_.emplace(request.files, reading).contents();
   }
 }
 
@@ -42,8 +49,9 @@ bool CountInput::is_at_hand() const {
 }
 
 query::SpoolLimits CountInput::spool_limits() const {
-  if (!can_repeat()) return {io::buffer_limit_bytes, query::SpoolLimits::part_if_needed};
-  return {reader_ && !reader_->lies_in_place() ? io::buffer_limit_bytes : 0};
+  const std::uint64_t bytes = has_groups() ? grouped_spool_bytes : io::buffer_limit_bytes;
+  if (!can_repeat()) return {bytes, query::SpoolLimits::part_if_needed};
+  return {has_groups() || (reader_ && !reader_->lies_in_place()) ? bytes : 0};
 }
 
 void CountInput::read(const query::TakeBlock& take) {
@@ -61,6 +69,11 @@ void CountInput::read(const query::TakeBlock& take) {
       own.missing += read.missing;
     }
     own.in_blocks += query::records_in(block.records);
+    if (read.groups) {
+      if (block.records.columns.empty())
+        block.channel += census_.size() * (read.missing > 0 ? 1 : 2);
+      block.records.columns.insert(block.records.columns.begin(), array(*read.groups));
+    }
     if (!block.records.columns.empty()) take(block);
   };
   if (preset_) return hand_on({0, {preset_->samples()}});

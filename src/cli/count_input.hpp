@@ -11,6 +11,10 @@
 namespace cohist::cli {
 
 /// The samples of a command's files or preset. Each array of a block is contiguous.
+///
+/// With groups, those are a block's first column. The groups of the missing records then come
+/// alone, in further channels after the real ones, and after those the groups of the ignored
+/// records.
 class CountInput final : public query::Source {
  public:
   /// The records of one channel.
@@ -20,10 +24,16 @@ class CountInput final : public query::Source {
     std::uint64_t ignored = 0;
   };
 
+  static constexpr std::size_t kinds_of_record = 3;
+
   explicit CountInput(const CountRequest& request);
 
   [[nodiscard]] const io::Contents& contents() const { return contents_; }
   [[nodiscard]] const std::vector<experiment::AxisRule>& axis_rules() const { return rules_; }
+
+  [[nodiscard]] bool has_groups() const { return keys_ || request_.reading.labels; }
+  [[nodiscard]] const std::shared_ptr<io::GroupKeys>& keys() const { return keys_; }
+  [[nodiscard]] SampleType group_type() const { return SampleType::u32; }
 
   /// The size of the files, or 0 if it is unknown.
   [[nodiscard]] std::uint64_t file_bytes() const {
@@ -49,10 +59,16 @@ class CountInput final : public query::Source {
   const CountRequest& request_;
   std::vector<experiment::AxisRule> rules_;
   io::Contents contents_;
+  std::shared_ptr<io::GroupKeys> keys_;  // of a table's groups
   std::optional<Preset> preset_;
   std::optional<io::Reader> reader_;
   std::vector<Census> census_;
 };
+
+[[nodiscard]] inline query::Block without_groups(query::Block block) {
+  block.records.columns.erase(block.records.columns.begin());
+  return block;
+}
 
 [[nodiscard]] inline Samples samples_of(const Array& contiguous) {
   return {contiguous.data, contiguous.shape.front(), contiguous.type, contiguous.byte_order};

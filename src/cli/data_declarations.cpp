@@ -24,6 +24,7 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
       .text("--weights", "NAME|N", "The table's column that has each row's weight",
             [&](Text given) { request.reading.weights = given; })
       ->needs(files);
+  flags.group_by("A channel for each text in this column", request.reading)->needs(files);
 
   flags.heading("Output");
   flags.presentation(request.presentation);
@@ -38,6 +39,7 @@ CLI::App* declare_count(CLI::App& app, CountRequest& request) {
   cohist count input/image.npy
   cohist count table.csv --column depth --bins 100 --range -1 1 --format csv
   cohist count table.csv --column x --column y --weights mass --bins 40,20
+  cohist count log.csv --column ms --log --group-by endpoint -o by-endpoint.svg
   cohist count scans/*.tif --ignore 0 --log-y -o plot.svg
   cohist count frame.raw --dtype u16be --bits 12 --alpha dynamic --verify
   cohist count --preset bytes --alpha dynamic --policy guided --trace trace.json)");
@@ -59,6 +61,16 @@ CLI::App* declare_stats(CLI::App& app, StatsRequest& request) {
   });
   flags.toggle("--each-file", "A row for each file, in place of one for all", request.each_file);
   flags.source(files, request.input.preset, request.input.reading);
+  request.input.reading.measures_columns = true;
+  CLI::Option* column = command->get_option("--column")->trigger_on_parse();
+  column->description(column->get_description() + "; may be repeated");
+  auto* groups =
+      flags.group_by("A row for each text in this column", request.input.reading)->needs(files);
+  flags
+      .text("--labels", "FILE", "A row for each label of this segmentation",
+            [&](Text given) { request.input.reading.labels = given; })
+      ->needs(files)
+      ->excludes(groups);
   flags.heading("Output");
   flags.choice("--format", "table|csv|json", "What to print (table)", request.format,
                {"table", "csv", "json"});
@@ -66,6 +78,8 @@ CLI::App* declare_stats(CLI::App& app, StatsRequest& request) {
   command->footer(R"(Examples:
   cohist stats input/image.npy --percentiles 0.1,50,99.9
   cohist stats scans/*.tif --each-file --ignore 0 --format csv
+  cohist stats log.csv.gz --column ms --group-by endpoint --group-by status
+  cohist stats cells.tif --labels segments.tif --format csv
   du -s * | cohist stats --column 1)");
   return command;
 }

@@ -167,6 +167,12 @@ class Flags {
         ->needs(files);
   }
 
+  CLI::Option* group_by(Text help, io::ReadOptions& raw) {
+    return text("--group-by", "NAME|N", help + "; may be repeated",
+                [&raw](Text given) { raw.group_by.push_back(given); })
+        ->trigger_on_parse();
+  }
+
   void who_counts(Options& options) {
     heading("Who counts");
     text("-a,--alpha", "X",

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "src/cli/channel_counter.hpp"
@@ -80,18 +81,24 @@ int run_merge(const SavedRequest& request) {
   Presenter presenter(request.presentation, {});
   report::Result sum = report::read_uhi(request.files.front());
   // Signed sums are taken out and added apart, since only the final ones must fit.
-  std::vector<query::CountQuery> exact;
-  while (sum.layout().weights == Weights::signed_integers && exact.size() < sum.channels.size())
-    exact.emplace_back(sum.layout());
-  const auto take_sums_out = [&](report::Result& part) {
-    if (part.layout() != sum.layout() || part.channels.size() != exact.size()) return;
-    for (std::size_t index = 0; index < exact.size(); ++index)
-      exact[index].merge(std::exchange(part.channels[index].histogram, Histogram(sum.layout())));
+  std::map<std::pair<std::size_t, std::string>, query::CountQuery> exact;
+  const auto exact_of = [&](const report::Result& part, std::size_t index) -> query::CountQuery& {
+    const auto key = part.has_groups() ? std::pair(std::size_t{0}, part.channels[index].name)
+                                       : std::pair(index, std::string());
+    return exact.try_emplace(key, sum.layout()).first->second;
   };
-  take_sums_out(sum);
+  const bool is_signed = sum.layout().weights == Weights::signed_integers;
+  const auto take_sums_out = [&](report::Result& part) {
+    for (std::size_t index = 0;
+         is_signed && part.layout() == sum.layout() && index < part.channels.size(); ++index)
+      exact_of(part, index)
+          .merge(std::exchange(part.channels[index].histogram, Histogram(sum.layout())));
+  };
   for (const std::string& path : std::span(request.files).subspan(1)) {
     report::Result next = report::read_uhi(path);
     try {
+      sum.match_groups(next);
+      take_sums_out(sum);
       take_sums_out(next);
       sum += next;
     } catch (const Error& error) {
@@ -99,8 +106,8 @@ int run_merge(const SavedRequest& request) {
           fmt::format("{} cannot be added to {}: {}", path, request.files.front(), error.what()));
     }
   }
-  for (std::size_t index = 0; index < exact.size(); ++index)
-    sum.channels[index].histogram = finish_integers(exact[index]);
+  for (std::size_t index = 0; !exact.empty() && index < sum.channels.size(); ++index)
+    sum.channels[index].histogram = finish_integers(exact_of(sum, index));
   presenter.present(sum, sum);
   return 0;
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "cohist/error.hpp"
-#include "src/cli/console.hpp"
 #include "src/cli/summarise.hpp"
 #include "src/cli/values.hpp"
 
@@ -25,12 +24,16 @@ report::FileSummary summarise_files(const StatsRequest& request, const CountRequ
   CountInput input(files);
   input.says_notes = says_notes;
   query::Runner runner(engine, files.options);
-  std::vector<report::Summary> summaries =
-      summarise(input, percents,
-                request.format == "json" ? SummariesOf::both : SummariesOf::channels, runner);
-  const report::Summary all = summaries.back();
-  summaries.resize(input.contents().channels.size());
-  return {"", std::move(summaries), all};
+  const bool as_json = request.format == "json";
+  const SummariesOf wanted = as_json ? SummariesOf::both : SummariesOf::channels;
+  if (!input.has_groups()) return summarise(input, {percents, wanted}, runner);
+  const auto groups = std::make_shared<const Groups>(input, runner);
+  return summarise(input, {percents, as_json ? wanted : SummariesOf::nothing, wanted, groups},
+                   runner);
+}
+
+std::vector<std::string> key_names_of(const io::ReadOptions& reading) {
+  return reading.labels ? std::vector<std::string>{"label"} : reading.group_by;
 }
 
 }  // namespace
@@ -56,9 +59,15 @@ int run_stats(const StatsRequest& request) {
   const report::FileSummary whole = each.empty() || has_both
                                         ? summarise_files(request, request.input, engine, true)
                                         : each.front();
-  print(as_json ? report::summary_json(whole, each, request.percentiles)
-                : report::summary_table(each.empty() ? std::span(&whole, 1) : each,
-                                        request.percentiles, request.format == "csv"));
+  io::Output output;
+  if (as_json) {
+    report::write_summary_json(output, whole, each, request.percentiles);
+  } else {
+    report::write_summary_table(
+        output, each.empty() ? std::span(&whole, 1) : each,
+        {request.percentiles, key_names_of(request.input.reading), request.format == "csv"});
+  }
+  output.commit();
   return 0;
 }
 

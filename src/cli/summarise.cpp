@@ -12,60 +12,143 @@ namespace {
 constexpr std::size_t most_roomy_channels = 64;
 constexpr std::uint64_t few_values = 4096;
 
-std::vector<Number> percentiles_of(query::QuantileQuery& done) {
-  return std::move(done).finish().numbers();
-}
+/// Of one channel or of all, for each group.
+struct Measured {
+  Measured(query::StatisticsQuery&& statistics, query::QuantileQuery* quantiles)
+      : are_integers(!core::is_floating(statistics.type())),
+        numbers(statistics.finish_each()),
+        deviations(std::move(std::move(statistics).finish().front())),
+        percentiles(quantiles != nullptr ? std::move(*quantiles).finish().numbers()
+                                         : std::vector<Number>()) {}
 
-void measure(query::StatisticsQuery&& done, report::Summary& summary) {
-  const Statistics& numbers = summary.numbers = done.finish_each().front();
-  // A double may not lie between 64-bit integers, so those get the nearest one of their own.
-  const Number mean = numbers.sum / static_cast<Number>(numbers.count);
-  const bool is_long = std::abs(mean) >= 0x1p53L && core::is_whole(std::rint(mean)) &&
-                       !core::is_floating(done.type());
-  summary.mean = is_long ? std::clamp(std::rint(mean), numbers.min, numbers.max) : numbers.mean();
-  summary.deviation = std::move(done).finish().front().as<double>().front();
-}
+  [[nodiscard]] report::Summary of(std::size_t group, const CountInput::Census& census) const {
+    report::Summary summary{.numbers = numbers[group], .deviation = deviations.as<double>()[group]};
+    const Statistics& own = summary.numbers;
+    // A double may not lie between 64-bit integers, so those get the nearest one of their own.
+    const Number mean = own.sum / static_cast<Number>(own.count);
+    const bool is_long =
+        std::abs(mean) >= 0x1p53L && core::is_whole(std::rint(mean)) && are_integers;
+    summary.mean = is_long ? std::clamp(std::rint(mean), own.min, own.max) : own.mean();
+    summary.nan = census.in_blocks - own.count + census.missing;
+    summary.ignored = census.ignored;
+    for (std::size_t index = group; index < percentiles.size(); index += numbers.size())
+      summary.percentiles.push_back(percentiles[index]);
+    return summary;
+  }
+
+  bool are_integers;
+  std::vector<Statistics> numbers;
+  query::Column deviations;  // apart, since their squares may overflow
+  std::vector<Number> percentiles;
+};
+
+/// The queries for one way to part the samples, and then their results.
+class Measuring {
+ public:
+  Measuring(const io::Contents& contents, std::span<const double> percents, SummariesOf wanted,
+            std::vector<Axis> axes)
+      : names_(contents.channels),
+        grouping_{contents.fields.front().type, std::move(axes)},
+        statistics_(wanted == SummariesOf::nothing ? 0 : names_.size(), grouping_, columns_, true) {
+    Quantiles quantiles{.q = {percents.begin(), percents.end()}, .skip_nan = true};
+    for (double& q : quantiles.q) q /= 100;
+    query::QuantileRule rule(grouping_.type, quantiles);
+    rule.is_wide = true;
+    const std::size_t apart =
+        wanted == SummariesOf::channels || wanted == SummariesOf::both ? names_.size() : 0;
+    const query::Expected expected{apart > most_roomy_channels ? std::optional(few_values)
+                                                               : std::nullopt};
+    each_.make(apart, rule, grouping_, expected);
+    all_.make(wanted >= SummariesOf::all && apart != 1 ? 1 : 0, rule, grouping_);
+    statistics_.channels = each_.channels = all_.channels = names_.size();
+  }
+
+  [[nodiscard]] std::vector<query::Query*> queries() { return {&statistics_, &each_, &all_}; }
+
+  void finish(query::Runner& runner) {
+    if (!statistics_.runs.note.empty()) say(statistics_.runs.note);
+    if (!all_.queries.empty()) {
+      query::StatisticsQuery together(grouping_, columns_);
+      for (const query::StatisticsQuery& own : statistics_.queries) together.merge(own);
+      pooled_.emplace(std::move(together), &all_.queries.front());
+    }
+    for (std::size_t channel = 0; channel < each_.queries.size(); ++channel) {
+      statistics_.queries[channel].conclude(runner);
+      channels_.emplace_back(std::move(statistics_.queries[channel]), &each_.queries[channel]);
+    }
+    statistics_.queries.clear();
+    each_.queries.clear();
+    all_.queries.clear();
+  }
+
+  /// census_of(channel) is that of the group.
+  template <class CensusOf>
+  [[nodiscard]] report::Summaries of(std::size_t group, const CensusOf& census_of) const {
+    report::Summaries found;
+    CountInput::Census total;
+    for (std::size_t channel = 0; channel < names_.size(); ++channel) {
+      const CountInput::Census own = census_of(channel);
+      total = {total.in_blocks + own.in_blocks, total.missing + own.missing,
+               total.ignored + own.ignored};
+      if (!channels_.empty())
+        found.channels.emplace_back(channels_[channel].of(group, own)).name = names_[channel];
+    }
+    if (pooled_) found.all = pooled_->of(group, total);
+    return found;
+  }
+
+ private:
+  std::vector<std::string> names_;
+  query::Grouping grouping_;
+  std::vector<query::Statistic> columns_{query::Statistic::deviation};
+  EachChannel<query::StatisticsQuery> statistics_;
+  EachChannel<query::QuantileQuery> each_;
+  EachChannel<query::QuantileQuery> all_;
+  std::vector<Measured> channels_;
+  std::optional<Measured> pooled_;
+};
 
 }  // namespace
 
-std::vector<report::Summary> summarise(CountInput& input, std::span<const double> percents,
-                                       SummariesOf wanted, query::Runner& runner) {
-  const std::vector<std::string>& names = input.contents().channels;
-  const std::size_t apart = wanted == SummariesOf::all ? 0 : names.size();
-  const std::size_t pooled = wanted != SummariesOf::channels && apart != 1 ? 1 : 0;
-  const query::Grouping grouping{input.contents().fields.front().type};
-  Quantiles quantiles{.q = {percents.begin(), percents.end()}, .skip_nan = true};
-  for (double& q : quantiles.q) q /= 100;
-  query::QuantileRule rule(grouping.type, quantiles);
-  rule.is_wide = true;
-  const query::Expected expected{apart > most_roomy_channels ? std::optional(few_values)
-                                                             : std::nullopt};
-
-  const std::vector wanted_column{query::Statistic::deviation};  // whose square may overflow
-  EachChannel<query::StatisticsQuery> statistics(names.size(), grouping, wanted_column, true);
-  EachChannel<query::QuantileQuery> each(apart, rule, grouping, expected);
-  EachChannel<query::QuantileQuery> all(pooled, rule, grouping);
-  Together queries({&statistics, &each, &all});
-  input.purpose = "measuring";
-  run(queries, input, runner);
-  if (!statistics.runs.note.empty()) say(statistics.runs.note);
-
-  std::vector<report::Summary> summaries;
-  report::Summary total;
-  query::StatisticsQuery together(grouping, wanted_column);
-  for (std::size_t channel = 0; channel < names.size(); ++channel) {
-    report::Summary own{.name = names[channel], .ignored = input.census()[channel].ignored};
-    together.merge(statistics.queries[channel]);
-    measure(std::move(statistics.queries[channel]), own);
-    own.nan =
-        input.census()[channel].in_blocks - own.numbers.count + input.census()[channel].missing;
-    total.nan += own.nan;
-    total.ignored += own.ignored;
-    if (apart > 0) summaries.emplace_back(own).percentiles = percentiles_of(each.queries[channel]);
+report::FileSummary summarise(CountInput& input, const SummaryWish& wish, query::Runner& runner) {
+  const io::Contents& contents = input.contents();
+  Measuring whole(contents, wish.percents, wish.whole, {});
+  std::vector<query::Query*> queries = whole.queries();
+  std::shared_ptr<Measuring> each;
+  std::shared_ptr<GroupCensus> census;
+  if (wish.groups) {
+    each = std::make_shared<Measuring>(contents, wish.percents, wish.each_group,
+                                       std::vector{wish.groups->axis()});
+    census = std::make_shared<GroupCensus>(*wish.groups, contents.channels.size());
+    std::ranges::copy(each->queries(), std::back_inserter(queries));
+    queries.push_back(census.get());
   }
-  measure(std::move(together), total);
-  if (pooled > 0) summaries.emplace_back(total).percentiles = percentiles_of(all.queries.front());
-  return summaries;
+  Together together(queries);
+  input.purpose = "measuring";
+  run(together, input, runner);
+
+  // Rows that are only counted were handed on as missing values.
+  const bool only_counts = contents.fields.front().label.empty();
+  const auto finished = [only_counts](report::Summaries found) {
+    if (only_counts)
+      found.channels.front().numbers.count = std::exchange(found.channels.front().nan, 0);
+    return found;
+  };
+  report::FileSummary summary{.only_counts = only_counts, .channels = contents.channels.size()};
+  whole.finish(runner);
+  if (wish.whole != SummariesOf::nothing)
+    summary.whole =
+        finished(whole.of(0, [&](std::size_t channel) { return input.census()[channel]; }));
+  if (!wish.groups) return summary;
+  each->finish(runner);
+  summary.groups = wish.groups->size();
+  summary.group_at = [groups = wish.groups, each, census, finished](std::size_t index) {
+    const std::uint32_t bin = groups->order()[index];
+    return report::Group{
+        groups->key(bin),
+        finished(each->of(bin, [&](std::size_t channel) { return census->of(channel, bin); }))};
+  };
+  return summary;
 }
 
 }  // namespace cohist::cli

@@ -16,6 +16,8 @@ std::string json_text(std::string_view bytes) {
 }
 
 std::string valid_text(std::string_view bytes) {
+  if (std::ranges::all_of(bytes, [](char letter) { return letter >= ' ' && letter < 0x7f; }))
+    return std::string(bytes);
   std::string text = nlohmann::json::parse(json_text(bytes));
   std::ranges::replace_if(
       text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');

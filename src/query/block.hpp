@@ -19,6 +19,7 @@ struct Block {
 
   std::size_t first_columns_masks = 0;  ///< so many of `records.skip` are its own missing elements
   std::size_t channel = 0;              ///< of a file
+  bool is_all_of_channel = false;       ///< and it lies in memory, so a query may see it whole
 };
 
 using TakeBlock = std::function<void(const Block&)>;

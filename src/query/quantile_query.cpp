@@ -110,7 +110,7 @@ void QuantileQuery::see_whole(const Block& block, Runner& runner) {
     if (is_done_) return;
     found_.reset();
   }
-  if (!is_split && !input.axes.empty()) {
+  if (!is_split && !needs_keys && !input.axes.empty()) {
     selection_.emplace(rule_, groups_, expected_,
                        select_in_bins(runner, input, groups_, rule_, found()));
     take_passes(input, runner);

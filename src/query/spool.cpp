@@ -17,6 +17,9 @@
 namespace cohist::query {
 namespace {
 
+// Each takes address space, if not memory.
+constexpr std::size_t most_joined_blocks = 12;
+
 std::string temporary_folder() {
   const char* const named = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): only read
   return named != nullptr && *named != 0 ? named : "/tmp";
@@ -71,13 +74,27 @@ void pack(Array& array, std::byte* to) {
   copy_dimensions(static_cast<const std::byte*>(array.data), dimensions, size_of(array.type), to);
 }
 
+/// All that two flat blocks must share to be joined. It is empty for any other.
+std::vector<std::size_t> form_of(const Block& block) {
+  const Records& records = block.records;
+  std::vector form{block.channel, block.first_columns_masks, records.columns.size(),
+                   records.keep.size(), records.skip.size()};
+  bool is_flat = block.first_row.empty();
+  for_each_array(records, [&](const Array& array) {
+    is_flat = is_flat && array.shape.size() == 1 && array.strides.empty();
+    form.insert(form.end(),
+                {static_cast<std::size_t>(array.type), static_cast<std::size_t>(array.byte_order)});
+  });
+  return is_flat ? form : std::vector<std::size_t>();
+}
+
 }  // namespace
 
 void Spool::add(const Block& block) {
   if (!is_whole()) return;
   std::size_t bytes = 0;
   for_each_array(block.records, [&](const Array& array) { bytes += bytes_in(array); });
-  if (!makes_room(bytes)) return;
+  if (!makes_room(bytes) || (!file_ && joins(block))) return;
   Kept& kept = kept_.emplace_back(Kept{block, bytes});
   std::vector<std::byte>& memory = file_ ? buffer_ : kept.memory;
   memory.resize(std::max(memory.size(), bytes));
@@ -89,6 +106,35 @@ void Spool::add(const Block& block) {
   if (file_ &&
       (std::fwrite(memory.data(), 1, bytes, file_.get()) != bytes || std::fflush(file_.get()) != 0))
     give_up(errno);
+}
+
+bool Spool::joins(const Block& block) {
+  const std::vector form = form_of(block);
+  auto joined =
+      std::ranges::find(joined_, form, [](const Joined& own) { return form_of(own.block); });
+  if (joined == joined_.end()) {
+    if (form.empty() || joined_.size() == most_joined_blocks) return false;
+    Joined added{block};
+    try {
+      for_each_array(added.block.records, [&](Array& array) {
+        array.data = added.arrays.emplace_back(limits_.memory_bytes).data();
+        array.shape = {0};
+      });
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+    joined = joined_.insert(joined, std::move(added));
+  }
+  const std::uint64_t before = records_in(joined->block.records);
+  auto to = joined->arrays.begin();
+  for_each_array(block.records, [&](const Array& array) {
+    const std::size_t size = size_of(array.type);
+    std::copy_n(static_cast<const std::byte*>(array.data), array.shape.front() * size,
+                to++->data() + before * size);
+  });
+  for_each_array(joined->block.records,
+                 [&](Array& array) { array.shape.front() += records_in(block.records); });
+  return true;
 }
 
 bool Spool::makes_room(std::size_t bytes) {
@@ -119,12 +165,21 @@ bool Spool::makes_room(std::size_t bytes) {
 
 void Spool::give_up(int error) {
   fault_ = temporary_folder() + " (" + std::generic_category().message(error) + ")";
+  joined_.clear();
   kept_ = std::vector<Kept>();
   buffer_ = std::vector<std::byte>();
   file_.reset();
 }
 
 void Spool::replay(const TakeBlock& take) {
+  for (Joined& joined : joined_) {
+    const auto is_alike = [&](const auto& own) {
+      return own.block.channel == joined.block.channel;
+    };
+    joined.block.is_all_of_channel =
+        std::ranges::count_if(joined_, is_alike) == 1 && std::ranges::none_of(kept_, is_alike);
+    take(joined.block);
+  }
   bool is_readable = !file_ || std::fseek(file_.get(), 0, SEEK_SET) == 0;
   for (Kept& kept : kept_) {
     const bool is_in_file = kept.memory.size() < kept.bytes;

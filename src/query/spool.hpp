@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "src/query/block.hpp"
+#include "support/pages.hpp"
 
 namespace cohist::query {
 
@@ -21,6 +22,8 @@ struct SpoolLimits {
 
 /// A plain copy of some blocks of host memory. The first stay in memory, and the others go to a
 /// temporary file that has no name. If it meets a limit or cannot write, it drops them all.
+///
+/// In memory, the flat blocks of a channel are joined into one, which queries answer sooner.
 class Spool {
  public:
   explicit Spool(SpoolLimits limits) : limits_(limits) {}
@@ -41,10 +44,17 @@ class Spool {
     std::vector<std::byte> memory{};  // empty if they are in the file
   };
 
+  struct Joined {
+    Block block;
+    std::vector<support::Pages> arrays{};  // each has room for all that may stay in memory
+  };
+
+  [[nodiscard]] bool joins(const Block& block);
   [[nodiscard]] bool makes_room(std::size_t bytes);
   void give_up(int error);
 
   SpoolLimits limits_;
+  std::vector<Joined> joined_;
   std::vector<Kept> kept_;
   std::uint64_t bytes_ = 0;
   std::uint64_t most_bytes_ = limits_.memory_bytes;

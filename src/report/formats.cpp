@@ -61,7 +61,7 @@ std::string csv_header(const Result& result) {
   const Weights weights = result.layout().weights;
   const std::string only = weights == Weights::none ? "count" : "weight";
   for (const Channel& channel : result.channels) {
-    const bool several = result.channels.size() > 1;
+    const bool several = result.lists_channels();
     names.push_back(several ? csv_text(channel.name) : only);
     if (weights == Weights::reals)
       names.push_back(several ? csv_text(channel.name + " squares") : "squares");
@@ -105,7 +105,12 @@ std::string json_number(Number value, std::string finite_text) {
 }
 
 std::string csv_text(const std::string& text) {
-  std::string field = text.find_first_of("=+-@") == 0 ? "'" : "";
+  // A spreadsheet would take it for a formula, unless it is a negative number.
+  const std::size_t first = text.find_first_not_of(' ');
+  const bool is_number =
+      text.starts_with('-') && text.find_first_not_of("0123456789.", 1) == std::string::npos;
+  std::string field =
+      first < text.size() && text.find_first_of("=+-@") == first && !is_number ? "'" : "";
   for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
   return field.find_first_of(",;\"") == std::string::npos ? field : fmt::format("\"{}\"", field);
 }
@@ -128,7 +133,7 @@ void write_csv(io::Output& output, const Result& result) {
 void write_json(io::Output& output, const Result& result, const Report* run) {
   const std::vector<std::uint64_t> shape = result.bin_shape();
   output.write("{");
-  if (result.channels.size() == 1) {
+  if (!result.lists_channels()) {
     write_channel(output, result.channels.front(), shape);
   } else {
     write_channel(output, result.total(), shape);

@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <ranges>
 
 #include "cohist/error.hpp"
 #include "src/core/number_text.hpp"
+#include "src/io/group_keys.hpp"
 #include "src/io/text.hpp"
 
 namespace cohist::report {
@@ -67,6 +70,18 @@ std::string channel_list(const Result& result) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
+/// Only for putting groups in order, so quotes need no care.
+std::vector<std::string_view> cells_of_name(std::string_view name, std::size_t columns) {
+  std::vector<std::string_view> cells;
+  for (std::size_t comma = name.find(", "); cells.size() + 1 < columns && comma < name.size();
+       comma = name.find(", ")) {
+    cells.push_back(name.substr(0, comma));
+    name.remove_prefix(comma + 2);
+  }
+  cells.push_back(name);
+  return cells;
+}
+
 void add(Channel& sum, const Channel& other) {
   sum.histogram += other.histogram;
   if (__builtin_add_overflow(sum.ignored, other.ignored, &sum.ignored))
@@ -101,8 +116,10 @@ std::vector<std::optional<Measures>> Result::measures_from_bins() const {
 
 Result Result::summed() const {
   Result all{{total()}, labels, integers, {}, measures};
-  all.channels.front().name =
-      fmt::format("all {} {}", channels.size(), batch.empty() ? "channels" : "rows");
+  all.channels.front().name = fmt::format("all {} {}", channels.size(),
+                                          has_groups()    ? "groups"
+                                          : batch.empty() ? "channels"
+                                                          : "rows");
   return all;
 }
 
@@ -112,11 +129,52 @@ Channel Result::total() const {
   return sum;
 }
 
+void Result::match_groups(Result& other) {
+  const auto is_bare = [](const Result& own) {  // as a table without rows gives
+    return !own.has_groups() && own.channels.size() == 1 &&
+           own.channels.front().histogram == Histogram(own.layout());
+  };
+  if (!(has_groups() || is_bare(*this)) || !(other.has_groups() || is_bare(other))) return;
+  const std::size_t columns = std::max(notes.key_columns, other.notes.key_columns);
+  if (columns == 0) return;
+  if (has_groups() && other.has_groups() && notes.key_columns != other.notes.key_columns)
+    throw Error(fmt::format("it is grouped by {} columns, not {}", other.notes.key_columns,
+                            notes.key_columns));
+  std::map<std::string, std::size_t> places;
+  for (const Result* const own : {this, &other}) {
+    for (const Channel& channel :
+         own->has_groups() ? std::span(own->channels) : std::span<const Channel>())
+      places[channel.name];
+  }
+  std::vector<std::string_view> names;
+  std::vector<std::vector<std::string_view>> keys;
+  for (const std::string& name : std::views::keys(places)) {
+    names.emplace_back(name);
+    keys.push_back(cells_of_name(name, columns));
+  }
+  const std::vector<std::uint32_t> order = io::order_of(keys);
+  for (std::size_t place = 0; place < order.size(); ++place)
+    places[std::string(names[order[place]])] = place;
+  for (Result* const own : {this, &other}) {
+    std::vector<Channel> all;
+    all.reserve(order.size());
+    for (const std::uint32_t key : order)
+      all.push_back({std::string(names[key]), Histogram(own->layout())});
+    for (const Channel& channel :
+         own->has_groups() ? std::span<const Channel>(own->channels) : std::span<const Channel>())
+      add(all[places[channel.name]], channel);
+    own->channels = std::move(all);
+    own->notes.key_columns = columns;
+  }
+}
+
 Result& Result::operator+=(const Result& other) {
   check_same(layout(), other.layout());
   take_unit(notes.unit, other.notes.unit);
   for (std::size_t index = 0; index < std::min(notes.axes.size(), other.notes.axes.size()); ++index)
     take_unit(notes.axes[index].unit, other.notes.axes[index].unit);
+  if (has_groups() != other.has_groups())
+    throw Error("only one of them has groups; count both with the same --group-by");
   if (channels.size() != other.channels.size() || channel_list(*this) != channel_list(other)) {
     throw Error(
         fmt::format("its channels are {}, not {}", channel_list(other), channel_list(*this)));
@@ -130,6 +188,16 @@ Result& Result::operator+=(const Result& other) {
   }
   integers = integers && other.integers;
   return *this;
+}
+
+std::string name_of_group(const std::vector<std::string>& key) {
+  std::vector<std::string> cells;
+  for (const std::string& cell : key) {
+    const bool is_plain =
+        key.size() == 1 || (cell.find(", ") == std::string::npos && !cell.starts_with('"'));
+    cells.push_back(io::valid_text(is_plain ? cell : io::json_text(cell)));
+  }
+  return fmt::format("{}", fmt::join(cells, ", "));
 }
 
 std::uint64_t samples_in(const Result& result, const Report& run) {

@@ -54,9 +54,20 @@ struct Result {
   /// With that total in their place.
   [[nodiscard]] Result summed() const;
 
+  [[nodiscard]] bool has_groups() const { return notes.key_columns > 0; }
+
+  /// Whether each channel is printed under its name.
+  [[nodiscard]] bool lists_channels() const { return channels.size() > 1 || has_groups(); }
+
+  /// Gives both the groups that either has, in order, if the channels of both are groups.
+  void match_groups(Result& other);
+
   /// Throws an Error that names the difference, if the two cannot be added.
   Result& operator+=(const Result& other);
 };
+
+/// Its cells, between commas if they are several.
+[[nodiscard]] std::string name_of_group(const std::vector<std::string>& key);
 
 /// That a run counted, with weights or without.
 [[nodiscard]] std::uint64_t samples_in(const Result& result, const Report& run);

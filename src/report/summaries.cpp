@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 #include "src/core/number_text.hpp"
 #include "src/core/sample_values.hpp"
 #include "src/io/text.hpp"
 #include "src/report/formats.hpp"
+#include "support/slices.hpp"
 
 namespace cohist::report {
 namespace {
@@ -40,23 +42,56 @@ std::size_t letters_in(std::string_view text) {
       std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
 }
 
-/// The first `names` columns stand to the left, and the numbers to the right.
-std::string aligned(const std::vector<Cells>& rows, std::size_t names) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Cells& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], letters_in(row[column]));
+/// Calls take(text_of(index)) in order, while all cores work out the texts that follow.
+template <class TextOf, class Take>
+void for_each_text(std::size_t count, const TextOf& text_of, const Take& take) {
+  constexpr std::size_t together = 1 << 16;
+  for (std::size_t first = 0; first < count; first += together) {
+    Cells texts(std::min(together, count - first));
+    support::for_each_slice(texts.size(), 512, [&](support::Range slice) {
+      for (std::size_t index = slice.begin; index < slice.end; ++index)
+        texts[index] = text_of(first + index);
+    });
+    std::ranges::for_each(texts, take);
   }
-  std::string text;
-  for (const Cells& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      const std::string blanks(widths[column] - letters_in(row[column]), ' ');
-      text.append(column > 0 ? "  " : "")
-          .append(column < names ? row[column] + blanks : blanks + row[column]);
+}
+
+/// Each line has its cells between tabs. The first `names` stand to the left, and the numbers to
+/// the right.
+void write_aligned(io::Output& output, const Cells& lines, std::size_t names) {
+  const auto for_each_cell = [](std::string_view text, const auto& visit) {
+    for (std::size_t column = 0, begin = 0, end = 0; end < text.size(); ++end) {
+      if (text[end] != '\t' && text[end] != '\n') continue;
+      visit(column, text.substr(begin, end - begin), text[end] == '\n');
+      column = text[end] == '\n' ? 0 : column + 1;
+      begin = end + 1;
     }
-    text += '\n';
-  }
-  return text;
+  };
+  std::vector<std::size_t> widths(
+      static_cast<std::size_t>(std::ranges::count(lines.front(), '\t')) + 1);
+  std::mutex mutex;
+  support::for_each_slice(lines.size(), 4096, [&, none = widths](support::Range slice) {
+    std::vector own = none;
+    for (const std::string& line : std::span(lines).subspan(slice.begin, slice.size())) {
+      for_each_cell(line, [&](std::size_t column, std::string_view cell, bool) {
+        own[column] = std::max(own[column], letters_in(cell));
+      });
+    }
+    const std::lock_guard lock(mutex);
+    std::ranges::transform(own, widths, widths.begin(), std::ranges::max);
+  });
+  const auto padded = [&](std::size_t index) {
+    std::string text;
+    for_each_cell(lines[index], [&](std::size_t column, std::string_view cell, bool is_last) {
+      const std::size_t blanks = widths[column] - letters_in(cell);
+      text.append(column < names ? 0 : blanks, ' ')
+          .append(cell)
+          .append(column < names ? blanks : 0, ' ')
+          .append(is_last ? "\n" : "  ");
+    });
+    return text;
+  };
+  for_each_text(lines.size(), padded, [&](const std::string& text) { output.write(text); });
 }
 
 std::string json_of(Number value) {
@@ -76,54 +111,84 @@ std::string members_of(const Summary& summary, std::span<const std::string> perc
       fmt::join(percentiles, ", "));
 }
 
-std::string members_of(const FileSummary& file, std::span<const std::string> percents) {
-  if (file.channels.size() == 1) return members_of(file.all, percents);
+std::string members_of(const Summaries& summaries, std::span<const std::string> percents) {
+  if (!summaries.all) return members_of(summaries.channels.front(), percents);
   Cells channels;
-  for (const Summary& channel : file.channels) {
+  for (const Summary& channel : summaries.channels) {
     channels.push_back(fmt::format(R"( {{"name": {}, {}}})", io::json_text(channel.name),
                                    members_of(channel, percents)));
   }
-  return fmt::format("{},\n \"channels\": [\n{}]", members_of(file.all, percents),
+  return fmt::format("{},\n \"channels\": [\n{}]", members_of(*summaries.all, percents),
                      fmt::join(channels, ",\n"));
+}
+
+void write_members(io::Output& output, const FileSummary& file,
+                   std::span<const std::string> percents) {
+  output.write(members_of(file.whole, percents));
+  if (!file.group_at) return;
+  output.write(",\n \"groups\": [");
+  const auto object_at = [&](std::size_t index) {
+    Group group = file.group_at(index);
+    std::ranges::transform(group.key, group.key.begin(), io::json_text);
+    return fmt::format("{}\n {{\"group\": [{}], {}}}", index > 0 ? "," : "",
+                       fmt::join(group.key, ", "), members_of(group.summaries, percents));
+  };
+  for_each_text(file.groups, object_at, [&](const std::string& text) { output.write(text); });
+  output.write("]");
 }
 
 }  // namespace
 
-std::string summary_table(std::span<const FileSummary> files, std::span<const std::string> percents,
-                          bool as_csv) {
+void write_summary_table(io::Output& output, std::span<const FileSummary> files,
+                         const SummaryTable& table) {
   const bool names_files = !files.front().file.empty();
   const bool names_channels =
-      std::ranges::any_of(files, [](const FileSummary& one) { return one.channels.size() > 1; });
-  const auto row_of = [&](const std::string& file, const std::string& channel, Cells cells) {
-    const auto name = [&](const std::string& text) {
-      return as_csv ? csv_text(io::valid_text(text)) : io::valid_text(text);
-    };
-    if (names_channels) cells.insert(cells.begin(), name(channel));
-    if (names_files) cells.insert(cells.begin(), name(file));
-    return cells;
+      std::ranges::any_of(files, [](const FileSummary& one) { return one.channels > 1; });
+  const bool only_counts = std::ranges::all_of(files, &FileSummary::only_counts);
+  const auto line_of = [&](const std::string& file, Cells names, const std::string& channel,
+                           const Cells& numbers) {
+    for (std::string& cell : names) cell = cell.empty() && !table.as_csv ? "(empty)" : cell;
+    if (names_files) names.insert(names.begin(), file);
+    if (names_channels) names.push_back(channel);
+    for (std::string& name : names)
+      name = table.as_csv ? csv_text(io::valid_text(name)) : io::valid_text(name);
+    names.insert(names.end(), numbers.begin(), only_counts ? numbers.begin() + 1 : numbers.end());
+    return fmt::format("{}\n", fmt::join(names, table.as_csv ? "," : "\t"));
+  };
+  Cells lines;
+  const auto take = [&](std::string text) {
+    table.as_csv ? output.write(text) : lines.push_back(std::move(text));
   };
   Cells header{"samples", "nan", "min", "max", "mean", "std"};
-  for (const std::string& percent : percents) header.push_back(percent + "%");
-  std::vector<Cells> rows{row_of("file", "channel", header)};
+  for (const std::string& percent : table.percents) header.push_back(percent + "%");
+  take(line_of("file", table.key_names, "channel", header));
   for (const FileSummary& file : files) {
-    for (const Summary& channel : file.channels)
-      rows.push_back(row_of(file.file, channel.name, cells_of(channel, as_csv)));
+    const auto lines_at = [&](std::size_t index) {
+      const Group group = file.group_at ? file.group_at(index) : Group{{}, file.whole};
+      std::string text;
+      for (const Summary& channel : group.summaries.channels)
+        text += line_of(file.file, group.key, channel.name, cells_of(channel, table.as_csv));
+      return text;
+    };
+    for_each_text(file.group_at ? file.groups : 1, lines_at, take);
   }
-  if (!as_csv) return aligned(rows, rows.front().size() - header.size());
-  std::string text;
-  for (const Cells& row : rows) text += fmt::format("{}\n", fmt::join(row, ","));
-  return text;
+  if (!table.as_csv)
+    write_aligned(output, lines,
+                  table.key_names.size() + (names_files ? 1 : 0) + (names_channels ? 1 : 0));
 }
 
-std::string summary_json(const FileSummary& whole, std::span<const FileSummary> files,
-                         std::span<const std::string> percents) {
-  if (files.empty()) return fmt::format("{{{}}}\n", members_of(whole, percents));
-  Cells each;
-  for (const FileSummary& file : files)
-    each.push_back(fmt::format(R"( {{"file": {}, {}}})", io::json_text(file.file),
-                               members_of(file, percents)));
-  return fmt::format("{{{},\n \"files\": [\n{}]}}\n", members_of(whole, percents),
-                     fmt::join(each, ",\n"));
+void write_summary_json(io::Output& output, const FileSummary& whole,
+                        std::span<const FileSummary> files, std::span<const std::string> percents) {
+  output.write("{");
+  write_members(output, whole, percents);
+  for (const FileSummary& file : files) {
+    output.write(fmt::format(R"({} {{"file": {}, )",
+                             &file == files.data() ? ",\n \"files\": [\n" : ",\n",
+                             io::json_text(file.file)));
+    write_members(output, file, percents);
+    output.write("}");
+  }
+  output.write(files.empty() ? "}\n" : "]}\n");
 }
 
 }  // namespace cohist::report

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "cohist/statistics.hpp"
+#include "src/io/output.hpp"
 
 namespace cohist::report {
 
@@ -21,19 +24,38 @@ struct Summary {
   std::vector<Number> percentiles{};
 };
 
-struct FileSummary {
-  std::string file;  ///< empty for all files together
-  std::vector<Summary> channels;
-  Summary all;
+struct Summaries {
+  std::vector<Summary> channels{};
+  std::optional<Summary> all{};  ///< unless there is just one channel
 };
 
-// `percents` are as the user wrote them.
+struct Group {
+  std::vector<std::string> key;
+  Summaries summaries;
+};
 
-/// A row for each channel of each file, in columns or as CSV.
-[[nodiscard]] std::string summary_table(std::span<const FileSummary> files,
-                                        std::span<const std::string> percents, bool as_csv);
+struct FileSummary {
+  std::string file{};  ///< empty for all files together
+  bool only_counts = false;
+  std::size_t channels = 1;
+  Summaries whole{};
 
-[[nodiscard]] std::string summary_json(const FileSummary& whole, std::span<const FileSummary> files,
-                                       std::span<const std::string> percents);
+  // There may be millions of groups, so each is made as it is printed, on any thread.
+  std::size_t groups = 0;
+  std::function<Group(std::size_t)> group_at{};  ///< empty if the samples are not grouped
+};
+
+struct SummaryTable {
+  std::span<const std::string> percents;  ///< as the user wrote them
+  std::vector<std::string> key_names;
+  bool as_csv;
+};
+
+/// A row for each channel of each group of each file.
+void write_summary_table(io::Output& output, std::span<const FileSummary> files,
+                         const SummaryTable& table);
+
+void write_summary_json(io::Output& output, const FileSummary& whole,
+                        std::span<const FileSummary> files, std::span<const std::string> percents);
 
 }  // namespace cohist::report

@@ -82,7 +82,6 @@ def test_a_column_with_gaps_and_one_with_nothing(cohist):
     assert (found["samples"], found["nan"], found["max"]) == (3, 1, 2**60 + 3)
     found = stats(cohist, "a.csv", "--column", "b", "--percentiles", 50)
     assert (found["mean"], found["percentiles"]) == (None, {"50": None})
-    cohist.refuses(2, "--column", "stats", "a.csv", "--column", "a", "--column", "b")
     cohist.refuses(2, "from 0 to 100", "stats", "a.csv", "--percentiles", "5,101")
 
 

@@ -3,14 +3,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 #include <string>
 #include <utility>
 
 #include "cohist/error.hpp"
+#include "src/io/group_keys.hpp"
 #include "src/io/reader.hpp"
 #include "src/io/table/cell.hpp"
+#include "tests/harness/table_rows.hpp"
 
 namespace {
 
@@ -20,6 +23,10 @@ using namespace cohist;  // NOLINT(*-using-namespace)
 void check_number(const std::string& text) {
   for (const io::Notation notation : {io::Notation{'.'}, {'.', true}, {','}, {',', true}}) {
     const io::Cell cell = io::parse_cell(text, notation);
+    const std::optional quick = io::parse_short(text, notation.decimal_mark);
+    if (quick && (cell.kind != io::Cell::Kind::real ||
+                  std::bit_cast<std::uint64_t>(*quick) != std::bit_cast<std::uint64_t>(cell.value)))
+      std::abort();
     const bool plain = text.find_first_not_of("0123456789.+-eE") == std::string::npos;
     if (!cell.is_number() || !plain || notation.decimal_mark != '.') continue;
     if (cell.value != std::strtod(text.c_str(), nullptr)) std::abort();
@@ -51,7 +58,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (bytes.starts_with(others)) return -1;
   }
   check_number(bytes);
+  for (const char separator : {',', ' ', '\t', '\0'}) {
+    if (!test::scanners_agree(bytes + bytes + std::string(64, '\n'), {separator}, 1 + size % 3))
+      std::abort();
+  }
   read_file(bytes, {});
+  read_file(bytes, {.group_by = {size % 2 == 0 ? "a" : "1"},
+                    .keys = std::make_shared<io::GroupKeys>(),
+                    .measures_columns = true});
   read_file(bytes, {.columns = {size % 2 == 0 ? "b" : "2"}});
   read_file(bytes, {.columns = {"1", "b"}, .weights = size % 2 == 0 ? "a" : "2"});
   read_file(bytes, {.columns = {"1"},

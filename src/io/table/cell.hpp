@@ -1,11 +1,14 @@
 // The number in a table's cell.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace cohist::io {
@@ -41,6 +44,28 @@ struct Cell {
 };
 
 [[nodiscard]] Cell parse_cell(std::string_view text, Notation notation);
+
+/// What parse_cell() makes of up to 15 digits, with no more than a minus and a decimal mark. Those
+/// and their power of ten are exact doubles, so one division rounds right.
+[[nodiscard]] inline std::optional<double> parse_short(std::string_view text, char decimal_mark) {
+  static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const bool is_negative = text.starts_with('-');
+  text.remove_prefix(is_negative ? 1 : 0);
+  if (text.empty() || text.size() >= powers.size() || text.back() == decimal_mark)
+    return std::nullopt;
+  std::int64_t digits = 0;
+  std::size_t decimals = 0;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    if (const auto digit = static_cast<unsigned char>(text[index] - '0'); digit < 10) {
+      digits = 10 * digits + digit;
+    } else if (text[index] != decimal_mark ||
+               std::exchange(decimals, text.size() - 1 - index) > 0) {
+      return std::nullopt;
+    }
+  }
+  return static_cast<double>(digits) / powers[decimals] * (is_negative ? -1 : 1);
+}
 
 /// Whether it is a number under either decimal mark.
 [[nodiscard]] inline bool looks_numeric(std::string_view text) {

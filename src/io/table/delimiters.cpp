@@ -56,32 +56,11 @@ void for_each_bit(Bits bits, const Write& write) {
   }
 }
 
-}  // namespace
-
-Delimiters::Delimiters(const Dialect& dialect, std::size_t width)
-    : separator_(dialect.separator),
-      quote_(dialect.quote),
-      places_(usual_delimiters + 8 * width + word_bytes),
-      row_ends_(places_.size()) {}
-
-bool Delimiters::can_find(const Dialect& dialect) {
-  using namespace std::string_view_literals;
-  return (dialect.quote != dialect.separator || dialect.quote == 0) &&
-         " \t\r\n"sv.find(dialect.quote) == std::string_view::npos && dialect.separator != '\n' &&
-         dialect.separator != '\r';
-}
-
-void Delimiters::find(std::string_view text, std::size_t start) {
-  start_ = start;
-  kernels::cpu::Targets<scan>::run(this, text.substr(start, std::size_t{1} << 31));
-}
-
-void Delimiters::scan(Delimiters* own, std::string_view text) {
-  const char separator = own->separator_;
-  const char quote = own->quote_;
-  std::uint32_t* const places = own->places_.data();
-  std::uint32_t* const row_ends = own->row_ends_.data();
-  const std::size_t most = own->places_.size() - word_bytes;
+/// Returns the number of rows.
+std::size_t scan_words(std::string_view text, char separator, char quote,
+                       std::span<std::uint32_t> room, std::uint32_t* __restrict row_ends) {
+  std::uint32_t* __restrict const places = room.data();
+  const std::size_t most = room.size() - word_bytes;
   std::uint32_t found = 0;
   std::size_t rows = 0;
   Bits inside = 0;
@@ -121,7 +100,28 @@ void Delimiters::scan(Delimiters* own, std::string_view text) {
     rows += static_cast<std::size_t>(std::popcount(ends));
     if (unusual != 0) break;
   }
-  own->rows_ = rows;
+  return rows;
+}
+
+}  // namespace
+
+Delimiters::Delimiters(const Dialect& dialect, std::size_t width)
+    : separator_(dialect.separator),
+      quote_(dialect.quote),
+      places_(usual_delimiters + 8 * width + word_bytes),
+      row_ends_(places_.size()) {}
+
+bool Delimiters::can_find(const Dialect& dialect) {
+  using namespace std::string_view_literals;
+  return (dialect.quote != dialect.separator || dialect.quote == 0) &&
+         " \t\r\n"sv.find(dialect.quote) == std::string_view::npos && dialect.separator != '\n' &&
+         dialect.separator != '\r';
+}
+
+void Delimiters::find(std::string_view text, std::size_t start) {
+  start_ = start;
+  rows_ = kernels::cpu::Targets<scan_words>::run(text.substr(start, std::size_t{1} << 31),
+                                                 separator_, quote_, places_, row_ends_.data());
 }
 
 }  // namespace cohist::io

@@ -33,8 +33,6 @@ class Delimiters {
   }
 
  private:
-  static void scan(Delimiters* own, std::string_view text);
-
   char separator_;
   char quote_;
   std::size_t start_ = 0;

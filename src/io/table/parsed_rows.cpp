@@ -84,10 +84,19 @@ void ParsedRows::add_to(Channel& channel, const Row& row) {
   bool is_whole = !channel.columns.empty();
   for (std::size_t index = channel.first_column;
        std::vector<std::uint64_t> & column : channel.columns) {
-    const Cell cell = cell_in(row, layout_.chosen[index], missing_words_[index]);
+    const TableColumn& chosen = layout_.chosen[index];
+    const MissingWords& missing = missing_words_[index++];
+    const bool is_usual =
+        is_whole && chosen.type == SampleType::f64 && !chosen.has_percent_signs && missing.empty();
+    if (const std::optional value =
+            is_usual ? parse_short(row.fields[chosen.index], chosen.notation.decimal_mark)
+                     : std::nullopt) {
+      column.push_back(std::bit_cast<std::uint64_t>(*value));
+      continue;
+    }
+    const Cell cell = cell_in(row, chosen, missing);
     is_whole = is_whole && cell.kind != Cell::Kind::missing;
-    if (is_whole) column.push_back(bits_of(cell, row, layout_.chosen[index]));
-    ++index;
+    if (is_whole) column.push_back(bits_of(cell, row, chosen));
   }
   Rows* rows = is_whole ? &channel.whole : &channel.missing;
   if (layout_.weights) {
@@ -123,15 +132,19 @@ void ParsedRows::add_key(const Row& row) {
 
 /// Those of recent keys are kept, so that threads seldom meet at a frequent one.
 std::vector<std::uint32_t> ParsedRows::number_keys() const {
-  std::vector<std::pair<std::string_view, std::uint32_t>> recent(key_ends_.empty() ? 0
-                                                                                   : recent_keys);
+  struct Known {
+    std::uint64_t hash = 0;
+    std::string_view key;
+    std::uint32_t number = 0;
+  };
+  std::vector<Known> recent(key_ends_.empty() ? 0 : recent_keys);
   std::vector<std::uint32_t> numbers(key_ends_.size());
   for (std::size_t row = 0, begin = 0; row < numbers.size(); begin = key_ends_[row++]) {
     const std::string_view key(&keys_[begin], key_ends_[row] - begin);
     const std::uint64_t hash = std::hash<std::string_view>()(key);
-    auto& [known, number] = recent[hash % recent_keys];
-    if (std::exchange(known, key) != key) number = groups_->number_of(key, hash);
-    numbers[row] = number;
+    Known& known = recent[hash % recent_keys];
+    if (known.hash != hash || known.key != key) known = {hash, key, groups_->number_of(key, hash)};
+    numbers[row] = known.number;
   }
   return numbers;
 }
@@ -170,7 +183,13 @@ void ParsedRows::check_hash(const Row& row) const {
 
 /// Two stray quotes would swallow the rows between them.
 void ParsedRows::check_quoted_lines(const Row& row) const {
-  bool are_rows = true;
+  const auto may_hide_rows = [separator = layout_.dialect.separator](std::string_view cell) {
+    return line_ends_in(cell) > 0 &&
+           (separator == ' ' || cell.find(separator) != std::string_view::npos);
+  };
+  bool are_rows = layout_.columns == 1 || row.fields.size() != layout_.columns ||
+                  std::ranges::any_of(row.fields, may_hide_rows);
+  if (!are_rows) return;
   for_each_row(row.text, {0, 0, ""}, 1,
                [&](const Row& line) { are_rows = are_rows && is_valid(line.text); });
   if (are_rows) {
