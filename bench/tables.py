@@ -30,7 +30,9 @@ def write_table(path: Path, size: int, columns: int, is_quoted: bool) -> None:
     dice = np.random.default_rng(1)
     rows = (32 << 20) // (9 * columns)
     endpoints = pyarrow.array([f"/api/item{number}" for number in range(50)])
-    table = {f"x{number}": dice.normal(size=rows).round(5) for number in range(columns - 3)}
+    table: dict[str, Any] = {
+        f"x{number}": dice.normal(size=rows).round(5) for number in range(columns - 3)
+    }
     table |= {"endpoint": endpoints.take(dice.integers(0, 50, rows))}
     style = "needed" if is_quoted else "none"
     with path.open("wb") as file:
@@ -90,9 +92,8 @@ def main() -> None:
         path = Path(folder) / "table.csv"
         for columns, is_quoted in (5, True), (5, False), (100, True), (100, False):
             write_table(path, arguments.mebibytes << 20, columns, is_quoted)
-            print(
-                f"{columns} columns, {'un' * (not is_quoted)}quoted, {path.stat().st_size >> 20} MiB"
-            )
+            kind = "quoted" if is_quoted else "unquoted"
+            print(f"{columns} columns, {kind}, {path.stat().st_size >> 20} MiB")
             keys = ["endpoint", "user"] if columns == 5 and is_quoted else ["endpoint"]
             race(arguments.program, path, arguments.runs, keys)
 
