@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "cohist/error.hpp"
@@ -12,6 +13,7 @@
 #include "src/report/formats.hpp"
 #include "src/report/heat_map.hpp"
 #include "src/report/saved.hpp"
+#include "src/report/scale.hpp"
 
 namespace cohist::cli {
 namespace {
@@ -102,6 +104,10 @@ void Presenter::present(report::Result& result, report::Result& drawn, const Rep
           screen.columns));
   }
   output.commit();
+  // Saved counts cannot be binned again.
+  if (run != nullptr && asked_.draws() && drawn.labels.size() == 1 &&
+      std::ranges::all_of(drawn.channels, report::wants_log_axis, &report::Channel::histogram))
+    say("one bar holds most of the values; --log spreads them out");
 }
 
 }  // namespace cohist::cli

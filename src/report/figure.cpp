@@ -220,9 +220,10 @@ double draw_x_axis(Svg& svg, const Scale& scale, Position origin, double width,
     const double x = origin.x + width * tick.place;
     const double half = text_width(tick.label) / 2;
     svg.line({{x, origin.y}, {x, origin.y + 5}}, {});
-    if (x - half < taken + 8) continue;
-    svg.text({x, origin.y + 20}, tick.label, {Anchor::middle, font_size});
-    taken = x + half;
+    const double middle = std::max(x, half);  // later labels may count from the first
+    if (middle - half < taken + 8) continue;
+    svg.text({middle, origin.y + 20}, tick.label, {Anchor::middle, font_size});
+    taken = middle + half;
   }
   svg.text({origin.x + width / 2, origin.y + 42}, title, {Anchor::middle, font_size + 1});
   return taken;

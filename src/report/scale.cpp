@@ -114,10 +114,16 @@ std::vector<Scale::Tick> Scale::round_ticks(std::size_t most) const {
   const Number step = round_step(least_step);
   std::vector<Tick> ticks;
   const Number first = std::ceil(lo_ / step - 1e-6L);
+  // Numbers such as epoch times differ only in their last digits, so they count from the first.
+  const bool are_alike = std::abs(lo_) >= std::max(1e6L, 1e3L * (hi_ - lo_));
   for (std::size_t index = 0; index <= most; ++index) {
     const Number value = (first + static_cast<Number>(index)) * step;
     if (value > hi_ + step * 1e-6L) break;
-    ticks.push_back({std::clamp(place_of(value), 0.0, 1.0), number_label(value, step)});
+    const bool is_written_out = are_alike && std::abs(value) < 1e20L;
+    ticks.push_back({std::clamp(place_of(value), 0.0, 1.0),
+                     are_alike && index > 0
+                         ? "+" + number_label(static_cast<Number>(index) * step, step)
+                         : number_label(value, is_written_out ? std::min(step, 1.0L) : step)});
   }
   return ticks;
 }
@@ -164,6 +170,16 @@ std::vector<Number> bar_heights(const Values& values, std::size_t bins_each, con
     std::partial_sum(heights.begin(), heights.end(), heights.begin());
   }
   return heights;
+}
+
+bool wants_log_axis(const Histogram& histogram) {
+  const Axis& axis = histogram.axis();
+  const Values values(histogram);
+  if (axis.kind() == Axis::Kind::variable || values.underflow() != 0 || axis.edge(0) <= 0 ||
+      axis.edge(axis.bins()) < 100 * axis.edge(0))
+    return false;
+  const std::vector<Number> heights = bar_heights(values, bins_per_bar(axis.bins(), 64), {});
+  return heights.size() >= 8 && heights.front() > std::reduce(heights.begin() + 1, heights.end());
 }
 
 Number log_unit(const Values& values, std::span<const Number> heights) {

@@ -64,6 +64,9 @@ class Scale {
 [[nodiscard]] std::vector<Number> bar_heights(const Values& values, std::size_t bins_each,
                                               const View& view);
 
+/// Whether the values are positive, span decades, and lie mostly in a linear axis's first bar.
+[[nodiscard]] bool wants_log_axis(const Histogram& histogram);
+
 /// The least height that a logarithmic scale must show.
 [[nodiscard]] Number log_unit(const Values& values, std::span<const Number> heights);
 

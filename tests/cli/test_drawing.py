@@ -104,3 +104,38 @@ def test_the_figure_overlays_the_channels(cohist):
     assert {"red", "green", "blue", "count", "250"} <= {
         text.text for text in root.findall("{*}text")
     }
+
+
+def test_a_long_tail_suggests_a_log_axis_only_where_that_works(cohist):
+    tail = np.random.default_rng(1).lognormal(3, 2, 5000)
+
+    def suggests(values, *flags):
+        np.save("a.npy", values)
+        result = cohist.run("count", "a.npy", *flags)
+        assert result.returncode == 0
+        return "--log " in result.stderr
+
+    assert suggests(tail, "-o", "a.json")
+    assert suggests(tail.astype("i8") + 1)
+    assert cohist.run("show", "a.json").stderr == ""
+    assert not suggests(tail, "--log")
+    assert not suggests(tail, "--format", "json")
+    assert not suggests(tail, "--range", 0, 1e5)
+    assert not suggests(tail - 1)
+    assert not suggests(np.linspace(0.001, 1000, 5000))
+
+
+@pytest.mark.parametrize(
+    ("values", "first", "later"),
+    [
+        (1.7e9 + np.arange(301.0), "1700000000", "+200"),
+        (1_700_000_000_123_456_000 + np.arange(5000), "1700000000123456000", "+4000"),
+        (1_700_000_000 * 10**9 + np.arange(301) * 10**9, "1700000000000000000", "+2e+11"),
+    ],
+)
+def test_ticks_of_epoch_times_count_from_the_first(cohist, values, first, later):
+    np.save("a.npy", values)
+    ticks = cohist.ok("count", "a.npy", "-o", "a.svg").split("└")[1].splitlines()[1].split()
+    assert ticks[0] == first
+    assert later in ticks
+    assert {first, later} <= {element.text for element in ElementTree.parse("a.svg").iter()}
