@@ -48,7 +48,8 @@ if(NOT TARGET cohist_cli)
   set(cause "COHIST_BUILD_CLI was off")
   if(COHIST_COMMAND_LACKS)
     set(cause "CMake did not find ${COHIST_COMMAND_LACKS}. On Debian or Ubuntu, install libcli11-dev \
-libfmt-dev nlohmann-json3-dev, and for images libpng-dev libjpeg-dev libtiff-dev libexpat1-dev. \
+libfmt-dev nlohmann-json3-dev, and for images libpng-dev libjpeg-dev libtiff-dev libexpat1-dev, \
+and for compressed files zlib1g-dev libzstd-dev. \
 Then install cohist again, with pip's --no-cache-dir")
   endif()
   file(WRITE ${launcher}/missing.txt "this package was built without the command, because ${cause}\n")

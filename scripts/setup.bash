@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${COHIST_BUILD_DIR:-$root/build}
 # shellcheck disable=SC2034  # for the scripts that source this
 build_packages=(g++ cmake make libcli11-dev libfmt-dev nlohmann-json3-dev
-  libpng-dev libjpeg-dev libtiff-dev libexpat1-dev)
+  libpng-dev libjpeg-dev libtiff-dev libexpat1-dev zlib1g-dev libzstd-dev)
 
 # Source files that are compiled as one, which shortens a clean build.
 batch=-DCOHIST_BATCH=${COHIST_BATCH:-16}

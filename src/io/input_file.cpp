@@ -9,6 +9,7 @@
 #include <memory>
 #include <utility>
 
+#include "src/io/decompressor.hpp"
 #include "src/io/file_error.hpp"
 
 namespace cohist::io {
@@ -25,14 +26,6 @@ std::optional<std::uint64_t> regular_size(const struct stat& status, const std::
   if (!S_ISREG(status.st_mode) || status.st_size == 0) return std::nullopt;
   if (path == "-" && lseek(STDIN_FILENO, 0, SEEK_CUR) != 0) return std::nullopt;
   return status.st_size;
-}
-
-struct stat status_of(const std::string& path) {
-  struct stat status {};
-  if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) {
-    throw FileError(name_of_input(path));
-  }
-  return status;
 }
 
 std::string folder_fault(const std::string& path) {
@@ -56,7 +49,23 @@ InputFile::InputFile(const std::string& path)
 }
 
 InputFile::~InputFile() {
-  close(descriptor_);
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+void InputFile::decompress() {
+  decompressor_ = Decompressor::for_head(peek(4));
+  if (!decompressor_) return;
+  stored_.reset(new InputFile);
+  std::swap(descriptor_, stored_->descriptor_);
+  std::swap(size_, stored_->size_);
+  std::swap(fetched_, stored_->fetched_);
+  std::swap(ahead_, stored_->ahead_);
+}
+
+void InputFile::check_rest(std::uint64_t bytes) {
+  if (!decompressor_) return;
+  used_ = ahead_.size();  // so that even a fault that was thrown before is met
+  skip(bytes);
 }
 
 void InputFile::append(std::string& text, std::size_t bytes) {
@@ -65,9 +74,14 @@ void InputFile::append(std::string& text, std::size_t bytes) {
   text.resize(filled + bytes);
   while (filled < text.size()) {
     const std::size_t wanted = text.size() - filled;
-    const ssize_t got =
-        size_ ? pread(descriptor_, &text[filled], wanted, static_cast<off_t>(fetched_))
-              : ::read(descriptor_, &text[filled], wanted);
+    ssize_t got = 0;
+    if (size_) {
+      got = pread(descriptor_, &text[filled], wanted, static_cast<off_t>(fetched_));
+    } else if (decompressor_) {
+      got = static_cast<ssize_t>(decompressor_->read(*stored_, {&text[filled], wanted}));
+    } else {
+      got = ::read(descriptor_, &text[filled], wanted);
+    }
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) fail();
     if (got == 0) break;
@@ -84,6 +98,10 @@ std::string_view InputFile::peek(std::size_t bytes) {
     append(ahead_, std::max(bytes - ahead_.size(), step_bytes));
   }
   return std::string_view(ahead_).substr(used_, bytes);
+}
+
+std::string_view InputFile::peek_some() {
+  return peek(used_ < ahead_.size() ? ahead_.size() - used_ : step_bytes);
 }
 
 std::uint64_t InputFile::skip(std::uint64_t bytes) {
@@ -116,10 +134,17 @@ void InputFile::make_seekable() {
   if (size_) return;
   int copy = memfd_create("cohist input", MFD_CLOEXEC);
   if (copy < 0) fail();
-  const std::unique_ptr<int, decltype([](const int* open) { close(*open); })> closer(&copy);
+  const std::unique_ptr<int, decltype([](const int* open) {
+                          if (*open >= 0) close(*open);
+                        })>
+      closer(&copy);
   for (std::string bytes; !(bytes = read(step_bytes)).empty();) {
-    if (position_ > buffer_limit_bytes)
-      throw Error("an image on a pipe may have 256 MiB at most; save it to a file first");
+    if (position_ > buffer_limit_bytes) {
+      throw Error(
+          decompressor_
+              ? "a compressed TIFF or JPEG file may hold 256 MiB at most; decompress it first"
+              : "an image on a pipe may have 256 MiB at most; save it to a file first");
+    }
     if (std::cmp_not_equal(write(copy, bytes.data(), bytes.size()), bytes.size())) fail();
   }
   std::swap(descriptor_, copy);
@@ -134,18 +159,14 @@ void InputFile::check_size() const {
   }
 }
 
-std::optional<std::uint64_t> size_if_regular(const std::string& path) {
-  const struct stat status = status_of(path);
-  if (S_ISDIR(status.st_mode)) {
-    throw FileError(name_of_input(path), folder_fault(path));
-  }
-  return regular_size(status, path);
-}
-
 FileVersion version_of(const std::string& path) {
-  const struct stat status = status_of(path);
-  return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
-          status.st_mtim.tv_nsec};
+  struct stat status {};
+  if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0)
+    throw FileError(name_of_input(path));
+  if (S_ISDIR(status.st_mode)) throw FileError(name_of_input(path), folder_fault(path));
+  return {
+      regular_size(status, path),
+      {static_cast<std::int64_t>(status.st_ino), status.st_mtim.tv_sec, status.st_mtim.tv_nsec}};
 }
 
 }  // namespace cohist::io

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,8 @@ namespace cohist::io {
 /// What cohist holds in memory of input that cannot be read twice.
 inline constexpr std::uint64_t buffer_limit_bytes = std::uint64_t{256} << 20;
 
+class Decompressor;
+
 /// A file or a pipe, read from the front. Errors do not name it: the caller does.
 class InputFile {
  public:
@@ -22,8 +25,20 @@ class InputFile {
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
 
+  /// From now on, a gzip or zstd file is like a pipe of its contents. Call it before any skipping.
+  void decompress();
+
+  /// Null unless the file is being decompressed.
+  [[nodiscard]] Decompressor* decompressor() const { return decompressor_.get(); }
+
+  /// Throws if the unread rest of a compressed file is damaged within so many bytes.
+  void check_rest(std::uint64_t bytes = ~std::uint64_t{0});
+
   /// The next bytes, fewer only at the end. They last until the next call.
   [[nodiscard]] std::string_view peek(std::size_t bytes);
+
+  /// As many as are at hand, and none only at the end.
+  [[nodiscard]] std::string_view peek_some();
 
   /// Returns how many there were.
   std::uint64_t skip(std::uint64_t bytes);
@@ -33,7 +48,7 @@ class InputFile {
 
   [[nodiscard]] std::uint64_t position() const { return position_; }
 
-  /// Unknown for a pipe.
+  /// Unknown for a pipe, and for a file that is being decompressed.
   [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
 
   /// Gives a pipe a size, by holding all of it in memory. Call it before anything is skipped.
@@ -45,6 +60,7 @@ class InputFile {
   void check_size() const;
 
  private:
+  InputFile() = default;
   void append(std::string& text, std::size_t bytes);
 
   int descriptor_ = -1;
@@ -53,14 +69,24 @@ class InputFile {
   std::uint64_t fetched_ = 0;
   std::string ahead_;  // its bytes from `used_` on are the next ones
   std::size_t used_ = 0;
+  std::unique_ptr<InputFile> stored_;  // what the decompressor reads
+  std::unique_ptr<Decompressor> decompressor_;
 };
 
-/// Of a file that can be opened and read again. Throws FileError if there is no such file.
-[[nodiscard]] std::optional<std::uint64_t> size_if_regular(const std::string& path);
-
 /// It differs once the file has been written to or replaced.
-using FileVersion = std::array<std::int64_t, 4>;
+struct FileVersion {
+  std::optional<std::uint64_t> size;  ///< if it can be opened and read again
+  std::array<std::int64_t, 3> stamp{};
+
+  bool operator==(const FileVersion&) const = default;
+};
+
+/// Throws FileError if there is no such file.
 [[nodiscard]] FileVersion version_of(const std::string& path);
+
+[[nodiscard]] inline std::optional<std::uint64_t> size_if_regular(const std::string& path) {
+  return version_of(path).size;
+}
 
 /// For messages.
 [[nodiscard]] inline std::string name_of_input(const std::string& path) {

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <mutex>
 #include <system_error>
+#include <utility>
 
 #include "cohist/error.hpp"
 
@@ -19,6 +20,9 @@ const auto page_bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
 
 // Linux cuts a request down to the device's read-ahead size, which may be this small.
 constexpr std::size_t read_ahead_step = 128 << 10;
+
+// Mapping and unmapping hold up all threads of the process, so less than this is copied.
+constexpr std::size_t least_mapped_bytes = 256 << 10;
 
 std::atomic<bool> lost_pages = false;
 
@@ -46,6 +50,14 @@ void catch_holes() {
 
 Mapping::Mapping(const InputFile& file, std::uint64_t offset, std::size_t bytes)
     : file_(file), first_page_(offset - offset % page_bytes), lead_(offset % page_bytes) {
+  if (bytes < least_mapped_bytes) {
+    copy_.resize(lead_ + bytes);
+    pages_ = copy_;
+    const ssize_t got =
+        pread(file.descriptor(), copy_.data() + lead_, bytes, static_cast<off_t>(offset));
+    if (std::cmp_equal(got, bytes)) return;
+    copy_.clear();  // the mapping meets the same fault, and check() names it
+  }
   static std::once_flag once;
   std::call_once(once, catch_holes);
   void* const start = mmap(nullptr, lead_ + bytes, PROT_READ, MAP_SHARED, file.descriptor(),
@@ -55,10 +67,11 @@ Mapping::Mapping(const InputFile& file, std::uint64_t offset, std::size_t bytes)
 }
 
 Mapping::~Mapping() {
-  munmap(pages_.data(), pages_.size());
+  if (copy_.empty()) munmap(pages_.data(), pages_.size());
 }
 
 void Mapping::read_ahead() const {
+  if (!copy_.empty()) return;
   unsigned char resident = 0;
   const std::size_t middle = pages_.size() / 2 / page_bytes * page_bytes;
   if (mincore(&pages_[middle], 1, &resident) == 0 && (resident & 1) != 0) return;

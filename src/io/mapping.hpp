@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "src/io/input_file.hpp"
 
@@ -29,6 +30,7 @@ class Mapping {
   std::uint64_t first_page_;
   std::size_t lead_;
   std::span<std::byte> pages_;
+  std::vector<std::byte> copy_;  // in their place, if they are few
 };
 
 }  // namespace cohist::io

@@ -49,6 +49,8 @@ class HeaderParser {
   NpyLayout parse() {
     std::optional<DataType> data_type;
     std::optional<std::uint64_t> samples;
+    std::vector<std::uint64_t> shape;
+    bool fortran_order = false;
     expect("{");
     while (!accept("}")) {
       const std::string_view key = quoted();
@@ -57,16 +59,17 @@ class HeaderParser {
         if (accept("[")) throw Error("it holds records; save the one field that you want counted");
         data_type = parse_descr(quoted());
       } else if (key == "shape") {
-        samples = shape_product();
+        samples = read_shape(shape);
       } else if (key != "fortran_order") {
         damaged("it has an unknown key");
-      } else if (!accept("True")) {
-        expect("False");
+      } else {
+        fortran_order = accept("True");
+        if (!fortran_order) expect("False");
       }
       accept(",");
     }
     if (!data_type || !samples) damaged("it lacks 'descr' or 'shape'");
-    return {*data_type, *samples};
+    return {*data_type, *samples, 0, shape, fortran_order};
   }
 
  private:
@@ -91,11 +94,13 @@ class HeaderParser {
     return text;
   }
 
-  std::uint64_t shape_product() {
+  /// Returns the product of the lengths.
+  std::uint64_t read_shape(std::vector<std::uint64_t>& shape) {
+    shape.clear();
     std::uint64_t product = 1;
     expect("(");
     while (!accept(")")) {
-      std::uint64_t length = 0;
+      std::uint64_t& length = shape.emplace_back();
       const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), length);
       if (error != std::errc{}) damaged("the shape is not a list of sizes");
       if (__builtin_mul_overflow(product, length, &product))

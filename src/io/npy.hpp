@@ -11,11 +11,12 @@
 
 namespace cohist::io {
 
-/// Shape and order do not matter to a histogram.
 struct NpyLayout {
   DataType data_type;
   std::uint64_t samples = 0;
   std::size_t data_offset = 0;
+  std::vector<std::uint64_t> shape{};
+  bool fortran_order = false;
 };
 
 inline constexpr std::size_t max_npy_header_bytes = 64 << 10;

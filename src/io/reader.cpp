@@ -3,13 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <exception>
 #include <mutex>
 #include <utility>
 
 #include "src/core/number_text.hpp"
+#include "src/io/decompressor.hpp"
 #include "src/io/file_error.hpp"
+#include "src/io/label_sink.hpp"
+#include "support/host.hpp"
 #include "support/thread_pool.hpp"
 
 namespace cohist::io {
@@ -22,6 +24,12 @@ constexpr std::size_t most_buffer_bytes = 4 << 20;
 
 // Less is decoded before another thread has started.
 constexpr std::uint64_t least_bytes_for_threads = 64 << 10;
+
+// Well below the usual limit of 1024 descriptors.
+constexpr unsigned most_open_files = 256;
+
+// Fewer are looked up before another thread has started.
+constexpr std::size_t least_files_for_thread = 256;
 
 /// Marks what the caller's own code threw, so that no file is blamed for it.
 struct CallersFault {
@@ -39,28 +47,67 @@ auto blaming(const std::string& path, const Action& action) {
   }
 }
 
+/// Throws for the first that is not a file.
+std::vector<FileVersion> versions_of(const std::vector<std::string>& paths) {
+  const auto threads = static_cast<unsigned>(
+      std::clamp<std::size_t>(paths.size() / least_files_for_thread, 1, support::usable_cores()));
+  std::vector<FileVersion> versions(paths.size());
+  std::vector<std::exception_ptr> faults(threads);
+  support::ThreadPool().run(threads, [&](unsigned thread) {
+    try {
+      const std::size_t end = paths.size() * (thread + 1) / threads;
+      for (std::size_t file = paths.size() * thread / threads; file < end; ++file)
+        versions[file] = version_of(paths[file]);
+    } catch (const Error&) {
+      faults[thread] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& fault : faults) {
+    if (fault) std::rethrow_exception(fault);
+  }
+  return versions;
+}
+
 }  // namespace
 
 class Reader::Pass {
  public:
-  Pass(Reader& reader, const TakeBlock& take, const OnProgress& on_progress)
-      : reader_(reader), take_(take), on_progress_(on_progress), open_(std::move(reader.first_)) {}
+  /// Opening a pipe may never end, so it waits until the files before it have been cut.
+  Pass(Reader& reader, unsigned threads, const TakeBlock& take, const OnProgress& on_progress)
+      : reader_(reader),
+        threads_(threads),
+        take_(take),
+        on_progress_(on_progress),
+        queue_(
+            reader.paths_.size(), reader.bytes_ ? std::min(2 * threads, most_open_files) : 1,
+            {[this](std::size_t number) {
+               return number == 0 && reader_.first_ ? std::move(reader_.first_)
+                                                    : reader_.open(number);
+             },
+             [this](OpenFile& open) { admit(open); }, [this](OpenFile& open) { finish(open); }}) {}
 
-  void run(unsigned threads) {
+  void run() {
     const std::size_t buffer_bytes =
-        std::clamp(buffers_budget_bytes / threads / reader_.contents().channels.size(),
+        std::clamp(buffers_budget_bytes / threads_ / reader_.contents().channels.size(),
                    least_buffer_bytes, most_buffer_bytes);
-    support::ThreadPool().run(threads, [&](unsigned) { work(buffer_bytes); });
-    if (fault_) std::rethrow_exception(fault_);
+    try {
+      support::ThreadPool().run(threads_, [&](unsigned) { work(buffer_bytes); });
+      const std::optional<PieceQueue::Fault> fault = queue_.fault();
+      if (!fault) return;
+      blaming(reader_.paths_[fault->place.first], [&] {
+        try {
+          std::rethrow_exception(fault->thrown);
+        } catch (const Error&) {
+          if (fault->open) fault->open->file->check_rest(checked_after_fault_bytes);
+          throw;
+        }
+      });
+    } catch (const CallersFault& passed) {
+      std::rethrow_exception(passed.fault);
+    }
   }
 
  private:
-  struct Task {
-    std::shared_ptr<OpenFile> open;
-    Piece piece;
-    std::size_t file = 0;
-  };
-
   void work(std::size_t buffer_bytes) {
     const TakeBlock in_turn = [this](const Block& block) {
       const std::lock_guard lock(take_mutex_);
@@ -69,105 +116,95 @@ class Reader::Pass {
           block.ignored + block.missing + (block.columns.empty() ? 0 : block.columns.front().count);
       tally.marked += block.marked;
       tally.by_value += block.ignored - block.marked - block.weightless;
-      try {
-        take_(block);
-      } catch (...) {
-        throw CallersFault{std::current_exception()};
-      }
+      call_back(take_, block);
     };
     Gatherer gatherer(reader_.options_.ignore, buffer_bytes, in_turn);
-    std::uint64_t place = 0;
+    queue_.work([&](OpenFile& open, const Piece& piece) { decode(open, piece, gatherer); });
+    if (!queue_.fault()) gatherer.flush();
+  }
+
+  template <class Callback, class Argument>
+  void call_back(const Callback& callback, const Argument& argument) {
     try {
-      while (const std::optional<Task> task = next_task(place)) {
-        gatherer.expect(task->open->source->contents().data_type, task->open->choice);
-        blaming(reader_.paths_[task->file], [&] { task->piece.decode(gatherer); });
-        tell_progress(task->piece.file_bytes);
-        keep_notes(*task->open->source, task->file);
-      }
-      if (!failed_) gatherer.flush();
-    } catch (const CallersFault& passed) {
-      keep(passed.fault, place);
+      if (callback) callback(argument);
     } catch (...) {
-      keep(std::current_exception(), place);
+      queue_.stop();
+      throw CallersFault{std::current_exception()};
     }
   }
 
-  /// Sets `place` to the task's among all.
-  std::optional<Task> next_task(std::uint64_t& place) {
-    const std::lock_guard lock(source_mutex_);
-    place = places_++;
-    try {
-      for (; !source_failed_ && !failed_ && file_ < reader_.paths_.size(); ++file_) {
-        if (!open_) open_ = reader_.open(file_);
-        Piece piece = blaming(reader_.paths_[file_], [&] { return open_->source->next(); });
-        if (piece.decode) return Task{open_, std::move(piece), file_};
-        keep_notes(*open_->source, file_);
-        open_.reset();
-      }
-    } catch (...) {
-      source_failed_ = true;  // it must not be asked again
-      throw;
+  void admit(OpenFile& open) {
+    open.choice = reader_.matcher_.match(*open.source, name_of_input(reader_.paths_[open.number]));
+    if (!reader_.labels_) return;
+    reader_.labels_->check_fits(open.source->shape());
+    open.order.emplace(open.source->shape());
+  }
+
+  void decode(OpenFile& open, const Piece& piece, Gatherer& gatherer) {
+    const DataType stored = open.source->contents().data_type;
+    gatherer.expect(stored, open.choice);
+    if (reader_.labels_ && open.order) {
+      LabelSink labelled(*reader_.labels_, *open.order, stored, gatherer);
+      piece.decode(labelled);
+    } else {
+      piece.decode(gatherer);
     }
-    return std::nullopt;
+    tell_progress(open, piece.file_bytes);
   }
 
-  void tell_progress(std::uint64_t bytes) {
-    const std::lock_guard lock(small_mutex_);
-    bytes_done_ += bytes;
-    if (on_progress_) on_progress_(bytes_done_);
+  void finish(OpenFile& open) {
+    open.file->check_rest();
+    if (reader_.labels_) reader_.labels_->check_fits(open.source->shape());
+    if (open.file->decompressor() != nullptr) tell_progress(open, 0);
+    for (const std::string& note : open.source->take_notes()) {
+      const std::lock_guard lock(small_mutex_);
+      reader_.notes_[note].insert(open.number);
+    }
   }
 
-  void keep_notes(Source& source, std::size_t file) {
+  /// A compressed file's pieces do not know their stored size.
+  void tell_progress(const OpenFile& open, std::uint64_t bytes) {
+    Decompressor* const decompressor = open.file->decompressor();
     const std::lock_guard lock(small_mutex_);
-    for (const std::string& note : source.take_notes()) reader_.notes_[note].insert(file);
-  }
-
-  void keep(std::exception_ptr fault, std::uint64_t place) {
-    const std::lock_guard lock(small_mutex_);
-    if (failed_.exchange(true) && place > fault_place_) return;
-    fault_ = std::move(fault);
-    fault_place_ = place;
+    bytes_done_ += decompressor != nullptr ? decompressor->take_progress() : bytes;
+    call_back(on_progress_, bytes_done_);
   }
 
   Reader& reader_;
+  unsigned threads_;
   const TakeBlock& take_;
   const OnProgress& on_progress_;
+  PieceQueue queue_;
   std::mutex take_mutex_;
-
-  std::mutex source_mutex_;
-  std::shared_ptr<OpenFile> open_;
-  std::size_t file_ = 0;
-  std::uint64_t places_ = 0;
-  bool source_failed_ = false;
-
   std::mutex small_mutex_;
   std::uint64_t bytes_done_ = 0;
-  std::atomic<bool> failed_ = false;
-  std::exception_ptr fault_;
-  std::uint64_t fault_place_ = 0;
 };
 
 Reader::Reader(std::vector<std::string> paths, ReadOptions options)
     : paths_(std::move(paths)), options_(std::move(options)), matcher_(options_) {
-  if (std::ranges::count(paths_, "-") > 1)
+  if (std::ranges::count(paths_, "-") + (options_.labels == "-" ? 1 : 0) > 1)
     throw InvalidArgument("standard input can be named only once");
-  for (const std::string& path : paths_) {
-    const std::optional<std::uint64_t> size = size_if_regular(path);
-    versions_.push_back(version_of(path));
-    bytes_ = size && bytes_ ? std::optional(*bytes_ + *size) : std::nullopt;
-  }
-  first_ = open(0);
+  versions_ = versions_of(paths_);
+  for (const FileVersion& version : versions_)
+    bytes_ = version.size && bytes_ ? std::optional(*bytes_ + *version.size) : std::nullopt;
+  blaming(paths_.front(), [&] {
+    first_ = open(0);
+    first_->choice = matcher_.match(*first_->source, name_of_input(paths_.front()));
+  });
+  contents_ = matcher_.contents();
   lies_in_place_ = first_->source->lies_in_place();
+  if (!options_.labels) return;
+  blaming(*options_.labels, [&] {
+    contents_.group_type = labels_.emplace(options_, first_->source->shape()).type();
+  });
 }
 
-std::shared_ptr<Reader::OpenFile> Reader::open(std::size_t file) {
-  const std::string& path = paths_[file];
-  auto opened = std::make_shared<OpenFile>(OpenFile{options_});
+std::shared_ptr<OpenFile> Reader::open(std::size_t number) const {
+  const std::string& path = paths_[number];
+  auto opened = std::make_shared<OpenFile>(number, options_);
   if (path != "-") opened->options.path = path;
-  blaming(path, [&] {
-    opened->source = open_source(std::make_unique<InputFile>(path), opened->options);
-    opened->choice = matcher_.match(*opened->source, name_of_input(path));
-  });
+  opened->file = std::make_shared<InputFile>(path);
+  opened->source = open_source(opened->file, opened->options);
   return opened;
 }
 
@@ -178,6 +215,10 @@ std::vector<std::string> Reader::notes() const {
     notes.push_back(
         fmt::format("{}{}: {}", name_of_input(paths_[*files.begin()]),
                     files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "", note));
+  }
+  if (labels_) {
+    for (const std::string& note : labels_->notes())
+      notes.push_back(fmt::format("{}: {}", name_of_input(options_.labels.value()), note));
   }
   const bool asks_for_marks = options_.marked == Marked::left_out_with_transparent;
   if (tally_.marked > 0 && !asks_for_marks) {
@@ -194,15 +235,19 @@ std::vector<std::string> Reader::notes() const {
 }
 
 void Reader::read(unsigned threads, const TakeBlock& take, const OnProgress& on_progress) {
+  if (labels_) blaming(options_.labels.value(), [&] { labels_->load(threads); });
   // In place, one thread fills while another unmaps the last window and has the next read ahead.
-  if (lies_in_place_)
+  // Small files are gathered like any others.
+  if (lies_in_place_ && (paths_.size() == 1 || bytes_ >= paths_.size() * most_buffer_bytes))
     threads = std::min(threads, bytes_.value_or(0) > buffer_limit_bytes / 2 ? 2U : 1U);
   if (bytes_.value_or(least_bytes_for_threads) < least_bytes_for_threads) threads = 1;
   const bool reads_again = first_ == nullptr;
   tally_ = {};
-  Pass(*this, take, on_progress).run(threads);
-  for (std::size_t file = 0; reads_again && file < paths_.size(); ++file) {
-    if (version_of(paths_[file]) == versions_[file]) continue;
+  Pass(*this, threads, take, on_progress).run();
+  if (!reads_again) return;
+  const std::vector<FileVersion> versions = versions_of(paths_);
+  for (std::size_t file = 0; file < paths_.size(); ++file) {
+    if (versions[file] == versions_[file]) continue;
     throw FileError(name_of_input(paths_[file]),
                     "it changed between two passes over it; try again once nothing writes to it");
   }

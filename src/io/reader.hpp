@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "src/io/gatherer.hpp"
+#include "src/io/label_image.hpp"
+#include "src/io/piece_queue.hpp"
 #include "src/io/source.hpp"
 
 namespace cohist::io {
@@ -16,16 +18,17 @@ namespace cohist::io {
 /// The samples of some files, which must agree in type and channels. Errors name the file.
 class Reader {
  public:
-  /// It is told the bytes read so far in this pass.
+  /// It is told the stored bytes read so far in this pass.
   using OnProgress = std::function<void(std::uint64_t bytes)>;
 
-  /// Reads the first header.
+  /// Reads the first header, and that of any labels.
   Reader(std::vector<std::string> paths, ReadOptions options);
 
   /// With only the chosen channels.
-  [[nodiscard]] const Contents& contents() const { return matcher_.contents(); }
+  [[nodiscard]] const Contents& contents() const { return contents_; }
 
-  /// Of all the files. Unknown if one is a pipe, and then there can be one pass only.
+  /// Of all the files, as they are stored. Unknown if one is a pipe, and then there can be one pass
+  /// only.
   [[nodiscard]] std::optional<std::uint64_t> bytes() const { return bytes_; }
 
   /// Whether a second pass costs no decoding.
@@ -43,12 +46,6 @@ class Reader {
  private:
   class Pass;
 
-  struct OpenFile {
-    ReadOptions options;
-    std::unique_ptr<Source> source{};
-    ChannelChoice choice{};
-  };
-
   /// Of the samples in a pass.
   struct Tally {
     std::uint64_t all = 0;
@@ -56,7 +53,7 @@ class Reader {
     std::uint64_t by_value = 0;
   };
 
-  [[nodiscard]] std::shared_ptr<OpenFile> open(std::size_t file);
+  [[nodiscard]] std::shared_ptr<OpenFile> open(std::size_t number) const;
 
   std::vector<std::string> paths_;
   ReadOptions options_;
@@ -64,6 +61,8 @@ class Reader {
   std::optional<std::uint64_t> bytes_ = 0;
   std::shared_ptr<OpenFile> first_;  // until the first pass
   Matcher matcher_;
+  Contents contents_;
+  std::optional<LabelImage> labels_;
   Tally tally_;
   bool lies_in_place_ = false;
   std::map<std::string, std::set<std::size_t>> notes_;  // with their files

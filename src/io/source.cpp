@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "cohist/error.hpp"
+#include "src/io/decompressor.hpp"
 #include "src/io/formats/formats.hpp"
 #include "src/io/table/text_file.hpp"
 
@@ -56,7 +57,12 @@ constexpr Format raw{"headerless", open_raw};
 constexpr Format netcdf{"netCDF", nullptr,
                         "in Python, try: cohist.histogram(netCDF4.Dataset(FILE)[VARIABLE])"};
 constexpr Format json{"JSON or JSON lines", nullptr,
-                      "pipe in one field's numbers, as from jq .NAME FILE, and give - as the file"};
+                      "in Python, try: cohist.histogram(pandas.read_json(FILE, lines=True)[NAME]), "
+                      "without lines=True for plain JSON"};
+constexpr Format gzip{"compressed with gzip", nullptr,
+                      "pipe in the output of gzip -dc FILE, and give - as the file"};
+constexpr Format zstd{"compressed with zstd", nullptr,
+                      "pipe in the output of zstd -dc FILE, and give - as the file"};
 
 struct Signature {
   std::string_view bytes;
@@ -71,16 +77,10 @@ constexpr std::array signatures{
     Signature{"MM\0*"sv, tiff},
     Signature{"II+\0"sv, tiff},
     Signature{"MM\0+"sv, tiff},
-    Signature{"\x1f\x8b\x08",
-              {"compressed with gzip", nullptr,
-               "pipe in the output of gzip -dc FILE, and give - as the file"}},
     Signature{"\xfd"
               "7zXZ",
               {"compressed with xz", nullptr,
                "pipe in the output of xz -dc FILE, and give - as the file"}},
-    Signature{"\x28\xb5\x2f\xfd",
-              {"compressed with zstd", nullptr,
-               "pipe in the output of zstd -dc FILE, and give - as the file"}},
     Signature{"\x04\x22\x4d\x18",
               {"compressed with lz4", nullptr,
                "pipe in the output of lz4 -dc FILE, and give - as the file"}},
@@ -170,6 +170,9 @@ bool is_lines(std::string_view head) {
 }
 
 Format format_of(std::string_view head, const ReadOptions& options) {
+  if (options.offset == 0) return raw;
+  if (is_gzip(head)) return gzip;
+  if (is_zstd(head)) return zstd;
   if (options.offset) return raw;
   for (const Signature& signature : signatures) {
     if (head.starts_with(signature.bytes)) return signature.format;
@@ -183,9 +186,51 @@ Format format_of(std::string_view head, const ReadOptions& options) {
   if (head.empty()) throw Error("it is empty");
   if (is_text(head) && is_json(head) && !options.separator) return json;
   if (types_a_column || is_text(head) || marked_encoding(head)) return table;
+  if (options.labels == (options.path.empty() ? "-" : options.path))
+    throw Error("its format is unknown, and --labels needs an image or .npy of integers");
   throw Error(
       "its format is unknown: it is not .npy, TIFF, PNG, JPEG, PGM, PPM or text. If it is "
       "headerless samples, give their type with --dtype");
+}
+
+std::string_view escape_for(const ReadOptions& options) {
+  return options.data_type ? "; or add --offset 0 to count it as it is" : "";
+}
+
+std::string refusal(const Format& format, const InputFile& file, const ReadOptions& options) {
+  if (file.decompressor() !=
+      nullptr) {  // other programs go by a file's name, if they decompress at all
+    return fmt::format("it is compressed, and its content is {}; decompress it, and then {}",
+                       format.name, format.way_out);
+  }
+  const bool lacks_library = format.name == gzip.name || format.name == zstd.name;
+  return fmt::format("it is {}{}; {}{}", format.name,
+                     lacks_library ? ", which this cohist was built without" : "", format.way_out,
+                     escape_for(options));
+}
+
+std::unique_ptr<Source> open_contents(const File& file, const ReadOptions& options) {
+  const Format format = format_of(file->peek(head_bytes), options);
+  if (format.open == nullptr) throw Error(refusal(format, *file, options));
+  if (options.names_column() && format.name != table.name) {
+    throw Error(fmt::format("{} is for tables, and this is {}{}",
+                            options.weights ? "--weights" : "--column", format.name,
+                            options.weights ? "" : "; images have --channel"));
+  }
+  if (options.describes_table() && format.name != table.name) {
+    throw Error(
+        fmt::format("it is {}, but --header, --skip-rows, --skip-footer, --comment, --missing and "
+                    "--encoding are for tables",
+                    format.name));
+  }
+  std::unique_ptr<Source> source = format.open(file, options);
+  const DataType found = source->contents().data_type;
+  if (options.data_type && options.data_type->type != found.type) {
+    throw Error(fmt::format(
+        "its {} header says {}, not {}; leave out --dtype, or add --offset to ignore the header",
+        format.name, name_of(found.type), name_of(options.data_type->type)));
+  }
+  return source;
 }
 
 }  // namespace
@@ -204,31 +249,25 @@ void Sink::add_pixels(const void* pixels, std::size_t count, const Contents& con
     add(channel, first_of(channel), count, channels);
 }
 
-std::unique_ptr<Source> open_source(File file, const ReadOptions& options) {
-  const Format format = format_of(file->peek(head_bytes), options);
-  const std::string_view escape =
-      options.data_type ? "; or add --offset 0 to count it as it is" : "";
-  if (format.open == nullptr)
-    throw Error(fmt::format("it is {}; {}{}", format.name, format.way_out, escape));
-  if (options.names_column() && format.name != table.name) {
-    throw Error(fmt::format("{} is for tables, and this is {}{}",
-                            options.weights ? "--weights" : "--column", format.name,
-                            options.weights ? "" : "; images have --channel"));
+void Source::check_plane(std::uint64_t height, std::uint64_t width,
+                         const ReadOptions& options) const {
+  if (!options.labels || (height == shape_.lengths[1] && width == shape_.lengths[2])) return;
+  throw Error(fmt::format("--labels needs planes of one shape, but it has ({}, {}) and ({}, {})",
+                          shape_.lengths[1], shape_.lengths[2], height, width));
+}
+
+std::unique_ptr<Source> open_source(const File& file, const ReadOptions& options) {
+  if (options.offset != 0) file->decompress();
+  try {
+    return open_contents(file, options);
+  } catch (const Error&) {
+    try {
+      file->check_rest(checked_after_fault_bytes);
+    } catch (const Error& damage) {
+      throw Error(fmt::format("{}{}", damage.what(), escape_for(options)));
+    }
+    throw;
   }
-  if (options.describes_table() && format.name != table.name) {
-    throw Error(
-        fmt::format("it is {}, but --header, --skip-rows, --skip-footer, --comment, --missing and "
-                    "--encoding are for tables",
-                    format.name));
-  }
-  std::unique_ptr<Source> source = format.open(std::move(file), options);
-  const DataType found = source->contents().data_type;
-  if (options.data_type && options.data_type->type != found.type) {
-    throw Error(fmt::format(
-        "its {} header says {}, not {}; leave out --dtype, or add --offset to ignore the header",
-        format.name, name_of(found.type), name_of(options.data_type->type)));
-  }
-  return source;
 }
 
 std::vector<std::string_view> readable_formats() {
@@ -236,6 +275,7 @@ std::vector<std::string_view> readable_formats() {
   for (const Format& format : {raw, npy, tiff, png, jpeg, pnm, table}) {
     if (format.open != nullptr) names.push_back(format.name);
   }
+  std::ranges::copy(Decompressor::names(), std::back_inserter(names));
   return names;
 }
 

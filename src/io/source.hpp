@@ -33,6 +33,29 @@ struct Contents {
   DataType data_type;
   std::vector<std::string> channels{""};
   std::vector<Field> fields{{"value", data_type.type, false}};  ///< several for chosen columns
+  std::optional<SampleType> group_type{};  ///< of the blocks' groups, if they have any
+};
+
+/// How a file's pixels are arranged.
+struct Shape {
+  enum class Kind : std::uint8_t {
+    table,
+    headerless,  ///< its one length is the number of samples
+    array,
+    fortran_array,  ///< its first index runs fastest
+    pages           ///< planes, rows and columns, whatever axes the planes stand for
+  };
+
+  Kind kind = Kind::table;
+  std::vector<std::uint64_t> lengths{};
+  bool may_grow = false;  ///< the first length is known only at the end of the file
+};
+
+/// Where some pixels lie, counted in the order of the file's shape.
+struct Spot {
+  std::uint64_t plane = 0;
+  std::uint64_t first = 0;  ///< from the start of that plane
+  std::uint64_t step = 1;
 };
 
 /// Samples that lie `stride` samples apart.
@@ -79,6 +102,8 @@ class Sink {
 
   /// Pixels with a sample for each of the `channels` in turn.
   void add_pixels(const void* pixels, std::size_t count, const Contents& contents);
+
+  Spot spot;  ///< of the pixels that are added next; a file that has a shape keeps it up to date
 };
 
 struct Piece {
@@ -99,6 +124,9 @@ class Source {
 
   [[nodiscard]] const Contents& contents() const { return contents_; }
 
+  /// It may change in next().
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+
   /// What the user should know of how the file was read, as far as that is new.
   [[nodiscard]] std::set<std::string> take_notes() {
     const std::lock_guard lock(notes_mutex_);
@@ -112,19 +140,27 @@ class Source {
   }
 
  protected:
+  /// Throws if labels are to be paired with a further plane, and its size is not the first one's.
+  void check_plane(std::uint64_t height, std::uint64_t width, const ReadOptions& options) const;
+
   Contents contents_;
+  Shape shape_;
 
  private:
   std::mutex notes_mutex_;
   std::set<std::string> notes_;
 };
 
-using File = std::unique_ptr<InputFile>;
+using File = std::shared_ptr<InputFile>;
 
-/// Tells the format by the file's first bytes, and reads its header.
-[[nodiscard]] std::unique_ptr<Source> open_source(File file, const ReadOptions& options);
+/// Damage to a compressed file may trip its reader before it shows in a checksum. So much more of
+/// the file is checked before the reader's own error is believed.
+inline constexpr std::uint64_t checked_after_fault_bytes = 64 << 20;
 
-/// The formats that this build reads.
+/// Tells the compression and the format by the file's first bytes, and reads its header.
+[[nodiscard]] std::unique_ptr<Source> open_source(const File& file, const ReadOptions& options);
+
+/// The formats and compressions that this build reads.
 [[nodiscard]] std::vector<std::string_view> readable_formats();
 
 /// "red", "green", "blue", "alpha" and so on, for so many channels of which `colours` are colours.

@@ -1,7 +1,7 @@
 """Pipes, large files, and what is left out or spaced out."""
 
-import gzip
 import json
+import lzma
 import os
 import pty
 import subprocess
@@ -75,12 +75,12 @@ def test_a_file_that_shrinks_is_an_error(cohist):
 
 
 def test_compressed_and_unknown_files(cohist):
-    Path("a.gz").write_bytes(gzip.compress(b"1\n2\n"))
+    Path("a.xz").write_bytes(lzma.compress(b"1\n2\n"))
     np.savez("a.npz", [1])
-    cohist.refuses(1, "gzip -dc", "count", "a.gz")
-    cohist.refuses(1, "--offset 0", "count", "a.gz", "--dtype", "u8")
+    cohist.refuses(1, "xz -dc", "count", "a.xz")
+    cohist.refuses(1, "--offset 0", "count", "a.xz", "--dtype", "u8")
     cohist.refuses(1, "a.npz: it is a compressed zip", "count", "a.npz")
-    assert cohist.count("a.gz", "--dtype", "u8", "--offset", 0)["counts"][0x8B] >= 1
+    assert cohist.count("a.xz", "--dtype", "u8", "--offset", 0)["counts"][0xFD] >= 1
 
 
 @pytest.mark.parametrize(

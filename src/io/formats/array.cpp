@@ -21,12 +21,14 @@ constexpr std::size_t copied_bytes = 1 << 20;
 class ArraySource final : public Source {
  public:
   /// The file is at the first sample. Without a `count` the samples go on to its end.
-  ArraySource(File file, DataType data_type, std::optional<std::uint64_t> count, bool filtered)
+  ArraySource(File file, DataType data_type, std::optional<std::uint64_t> count, Shape shape,
+              const ReadOptions& options)
       : file_(std::move(file)),
         sample_bytes_(size_of(data_type.type)),
         count_(count),
-        filtered_(filtered) {
+        filtered_(options.ignore || options.labels) {
     contents_ = {data_type};
+    shape_ = std::move(shape);
     if (file_->size()) check_end(*file_->size() - file_->position());
   }
 
@@ -43,9 +45,10 @@ class ArraySource final : public Source {
   Piece map(std::size_t wanted) {
     const std::uint64_t offset = file_->position();
     const std::size_t bytes = file_->skip(wanted);
-    done_ += bytes;
+    const Spot spot = advance(bytes);
     if (bytes == 0) return {};
-    return {[this, offset, bytes](Sink& sink) {
+    return {[this, offset, bytes, spot](Sink& sink) {
+              sink.spot = spot;
               const Mapping window(*file_, offset, bytes);
               window.read_ahead();
               sink.add(0, window.bytes().data(), bytes / sample_bytes_, 1);
@@ -57,16 +60,22 @@ class ArraySource final : public Source {
   Piece copy(std::size_t wanted) {
     std::string samples = file_->read(wanted);
     const std::size_t bytes = samples.size();
-    done_ += bytes;
+    const Spot spot = advance(bytes);
     if (bytes < wanted) check_end(done_);
     if (bytes == 0) return {};
-    return {[this, samples = std::move(samples)](Sink& sink) {
+    return {[this, spot, samples = std::move(samples)](Sink& sink) {
+              sink.spot = spot;
               sink.add(0, samples.data(), samples.size() / sample_bytes_, 1);
             },
             bytes};
   }
 
-  void check_end(std::uint64_t bytes) const {
+  Spot advance(std::size_t bytes) {
+    return {.first = std::exchange(done_, done_ + bytes) / sample_bytes_};
+  }
+
+  void check_end(std::uint64_t bytes) {
+    if (!count_) shape_ = {Shape::Kind::headerless, {bytes / sample_bytes_}};
     if (count_ && bytes / sample_bytes_ < *count_) {
       throw Error(
           fmt::format("the file is truncated: it holds {} of the {} samples in its header; copy or "
@@ -96,14 +105,15 @@ std::unique_ptr<Source> open_raw(File file, const ReadOptions& options) {
     throw Error(fmt::format("--offset {} is past the end of its {} bytes", offset, there));
   }
   return std::make_unique<ArraySource>(std::move(file), options.data_type.value(), std::nullopt,
-                                       options.ignore.has_value());
+                                       Shape{Shape::Kind::headerless, {0}, true}, options);
 }
 
 std::unique_ptr<Source> open_npy(File file, const ReadOptions& options) {
   const NpyLayout layout = parse_npy(file->peek(max_npy_header_bytes));
   file->skip(layout.data_offset);
+  const auto kind = layout.fortran_order ? Shape::Kind::fortran_array : Shape::Kind::array;
   return std::make_unique<ArraySource>(std::move(file), layout.data_type, layout.samples,
-                                       options.ignore.has_value());
+                                       Shape{kind, layout.shape}, options);
 }
 
 }  // namespace cohist::io

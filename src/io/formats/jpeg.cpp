@@ -82,6 +82,7 @@ class JpegSource final : public Source {
     }
     const auto channels = static_cast<std::size_t>(jpeg.num_components);
     contents_.channels = channel_names(channels, channels, false);
+    shape_ = {Shape::Kind::array, {jpeg.image_height, jpeg.image_width}};
     ImageFacts facts{jpeg.image_width, jpeg.image_height, std::vector<ImageFacts::Band>(channels)};
     if (const std::span mask = appended_mask(mapping_.bytes());
         !mask.empty() && options.marked != Marked::counted)

@@ -77,6 +77,7 @@ void Marker::drop_by_others(const PixelRun& run, std::size_t channel,
 void Marker::add_channel(const PixelRun& run, std::size_t channel, std::size_t in_file,
                          Sink& sink) {
   Strand own = run.channels[channel];
+  run.tell(sink);
   if (marks_.empty() && !run.mask) return sink.add(in_file, own.data, run.count, own.stride);
   if (!sink.wants(in_file)) return;
   own = made_contiguous(own, run.count, contiguous_);  // all that follows then runs in vectors
@@ -87,6 +88,7 @@ void Marker::add_channel(const PixelRun& run, std::size_t channel, std::size_t i
 }
 
 void Marker::add_pixels(const void* pixels, PixelRun run, const Contents& contents, Sink& sink) {
+  run.tell(sink);
   if (marks_.empty()) return sink.add_pixels(pixels, run.count, contents);
   const std::size_t channels = contents.channels.size();
   for (std::size_t channel = 0; channel < channels; ++channel) {

@@ -38,6 +38,9 @@ struct PixelRun {
   std::uint64_t step = 1;
   std::vector<Strand> channels{};
   std::optional<Strand> mask{};  ///< one that is decoded beside them
+
+  /// Where they lie in the sink's present plane.
+  void tell(Sink& sink) const { sink.spot = {sink.spot.plane, first, step}; }
 };
 
 /// For one thread.

@@ -38,6 +38,7 @@ class PngSource final : public Source {
                  channel_names(channels < 3 ? 1 : 3, channels, channels % 2 == 0)};
     if (png_get_color_type(reader_.png, reader_.info) == PNG_COLOR_TYPE_PALETTE)
       contents_.fields.front().label = "palette index";
+    shape_ = {Shape::Kind::array, {height_, width_}};
     marks_ = marks_of(facts(), options, contents_, *this);
     if (is_animated_) note("it is an animation, and only its still image is counted");
   }
@@ -105,7 +106,7 @@ class PngSource final : public Source {
             interlaced ? std::uint64_t{1} << PNG_PASS_COL_SHIFT(pass) : 1};
   }
 
-  /// The order of pixels does not matter, so the passes of an interlaced image are never woven.
+  /// Each run says where it lies, so the passes of an interlaced image are never woven.
   void decode(Sink& sink) {
     std::vector<png_byte> row(row_bytes_);
     Marker marker(marks_);

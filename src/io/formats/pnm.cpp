@@ -17,8 +17,9 @@ constexpr std::uint64_t piece_pixels = 1 << 18;
 
 class PnmSource final : public Source {
  public:
-  PnmSource(File file, const ReadOptions& options) : file_(std::move(file)) {
+  PnmSource(File file, const ReadOptions& options) : file_(std::move(file)), options_(options) {
     contents_ = read_header();
+    shape_ = {Shape::Kind::pages, {1, height_, width_}, true};
     first_marks_ =
         marks_of({width_, height_, std::vector<ImageFacts::Band>(contents_.channels.size())},
                  options, contents_, *this);
@@ -28,9 +29,11 @@ class PnmSource final : public Source {
     const std::uint64_t start = file_->position();
     while (pixels_left_ == 0) {
       skip_blanks();
-      if (file_->peek(1).empty()) return {};
+      shape_.may_grow = !file_->peek(1).empty();
+      if (!shape_.may_grow) return {};
       const Contents next = read_header();
-      is_first_ = false;
+      check_plane(height_, width_, options_);
+      ++shape_.lengths.front();
       if (next.channels.size() != contents_.channels.size() ||
           next.data_type.type != contents_.data_type.type) {
         throw Error(
@@ -42,8 +45,9 @@ class PnmSource final : public Source {
     pixels_left_ -= pixels;
     std::string bytes = plain_ ? read_plain(pixels) : file_->read(pixels * pixel_bytes_);
     if (bytes.size() < pixels * pixel_bytes_) truncated();
-    return {[this, run, is_first = is_first_, bytes = std::move(bytes)](Sink& sink) {
-              if (!is_first) return sink.add_pixels(bytes.data(), run.count, contents_);
+    return {[this, run, plane = shape_.lengths.front() - 1, bytes = std::move(bytes)](Sink& sink) {
+              sink.spot = {plane, run.first};
+              if (plane > 0) return sink.add_pixels(bytes.data(), run.count, contents_);
               Marker(first_marks_).add_pixels(bytes.data(), run, contents_, sink);
             },
             file_->position() - start};
@@ -120,8 +124,8 @@ class PnmSource final : public Source {
   }
 
   File file_;
+  ReadOptions options_;
   Marks first_marks_;  // side files are about the first image
-  bool is_first_ = true;
   std::uint32_t width_ = 0;
   std::uint32_t height_ = 0;
   bool plain_ = false;

@@ -44,7 +44,7 @@ class TiffSource final : public Source {
         decoder_(*file_),
         layout_(find_tiff_layout(tiff_, options.path, file_->size().value())),
         side_files_(options),
-        marked_(options.marked),
+        options_(options),
         is_joint_(options.channels.size() > 1) {
     for (const std::string& text : layout_.notes) note(text);
     turn_frame();
@@ -62,13 +62,16 @@ class TiffSource final : public Source {
     for (std::uint32_t block = first; block < next_block_; ++block)
       stored += page.stored_bytes(tiff_, plane_, block);
     const TiffDecoder::Blocks blocks{first, next_block_};
+    const Spot spot{.plane = next_frame_ - 1};
     if (is_joint_) {
-      return {[this, layers = layers_, blocks](Sink& sink) {
+      return {[this, spot, layers = layers_, blocks](Sink& sink) {
+                sink.spot = spot;
                 decoder_.decode_together(*layers, blocks, sink);
               },
               stored * layers_->size() * page.planes()};
     }
-    return {[this, layers = layers_, layer = layer_, plane = plane_, blocks](Sink& sink) {
+    return {[this, spot, layers = layers_, layer = layer_, plane = plane_, blocks](Sink& sink) {
+              sink.spot = spot;
               decoder_.decode((*layers)[layer], plane, blocks, sink);
             },
             stored};
@@ -110,6 +113,7 @@ class TiffSource final : public Source {
     ImageFacts facts = facts_of(image, layer.page);
     if (!first_page_) {
       first_page_ = found;
+      shape_ = {Shape::Kind::pages, {layout_.frames.size(), facts.height, facts.width}};
       if (layout_.groups == 1) facts.name(first_page_->channels);
     }
     if (found.data_type.type != first_page_->data_type.type ||
@@ -120,13 +124,14 @@ class TiffSource final : public Source {
                       image.number + 1, found.channels.size(), name_of(found.data_type.type),
                       first_page_->channels.size(), name_of(first_page_->data_type.type)));
     }
+    check_plane(facts.height, facts.width, options_);
     if (layer.page.has_doubtful_order()) {
       note(
           "its 24-bit samples are read in the file's byte order, as by libtiff; if GDAL wrote it, "
           "they may be in the other");
     }
     layer.first_channel = image.group * found.channels.size();
-    if (image.mask != 0 && marked_ != Marked::counted) {
+    if (image.mask != 0 && options_.marked != Marked::counted) {
       tiff_.turn_to(image.mask);
       const TiffPage mask(tiff_);
       if (mask.has_grid_of(layer.page) && mask.contents().channels.size() == 1) {
@@ -137,7 +142,7 @@ class TiffSource final : public Source {
     }
     if (const std::optional<Number> value = facts.bands.front().no_data)
       layer.blank = NoData::like_gdal(*value, found.data_type).bits();
-    layer.marks = {facts, found.data_type, marked_};
+    layer.marks = {facts, found.data_type, options_.marked};
     return layer;
   }
 
@@ -159,7 +164,7 @@ class TiffSource final : public Source {
   TiffDecoder decoder_;
   TiffLayout layout_;
   SideFiles side_files_;
-  Marked marked_;
+  ReadOptions options_;
   bool is_joint_;
   std::optional<Contents> first_page_;
   std::size_t next_frame_ = 0;

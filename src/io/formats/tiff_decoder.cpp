@@ -66,9 +66,12 @@ class TiffDecoder::LayerRows {
 
  private:
   TiffHandle& borrow_handle() {
-    const std::lock_guard lock(decoder_.mutex_);
+    std::unique_lock lock(decoder_.mutex_);
     auto& spare = decoder_.spare_handles_;
-    if (spare.empty()) return *handles_.emplace_back(std::make_unique<TiffHandle>(decoder_.file_));
+    if (spare.empty()) {
+      lock.unlock();
+      return *handles_.emplace_back(std::make_unique<TiffHandle>(decoder_.file_));
+    }
     handles_.push_back(std::move(spare.back()));
     spare.pop_back();
     return *handles_.back();
@@ -114,6 +117,7 @@ void TiffDecoder::decode_together(std::span<const TiffLayer> layers, Blocks bloc
         rows->marker.drop(rows->run, own, kept);
         records.columns.push_back(rows->run.channels[own]);
       }
+      axes.front().first->run.tell(sink);
       sink.add_records(records);
     }
   }

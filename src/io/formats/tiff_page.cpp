@@ -17,6 +17,9 @@ namespace {
 // libtiff knows nothing of a stack behind one page. We read at most about so much of it at a time.
 constexpr std::uint64_t stack_read_bytes = 1 << 20;
 
+// libtiff uses the faster libdeflate only for a strip that is decoded whole.
+constexpr std::uint64_t most_inflated_strip_bytes = 4 << 20;
+
 SampleType type_of(std::uint16_t format, unsigned bits) {
   using enum SampleType;
   const bool whole_word = bits >= 8 && std::has_single_bit(bits) && bits <= 64;
@@ -132,6 +135,9 @@ TiffPage::TiffPage(TiffHandle& tiff)
                     "it is probably damaged",
                     block_width_, block_height_));
   }
+  const bool is_deflated =
+      compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE;
+  decodes_blocks_whole_ = tiled_ || (is_deflated && block_bytes() <= most_inflated_strip_bytes);
 }
 
 TiffPage TiffPage::in_stack(TiffHandle& tiff, std::uint64_t place) const {
@@ -168,7 +174,7 @@ TiffPage::Rows::Rows(const TiffPage& page, std::size_t plane, std::uint64_t blan
       plane_(plane),
       blank_(blank),
       tiff_(tiff),
-      buffer_(page.tiled_ ? page.block_bytes() : page.row_bytes_) {
+      buffer_(page.decodes_blocks_whole_ ? page.block_bytes() : page.row_bytes_) {
   if (page.stack_offset_) {
     buffer_.resize(page.row_bytes_ * std::clamp<std::uint64_t>(stack_read_bytes / page.row_bytes_,
                                                                1, page.block_height_));
@@ -177,7 +183,7 @@ TiffPage::Rows::Rows(const TiffPage& page, std::size_t plane, std::uint64_t blan
   tiff.turn_to(page.directory_);
   if (page.converts_to_rgb_) TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
   tiff.check((page.tiled_ ? TIFFTileSize64(tiff.get()) : TIFFScanlineSize64(tiff.get())) ==
-             buffer_.size());
+             (page.tiled_ ? page.block_bytes() : page.row_bytes_));
 }
 
 const std::byte* TiffPage::Rows::row(std::uint32_t block, std::uint32_t row) {
@@ -203,7 +209,7 @@ const std::byte* TiffPage::Rows::row(std::uint32_t block, std::uint32_t row) {
 const std::byte* TiffPage::Rows::stored_row(std::uint32_t block, std::uint32_t row) {
   const Place place = page_.place_of(block);
   const std::uint64_t row_bytes = page_.row_bytes_;
-  if (!page_.tiled_ && !page_.stack_offset_) {
+  if (!page_.decodes_blocks_whole_ && !page_.stack_offset_) {
     tiff_.check(TIFFReadScanline(tiff_.get(), buffer_.data(), place.top + row,
                                  static_cast<std::uint16_t>(plane_)) >= 0);
     return buffer_.data();
@@ -216,8 +222,8 @@ const std::byte* TiffPage::Rows::stored_row(std::uint32_t block, std::uint32_t r
                   part);
     if (TIFFIsByteSwapped(tiff_.get()) != 0) swap_bytes(part, page_.contents_.data_type.type);
   } else if (row == 0) {
-    tiff_.check(TIFFReadEncodedTile(tiff_.get(), page_.strile(plane_, block), buffer_.data(), -1) >=
-                0);
+    const auto decode = page_.tiled_ ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+    tiff_.check(decode(tiff_.get(), page_.strile(plane_, block), buffer_.data(), -1) >= 0);
   }
   return &buffer_[row % held_rows * row_bytes];
 }

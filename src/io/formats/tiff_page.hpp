@@ -70,6 +70,7 @@ class TiffPage {
   std::uint32_t block_width_ = 0;
   std::uint32_t block_height_ = 0;
   std::uint64_t row_bytes_ = 0;  // of a block
+  bool decodes_blocks_whole_ = false;
   std::optional<std::uint64_t> stack_offset_;
 };
 
@@ -79,7 +80,7 @@ class TiffPage::Rows {
   /// A block that was never written holds the bits `blank` in each sample.
   Rows(const TiffPage& page, std::size_t plane, std::uint64_t blank, TiffHandle& tiff);
 
-  /// Rows come in order. A strip may be the whole image, so it is decoded a row at a time.
+  /// Rows come in order. A strip may be the whole image, so most are decoded a row at a time.
   [[nodiscard]] const std::byte* row(std::uint32_t block, std::uint32_t row);
 
  private:
