@@ -27,6 +27,8 @@ class Decompressor {
 
   virtual ~Decompressor() = default;
 
+  [[nodiscard]] std::string_view name() const { return name_; }
+
   /// Returns how many bytes it gave, which is 0 only at the end. Throws if `stored` is damaged or
   /// truncated, and from then on.
   std::size_t read(InputFile& stored, std::span<char> bytes);

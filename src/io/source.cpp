@@ -25,6 +25,7 @@ struct Format {
   std::string_view name;
   Opener* open;  // null if it is not read
   std::string_view way_out{};
+  std::string_view compressed_way_out{};  // with a place for the name of the compression
 };
 
 #ifdef COHIST_PNG
@@ -56,9 +57,12 @@ constexpr Format pnm{"PNM", open_pnm};
 constexpr Format raw{"headerless", open_raw};
 constexpr Format netcdf{"netCDF", nullptr,
                         "in Python, try: cohist.histogram(netCDF4.Dataset(FILE)[VARIABLE])"};
-constexpr Format json{"JSON or JSON lines", nullptr,
-                      "in Python, try: cohist.histogram(pandas.read_json(FILE, lines=True)[NAME]), "
-                      "without lines=True for plain JSON"};
+constexpr Format json{
+    "JSON or JSON lines", nullptr,
+    "pipe in one field's numbers, as from jq .NAME FILE, and give - as the file; or for lines, in "
+    "Python, try: cohist.histogram(pyarrow.json.read_json(FILE)[NAME])",
+    "for lines, in Python, try: cohist.histogram(pyarrow.json.read_json("
+    "pyarrow.input_stream(FILE, '{}'))[NAME])"};
 constexpr Format gzip{"compressed with gzip", nullptr,
                       "pipe in the output of gzip -dc FILE, and give - as the file"};
 constexpr Format zstd{"compressed with zstd", nullptr,
@@ -95,7 +99,9 @@ constexpr std::array signatures{
     Signature{"PAR1\x15",
               {"Parquet", nullptr,
                "in Python, try: cohist.histogram(pyarrow.dataset.dataset(FILE)"
-               ".scanner(columns=[NAME]).to_reader(), BINS, (LO, HI))"}},
+               ".scanner(columns=[NAME]).to_reader(), BINS, (LO, HI))",
+               "in Python, try: cohist.histogram(pyarrow.parquet.read_table("
+               "pyarrow.input_stream(FILE, '{}').read_buffer())[NAME])"}},
     Signature{"ARROW1",
               {"Arrow", nullptr,
                "in Python, try: cohist.histogram(pyarrow.feather.read_table(FILE)[NAME])"}},
@@ -198,10 +204,11 @@ std::string_view escape_for(const ReadOptions& options) {
 }
 
 std::string refusal(const Format& format, const InputFile& file, const ReadOptions& options) {
-  if (file.decompressor() !=
-      nullptr) {  // other programs go by a file's name, if they decompress at all
-    return fmt::format("it is compressed, and its content is {}; decompress it, and then {}",
-                       format.name, format.way_out);
+  if (const Decompressor* const outer = file.decompressor()) {
+    return fmt::format("it is {}, inside {}; {}", format.name, outer->name(),
+                       format.compressed_way_out.empty()
+                           ? fmt::format("decompress it, and then {}", format.way_out)
+                           : fmt::format(fmt::runtime(format.compressed_way_out), outer->name()));
   }
   const bool lacks_library = format.name == gzip.name || format.name == zstd.name;
   return fmt::format("it is {}{}; {}{}", format.name,

@@ -116,4 +116,4 @@ def test_a_file_can_be_read_twice(cohist, codec):
 
 def test_compressed_json_is_refused_by_its_name(cohist, codec):
     Path("a").write_bytes(packed(codec, b'{"ms": 3}\n{"ms": 4}\n'))
-    cohist.refuses(1, "JSON lines; decompress it, and then in Python", "count", "a")
+    cohist.refuses(1, f"JSON lines, inside {codec}; for lines, in Python", "count", "a")
