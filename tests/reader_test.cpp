@@ -171,6 +171,8 @@ TEST_F(ThreadedReader, PairsHeaderlessSamplesByOrderAndRefusesLabelsThatDoNotFit
   EXPECT_THAT(differences(paths().back(), raw), ElementsAre(is_all(0, 1, 6)));
   write("", 12, [](int) { return '\1'; });
   refuses(raw, "it has 12 headerless samples");
+  write("a,b\n", 6, [](int) { return "1,2\n"; });
+  refuses({.labels = labels}, "table");
   write_npy({3, 2}, false, own_index);
   refuses({.labels = labels}, "the shape (3, 2), but");
   write("P5 3 2 255\nabcdefP5 2 3 255\n", 6, [](int) { return 'a'; });

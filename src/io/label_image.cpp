@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <new>
 #include <numeric>
+#include <utility>
 
 #include "cohist/error.hpp"
 #include "src/core/sample_values.hpp"
@@ -34,7 +36,6 @@ std::string shape_text(const Shape& shape) {
 }
 
 std::string describe_shape(const Shape& shape) {
-  if (shape.kind == Shape::Kind::table) return "no shape, being a table";
   if (shape.kind != Shape::Kind::headerless) return "the shape " + shape_text(shape);
   return shape.may_grow ? "no header" : fmt::format("{} headerless samples", shape.lengths.front());
 }
@@ -53,12 +54,6 @@ bool labels_fit(const Shape& labels, const Shape& input) {
   const bool has_pages = labels.kind == Shape::Kind::pages || input.kind == Shape::Kind::pages;
   return input.may_grow || (has_pages && product_of(own) == product_of(other)) ||
          (own.size() <= other.size() && std::ranges::equal(own, other.last(own.size())));
-}
-
-void check_room(Number bytes) {
-  if (2 * bytes <= static_cast<Number>(support::physical_memory_bytes())) return;
-  throw Error(fmt::format(
-      "labels are held whole, and its {:.0f} bytes are over half of this machine's memory", bytes));
 }
 
 }  // namespace
@@ -87,24 +82,27 @@ class LabelImage::Collector final : public Sink {
 
  private:
   void store(const Strand& labels, std::size_t count, std::span<const std::uint8_t> kept) {
-    if (count == 0) return;
+    const bool is_native = labels.stored.byte_order == std::endian::native;
+    const std::size_t size = size_of(image_.type_);
+    if (order_.is_plain(spot) && is_native && labels.stride == 1 && kept.empty()) {
+      std::memcpy(image_.labels_.get() + order_.start_of(spot) * size, labels.data, count * size);
+      return;
+    }
     order_.find_places(spot, count, places_);
-    const std::uint64_t end = std::ranges::max(places_) + 1;
-    const std::lock_guard lock(image_.mutex_);
-    if (end > image_.pixels()) image_.labels_.resize(end * size_of(image_.type_));
     core::with_bits_of(image_.type_, [&]<class Bits>(Bits) {
       const Strand own = labels;
-      std::byte* const to = image_.labels_.data();
+      std::byte* const to = image_.labels_.get();
       for (std::size_t index = 0; const std::uint64_t place : places_) {
         Bits bits =
             kernels::load<Bits>(static_cast<const std::byte*>(own.data), index++ * own.stride);
-        if (own.stored.byte_order != std::endian::native) bits = kernels::byte_swapped(bits);
+        if (!is_native) bits = kernels::byte_swapped(bits);
         std::memcpy(to + place * sizeof bits, &bits, sizeof bits);
       }
     });
-    if (!kept.empty()) image_.kept_.resize(image_.pixels(), 1);
-    for (std::size_t index = 0; index < kept.size(); ++index)
-      image_.kept_[places_[index]] = kept[index];
+    if (kept.empty()) return;
+    const std::lock_guard lock(image_.kept_mutex_);
+    image_.kept_.resize(image_.pixels_, 1);
+    for (std::size_t index = 0; index < count; ++index) image_.kept_[places_[index]] = kept[index];
   }
 
   LabelImage& image_;
@@ -120,8 +118,6 @@ LabelImage::LabelImage(const ReadOptions& options, const Shape& input)
       source_(open_source(file_, options_)),
       type_(source_->contents().data_type.type),
       shape_(source_->shape()) {
-  if (shape_.kind == Shape::Kind::table)
-    throw Error("it is a table, and --labels needs an image or .npy of integers");
   const std::size_t channels = source_->contents().channels.size();
   if (channels == 1 && name_of(type_).find('f') == std::string_view::npos) return;
   throw Error(fmt::format(
@@ -131,13 +127,24 @@ LabelImage::LabelImage(const ReadOptions& options, const Shape& input)
       shape_text(shape_), describe_shape(input)));
 }
 
+void LabelImage::make_room() {
+  const Number pixels = product_of(source_->shape().lengths);
+  const Number bytes = pixels * static_cast<Number>(size_of(type_));
+  if (2 * bytes > static_cast<Number>(support::physical_memory_bytes())) {
+    throw Error(fmt::format(
+        "labels are held whole, and its {:.0f} bytes are over half of this machine's memory",
+        bytes));
+  }
+  pixels_ = static_cast<std::uint64_t>(pixels);
+  void* const room = std::realloc(labels_.get(), pixels_ * size_of(type_) + 1);
+  if (room == nullptr) throw std::bad_alloc();
+  (void)labels_.release();
+  labels_.reset(static_cast<std::byte*>(room));
+}
+
 void LabelImage::load(unsigned threads) {
   if (!source_) return;
-  const auto bytes = [&] {
-    return product_of(source_->shape().lengths) * static_cast<Number>(size_of(type_));
-  };
-  check_room(bytes());
-  labels_.reserve(static_cast<std::size_t>(bytes()));
+  make_room();
   const PixelOrder order(shape_);
   std::mutex source_mutex;
   bool has_ended = false;
@@ -146,11 +153,12 @@ void LabelImage::load(unsigned threads) {
     const std::lock_guard lock(source_mutex);
     if (std::exchange(has_ended, true) || pool.failed()) return Piece();
     Piece piece = source_->next();
-    if (source_->shape().may_grow) check_room(bytes());
+    if (shape_.may_grow) make_room();
     has_ended = !piece.decode;
     return piece;
   };
-  pool.run(threads, [&](unsigned) {
+  // Labels that may move as they grow can have only one writer.
+  pool.run(shape_.may_grow ? 1 : threads, [&](unsigned) {
     Collector collector(*this, order);
     for (Piece piece; (piece = next()).decode;) piece.decode(collector);
   });
@@ -168,12 +176,10 @@ void LabelImage::load(unsigned threads) {
 }
 
 void LabelImage::check_fits(const Shape& input) const {
-  const bool is_table = input.kind == Shape::Kind::table;
-  if (!is_table && labels_fit(shape_, input)) return;
-  throw Error(fmt::format("it has {}, but the labels in {} have the shape {}{}",
+  if (labels_fit(shape_, input)) return;
+  throw Error(fmt::format("it has {}, but the labels in {} have the shape {}",
                           describe_shape(input), name_of_input(options_.labels.value()),
-                          shape_text(shape_),
-                          is_table ? "; its rows are grouped with --group-by" : ""));
+                          shape_text(shape_)));
 }
 
 }  // namespace cohist::io

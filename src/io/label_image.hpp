@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
-#include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,8 +27,8 @@ class LabelImage {
   void check_fits(const Shape& input) const;
 
   [[nodiscard]] SampleType type() const { return type_; }
-  [[nodiscard]] std::uint64_t pixels() const { return labels_.size() / size_of(type_); }
-  [[nodiscard]] const std::byte* labels() const { return labels_.data(); }
+  [[nodiscard]] std::uint64_t pixels() const { return pixels_; }
+  [[nodiscard]] const std::byte* labels() const { return labels_.get(); }
 
   /// 0 for each pixel that the file marks as no data. Empty if there is none.
   [[nodiscard]] std::span<const std::uint8_t> kept() const { return kept_; }
@@ -36,13 +38,17 @@ class LabelImage {
  private:
   class Collector;
 
+  void make_room();
+
   ReadOptions options_;
   File file_;
   std::unique_ptr<Source> source_;  // until it is loaded
   SampleType type_;
   Shape shape_;
-  std::mutex mutex_;
-  std::vector<std::byte> labels_;
+  std::uint64_t pixels_ = 0;
+  // Not cleared, so that the threads that decode share the page faults.
+  std::unique_ptr<std::byte, decltype(&std::free)> labels_{nullptr, std::free};
+  std::mutex kept_mutex_;
   std::vector<std::uint8_t> kept_;
   std::set<std::string> notes_;
 };

@@ -219,6 +219,11 @@ std::string refusal(const Format& format, const InputFile& file, const ReadOptio
 std::unique_ptr<Source> open_contents(const File& file, const ReadOptions& options) {
   const Format format = format_of(file->peek(head_bytes), options);
   if (format.open == nullptr) throw Error(refusal(format, *file, options));
+  if (options.labels && format.name == table.name) {
+    throw Error(
+        "it is a table, which has no shape, and --labels pairs images or .npy; tables have "
+        "--group-by");
+  }
   if (options.names_column() && format.name != table.name) {
     throw Error(fmt::format("{} is for tables, and this is {}{}",
                             options.weights ? "--weights" : "--column", format.name,

@@ -39,14 +39,14 @@ struct Contents {
 /// How a file's pixels are arranged.
 struct Shape {
   enum class Kind : std::uint8_t {
-    table,
+    none,
     headerless,  ///< its one length is the number of samples
     array,
     fortran_array,  ///< its first index runs fastest
     pages           ///< planes, rows and columns, whatever axes the planes stand for
   };
 
-  Kind kind = Kind::table;
+  Kind kind = Kind::none;
   std::vector<std::uint64_t> lengths{};
   bool may_grow = false;  ///< the first length is known only at the end of the file
 };

@@ -10,7 +10,7 @@ import tifffile
 from PIL import Image
 
 RANDOM = np.random.default_rng(2)
-STACK = RANDOM.integers(0, 60000, (5, 70, 90), "u2")
+STACK = RANDOM.integers(0, 60000, (33, 70, 90), "u2")
 LABELS = RANDOM.integers(-2, 6, STACK.shape, "i4")
 
 WRITERS = {
@@ -63,6 +63,16 @@ def test_each_channel_of_a_png_with_compressed_labels(cohist):
         check(own, colours[..., channel], LABELS[0])
 
 
+@pytest.mark.parametrize("depth", [2, 33])
+def test_channels_that_are_pages(cohist, depth):
+    cohist.needs("TIFF")
+    both = np.stack([STACK, STACK // 3], axis=1)[:depth]
+    tifffile.imwrite("image.tif", both, imagej=True, metadata={"axes": "ZCYX"})
+    np.save("labels.npy", LABELS[:depth])
+    found = groups(cohist, "image.tif", "--labels", "labels.npy", "--channel", 2)
+    check(found, both[:, 1], LABELS[:depth])
+
+
 def test_no_data_in_either_file(cohist):
     cohist.needs("TIFF")
     values, labels = STACK[0] % 7, LABELS[0]
@@ -80,7 +90,7 @@ def test_labels_that_do_not_fit_are_refused(cohist):
     np.save("image.npy", STACK[0])
     for labels, cause in [
         (LABELS[0].T, "(70, 90), but the labels in labels.npy have the shape (90, 70)"),
-        (LABELS, "(70, 90), but the labels in labels.npy have the shape (5, 70, 90)"),
+        (LABELS, "(70, 90), but the labels in labels.npy have the shape (33, 70, 90)"),
         (LABELS[0] / 2, "floats (f64) of the shape (70, 90)"),
     ]:
         np.save("labels.npy", labels)

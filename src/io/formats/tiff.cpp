@@ -19,6 +19,9 @@ namespace {
 // Decoded. A piece may cost its handle the reading of a directory.
 constexpr std::uint64_t decoded_piece_bytes = 2 << 20;
 
+// So many small frames are each a piece, so that their directories are read side by side too.
+constexpr std::size_t least_whole_frames = 32;
+
 /// The file's own names if it has a different one for each, and otherwise numbers.
 std::vector<std::string> names_of(const TiffLayout& layout,
                                   const std::vector<std::string>& in_page) {
@@ -53,6 +56,13 @@ class TiffSource final : public Source {
   }
 
   Piece next() override {
+    const std::size_t frames = layout_.frames.size();
+    const std::uint64_t frame_bytes = file_->size().value() / frames;
+    if (frames >= least_whole_frames && frame_bytes <= decoded_piece_bytes) {
+      if (whole_frames_ == frames) return {};
+      return {[this, frame = whole_frames_++](Sink& sink) { decode_frame(frame, sink); },
+              frame_bytes};
+    }
     if (next_block_ == (*layers_)[layer_].page.blocks() && !turn_plane()) return {};
     const TiffPage& page = (*layers_)[layer_].page;
     const std::uint32_t first = next_block_;
@@ -95,22 +105,39 @@ class TiffSource final : public Source {
   }
 
   void turn_frame() {
-    std::vector<TiffLayer> layers;
-    for (const TiffImage& image : layout_.frames[next_frame_++]) {
-      layers.push_back(layer_of(image));
-      if (is_joint_ && !layers.back().page.has_grid_of(layers.front().page))
-        throw Error("its channels differ in size or tiling; count one --channel at a time");
-    }
-    layers_ = std::make_shared<const std::vector<TiffLayer>>(std::move(layers));
+    layers_ = std::make_shared<const std::vector<TiffLayer>>(layers_of(tiff_, next_frame_++));
     layer_ = plane_ = 0;
   }
 
-  TiffLayer layer_of(const TiffImage& image) {
-    tiff_.turn_to(image.directory);
-    TiffLayer layer{TiffPage(tiff_)};
-    if (image.place > 0) layer.page = layer.page.in_stack(tiff_, image.place);
+  void decode_frame(std::size_t frame, Sink& sink) {
+    std::unique_ptr<TiffHandle> tiff = decoder_.borrow_handle();
+    const std::vector<TiffLayer> layers = layers_of(*tiff, frame);
+    decoder_.return_handle(std::move(tiff));
+    sink.spot = {.plane = frame};
+    if (is_joint_) return decoder_.decode_together(layers, {0, layers.front().page.blocks()}, sink);
+    for (const TiffLayer& layer : layers) {
+      for (std::size_t plane = 0; plane < layer.page.planes(); ++plane)
+        decoder_.decode(layer, plane, {0, layer.page.blocks()}, sink);
+    }
+  }
+
+  /// After the first frame, threads may call it side by side.
+  std::vector<TiffLayer> layers_of(TiffHandle& tiff, std::size_t frame) {
+    std::vector<TiffLayer> layers;
+    for (const TiffImage& image : layout_.frames[frame]) {
+      layers.push_back(layer_of(tiff, image));
+      if (is_joint_ && !layers.back().page.has_grid_of(layers.front().page))
+        throw Error("its channels differ in size or tiling; count one --channel at a time");
+    }
+    return layers;
+  }
+
+  TiffLayer layer_of(TiffHandle& tiff, const TiffImage& image) {
+    tiff.turn_to(image.directory);
+    TiffLayer layer{TiffPage(tiff)};
+    if (image.place > 0) layer.page = layer.page.in_stack(tiff, image.place);
     const Contents& found = layer.page.contents();
-    ImageFacts facts = facts_of(image, layer.page);
+    ImageFacts facts = facts_of(tiff, image, layer.page);
     if (!first_page_) {
       first_page_ = found;
       shape_ = {Shape::Kind::pages, {layout_.frames.size(), facts.height, facts.width}};
@@ -132,12 +159,12 @@ class TiffSource final : public Source {
     }
     layer.first_channel = image.group * found.channels.size();
     if (image.mask != 0 && options_.marked != Marked::counted) {
-      tiff_.turn_to(image.mask);
-      const TiffPage mask(tiff_);
+      tiff.turn_to(image.mask);
+      const TiffPage mask(tiff);
       if (mask.has_grid_of(layer.page) && mask.contents().channels.size() == 1) {
         layer.mask = mask;
       } else {
-        facts.masks.push_back(read_mask(tiff_, facts));
+        facts.masks.push_back(read_mask(tiff, facts));
       }
     }
     if (const std::optional<Number> value = facts.bands.front().no_data)
@@ -147,13 +174,13 @@ class TiffSource final : public Source {
   }
 
   /// The handle is at the page.
-  ImageFacts facts_of(const TiffImage& image, const TiffPage& page) {
+  ImageFacts facts_of(const TiffHandle& tiff, const TiffImage& image, const TiffPage& page) {
     ImageFacts facts{.width = page.width(),
                      .height = page.height(),
                      .bands = std::vector<ImageFacts::Band>(page.contents().channels.size()),
                      .alpha = page.alpha(),
-                     .is_geotiff = tiff_.is_geotiff()};
-    read_gdal_tags(tiff_.text(gdal_no_data_tag), tiff_.text(gdal_metadata_tag), facts);
+                     .is_geotiff = tiff.is_geotiff()};
+    read_gdal_tags(tiff.text(gdal_no_data_tag), tiff.text(gdal_metadata_tag), facts);
     if (image.place == 0) side_files_.amend(facts, image.number);
     facts.tell(*this);
     return facts;
@@ -167,6 +194,7 @@ class TiffSource final : public Source {
   ReadOptions options_;
   bool is_joint_;
   std::optional<Contents> first_page_;
+  std::size_t whole_frames_ = 0;
   std::size_t next_frame_ = 0;
   std::shared_ptr<const std::vector<TiffLayer>> layers_;  // of the present frame
   std::size_t layer_ = 0;

@@ -43,10 +43,8 @@ class TiffDecoder::LayerRows {
       planes_.try_emplace(plane, layer_.page, plane, layer_.blank, borrow_handle());
   }
 
-  /// After an error the handles are dropped instead, since their state is unknown.
   void return_handles() {
-    const std::lock_guard lock(decoder_.mutex_);
-    std::ranges::move(handles_, std::back_inserter(decoder_.spare_handles_));
+    for (auto& handle : handles_) decoder_.return_handle(std::move(handle));
   }
 
   void read(std::uint32_t block, const TiffPage::Place& place, std::uint32_t row) {
@@ -65,17 +63,7 @@ class TiffDecoder::LayerRows {
   Marker marker;
 
  private:
-  TiffHandle& borrow_handle() {
-    std::unique_lock lock(decoder_.mutex_);
-    auto& spare = decoder_.spare_handles_;
-    if (spare.empty()) {
-      lock.unlock();
-      return *handles_.emplace_back(std::make_unique<TiffHandle>(decoder_.file_));
-    }
-    handles_.push_back(std::move(spare.back()));
-    spare.pop_back();
-    return *handles_.back();
-  }
+  TiffHandle& borrow_handle() { return *handles_.emplace_back(decoder_.borrow_handle()); }
 
   TiffDecoder& decoder_;
   const TiffLayer& layer_;
@@ -83,6 +71,20 @@ class TiffDecoder::LayerRows {
   std::map<std::size_t, TiffPage::Rows> planes_;
   std::optional<TiffPage::Rows> mask_rows_;
 };
+
+std::unique_ptr<TiffHandle> TiffDecoder::borrow_handle() {
+  if (const std::lock_guard lock(mutex_); !spare_handles_.empty()) {
+    std::unique_ptr<TiffHandle> handle = std::move(spare_handles_.back());
+    spare_handles_.pop_back();
+    return handle;
+  }
+  return std::make_unique<TiffHandle>(file_);
+}
+
+void TiffDecoder::return_handle(std::unique_ptr<TiffHandle> handle) {
+  const std::lock_guard lock(mutex_);
+  spare_handles_.push_back(std::move(handle));
+}
 
 void TiffDecoder::decode(const TiffLayer& layer, std::size_t plane, Blocks blocks, Sink& sink) {
   LayerRows rows(*this, layer);

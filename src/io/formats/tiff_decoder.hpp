@@ -35,6 +35,11 @@ class TiffDecoder {
   /// The sink's joint channels as records. The layers have the same grid.
   void decode_together(std::span<const TiffLayer> layers, Blocks blocks, Sink& sink);
 
+  [[nodiscard]] std::unique_ptr<TiffHandle> borrow_handle();
+
+  /// After an error a handle is dropped instead, since its state is unknown.
+  void return_handle(std::unique_ptr<TiffHandle> handle);
+
  private:
   class LayerRows;
 
