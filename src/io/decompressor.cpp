@@ -11,6 +11,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <new>
 
 #include "cohist/error.hpp"
@@ -31,16 +32,23 @@ class Gzip final : public Decompressor {
   Step step(std::string_view stored, std::span<char> bytes) override {
     // Tapes and tar pad a file with zeros.
     if (stream_.total_in == 0 && stored.starts_with('\0'))
-      return {std::min(stored.find_first_not_of('\0'), stored.size()), 0, true};
+      return {std::min(stored.find_first_not_of('\0'), stored.size()), 0, is_whole_};
+    if (stream_.total_in == 0) {
+      extra_ = {};
+      header_.extra = extra_.data();
+      header_.extra_max = static_cast<uInt>(extra_.size());
+      inflateGetHeader(&stream_, &header_);
+    }
     bytes = bytes.first(std::min<std::size_t>(bytes.size(), 1 << 30));
     stream_.next_in = reinterpret_cast<const Bytef*>(stored.data());
     stream_.avail_in = static_cast<uInt>(stored.size());
     stream_.next_out = reinterpret_cast<Bytef*>(bytes.data());
     stream_.avail_out = static_cast<uInt>(bytes.size());
     const int code = inflate(&stream_, Z_NO_FLUSH);
-    Step done{stored.size() - stream_.avail_in, bytes.size() - stream_.avail_out,
-              code == Z_STREAM_END};
-    if (done.may_end) {
+    Step done{stored.size() - stream_.avail_in, bytes.size() - stream_.avail_out};
+    if (code == Z_STREAM_END) {
+      // bgzip ends a file with an empty member, so even a cut between two members shows.
+      done.may_end = is_whole_ = stream_.total_out == 0 || extra_[0] != 'B' || extra_[1] != 'C';
       inflateReset(&stream_);
     } else if (code != Z_OK && code != Z_BUF_ERROR) {
       done.fault = stream_.msg != nullptr ? stream_.msg : zError(code);
@@ -49,6 +57,9 @@ class Gzip final : public Decompressor {
   }
 
   z_stream stream_{};
+  gz_header header_{};
+  std::array<Bytef, 2> extra_{};  // the start of a header's extra field
+  bool is_whole_ = false;
 };
 #endif
 

@@ -136,10 +136,10 @@ void LabelImage::make_room() {
         bytes));
   }
   pixels_ = static_cast<std::uint64_t>(pixels);
-  void* const room = std::realloc(labels_.get(), pixels_ * size_of(type_) + 1);
+  std::byte* const before = labels_.release();
+  void* const room = std::realloc(before, pixels_ * size_of(type_) + 1);
+  labels_.reset(room != nullptr ? static_cast<std::byte*>(room) : before);
   if (room == nullptr) throw std::bad_alloc();
-  (void)labels_.release();
-  labels_.reset(static_cast<std::byte*>(room));
 }
 
 void LabelImage::load(unsigned threads) {

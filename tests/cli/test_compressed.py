@@ -98,6 +98,20 @@ def test_members_and_frames_are_one_stream(cohist, codec):
     assert cohist.count("a", "--dtype", "u8")["counts"] == list(wanted)
 
 
+def test_a_bgzip_file_needs_its_empty_last_block(cohist):
+    def block(data):
+        rest = gzip.compress(data)[10:]
+        return (
+            b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\6\0BC\2\0" + struct.pack("<H", len(rest) + 17) + rest
+        )
+
+    cohist.needs("gzip")
+    Path("a").write_bytes(block(b"\1\1") + block(b"\1") + block(b"") + gzip.compress(b"\1"))
+    assert cohist.count("a", "--dtype", "u8")["counts"][1] == 4
+    Path("a").write_bytes(block(b"\1\1") + block(b"\1"))
+    cohist.refuses(1, "truncated", "count", "a", "--dtype", "u8")
+
+
 def test_an_offset_is_into_the_contents_unless_it_is_0(cohist, codec):
     stored = packed(codec, b"head" + bytes([7] * 50))
     Path("a").write_bytes(stored)
