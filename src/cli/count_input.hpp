@@ -33,7 +33,9 @@ class CountInput final : public query::Source {
 
   [[nodiscard]] bool has_groups() const { return keys_ || request_.reading.labels; }
   [[nodiscard]] const std::shared_ptr<io::GroupKeys>& keys() const { return keys_; }
-  [[nodiscard]] SampleType group_type() const { return SampleType::u32; }
+  [[nodiscard]] SampleType group_type() const {
+    return contents_.group_type.value_or(SampleType::u32);
+  }
 
   /// The size of the files, or 0 if it is unknown.
   [[nodiscard]] std::uint64_t file_bytes() const {

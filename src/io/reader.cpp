@@ -192,7 +192,7 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options)
     first_->choice = matcher_.match(*first_->source, name_of_input(paths_.front()));
   });
   contents_ = matcher_.contents();
-  lies_in_place_ = first_->source->lies_in_place();
+  lies_in_place_ = first_->source->lies_in_place() && !options_.labels;
   if (!options_.labels) return;
   blaming(*options_.labels, [&] {
     contents_.group_type = labels_.emplace(options_, first_->source->shape()).type();

@@ -225,9 +225,11 @@ std::unique_ptr<Source> open_contents(const File& file, const ReadOptions& optio
         "--group-by");
   }
   if (options.names_column() && format.name != table.name) {
-    throw Error(fmt::format("{} is for tables, and this is {}{}",
-                            options.weights ? "--weights" : "--column", format.name,
-                            options.weights ? "" : "; images have --channel"));
+    const auto [flag, instead] = options.weights ? std::pair("--weights", "")
+                                 : options.group_by.empty()
+                                     ? std::pair("--column", "; images have --channel")
+                                     : std::pair("--group-by", "; images have --labels");
+    throw Error(fmt::format("{} is for tables, and this is {}{}", flag, format.name, instead));
   }
   if (options.describes_table() && format.name != table.name) {
     throw Error(
