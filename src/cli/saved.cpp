@@ -43,7 +43,8 @@ report::Result overlay_of(const SavedRequest& request) {
     for (report::Channel& channel : next.channels) {
       const std::string file =
           io::valid_text(std::filesystem::path(path).replace_extension().string());
-      channel.name = channel.name.empty() ? file : file + " " + channel.name;
+      const std::string title = next.title_of(channel);
+      channel.name = title.empty() ? file : file + " " + title;
       overlay.channels.push_back(std::move(channel));
     }
     if (overlay.channels.size() > report::most_panels) {

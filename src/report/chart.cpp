@@ -120,7 +120,7 @@ class Chart {
     for (const Number height : heights)
       tallest = std::isfinite(height) ? std::max(tallest, height) : tallest;
     has_cut_ = has_cut_ || tallest > top;
-    std::string heading = channel.name;
+    std::string heading = result_.title_of(channel);
     if (tallest > top)
       heading += fmt::format("{}▲ {}", heading.empty() ? "" : "  ", values.short_text(tallest));
     std::string text = heading.empty() ? "" : fmt::format("{:{}}{}\n", "", margin_ + 2, heading);
@@ -152,8 +152,9 @@ class Chart {
   [[nodiscard]] std::string measures(std::size_t index) const {
     const Channel& channel = result_.channels[index];
     const bool several = result_.channels.size() > 1;
-    const std::string lead =
-        several ? fmt::format("{}: {}; ", channel.name, describe_total(channel.histogram)) : "";
+    const std::string lead = several ? fmt::format("{}: {}; ", result_.title_of(channel),
+                                                   describe_total(channel.histogram))
+                                     : "";
     const std::optional<Measures> known = result_.measures.empty()
                                               ? measures_in(channel.histogram, result_.integers)
                                               : result_.measures[index];

@@ -179,11 +179,12 @@ class Figure {
     const double start = left_ + plot_width + 12;
     double end = std::max(rightmost_, left_ + plot_width);
     for (std::size_t index = 0; const Channel& channel : result_.channels) {
-      if (channel.name.empty()) continue;
+      const std::string title = result_.title_of(channel);
+      if (title.empty()) continue;
       const double y = bars_top + 8 + 18 * static_cast<double>(index);
       svg_.line({{start, y}, {start + 18, y}}, {colour_of(channel.name, index++), 2});
-      svg_.text({start + 24, y + 4.5}, channel.name, {.size = font_size});
-      end = std::max(end, start + 12 + text_width(channel.name));
+      svg_.text({start + 24, y + 4.5}, title, {.size = font_size});
+      end = std::max(end, start + 12 + text_width(title));
     }
     return end;
   }

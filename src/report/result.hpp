@@ -15,6 +15,8 @@ namespace cohist::report {
 /// A chart draws more channels than this as their sum.
 inline constexpr std::size_t most_panels = 8;
 
+inline constexpr const char* empty_key_title = "(empty)";
+
 struct Channel {
   std::string name;  ///< empty if the data has only one
   Histogram histogram;
@@ -58,6 +60,11 @@ struct Result {
 
   /// Whether each channel is printed under its name.
   [[nodiscard]] bool lists_channels() const { return channels.size() > 1 || has_groups(); }
+
+  /// The name that people see. An empty key needs one too.
+  [[nodiscard]] std::string title_of(const Channel& channel) const {
+    return channel.name.empty() && has_groups() ? empty_key_title : channel.name;
+  }
 
   /// Gives both the groups that either has, in order, if the channels of both are groups.
   void match_groups(Result& other);

@@ -11,6 +11,7 @@
 #include "src/core/sample_values.hpp"
 #include "src/io/text.hpp"
 #include "src/report/formats.hpp"
+#include "src/report/result.hpp"
 #include "support/slices.hpp"
 
 namespace cohist::report {
@@ -147,7 +148,7 @@ void write_summary_table(io::Output& output, std::span<const FileSummary> files,
   const bool only_counts = std::ranges::all_of(files, &FileSummary::only_counts);
   const auto line_of = [&](const std::string& file, Cells names, const std::string& channel,
                            const Cells& numbers) {
-    for (std::string& cell : names) cell = cell.empty() && !table.as_csv ? "(empty)" : cell;
+    for (std::string& cell : names) cell = cell.empty() && !table.as_csv ? empty_key_title : cell;
     if (names_files) names.insert(names.begin(), file);
     if (names_channels) names.push_back(channel);
     for (std::string& name : names)

@@ -150,6 +150,16 @@ def test_the_chart_has_the_median_of_each_group(cohist):
     assert 0 < chart.index("median 70.5") < chart.index("median 2.25")
 
 
+def test_an_empty_key_has_a_title_where_people_read_it(cohist):
+    Path("log.csv").write_text("k,v\na,1\n,2\nb,3\n")
+    assert (
+        "(empty): 1 sample"
+        in cohist.run("count", "log.csv", "--group-by", "k", "--format", "chart").stdout
+    )
+    assert cohist.run("count", "log.csv", "--group-by", "k", "-o", "log.svg").returncode == 0
+    assert "(empty)" in ET.parse("log.svg").getroot().itertext()
+
+
 def test_many_groups_work_and_too_many_are_refused(cohist):
     keys = np.random.default_rng(1).permutation(300_000)
     pd.DataFrame({"key": np.tile(keys, 2), "x": np.r_[keys, keys + 1]}).to_csv("a.csv", index=False)
