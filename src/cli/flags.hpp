@@ -175,9 +175,10 @@ class Flags {
 
   void who_counts(Options& options) {
     heading("Who counts");
-    text("-a,--alpha", "X",
-         "0 to 1: the CPU's share. dynamic: the shared worklist.\nauto: the fastest (default)",
-         [&options](Text given) { options.split = parse_alpha(given); });
+    text(
+        "-a,--alpha", "X",
+        "0 to 1: the CPU's share. dynamic: each side at its own pace.\nauto: the fastest (default)",
+        [&options](Text given) { options.split = parse_alpha(given); });
     size<unsigned>("-t,--threads", "N", "CPU workers; 0 for none (all usable cores)",
                    options.threads, 0, support::max_threads);
     text("-d,--device", "N[,N]|none", "The GPUs (0)",

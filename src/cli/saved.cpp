@@ -44,7 +44,7 @@ report::Result overlay_of(const SavedRequest& request) {
       const std::string file =
           io::valid_text(std::filesystem::path(path).replace_extension().string());
       const std::string title = next.title_of(channel);
-      channel.name = title.empty() ? file : file + " " + title;
+      channel.name = title.empty() ? file : fmt::format("{} {}", file, title);
       overlay.channels.push_back(std::move(channel));
     }
     if (overlay.channels.size() > report::most_panels) {

@@ -17,6 +17,19 @@ std::size_t weight_size(const GroupedValues& input) {
   return input.weights ? size_of(input.weights->type) : 0;
 }
 
+/// Longer groups are left to the passes, so that few copies of `room` values hold the others.
+std::uint64_t longest_gathered(const GroupedValues& input, GroupCells groups,
+                               std::span<const std::uint64_t> counts, std::uint64_t room) {
+  const std::uint64_t longest =
+      input.weights ? tuning::longest_weighted_row : tuning::longest_row_of_many;
+  const std::uint64_t most = tuning::most_gathering_passes * room;
+  if (records_in(Records{{input.values}}) <= most) return longest;
+  std::uint64_t all = 0;
+  for (std::uint64_t group = 0; group < groups.groups(); ++group)
+    all += counts[groups.cell_of(group)] <= longest ? counts[groups.cell_of(group)] : 0;
+  return all > most ? most / groups.groups() : longest;
+}
+
 }  // namespace
 
 FoundQuantiles select_rows(Runner& runner, engine::Input& rows, const QuantileRule& rule,
@@ -81,14 +94,7 @@ std::vector<Cell> select_in_bins(Runner& runner, const GroupedValues& input, Gro
       std::max(tuning::most_copied_bytes, tuning::copied_bytes_per_group * groups.groups()) /
           (size_of(rule.type) + weight_size(input)),
       1U << 30);
-  std::uint64_t longest =
-      input.weights ? tuning::longest_weighted_row : tuning::longest_row_of_many;
-  std::uint64_t all = 0;
-  const bool are_many = records_in(Records{{input.values}}) > tuning::most_gathering_passes * room;
-  for (std::uint64_t group = 0; are_many && group < groups.groups(); ++group)
-    all += counts[groups.cell_of(group)] <= longest ? counts[groups.cell_of(group)] : 0;
-  if (all > tuning::most_gathering_passes * room)
-    longest = tuning::most_gathering_passes * room / groups.groups();
+  const std::uint64_t longest = longest_gathered(input, groups, counts, room);
 
   for (std::uint64_t group = 0; group < groups.groups(); ++group)
     found.empty_groups += counts[groups.cell_of(group)] == 0 ? 1U : 0U;

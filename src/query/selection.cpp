@@ -191,35 +191,36 @@ void Selection::advance(const Sifted& sifted) {
   make_next_sieve();
 }
 
+template <class Visit>
+void Selection::for_each_first_stretch(const Sifted& sifted, std::uint64_t group,
+                                       const Visit& visit) const {
+  std::uint64_t seen = 0;
+  std::uint64_t next_key = 0;
+  const auto see = [&](const Stretch& stretch) {
+    seen += stretch.count;
+    visit(stretch);
+  };
+  // After a sample, the values between two brackets are known only by their number.
+  const auto see_gap = [&](std::uint64_t last, std::uint64_t up_to_last) {
+    if (up_to_last < seen) refuse_change();
+    if (up_to_last > seen) see({next_key, last, up_to_last - seen, false});
+  };
+  const std::size_t group_brackets = sieve_.brackets.size() / sizes_.size();
+  for (std::size_t index = 0; index < group_brackets; ++index) {
+    const Bracket& bracket = sieve_.brackets[group * group_brackets + index];
+    if (is_sampled_)
+      see_gap(bracket.first - 1, bucket_at(sifted.buckets, sieve_.buckets + index).count);
+    sifted.for_each_bucket(bracket, !sieve_.is_by_pattern, see);
+    next_key = key_after(bracket);
+  }
+  if (is_sampled_) see_gap(rule_.keys.last_key, expected_.values.value_or(0));
+}
+
 void Selection::locate_first(const Sifted& sifted) {
   sizes_.resize(group_count());
-  const std::size_t group_brackets =
-      sieve_.brackets.size() / std::max<std::size_t>(sizes_.size(), 1);
   for (std::uint64_t group = 0; group < sizes_.size(); ++group) {
-    const auto for_each_stretch = [&](const auto& visit) {
-      std::uint64_t seen = 0;
-      std::uint64_t next_key = 0;
-      const auto see = [&](const Stretch& stretch) {
-        seen += stretch.count;
-        visit(stretch);
-      };
-      // After a sample, the values between two brackets are known only by their number.
-      const auto see_gap = [&](std::uint64_t last, std::uint64_t up_to_last) {
-        if (up_to_last < seen) refuse_change();
-        if (up_to_last > seen) see({next_key, last, up_to_last - seen, false});
-      };
-      for (std::size_t index = 0; index < group_brackets; ++index) {
-        const Bracket& bracket = sieve_.brackets[group * group_brackets + index];
-        if (is_sampled_)
-          see_gap(bracket.first - 1, bucket_at(sifted.buckets, sieve_.buckets + index).count);
-        sifted.for_each_bucket(bracket, !sieve_.is_by_pattern, see);
-        next_key = key_after(bracket);
-      }
-      if (is_sampled_) see_gap(rule_.keys.last_key, expected_.values.value_or(0));
-    };
-
     core::ExactNumber weight;
-    for_each_stretch([&](const Stretch& stretch) {
+    for_each_first_stretch(sifted, group, [&](const Stretch& stretch) {
       if (stretch.weight != nullptr) weight = weight + *stretch.weight;
       sizes_[group].values += stretch.count;
       if (stretch.first > rule_.keys.last_number) sizes_[group].nans += stretch.count;
@@ -227,7 +228,7 @@ void Selection::locate_first(const Sifted& sifted) {
     const std::size_t first_target = targets_.size();
     rule_.is_weighted ? add_goals(group, weight) : add_targets(group);
     Locator locator(*this, {first_target, targets_.size()}, 0);
-    for_each_stretch([&](const Stretch& stretch) { locator.see(stretch); });
+    for_each_first_stretch(sifted, group, [&](const Stretch& stretch) { locator.see(stretch); });
   }
 }
 

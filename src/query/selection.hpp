@@ -103,6 +103,8 @@ class Selection {
   [[nodiscard]] std::vector<const Target*> open_targets() const;
 
   void advance(const Sifted& sifted);
+  template <class Visit>
+  void for_each_first_stretch(const Sifted& sifted, std::uint64_t group, const Visit& visit) const;
   void locate_first(const Sifted& sifted);
   void locate_again(const Sifted& sifted);
   void add_targets(std::uint64_t group);

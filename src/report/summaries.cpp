@@ -138,44 +138,55 @@ void write_members(io::Output& output, const FileSummary& file,
   output.write("]");
 }
 
+/// Which cells the lines of a table have.
+struct LineForm {
+  bool as_csv;
+  bool names_files;
+  bool names_channels;
+  bool only_counts;
+
+  [[nodiscard]] std::string line(const std::string& file, Cells names, const std::string& channel,
+                                 const Cells& numbers) const {
+    if (!as_csv) std::ranges::replace(names, std::string(), empty_key_title);
+    if (names_files) names.insert(names.begin(), file);
+    if (names_channels) names.push_back(channel);
+    for (std::string& name : names)
+      name = as_csv ? csv_text(io::valid_text(name)) : io::valid_text(name);
+    names.insert(names.end(), numbers.begin(), only_counts ? numbers.begin() + 1 : numbers.end());
+    return fmt::format("{}\n", fmt::join(names, as_csv ? "," : "\t"));
+  }
+};
+
 }  // namespace
 
 void write_summary_table(io::Output& output, std::span<const FileSummary> files,
                          const SummaryTable& table) {
-  const bool names_files = !files.front().file.empty();
-  const bool names_channels =
-      std::ranges::any_of(files, [](const FileSummary& one) { return one.channels > 1; });
-  const bool only_counts = std::ranges::all_of(files, &FileSummary::only_counts);
-  const auto line_of = [&](const std::string& file, Cells names, const std::string& channel,
-                           const Cells& numbers) {
-    for (std::string& cell : names) cell = cell.empty() && !table.as_csv ? empty_key_title : cell;
-    if (names_files) names.insert(names.begin(), file);
-    if (names_channels) names.push_back(channel);
-    for (std::string& name : names)
-      name = table.as_csv ? csv_text(io::valid_text(name)) : io::valid_text(name);
-    names.insert(names.end(), numbers.begin(), only_counts ? numbers.begin() + 1 : numbers.end());
-    return fmt::format("{}\n", fmt::join(names, table.as_csv ? "," : "\t"));
-  };
+  const LineForm form{.as_csv = table.as_csv,
+                      .names_files = !files.front().file.empty(),
+                      .names_channels = std::ranges::any_of(
+                          files, [](const FileSummary& one) { return one.channels > 1; }),
+                      .only_counts = std::ranges::all_of(files, &FileSummary::only_counts)};
   Cells lines;
   const auto take = [&](std::string text) {
     table.as_csv ? output.write(text) : lines.push_back(std::move(text));
   };
   Cells header{"samples", "nan", "min", "max", "mean", "std"};
   for (const std::string& percent : table.percents) header.push_back(percent + "%");
-  take(line_of("file", table.key_names, "channel", header));
+  take(form.line("file", table.key_names, "channel", header));
   for (const FileSummary& file : files) {
     const auto lines_at = [&](std::size_t index) {
       const Group group = file.group_at ? file.group_at(index) : Group{{}, file.whole};
       std::string text;
       for (const Summary& channel : group.summaries.channels)
-        text += line_of(file.file, group.key, channel.name, cells_of(channel, table.as_csv));
+        text += form.line(file.file, group.key, channel.name, cells_of(channel, table.as_csv));
       return text;
     };
     for_each_text(file.group_at ? file.groups : 1, lines_at, take);
   }
   if (!table.as_csv)
-    write_aligned(output, lines,
-                  table.key_names.size() + (names_files ? 1 : 0) + (names_channels ? 1 : 0));
+    write_aligned(
+        output, lines,
+        table.key_names.size() + (form.names_files ? 1 : 0) + (form.names_channels ? 1 : 0));
 }
 
 void write_summary_json(io::Output& output, const FileSummary& whole,
