@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 #include "support/host.hpp"
 #include "support/thread_pool.hpp"
@@ -18,6 +20,28 @@ void for_each_slice(std::uint64_t count, std::uint64_t least, const Work& work) 
   ThreadPool().run(static_cast<unsigned>(slices), [&](unsigned slice) {
     work(Range{lesser(slice * each, count), lesser((slice + 1) * each, count)});
   });
+}
+
+/// Sorts slices side by side, and then merges neighbours until one is left.
+template <class Item, class Less = std::less<>>
+void sort_in_slices(std::vector<Item>& items, const Less& less = {}) {
+  constexpr std::uint64_t least = 1 << 14;
+  const std::uint64_t count = items.size();
+  if (count < 2 * least) return std::sort(items.begin(), items.end(), less);
+  const auto at = [&](std::uint64_t index) { return items.data() + lesser(index, count); };
+  const auto for_each_start = [count](std::uint64_t length, const auto& work) {
+    for_each_slice(divide_up(count, length), 1, [&](Range slice) {
+      for (std::uint64_t part = slice.begin; part < slice.end; ++part) work(part * length);
+    });
+  };
+  std::uint64_t length = std::max(least, divide_up<std::uint64_t>(count, usable_cores()));
+  for_each_start(length,
+                 [&](std::uint64_t start) { std::sort(at(start), at(start + length), less); });
+  for (; length < count; length *= 2) {
+    for_each_start(2 * length, [&](std::uint64_t start) {
+      std::inplace_merge(at(start), at(start + length), at(start + 2 * length), less);
+    });
+  }
 }
 
 }  // namespace cohist::support

@@ -103,7 +103,7 @@ report::Result ChannelCounter::finish() {
     if (census.missing > 0) histogram.writable_row<std::uint64_t>().nan += census.missing;
     if (request_.clamp) clamp(histogram, result);
     result.channels.push_back(
-        {census_ ? report::name_of_group(groups_->key(channel)) : contents.channels[channel],
+        {census_ ? report::name_of_group(groups_->key_at(index)) : contents.channels[channel],
          std::move(histogram), census.ignored});
   }
   return result;

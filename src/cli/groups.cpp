@@ -24,8 +24,10 @@ Groups::Groups(CountInput& input, query::Runner& runner) : owner_(input.keys()) 
     return;
   }
   input.for_each([](const query::Block&) {}, query::Later::likely);
-  for (const std::string_view key : owner_->all()) keys_.push_back(io::cells_in(key));
-  order_ = io::order_of(keys_);
+  const std::vector<std::string_view> keys = owner_->all();
+  order_ = io::order_of(keys);
+  keys_.resize(keys.size());
+  std::ranges::transform(order_, keys_.begin(), [&](std::uint32_t bin) { return keys[bin]; });
   if (size() > 0) axis_ = Axis::integer(size(), 0, static_cast<Number>(size()));
 }
 
@@ -46,9 +48,11 @@ void Groups::find_labels(CountInput& input, query::Runner& runner) {
                    : Axis::integer(size(), labels_.front(), labels_.back() + 1);
 }
 
-std::vector<std::string> Groups::key(std::uint32_t bin) const {
-  if (!owner_) return {core::exact_text(labels_[bin])};
-  return {keys_[bin].begin(), keys_[bin].end()};
+std::vector<std::string> Groups::key_at(std::size_t place) const {
+  if (!owner_) return {core::exact_text(labels_[place])};
+  __builtin_prefetch(keys_[std::min(place + 1, size() - 1)].data());
+  const std::vector<std::string_view> cells = io::cells_in(keys_[place]);
+  return {cells.begin(), cells.end()};
 }
 
 GroupCensus::GroupCensus(const Groups& groups, std::size_t channels)

@@ -21,7 +21,7 @@ class Groups {
 
   /// The bins, as they are to be listed.
   [[nodiscard]] const std::vector<std::uint32_t>& order() const { return order_; }
-  [[nodiscard]] std::vector<std::string> key(std::uint32_t bin) const;
+  [[nodiscard]] std::vector<std::string> key_at(std::size_t place) const;  ///< in that list
 
  private:
   void find_labels(CountInput& input, query::Runner& runner);
@@ -29,7 +29,7 @@ class Groups {
   Axis axis_ = Axis::integer(1, 0, 1);
   std::vector<std::uint32_t> order_;
   std::shared_ptr<const io::GroupKeys> owner_;  // of the keys' text
-  std::vector<std::vector<std::string_view>> keys_;
+  std::vector<std::string_view> keys_;          // as listed
   std::vector<Number> labels_;
 };
 

@@ -31,9 +31,18 @@ struct Measured {
     summary.mean = is_long ? std::clamp(std::rint(mean), own.min, own.max) : own.mean();
     summary.nan = census.in_blocks - own.count + census.missing;
     summary.ignored = census.ignored;
+    summary.percentiles.reserve(percentiles.size() / numbers.size());
     for (std::size_t index = group; index < percentiles.size(); index += numbers.size())
       summary.percentiles.push_back(percentiles[index]);
     return summary;
+  }
+
+  void prefetch(std::size_t group) const {
+    __builtin_prefetch(&numbers[group].count);
+    __builtin_prefetch(&numbers[group].squared_deviations);
+    __builtin_prefetch(&deviations.as<double>()[group]);
+    for (std::size_t index = group; index < percentiles.size(); index += numbers.size())
+      __builtin_prefetch(&percentiles[index]);
   }
 
   bool are_integers;
@@ -79,6 +88,12 @@ class Measuring {
     statistics_.queries.clear();
     each_.queries.clear();
     all_.queries.clear();
+  }
+
+  /// Groups are listed in another order than they lie in memory.
+  void prefetch(std::size_t group) const {
+    for (const Measured& channel : channels_) channel.prefetch(group);
+    if (pooled_) pooled_->prefetch(group);
   }
 
   /// census_of(channel) is that of the group.
@@ -144,8 +159,9 @@ report::FileSummary summarise(CountInput& input, const SummaryWish& wish, query:
   summary.groups = wish.groups->size();
   summary.group_at = [groups = wish.groups, each, census, finished](std::size_t index) {
     const std::uint32_t bin = groups->order()[index];
+    each->prefetch(groups->order()[std::min(index + 1, groups->size() - 1)]);
     return report::Group{
-        groups->key(bin),
+        groups->key_at(index),
         finished(each->of(bin, [&](std::size_t channel) { return census->of(channel, bin); }))};
   };
   return summary;

@@ -68,7 +68,9 @@ Contents only_chosen(const Contents& all, const std::vector<std::size_t>& chosen
 }  // namespace
 
 Matcher::Matcher(const ReadOptions& options)
-    : wanted_(options.channels), names_columns_(!options.columns.empty()) {
+    : wanted_(options.channels),
+      names_columns_(!options.columns.empty()),
+      guesses_measure_(options.columns.empty() && !options.group_by.empty()) {
   if (std::ranges::count(wanted_, "each") == 0) return;
   if (wanted_.size() > 1) throw InvalidArgument("--channel each cannot go with another --channel");
   wanted_.clear();
@@ -142,6 +144,13 @@ std::vector<std::size_t> Matcher::align(Source& source, const std::string& name)
 }
 
 void Matcher::check_column(const Field& field, const std::string& name) {
+  // Under --group-by, a table without a column to measure has a field without a label.
+  if (field.label.empty() != contents_.fields.front().label.empty() && guesses_measure_) {
+    throw Error(
+        fmt::format("only one of it and {} has a single column of numbers; name the one to measure "
+                    "with --column",
+                    first_->file));
+  }
   if (names_columns_ || !field.is_column || !is_given(field.label, "column ")) return;
   if (!column_) column_ = {name, {field.label}};
   if (place_of_name(column_->names, field.label)) return;

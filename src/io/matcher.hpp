@@ -39,6 +39,7 @@ class Matcher {
 
   std::vector<std::string> wanted_;  // none for each
   bool names_columns_;
+  bool guesses_measure_;
   std::optional<Names> first_;
   std::string types_;
   Contents contents_;

@@ -11,13 +11,43 @@
 
 namespace cohist::io {
 
+namespace {
+
+bool is_printable_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](char letter) { return letter >= ' ' && letter < 0x7f; });
+}
+
+/// Whether it begins with a mark that would show the numbers after it backwards.
+bool turns_direction(std::string_view text) {
+  text = text.substr(0, 3);
+  return (text >= "\xe2\x80\xaa" && text <= "\xe2\x80\xae") ||
+         (text >= "\xe2\x81\xa6" && text <= "\xe2\x81\xa9");
+}
+
+}  // namespace
+
 std::string json_text(std::string_view bytes) {
   return nlohmann::json(bytes).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+bool is_utf8(std::string_view bytes) {
+  return is_printable_ascii(bytes) || nlohmann::json::parse(json_text(bytes)) == bytes;
+}
+
+std::string escaped_text(std::string_view text, bool always) {
+  const bool looks_escaped = text.starts_with('"') && text.find('\\') != std::string_view::npos;
+  const bool is_valid = valid_text(text) == text;
+  if (is_valid && !looks_escaped && !always) return std::string(text);
+  return nlohmann::json(text).dump(-1, ' ', !is_valid, nlohmann::json::error_handler_t::replace);
+}
+
+std::optional<std::string> unescaped_text(std::string_view text) {
+  const nlohmann::json read = nlohmann::json::parse(text, nullptr, false);
+  return read.is_string() ? std::optional(read.get<std::string>()) : std::nullopt;
+}
+
 std::string valid_text(std::string_view bytes) {
-  if (std::ranges::all_of(bytes, [](char letter) { return letter >= ' ' && letter < 0x7f; }))
-    return std::string(bytes);
+  if (is_printable_ascii(bytes)) return std::string(bytes);
   std::string text = nlohmann::json::parse(json_text(bytes));
   std::ranges::replace_if(
       text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
@@ -27,6 +57,7 @@ std::string valid_text(std::string_view bytes) {
     std::size_t barred =
         rest.starts_with("\xef\xbf\xbe") || rest.starts_with("\xef\xbf\xbf") ? 3 : 0;
     if (rest.front() == '\xc2' && static_cast<unsigned char>(rest[1]) < 0xa0) barred = 2;
+    if (turns_direction(rest)) barred = 3;
     kept += barred > 0 ? ' ' : rest.front();
     rest.remove_prefix(std::max<std::size_t>(barred, 1));
   }

@@ -12,6 +12,15 @@ namespace cohist::io {
 /// UTF-8 with no control character, and a mark in place of any byte that did not fit.
 [[nodiscard]] std::string valid_text(std::string_view bytes);
 
+[[nodiscard]] bool is_utf8(std::string_view bytes);
+
+/// Valid too, but different for different texts: one that valid_text would change becomes a JSON
+/// string, and so does any if `always` is set.
+[[nodiscard]] std::string escaped_text(std::string_view text, bool always = false);
+
+/// Nothing unless it is a JSON string.
+[[nodiscard]] std::optional<std::string> unescaped_text(std::string_view text);
+
 /// Turns bytes in some encoding into UTF-8.
 class Decoder {
  public:

@@ -8,6 +8,7 @@
 #include "src/core/sample_values.hpp"
 #include "src/engine/engine_impl.hpp"
 #include "src/engine/tuning.hpp"
+#include "support/slices.hpp"
 
 namespace cohist {
 
@@ -213,11 +214,13 @@ std::vector<Column> StatisticsQuery::finish() && {
 
 std::vector<Statistics> StatisticsQuery::finish_each() const {
   std::vector<Statistics> found(groups_.groups());
-  for_each_group({0, groups_.cells()}, [&](std::uint64_t group, const Total& total) {
+  const auto finish_one = [&](std::uint64_t group, const Total& total) {
     found[group] = {total.keys.count, total.sum.to_number() + special_sum(total.keys),
                     value_of(total.keys.least()), value_of(total.keys.greatest),
                     static_cast<double>(squared_deviations(total))};
-  });
+  };
+  support::for_each_slice(groups_.cells(), 4096,
+                          [&](support::Range cells) { for_each_group(cells, finish_one); });
   return found;
 }
 

@@ -106,7 +106,7 @@ std::string json_number(Number value, std::string finite_text) {
 
 std::string csv_text(const std::string& text) {
   // A spreadsheet would take it for a formula, unless it is a negative number.
-  const std::size_t first = text.find_first_not_of(' ');
+  const std::size_t first = text.find_first_not_of(" '");
   const bool is_number =
       text.starts_with('-') && text.find_first_not_of("0123456789.", 1) == std::string::npos;
   std::string field =

@@ -70,16 +70,23 @@ std::string channel_list(const Result& result) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-/// Only for putting groups in order, so quotes need no care.
-std::vector<std::string_view> cells_of_name(std::string_view name, std::size_t columns) {
-  std::vector<std::string_view> cells;
-  for (std::size_t comma = name.find(", "); cells.size() + 1 < columns && comma < name.size();
-       comma = name.find(", ")) {
-    cells.push_back(name.substr(0, comma));
-    name.remove_prefix(comma + 2);
+/// Undoes name_of_group.
+std::string key_of_name(std::string_view name, std::size_t columns) {
+  std::string key;
+  for (std::size_t left = columns; left > 0; --left) {
+    const auto end_from = [&](std::size_t from) {
+      return left > 1 ? name.find(", ", from) : std::string_view::npos;
+    };
+    const bool is_escaped =
+        name.starts_with('"') && (columns > 1 || name.find('\\') != std::string_view::npos);
+    std::size_t end = end_from(0);
+    while (is_escaped && end < name.size() && !io::unescaped_text(name.substr(0, end)))
+      end = end_from(end + 1);
+    const std::string cell(name.substr(0, end));
+    io::append_cell(key, is_escaped ? io::unescaped_text(cell).value_or(cell) : cell);
+    name.remove_prefix(end < name.size() ? end + 2 : name.size());
   }
-  cells.push_back(name);
-  return cells;
+  return key;
 }
 
 void add(Channel& sum, const Channel& other) {
@@ -147,12 +154,13 @@ void Result::match_groups(Result& other) {
       places[channel.name];
   }
   std::vector<std::string_view> names;
-  std::vector<std::vector<std::string_view>> keys;
+  std::vector<std::string> keys;
   for (const std::string& name : std::views::keys(places)) {
     names.emplace_back(name);
-    keys.push_back(cells_of_name(name, columns));
+    keys.push_back(key_of_name(name, columns));
   }
-  const std::vector<std::uint32_t> order = io::order_of(keys);
+  const std::vector<std::uint32_t> order =
+      io::order_of(std::vector<std::string_view>(keys.begin(), keys.end()));
   for (std::size_t place = 0; place < order.size(); ++place)
     places[std::string(names[order[place]])] = place;
   for (Result* const own : {this, &other}) {
@@ -195,7 +203,7 @@ std::string name_of_group(const std::vector<std::string>& key) {
   for (const std::string& cell : key) {
     const bool is_plain =
         key.size() == 1 || (cell.find(", ") == std::string::npos && !cell.starts_with('"'));
-    cells.push_back(io::valid_text(is_plain ? cell : io::json_text(cell)));
+    cells.push_back(io::escaped_text(cell, !is_plain));
   }
   return fmt::format("{}", fmt::join(cells, ", "));
 }

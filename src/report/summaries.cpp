@@ -31,6 +31,7 @@ std::string cell_of(Number value, double deviation, bool as_csv) {
 Cells cells_of(const Summary& summary, bool as_csv) {
   const Statistics& numbers = summary.numbers;
   Cells cells{std::to_string(numbers.count + summary.nan), std::to_string(summary.nan)};
+  cells.reserve(6 + summary.percentiles.size());
   for (const Number value : {numbers.min, numbers.max, summary.mean, Number{summary.deviation}})
     cells.push_back(cell_of(value, summary.deviation, as_csv));
   for (const Number value : summary.percentiles)
@@ -38,9 +39,10 @@ Cells cells_of(const Summary& summary, bool as_csv) {
   return cells;
 }
 
-std::size_t letters_in(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
+/// On a terminal. fmt knows which letters take two columns, and tells through its padding.
+std::size_t columns_taken_by(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return text.size();
+  return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
 }
 
 /// Calls take(text_of(index)) in order, while all cores work out the texts that follow.
@@ -75,7 +77,7 @@ void write_aligned(io::Output& output, const Cells& lines, std::size_t names) {
     std::vector own = none;
     for (const std::string& line : std::span(lines).subspan(slice.begin, slice.size())) {
       for_each_cell(line, [&](std::size_t column, std::string_view cell, bool) {
-        own[column] = std::max(own[column], letters_in(cell));
+        own[column] = std::max(own[column], columns_taken_by(cell));
       });
     }
     const std::lock_guard lock(mutex);
@@ -84,7 +86,7 @@ void write_aligned(io::Output& output, const Cells& lines, std::size_t names) {
   const auto padded = [&](std::size_t index) {
     std::string text;
     for_each_cell(lines[index], [&](std::size_t column, std::string_view cell, bool is_last) {
-      const std::size_t blanks = widths[column] - letters_in(cell);
+      const std::size_t blanks = widths[column] - columns_taken_by(cell);
       text.append(column < names ? 0 : blanks, ' ')
           .append(cell)
           .append(column < names ? blanks : 0, ' ')
@@ -147,7 +149,8 @@ struct LineForm {
 
   [[nodiscard]] std::string line(const std::string& file, Cells names, const std::string& channel,
                                  const Cells& numbers) const {
-    if (!as_csv) std::ranges::replace(names, std::string(), empty_key_title);
+    for (std::string& key : names)
+      key = key.empty() && !as_csv ? empty_key_title : io::escaped_text(key);
     if (names_files) names.insert(names.begin(), file);
     if (names_channels) names.push_back(channel);
     for (std::string& name : names)

@@ -105,7 +105,7 @@ def test_a_key_stays_text(cohist):
     table.to_csv("a.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
     flags = "a.csv", "--column", "x", "--group-by", "key"
     assert [one["group"][0] for one in stats(cohist, *flags)["groups"]] == sorted(keys)
-    safe = {" [2J", "' +1", "-1", "'-1+2", "<script>&", "'=cmd()", "'@a"}
+    safe = {'"\\u001b[2J"', "' +1", "-1", "'-1+2", "<script>&", "'=cmd()", "'@a"}
     rows = [*csv.reader(io.StringIO(cohist.ok("stats", *flags, "--format", "csv")))]
     assert {row[0] for row in rows[1:]} == safe
     assert (
@@ -152,12 +152,68 @@ def test_the_chart_has_the_median_of_each_group(cohist):
 
 def test_an_empty_key_has_a_title_where_people_read_it(cohist):
     Path("log.csv").write_text("k,v\na,1\n,2\nb,3\n")
-    assert (
-        "(empty): 1 sample"
-        in cohist.run("count", "log.csv", "--group-by", "k", "--format", "chart").stdout
-    )
-    assert cohist.run("count", "log.csv", "--group-by", "k", "-o", "log.svg").returncode == 0
+    assert "(empty): 1 sample" in cohist.ok("count", "log.csv", "--group-by", "k", "-o", "log.svg")
     assert "(empty)" in ET.parse("log.svg").getroot().itertext()
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_different_keys_never_get_one_name(cohist, columns):
+    keys = [
+        "a\nb",
+        "a b",
+        "a\tb",
+        '"a\\nb"',
+        '"a b"',
+        "a, b",
+        "=1",
+        "'=1",
+        "a\u202eb",
+        "é\x85",
+        "a",
+    ]
+    table = pd.DataFrame({"k": keys, "l": keys[::-1], "x": range(len(keys))})
+    table.to_csv("a.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
+    flags = ["a.csv", "--column", "x", *["--group-by", "k", "--group-by", "l"][: 2 * columns]]
+    assert "\u202e" not in cohist.ok("stats", *flags)
+    rows = [*csv.reader(io.StringIO(cohist.ok("stats", *flags, "--format", "csv")))]
+    assert len({row[0] for row in rows[1:]}) == len(keys)
+    once = cohist.ok("count", *flags, "--format", "csv", "-o", "a.json")
+    twice = cohist.ok("merge", "a.json", "a.json", "--format", "csv")
+    assert once.splitlines()[0] == twice.splitlines()[0]
+    assert len(set(next(csv.reader(io.StringIO(twice))))) == 2 + len(keys)
+
+
+def test_keys_in_another_encoding_need_its_name(cohist):
+    Path("a.csv").write_bytes("k,v\nMüller,1\nMöller,4\n".encode("cp1252"))
+    cohist.refuses(1, "--encoding", "count", "a.csv", "--group-by", "k")
+    found = stats(cohist, "a.csv", "--group-by", "k", "--encoding", "cp1252")["groups"]
+    assert [one["group"] for one in found] == [["Möller"], ["Müller"]]
+
+
+def test_wide_letters_keep_the_columns_in_line(cohist):
+    Path("a.csv").write_text("k,v\n日本語,1\nabcdef,1\n")
+    _, narrow, wide = cohist.ok("stats", "a.csv", "--group-by", "k").splitlines()
+    assert wide.replace("日本語", "abcdef") == narrow
+
+
+@pytest.mark.parametrize("other", ["k,v\n", "k,v\na,NA\n", "k,v\na,ND\n", "k,v,u\na,100,7\n"])
+def test_files_that_disagree_on_what_to_measure_are_refused(cohist, other):
+    Path("a.csv").write_text("k,v\na,1\na,3\nb,5\n")
+    Path("b.csv").write_text(other)
+    for files in ["a.csv", "b.csv"], ["b.csv", "a.csv"]:
+        cohist.refuses(1, "--column", "stats", *files, "--group-by", "k")
+
+
+def test_a_column_that_begins_empty_gets_a_note(cohist):
+    Path("a.csv").write_text("k,v\n" + "a,\n" * 100_000 + "b,1\n")
+    assert "--column names" in cohist.run("stats", "a.csv", "--group-by", "k").stderr
+
+
+def test_many_keys_that_begin_alike_are_in_order(cohist):
+    keys = [f"/api/items/{key}" for key in np.random.default_rng(2).permutation(70_001)]
+    Path("a.csv").write_text("k,v\n" + "".join(f"{key},1\n" for key in keys))
+    printed = cohist.ok("stats", "a.csv", "--group-by", "k", "--format", "csv")
+    assert list(pd.read_csv(io.StringIO(printed))["k"]) == sorted(keys)
 
 
 def test_many_groups_work_and_too_many_are_refused(cohist):

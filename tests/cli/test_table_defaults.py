@@ -172,7 +172,7 @@ def test_what_cannot_be_known_is_refused_until_a_flag_settles_it(
         ("site,m\nbay,1\npier,2\n", "site", "holds text, such as 'bay'"),
         ("day,m\n2026-03-01,1\n2026-03-02,2\n", "day", "holds dates or times"),
         ("day;m\n1.3.2026 12:00;1\n2.3.2026 12:00;2\n", "day", "holds dates or times"),
-        ("day\n2026-03-01\n2026-03-02\n", None, "holds dates or times"),
+        ("day\n2026-03-01\n2026-03-02\n", None, "try: cohist.histogram(pandas.to_datetime("),
         ('{"ms": 3, "n": 1}\n{"ms": 4, "n": 2}\n', "ms", "JSON lines"),
         ('{"ms": 3, "n": 1}\n{"ms": 4, "n": 2}\n', None, "JSON lines"),
         ("[1, 2, 3]\n[4, 5, 6]\n", 2, "JSON lines"),

@@ -88,6 +88,8 @@ TableColumn column_of(const TableHead& head, std::size_t column, const ReadOptio
                               [&](const HeadRow& row) { return row.cell(column).is_percent; })};
 }
 
+constexpr std::string_view dates = "dates or times";
+
 /// Such as "dates or times, such as '2026-03-01'", if the column has words and no number.
 std::optional<std::string> words_in(const TableHead& head, std::size_t column) {
   std::string_view word;
@@ -97,8 +99,7 @@ std::optional<std::string> words_in(const TableHead& head, std::size_t column) {
     if (word.empty() && is_word(row.at(column))) word = row.at(column);
   }
   if (word.empty() || is_failed_value(word)) return std::nullopt;
-  return fmt::format("{}, such as {}", is_date(word) ? "dates or times" : "text",
-                     quoted_text(word));
+  return fmt::format("{}, such as {}", is_date(word) ? dates : "text", quoted_text(word));
 }
 
 std::string fault_of(const TableHead& head, const Wanted& wanted) {
@@ -137,14 +138,28 @@ std::string fault_of(const TableHead& head, const Wanted& wanted) {
                                 head.is_numeric(column) ? "" : " (no numbers)"));
   }
   const bool may_be_decimals = !head.header && head.width == 2 && head.dialect.separator == ',';
-  const bool is_utf8 = std::ranges::all_of(shown.fields, [](const std::string& field) {
-    return field.find('\0') == std::string::npos && decoded(field, "UTF-8");
+  const bool is_decoded = std::ranges::all_of(shown.fields, [](const std::string& field) {
+    return field.find('\0') == std::string::npos && is_utf8(field);
   });
   throw Error(fmt::format(
-      "{}; choose with {} from {}{}{}{}{}", fault, flag, head.header ? "" : "those that begin ",
+      "{}; choose with {} from {}{}{}{}{}{}", fault, flag, head.header ? "" : "those that begin ",
       fmt::join(names, ", "), head.width > most_listed_columns ? " and more" : "",
       may_be_decimals ? "; or add --decimal , if it is one column" : "",
-      is_utf8 ? "" : "; it is not UTF-8, so name its --encoding, such as cp1252"));
+      is_decoded ? "" : "; it is not UTF-8, so name its --encoding, such as cp1252",
+      fault.find(dates) == std::string_view::npos
+          ? ""
+          : "; for seconds since 1970, in Python, try: "
+            "cohist.histogram(pandas.to_datetime(pandas.read_csv(FILE)[NAME]).dropna().dt.as_unit('"
+            "s').astype('int64'))"));
+}
+
+bool has_empty_column(const TableHead& head) {
+  const auto is_empty = [&](std::size_t column) {
+    return std::ranges::all_of(head.body(), [&](const HeadRow& row) {
+      return row.is_comment || row.cell(column).kind == Cell::Kind::missing;
+    });
+  };
+  return std::ranges::any_of(std::views::iota(std::size_t{0}, head.width), is_empty);
 }
 
 TableLayout layout_of(const TableHead& head, const ReadOptions& options) {
@@ -175,6 +190,10 @@ TableLayout layout_of(const TableHead& head, const ReadOptions& options) {
     layout.notes.insert(
         "several columns hold numbers, so its rows are only counted; --column names one to "
         "measure");
+  } else if (has_empty_column(head)) {
+    layout.notes.insert(
+        "its first rows have no number to measure, so rows are only counted; --column names a "
+        "column that has some later");
   }
   if (!options.weights) return layout;
   layout.weights = layout.chosen.back();

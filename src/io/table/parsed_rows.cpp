@@ -14,8 +14,6 @@
 namespace cohist::io {
 namespace {
 
-constexpr std::size_t recent_keys = 4096;
-
 [[noreturn]] void refuse(const Row& row, const TableColumn& column, std::string_view fault) {
   throw Error(fmt::format("line {}: {} in {} {}", row.line, quoted_text(row.fields[column.index]),
                           quoted_text(column.name), fault));
@@ -128,25 +126,6 @@ void ParsedRows::add_key(const Row& row) {
     }
   }
   key_ends_.push_back(static_cast<std::uint32_t>(keys_.size()));
-}
-
-/// Those of recent keys are kept, so that threads seldom meet at a frequent one.
-std::vector<std::uint32_t> ParsedRows::number_keys() const {
-  struct Known {
-    std::uint64_t hash = 0;
-    std::string_view key;
-    std::uint32_t number = 0;
-  };
-  std::vector<Known> recent(key_ends_.empty() ? 0 : recent_keys);
-  std::vector<std::uint32_t> numbers(key_ends_.size());
-  for (std::size_t row = 0, begin = 0; row < numbers.size(); begin = key_ends_[row++]) {
-    const std::string_view key(&keys_[begin], key_ends_[row] - begin);
-    const std::uint64_t hash = std::hash<std::string_view>()(key);
-    Known& known = recent[hash % recent_keys];
-    if (known.hash != hash || known.key != key) known = {hash, key, groups_->number_of(key, hash)};
-    numbers[row] = known.number;
-  }
-  return numbers;
 }
 
 /// Whether this line would be a row with a value, if neither # nor a lone quote meant anything.
@@ -302,7 +281,8 @@ std::optional<Strand> ParsedRows::strand_of(const Weights& weights) const {
 }
 
 void ParsedRows::hand_to(Sink& sink) {
-  const std::vector<std::uint32_t> numbers = number_keys();
+  const std::vector<std::uint32_t> numbers =
+      key_ends_.empty() ? std::vector<std::uint32_t>() : groups_->numbers_of(keys_, key_ends_);
   const auto groups_of = [&](Rows& rows) -> std::optional<Strand> {
     if (layout_.keys.empty()) return std::nullopt;
     for (std::uint32_t& row : rows.groups) row = numbers[row];

@@ -53,7 +53,6 @@ class ParsedRows {
 
   void add_to(Channel& channel, const Row& row);
   void add_key(const Row& row);
-  [[nodiscard]] std::vector<std::uint32_t> number_keys() const;
   void check_hash(const Row& row) const;
   void check_quoted_lines(const Row& row) const;
   void check_places(const Row& row);
