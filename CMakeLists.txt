@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(cohist VERSION 0.2.0 LANGUAGES CXX
+project(cohist VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Exact histograms, counted by CPU threads and GPU blocks together")
 
 set(COHIST_BUILD_CLI ${PROJECT_IS_TOP_LEVEL} CACHE STRING

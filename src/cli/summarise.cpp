@@ -14,9 +14,10 @@ constexpr std::uint64_t few_values = 4096;
 
 /// Of one channel or of all, for each group.
 struct Measured {
-  Measured(query::StatisticsQuery&& statistics, query::QuantileQuery* quantiles)
+  Measured(query::StatisticsQuery&& statistics, query::QuantileQuery* quantiles,
+           const query::Runner& runner)
       : are_integers(!core::is_floating(statistics.type())),
-        numbers(statistics.finish_each()),
+        numbers(statistics.finish_each(std::cref(runner))),
         deviations(std::move(std::move(statistics).finish().front())),
         percentiles(quantiles != nullptr ? std::move(*quantiles).finish().numbers()
                                          : std::vector<Number>()) {}
@@ -37,7 +38,8 @@ struct Measured {
     return summary;
   }
 
-  void prefetch(std::size_t group) const {
+  /// g++ drops the calls of a function that only prefetches.
+  [[gnu::always_inline]] void prefetch(std::size_t group) const {
     __builtin_prefetch(&numbers[group].count);
     __builtin_prefetch(&numbers[group].squared_deviations);
     __builtin_prefetch(&deviations.as<double>()[group]);
@@ -79,11 +81,12 @@ class Measuring {
     if (!all_.queries.empty()) {
       query::StatisticsQuery together(grouping_, columns_);
       for (const query::StatisticsQuery& own : statistics_.queries) together.merge(own);
-      pooled_.emplace(std::move(together), &all_.queries.front());
+      pooled_.emplace(std::move(together), &all_.queries.front(), runner);
     }
     for (std::size_t channel = 0; channel < each_.queries.size(); ++channel) {
       statistics_.queries[channel].conclude(runner);
-      channels_.emplace_back(std::move(statistics_.queries[channel]), &each_.queries[channel]);
+      channels_.emplace_back(std::move(statistics_.queries[channel]), &each_.queries[channel],
+                             runner);
     }
     statistics_.queries.clear();
     each_.queries.clear();
@@ -91,7 +94,7 @@ class Measuring {
   }
 
   /// Groups are listed in another order than they lie in memory.
-  void prefetch(std::size_t group) const {
+  [[gnu::always_inline]] void prefetch(std::size_t group) const {
     for (const Measured& channel : channels_) channel.prefetch(group);
     if (pooled_) pooled_->prefetch(group);
   }

@@ -6,7 +6,6 @@
 #include "src/core/sample_values.hpp"
 #include "src/engine/engine_impl.hpp"
 #include "src/engine/tuning.hpp"
-#include "support/slices.hpp"
 
 namespace cohist::query {
 namespace {
@@ -45,7 +44,7 @@ void LabelQuery::take(std::span<const std::uint64_t> keys) {
 
 void LabelQuery::drop_repeats() {
   if (distinct_ == keys_.size()) return;
-  support::sort_in_slices(keys_);
+  std::ranges::sort(keys_);
   keys_.erase(std::ranges::unique(keys_).begin(), keys_.end());
   check_labels(distinct_ = keys_.size());
 }

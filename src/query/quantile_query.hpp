@@ -24,6 +24,8 @@ class QuantileQuery final : public MergeableQuery {
   void add(const Block& block, Runner& runner) override;
   void advance() override;
   [[nodiscard]] Later later() const override {
+    // Brackets for many groups are slow to make, and see_whole() may need none.
+    if (!selection_ && !grouping_.axes.empty()) return Later::likely;
     return selection().is_last_pass() ? Later::none : Later::likely;
   }
   void save(Message& message) const override;

@@ -8,7 +8,6 @@
 #include "src/core/sample_values.hpp"
 #include "src/engine/engine_impl.hpp"
 #include "src/engine/tuning.hpp"
-#include "support/slices.hpp"
 
 namespace cohist {
 
@@ -212,15 +211,14 @@ std::vector<Column> StatisticsQuery::finish() && {
   return std::move(columns_);
 }
 
-std::vector<Statistics> StatisticsQuery::finish_each() const {
+std::vector<Statistics> StatisticsQuery::finish_each(const core::ExactSums::Sharing& share) const {
   std::vector<Statistics> found(groups_.groups());
   const auto finish_one = [&](std::uint64_t group, const Total& total) {
     found[group] = {total.keys.count, total.sum.to_number() + special_sum(total.keys),
                     value_of(total.keys.least()), value_of(total.keys.greatest),
                     static_cast<double>(squared_deviations(total))};
   };
-  support::for_each_slice(groups_.cells(), 4096,
-                          [&](support::Range cells) { for_each_group(cells, finish_one); });
+  share(groups_.cells(), [&](support::Range cells) { for_each_group(cells, finish_one); });
   return found;
 }
 

@@ -35,7 +35,8 @@ class StatisticsQuery : public MergeableQuery {
   [[nodiscard]] std::vector<Column> finish() &&;
 
   /// For callers that have few groups, and want their extremes exactly.
-  [[nodiscard]] std::vector<Statistics> finish_each() const;
+  [[nodiscard]] std::vector<Statistics> finish_each(
+      const core::ExactSums::Sharing& share = core::ExactSums::alone) const;
 
  private:
   /// Calls visit(group, Total) for those of these cells that have values.
