@@ -63,7 +63,10 @@ class Limbs {
 
   [[nodiscard]] __device__ Bucket keys() const {
     const std::uint32_t count = limb(shape.keys - 1);
-    return count == 0 ? Bucket{} : Bucket{count, ~std::uint64_t{static_cast<Key>(~key(0))}, key(1)};
+    // The upper half of an inverted narrow key is all ones, unless the bucket is empty. A choice
+    // between buckets would meet the compiler fault that tests/check_schedule.py describes.
+    const std::uint64_t upper = is_wide ? 0 : std::uint64_t{0U - min(count, 1U)} << 32;
+    return {count, upper | key(0), key(1)};
   }
 
   /// The thread whose addition wraps a limb takes the carry on to the next.
