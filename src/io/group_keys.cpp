@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "cohist/axis.hpp"
 #include "cohist/error.hpp"
 #include "src/io/table/cell.hpp"
 #include "src/io/text.hpp"
