@@ -188,7 +188,8 @@ std::optional<Cell> cell_offset(const AnyBinner& any, const std::byte* samples, 
   std::uint16_t greatest = 0;
   for (std::size_t index = 0; binner->max_offset < 0xffff && index < count; ++index)
     greatest = support::greater(greatest, load<std::uint16_t>(samples, index));
-  return greatest <= binner->max_offset ? std::optional<Cell>(1) : std::nullopt;
+  if (greatest > binner->max_offset) return std::nullopt;
+  return 1;
 }
 
 void spread(Cell* cells, std::size_t count, Cell hot, Cell first_spare) {

@@ -15,7 +15,7 @@
 namespace cohist::io {
 namespace {
 
-constexpr std::size_t step_bytes = 64 << 10;
+constexpr std::size_t least_read_bytes = 64 << 10;
 
 [[noreturn]] void fail(int code = errno) {
   throw Error(std::generic_category().message(code));
@@ -95,13 +95,13 @@ void InputFile::append(std::string& text, std::size_t bytes) {
 std::string_view InputFile::peek(std::size_t bytes) {
   if (ahead_.size() - used_ < bytes) {
     ahead_.erase(0, std::exchange(used_, 0));
-    append(ahead_, std::max(bytes - ahead_.size(), step_bytes));
+    append(ahead_, std::max(bytes - ahead_.size(), least_read_bytes));
   }
   return std::string_view(ahead_).substr(used_, bytes);
 }
 
 std::string_view InputFile::peek_some() {
-  return peek(used_ < ahead_.size() ? ahead_.size() - used_ : step_bytes);
+  return peek(used_ < ahead_.size() ? ahead_.size() - used_ : least_read_bytes);
 }
 
 std::uint64_t InputFile::skip(std::uint64_t bytes) {
@@ -138,7 +138,7 @@ void InputFile::make_seekable() {
                           if (*open >= 0) close(*open);
                         })>
       closer(&copy);
-  for (std::string bytes; !(bytes = read(step_bytes)).empty();) {
+  for (std::string bytes; !(bytes = read(least_read_bytes)).empty();) {
     if (position_ > buffer_limit_bytes) {
       throw Error(
           decompressor_

@@ -12,7 +12,7 @@ void drop_masked(const std::uint8_t* bits, std::uint64_t pixel, std::uint64_t st
                  std::span<std::uint8_t> kept) {
   for (std::size_t index = 0; index < kept.size();) {
     const bool is_whole_byte = step == 1 && pixel % 8 == 0 && bits[pixel / 8] == 0xff;
-    if (!is_whole_byte) kept[index] &= bits[pixel / 8] >> pixel % 8 & 1;
+    if (!is_whole_byte) kept[index] &= static_cast<std::uint8_t>(bits[pixel / 8] >> pixel % 8 & 1);
     index += is_whole_byte ? 8 : 1;
     pixel += is_whole_byte ? 8 : step;
   }
