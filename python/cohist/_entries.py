@@ -1,6 +1,7 @@
 """Which labels get an entry in a result, and the axis that they are counted on."""
 
 import functools
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -79,12 +80,18 @@ class Entries:
             return _core.Axis.integer(len(binned), binned.start, binned.stop)
         return _core.Axis.of_labels(binned.view(f"u{binned.itemsize}").astype("u8", copy=False))
 
-    def pick(self, by_bin: NDArray[Any], absent: float) -> NDArray[Any]:
-        """The last dimension becomes that of the entries."""
-        picked = by_bin[..., self._places]
+    def pick(
+        self, by_bin: dict[str, NDArray[Any]], sums: Container[str]
+    ) -> dict[str, NDArray[Any]]:
+        """The last dimension of each column becomes that of the entries. One that cannot occur
+        has 0 in `sums`, and NaN in the others."""
+        picked = {name: column[..., self._places] for name, column in by_bin.items()}
         if isinstance(self._places, slice):
             return picked
-        return np.where(self._places < 0, picked.dtype.type(absent), picked)[()]
+        return {
+            name: np.where(self._places < 0, own.dtype.type(0 if name in sums else np.nan), own)[()]
+            for name, own in picked.items()
+        }
 
 
 def _integers(index: Any) -> NDArray[Any]:

@@ -20,10 +20,11 @@ from cohist._runner import HasRunner, Runner
 from cohist._selection import Nans, Quantiles, Rule
 from cohist._sums import MAX_BINS
 from cohist._tuning import GUESSED_LABELS, SAMPLED_LABELS
-from cohist._units import Unit, as_parts_of
+from cohist._units import NO_UNIT, Unit, as_parts_of
 from cohist._views import VALUE_TYPES, to_numpy
 
 Columns = dict[str, NDArray[Any]]
+_Percents = NDArray[np.float64]
 
 _SUMS = "count", "sum", "weight"  # which are 0 for a label with no values
 
@@ -66,7 +67,7 @@ class Wanted(NamedTuple):
 
     form: Form
     nan_policy: str
-    q: NDArray[np.float64] | None
+    q: _Percents | None
     rules: dict[str, Rule]
     units: tuple[Unit, Unit]  # of the values and the weights
 
@@ -82,7 +83,7 @@ class Wanted(NamedTuple):
         nans = Nans.SKIPPED if policy == "omit" else Nans.SPREAD
         method = "linear" if form[1] is None else "inverted_cdf"
 
-        def rule_for(q: NDArray[np.float64]) -> Rule:
+        def rule_for(q: _Percents) -> Rule:
             return Rule.of(form[0][-1], q, 100, method, nans)._replace(result_type=F64)
 
         q = None if percentiles is None else to_numpy(as_parts_of(100, percentiles)).astype(float)
@@ -107,39 +108,37 @@ class Wanted(NamedTuple):
 
     def result(self, entries: Entries, parts: Sequence[tuple[Region, Columns]]) -> LabelStatistics:
         """Each part has the columns of some rows, by bin."""
-        columns = {}
-        for name in parts[0][1]:
-            by_bin = _joined([(rows, own[name]) for rows, own in parts], self.form[2])
-            columns[name] = entries.pick(by_bin, 0 if name in _SUMS else np.nan)
-        if np.any(has_nan := np.isnan(columns["max"]) & (columns["count"] > 0)):
+        by_bin = parts[0][1] if len(parts) == 1 else _joined(parts, self.form[2])
+        columns = entries.pick(by_bin, _SUMS)
+        if np.count_nonzero(has_nan := np.logical_and(np.isnan(columns["max"]), columns["count"])):
             if self.nan_policy == "raise":
                 raise ValueError('the values have a NaN; nan_policy="omit" leaves those out')
             columns["min"] = np.where(has_nan, np.nan, columns["min"])[()]
         has_all = "weight" in columns and not entries.are_listed
         if has_all and columns["count"].any() and not columns["weight"].any():
             raise ValueError("the weights were all zero")
-        for name, column in columns.items():
-            own = column.astype(float, copy=False) if name == "median" else column
-            columns[name] = self._unit_of(name).attach(own)
+        if "median" in columns:
+            columns["median"] = columns["median"].astype(float, copy=False)
+        if self.units != (NO_UNIT, NO_UNIT):
+            columns = {name: self._unit_of(name).attach(own) for name, own in columns.items()}
         return LabelStatistics(entries.label, **columns, _q=self.q)
 
     def _unit_of(self, column: str) -> Unit:
         values, weights = self.units
         if column == "sum" and weights.kind is not None:
             return weights if values.kind is None else values.times(weights)
-        special = {"count": Unit(), "weight": weights}
+        special = {"count": NO_UNIT, "weight": weights}
         return values.of_differences if column == "std" else special.get(column, values)
 
 
-def _joined(parts: list[tuple[Region, NDArray[Any]]], batch: tuple[int, ...]) -> NDArray[Any]:
-    first = parts[0][1]
-    if len(parts) == 1:
-        return first
-    shape = (*first.shape[: first.ndim - len(batch) - 1], *batch, first.shape[-1])
-    whole = np.empty(shape, np.result_type(*{part.dtype for _, part in parts}))
-    for rows, part in parts:
-        place: Any = ..., *rows, slice(None)
-        whole[place] = part
+def _joined(parts: Sequence[tuple[Region, Columns]], batch: tuple[int, ...]) -> Columns:
+    whole = {}
+    for name, first in parts[0][1].items():
+        shape = (*first.shape[: first.ndim - len(batch) - 1], *batch, first.shape[-1])
+        whole[name] = np.empty(shape, np.result_type(*{own[name].dtype for _, own in parts}))
+        for rows, own in parts:
+            place: Any = ..., *rows, slice(None)
+            whole[name][place] = own[name]
     return whole
 
 
@@ -211,10 +210,11 @@ def _check_groups(batch: tuple[int, ...], bins: int, has_all: bool) -> None:
 
 def _find_entries(runner: Runner, given: Arguments, records: Input, *, is_sparse: bool) -> Entries:
     """Only a stream's values are read with the labels, since they must be kept."""
-    whole = records.unbatched()
-    has_stream = Stream in map(type, [*given.columns, *given.sets, given.weights, given.mask])
-    alone = given._replace(weights=None, axis=None)
-    labels = whole if has_stream or isinstance(records, Records) else alone.read()
+    labels = whole = records.unbatched() if records.batch else records
+    has_stream = False
+    if not isinstance(records, Records):
+        has_stream = Stream in map(type, [*given.columns, *given.sets, given.weights, given.mask])
+        labels = whole if has_stream else given._replace(weights=None, axis=None).read()
     if is_sparse:
         return Entries.present(runner.answer(Labels(), labels, has_stream))
     extent = runner.answer(Range(1, is_of_labels=True), labels)[0]
