@@ -119,7 +119,7 @@ LabelImage::LabelImage(const ReadOptions& options, const Shape& input)
       type_(source_->contents().data_type.type),
       shape_(source_->shape()) {
   const std::size_t channels = source_->contents().channels.size();
-  if (channels == 1 && name_of(type_).find('f') == std::string_view::npos) return;
+  if (channels == 1 && !core::is_floating(type_)) return;
   throw Error(fmt::format(
       "--labels needs one channel of integers, but it has {} of the shape {}; the input has {}",
       channels > 1 ? fmt::format("{} channels", channels)

@@ -11,7 +11,7 @@
 #include "src/io/decompressor.hpp"
 #include "src/io/file_error.hpp"
 #include "src/io/label_sink.hpp"
-#include "support/host.hpp"
+#include "support/slices.hpp"
 #include "support/thread_pool.hpp"
 
 namespace cohist::io {
@@ -49,17 +49,14 @@ auto blaming(const std::string& path, const Action& action) {
 
 /// Throws for the first that is not a file.
 std::vector<FileVersion> versions_of(const std::vector<std::string>& paths) {
-  const auto threads = static_cast<unsigned>(
-      std::clamp<std::size_t>(paths.size() / least_files_for_thread, 1, support::usable_cores()));
   std::vector<FileVersion> versions(paths.size());
-  std::vector<std::exception_ptr> faults(threads);
-  support::ThreadPool().run(threads, [&](unsigned thread) {
+  std::vector<std::exception_ptr> faults(paths.size());  // at the first file of their slice
+  support::for_each_slice(paths.size(), least_files_for_thread, [&](support::Range slice) {
     try {
-      const std::size_t end = paths.size() * (thread + 1) / threads;
-      for (std::size_t file = paths.size() * thread / threads; file < end; ++file)
+      for (std::size_t file = slice.begin; file < slice.end; ++file)
         versions[file] = version_of(paths[file]);
     } catch (const Error&) {
-      faults[thread] = std::current_exception();
+      faults[slice.begin] = std::current_exception();
     }
   });
   for (const std::exception_ptr& fault : faults) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernels/weighted_row.hpp"
 #include "src/engine/engine_impl.hpp"
 #include "src/engine/tuning.hpp"
 #include "support/require.hpp"
@@ -12,6 +13,8 @@ namespace cohist::query {
 using kernels::Cell;
 
 namespace {
+
+static_assert(tuning::longest_weighted_row <= kernels::CutWeight::longest_row);
 
 std::size_t weight_size(const GroupedValues& input) {
   return input.weights ? size_of(input.weights->type) : 0;
