@@ -11,11 +11,18 @@
 
 namespace cohist::support {
 
-/// Calls work(Range) for equal parts of `count` items at once, on as many cores as get `least`.
+/// The command sets it to --threads, before any slices run. 0 is a thread for each usable core.
+inline unsigned slice_threads = 0;
+
+[[nodiscard]] inline unsigned most_slices() {
+  return slice_threads > 0 ? slice_threads : usable_cores();
+}
+
+/// Calls work(Range) for equal parts of `count` items at once, on as many threads as get `least`.
 template <class Work>
 void for_each_slice(std::uint64_t count, std::uint64_t least, const Work& work) {
   if (count < 2 * least) return work(Range{0, count});  // finding the cores takes 50 us
-  const std::uint64_t slices = std::clamp<std::uint64_t>(count / least, 1, usable_cores());
+  const std::uint64_t slices = std::clamp<std::uint64_t>(count / least, 1, most_slices());
   const std::uint64_t each = divide_up(count, slices);
   ThreadPool().run(static_cast<unsigned>(slices), [&](unsigned slice) {
     work(Range{lesser(slice * each, count), lesser((slice + 1) * each, count)});
@@ -34,7 +41,7 @@ void sort_in_slices(std::vector<Item>& items, const Less& less = {}) {
       for (std::uint64_t part = slice.begin; part < slice.end; ++part) work(part * length);
     });
   };
-  std::uint64_t length = std::max(least, divide_up<std::uint64_t>(count, usable_cores()));
+  std::uint64_t length = std::max(least, divide_up<std::uint64_t>(count, most_slices()));
   for_each_start(length,
                  [&](std::uint64_t start) { std::sort(at(start), at(start + length), less); });
   for (; length < count; length *= 2) {

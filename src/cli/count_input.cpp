@@ -10,7 +10,7 @@
 #include "src/experiment/presets.hpp"
 #include "src/io/group_keys.hpp"
 #include "src/report/wording.hpp"
-#include "support/host.hpp"
+#include "support/slices.hpp"
 #include "support/waiting.hpp"
 
 namespace cohist::cli {
@@ -29,6 +29,7 @@ CountInput::CountInput(const CountRequest& request)
       rules_(request.axes.rules(
           std::max({request.reading.measures_columns ? 1 : request.reading.columns.size(),
                     request.reading.channels.size(), std::size_t{1}}))) {
+  support::slice_threads = request.options.threads.value_or(0);
   if (request.preset) {
     contents_ = {{preset_.emplace(*request.preset).samples().type, std::endian::native}};
     rules_.front() = rules_.front().over(experiment::find_preset(*request.preset).axis);
@@ -95,8 +96,7 @@ void CountInput::read_files(const io::TakeBlock& take) {
         std::min(static_cast<double>(bytes) / static_cast<double>(*reader_->bytes()), 1.0);
     bar.show(part, what, seconds * (1 - part) / part);
   };
-  const unsigned threads = request_.options.threads.value_or(0);
-  reader_->read(threads > 0 ? threads : support::usable_cores(), take, show);
+  reader_->read(support::most_slices(), take, show);
 }
 
 }  // namespace cohist::cli

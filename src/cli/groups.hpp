@@ -42,6 +42,12 @@ class GroupCensus final : public query::Query {
   void advance() override;
   [[nodiscard]] CountInput::Census of(std::size_t channel, std::uint32_t bin) const;
 
+  [[gnu::always_inline]] void prefetch(std::uint32_t bin) const {
+    for (const std::optional<Histogram>& own : counts_) {
+      if (own) __builtin_prefetch(&own->counts()[bin]);
+    }
+  }
+
  private:
   std::vector<std::optional<query::CountQuery>> queries_;  // by the blocks' channel
   Axis axis_;

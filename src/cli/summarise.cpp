@@ -14,13 +14,12 @@ constexpr std::uint64_t few_values = 4096;
 
 /// Of one channel or of all, for each group.
 struct Measured {
-  Measured(query::StatisticsQuery&& statistics, query::QuantileQuery* quantiles,
+  Measured(query::StatisticsQuery&& statistics, query::QuantileQuery&& quantiles,
            const query::Runner& runner)
       : are_integers(!core::is_floating(statistics.type())),
         numbers(statistics.finish_each(std::cref(runner))),
         deviations(std::move(std::move(statistics).finish().front())),
-        percentiles(quantiles != nullptr ? std::move(*quantiles).finish().numbers()
-                                         : std::vector<Number>()) {}
+        percentiles(std::move(quantiles).finish()) {}
 
   [[nodiscard]] report::Summary of(std::size_t group, const CountInput::Census& census) const {
     report::Summary summary{.numbers = numbers[group], .deviation = deviations.as<double>()[group]};
@@ -32,9 +31,9 @@ struct Measured {
     summary.mean = is_long ? std::clamp(std::rint(mean), own.min, own.max) : own.mean();
     summary.nan = census.in_blocks - own.count + census.missing;
     summary.ignored = census.ignored;
-    summary.percentiles.reserve(percentiles.size() / numbers.size());
-    for (std::size_t index = group; index < percentiles.size(); index += numbers.size())
-      summary.percentiles.push_back(percentiles[index]);
+    summary.percentiles.resize(percentiles.values.size() / numbers.size());
+    for (std::size_t index = 0; index < summary.percentiles.size(); ++index)
+      summary.percentiles[index] = percentiles.at(index * numbers.size() + group);
     return summary;
   }
 
@@ -43,14 +42,15 @@ struct Measured {
     __builtin_prefetch(&numbers[group].count);
     __builtin_prefetch(&numbers[group].squared_deviations);
     __builtin_prefetch(&deviations.as<double>()[group]);
-    for (std::size_t index = group; index < percentiles.size(); index += numbers.size())
-      __builtin_prefetch(&percentiles[index]);
+    const query::Column& values = percentiles.values;
+    for (std::size_t index = group; index < values.size(); index += numbers.size())
+      __builtin_prefetch(&values.bytes()[index * size_of(values.type())]);
   }
 
   bool are_integers;
   std::vector<Statistics> numbers;
   query::Column deviations;  // apart, since their squares may overflow
-  std::vector<Number> percentiles;
+  query::FoundQuantiles percentiles;
 };
 
 /// The queries for one way to part the samples, and then their results.
@@ -81,12 +81,12 @@ class Measuring {
     if (!all_.queries.empty()) {
       query::StatisticsQuery together(grouping_, columns_);
       for (const query::StatisticsQuery& own : statistics_.queries) together.merge(own);
-      pooled_.emplace(std::move(together), &all_.queries.front(), runner);
+      pooled_.emplace(std::move(together), std::move(all_.queries.front()), runner);
     }
     for (std::size_t channel = 0; channel < each_.queries.size(); ++channel) {
       statistics_.queries[channel].conclude(runner);
-      channels_.emplace_back(std::move(statistics_.queries[channel]), &each_.queries[channel],
-                             runner);
+      channels_.emplace_back(std::move(statistics_.queries[channel]),
+                             std::move(each_.queries[channel]), runner);
     }
     statistics_.queries.clear();
     each_.queries.clear();
@@ -162,7 +162,9 @@ report::FileSummary summarise(CountInput& input, const SummaryWish& wish, query:
   summary.groups = wish.groups->size();
   summary.group_at = [groups = wish.groups, each, census, finished](std::size_t index) {
     const std::uint32_t bin = groups->order()[index];
-    each->prefetch(groups->order()[std::min(index + 1, groups->size() - 1)]);
+    const std::uint32_t later = groups->order()[std::min(index + 2, groups->size() - 1)];
+    each->prefetch(later);
+    census->prefetch(later);
     return report::Group{
         groups->key_at(index),
         finished(each->of(bin, [&](std::size_t channel) { return census->of(channel, bin); }))};

@@ -9,21 +9,26 @@
 
 namespace cohist::core {
 
-std::string exact_text(Number edge) {
-  std::array<char, 32> text{};
-  char* const first = text.data();
-  char* const last = first + text.size();
+void append_exact_text(std::string& text, Number edge) {
+  std::array<char, 32> digits{};
+  const auto append = [&](auto... how) {
+    const char* const end = std::to_chars(digits.begin(), digits.end(), how...).ptr;
+    text.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
+  };
   const auto nearest = static_cast<double>(edge);
   if (std::abs(nearest) < 0x1p53) {
     const auto whole = static_cast<std::int64_t>(nearest);
-    return {first, (static_cast<double>(whole) == nearest ? std::to_chars(first, last, whole)
-                                                          : std::to_chars(first, last, nearest))
-                       .ptr};
+    static_cast<double>(whole) == nearest ? append(whole) : append(nearest);
+  } else {
+    is_whole(edge) ? append(edge, std::chars_format::fixed, 0)
+                   : append(nearest, std::chars_format::scientific);
   }
-  return {first,
-          (is_whole(edge) ? std::to_chars(first, last, edge, std::chars_format::fixed, 0)
-                          : std::to_chars(first, last, nearest, std::chars_format::scientific))
-              .ptr};
+}
+
+std::string exact_text(Number edge) {
+  std::string text;
+  append_exact_text(text, edge);
+  return text;
 }
 
 std::string double_text(double finite) {

@@ -21,6 +21,19 @@ constexpr std::size_t least_read_bytes = 64 << 10;
   throw Error(std::generic_category().message(code));
 }
 
+/// Calls read_some(rest) until the room is full or the input ends. Returns how many bytes it got.
+template <class ReadSome>
+std::size_t fill(std::span<char> room, const ReadSome& read_some) {
+  std::size_t filled = 0;
+  while (filled < room.size()) {
+    const ssize_t got = read_some(room.subspan(filled));
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) fail();
+    filled += static_cast<std::size_t>(std::max<ssize_t>(got, 0));
+  }
+  return filled;
+}
+
 /// Files under /proc claim to be empty and are not. Standard input may have been read in part.
 std::optional<std::uint64_t> regular_size(const struct stat& status, const std::string& path) {
   if (!S_ISREG(status.st_mode) || status.st_size == 0) return std::nullopt;
@@ -68,28 +81,27 @@ void InputFile::check_rest(std::uint64_t bytes) {
   skip(bytes);
 }
 
+std::size_t InputFile::read_at(std::uint64_t offset, std::span<char> room) const {
+  const std::size_t filled = fill(room, [&](std::span<char> rest) {
+    const auto from = static_cast<off_t>(offset + room.size() - rest.size());
+    return pread(descriptor_, rest.data(), rest.size(), from);
+  });
+  if (filled < room.size()) check_size();
+  return filled;
+}
+
 void InputFile::append(std::string& text, std::size_t bytes) {
   if (size_) bytes = std::min<std::uint64_t>(bytes, *size_ - fetched_);
-  std::size_t filled = text.size();
-  text.resize(filled + bytes);
-  while (filled < text.size()) {
-    const std::size_t wanted = text.size() - filled;
-    ssize_t got = 0;
-    if (size_) {
-      got = pread(descriptor_, &text[filled], wanted, static_cast<off_t>(fetched_));
-    } else if (decompressor_) {
-      got = static_cast<ssize_t>(decompressor_->read(*stored_, {&text[filled], wanted}));
-    } else {
-      got = ::read(descriptor_, &text[filled], wanted);
-    }
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) fail();
-    if (got == 0) break;
-    filled += static_cast<std::size_t>(got);
-    fetched_ += static_cast<std::size_t>(got);
-  }
-  if (filled < text.size()) check_size();
-  text.resize(filled);
+  const std::size_t before = text.size();
+  text.resize(before + bytes);
+  const std::span room = std::span(text).subspan(before);
+  const auto read_stream = [this](std::span<char> rest) {
+    return decompressor_ ? static_cast<ssize_t>(decompressor_->read(*stored_, rest))
+                         : ::read(descriptor_, rest.data(), rest.size());
+  };
+  const std::size_t filled = size_ ? read_at(fetched_, room) : fill(room, read_stream);
+  fetched_ += filled;
+  text.resize(before + filled);
 }
 
 std::string_view InputFile::peek(std::size_t bytes) {

@@ -46,6 +46,9 @@ class InputFile {
   /// Fewer only at the end. Throws if a file ends sooner than it did when it was opened.
   [[nodiscard]] std::string read(std::size_t bytes);
 
+  /// The same for any part of a file that has a size, from any thread. Returns how many it read.
+  [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<char> room) const;
+
   [[nodiscard]] std::uint64_t position() const { return position_; }
 
   /// Unknown for a pipe, and for a file that is being decompressed.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
-#include <vector>
+#include <map>
+#include <span>
 
 #include "src/query/column.hpp"
 #include "src/query/quantile_rule.hpp"
@@ -27,7 +27,7 @@ class FoundQuantiles {
     if (!rule.is_wide || core::is_floating(rule.type) || !(std::abs(values.at(index)) >= 0x1p53L))
       return;
     const Number first = core::value_of(rule.type, rule.keys.bits(low));
-    wide.emplace_back(index, std::rint(first + static_cast<Number>(high - low) * gamma));
+    wide[index] = std::rint(first + static_cast<Number>(high - low) * gamma);
   }
 
   /// Takes in the results of some of the groups, from `first` on.
@@ -66,16 +66,14 @@ class FoundQuantiles {
     weightless_groups += part.weightless_groups;
   }
 
-  /// All results, with those that are wide.
-  [[nodiscard]] std::vector<Number> numbers() const {
-    std::vector<Number> all(values.size());
-    for (std::size_t index = 0; index < all.size(); ++index) all[index] = values.at(index);
-    for (const auto& [index, value] : wide) all[index] = value;
-    return all;
+  /// A result, also if it is wide.
+  [[nodiscard]] Number at(std::size_t index) const {
+    const auto exact = wide.find(index);
+    return exact != wide.end() ? exact->second : values.at(index);
   }
 
-  Column values;  ///< all groups for the first quantile, then all for the next
-  std::vector<std::pair<std::size_t, Number>> wide;  ///< only a rule without rows may ask for them
+  Column values;                       ///< all groups for the first quantile, then all for the next
+  std::map<std::size_t, Number> wide;  ///< only a rule without rows may ask for them
 
   /// How many have no value to rank. They have NaN, or 0 in a column of integers.
   std::uint64_t empty_groups = 0;

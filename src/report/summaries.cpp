@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <future>
 #include <mutex>
 
 #include "src/core/number_text.hpp"
@@ -19,24 +21,19 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-/// A person gets seven digits of a fraction, or more where the samples differ only in later ones.
-std::string cell_of(Number value, double deviation, bool as_csv) {
-  if (std::isnan(value)) return as_csv ? "" : "-";
-  if (as_csv || core::is_whole(value) || std::isinf(value)) return core::exact_text(value);
-  const double finer = std::log10(std::abs(static_cast<double>(value)) / deviation) + 4;
-  return fmt::format("{:.{}g}", static_cast<double>(value),
-                     std::isfinite(finer) ? std::clamp(static_cast<int>(finer), 7, 16) : 7);
-}
+constexpr std::size_t groups_in_text = 256;
 
-Cells cells_of(const Summary& summary, bool as_csv) {
-  const Statistics& numbers = summary.numbers;
-  Cells cells{std::to_string(numbers.count + summary.nan), std::to_string(summary.nan)};
-  cells.reserve(6 + summary.percentiles.size());
-  for (const Number value : {numbers.min, numbers.max, summary.mean, Number{summary.deviation}})
-    cells.push_back(cell_of(value, summary.deviation, as_csv));
-  for (const Number value : summary.percentiles)
-    cells.push_back(cell_of(value, summary.deviation, as_csv));
-  return cells;
+/// A person gets seven digits of a fraction, or more where the samples differ only in later ones.
+void append_number(std::string& text, Number value, double deviation, bool as_csv) {
+  if (std::isnan(value)) {
+    text += as_csv ? "" : "-";
+  } else if (as_csv || core::is_whole(value) || std::isinf(value)) {
+    core::append_exact_text(text, value);
+  } else {
+    const double finer = std::log10(std::abs(static_cast<double>(value)) / deviation) + 4;
+    text += fmt::format("{:.{}g}", static_cast<double>(value),
+                        std::isfinite(finer) ? std::clamp(static_cast<int>(finer), 7, 16) : 7);
+  }
 }
 
 /// On a terminal. fmt knows which letters take two columns, and tells through its padding.
@@ -45,23 +42,38 @@ std::size_t columns_taken_by(std::string_view text) {
   return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
 }
 
-/// Calls take(text_of(index)) in order, while all cores work out the texts that follow.
-template <class TextOf, class Take>
-void for_each_text(std::size_t count, const TextOf& text_of, const Take& take) {
-  constexpr std::size_t together = 1 << 16;
-  for (std::size_t first = 0; first < count; first += together) {
-    Cells texts(std::min(together, count - first));
-    support::for_each_slice(texts.size(), 512, [&](support::Range slice) {
-      for (std::size_t index = slice.begin; index < slice.end; ++index)
-        texts[index] = text_of(first + index);
+/// Has all cores call append(text, index), `together` indices to a text, and calls take(text) in
+/// order while they work out the texts that follow.
+template <class Append, class Take>
+void for_each_text(std::size_t count, std::size_t together, const Append& append,
+                   const Take& take) {
+  constexpr std::size_t most_texts = 128;
+  std::future<void> taking;
+  for (std::size_t first = 0; first < count; first += most_texts * together) {
+    Cells texts(std::min(most_texts, support::divide_up(count - first, together)));
+    support::for_each_slice(texts.size(), 1, [&](support::Range slice) {
+      for (std::size_t own = slice.begin; own < slice.end; ++own) {
+        std::string text;
+        const std::size_t begin = first + own * together;
+        for (std::size_t index = begin; index < std::min(begin + together, count); ++index)
+          append(text, index);
+        texts[own] = std::move(text);
+      }
     });
-    std::ranges::for_each(texts, take);
+    if (taking.valid()) taking.get();
+    const bool is_last = count - first <= most_texts * together;
+    taking =
+        std::async(is_last ? std::launch::deferred : std::launch::async | std::launch::deferred,
+                   [&take, ready = std::move(texts)]() mutable {
+                     for (std::string& text : ready) take(std::move(text));
+                   });
   }
+  if (taking.valid()) taking.get();
 }
 
-/// Each line has its cells between tabs. The first `names` stand to the left, and the numbers to
-/// the right.
-void write_aligned(io::Output& output, const Cells& lines, std::size_t names) {
+/// The texts are lines with their cells between tabs, and the first is the header. The first
+/// `names` cells stand to the left, and the numbers to the right.
+void write_aligned(io::Output& output, const Cells& texts, std::size_t names) {
   const auto for_each_cell = [](std::string_view text, const auto& visit) {
     for (std::size_t column = 0, begin = 0, end = 0; end < text.size(); ++end) {
       if (text[end] != '\t' && text[end] != '\n') continue;
@@ -71,30 +83,28 @@ void write_aligned(io::Output& output, const Cells& lines, std::size_t names) {
     }
   };
   std::vector<std::size_t> widths(
-      static_cast<std::size_t>(std::ranges::count(lines.front(), '\t')) + 1);
+      static_cast<std::size_t>(std::ranges::count(texts.front(), '\t')) + 1);
   std::mutex mutex;
-  support::for_each_slice(lines.size(), 4096, [&, none = widths](support::Range slice) {
+  support::for_each_slice(texts.size(), 16, [&, none = widths](support::Range slice) {
     std::vector own = none;
-    for (const std::string& line : std::span(lines).subspan(slice.begin, slice.size())) {
-      for_each_cell(line, [&](std::size_t column, std::string_view cell, bool) {
+    for (const std::string& text : std::span(texts).subspan(slice.begin, slice.size())) {
+      for_each_cell(text, [&](std::size_t column, std::string_view cell, bool) {
         own[column] = std::max(own[column], columns_taken_by(cell));
       });
     }
     const std::lock_guard lock(mutex);
     std::ranges::transform(own, widths, widths.begin(), std::ranges::max);
   });
-  const auto padded = [&](std::size_t index) {
-    std::string text;
-    for_each_cell(lines[index], [&](std::size_t column, std::string_view cell, bool is_last) {
+  const auto pad = [&](std::string& text, std::size_t index) {
+    for_each_cell(texts[index], [&](std::size_t column, std::string_view cell, bool is_last) {
       const std::size_t blanks = widths[column] - columns_taken_by(cell);
       text.append(column < names ? 0 : blanks, ' ')
           .append(cell)
           .append(column < names ? blanks : 0, ' ')
           .append(is_last ? "\n" : "  ");
     });
-    return text;
   };
-  for_each_text(lines.size(), padded, [&](const std::string& text) { output.write(text); });
+  for_each_text(texts.size(), 1, pad, [&](const std::string& text) { output.write(text); });
 }
 
 std::string json_of(Number value) {
@@ -130,13 +140,14 @@ void write_members(io::Output& output, const FileSummary& file,
   output.write(members_of(file.whole, percents));
   if (!file.group_at) return;
   output.write(",\n \"groups\": [");
-  const auto object_at = [&](std::size_t index) {
+  const auto append_group = [&](std::string& text, std::size_t index) {
     Group group = file.group_at(index);
     std::ranges::transform(group.key, group.key.begin(), io::json_text);
-    return fmt::format("{}\n {{\"group\": [{}], {}}}", index > 0 ? "," : "",
-                       fmt::join(group.key, ", "), members_of(group.summaries, percents));
+    text += fmt::format("{}\n {{\"group\": [{}], {}}}", index > 0 ? "," : "",
+                        fmt::join(group.key, ", "), members_of(group.summaries, percents));
   };
-  for_each_text(file.groups, object_at, [&](const std::string& text) { output.write(text); });
+  for_each_text(file.groups, groups_in_text, append_group,
+                [&](const std::string& text) { output.write(text); });
   output.write("]");
 }
 
@@ -147,16 +158,46 @@ struct LineForm {
   bool names_channels;
   bool only_counts;
 
-  [[nodiscard]] std::string line(const std::string& file, Cells names, const std::string& channel,
-                                 const Cells& numbers) const {
-    for (std::string& key : names)
-      key = key.empty() && !as_csv ? empty_key_title : io::escaped_text(key);
-    if (names_files) names.insert(names.begin(), file);
-    if (names_channels) names.push_back(channel);
-    for (std::string& name : names)
-      name = as_csv ? csv_text(io::valid_text(name)) : io::valid_text(name);
-    names.insert(names.end(), numbers.begin(), only_counts ? numbers.begin() + 1 : numbers.end());
-    return fmt::format("{}\n", fmt::join(names, as_csv ? "," : "\t"));
+  [[nodiscard]] char separator() const { return as_csv ? ',' : '\t'; }
+
+  /// The cells that begin a line, each with its separator.
+  void append_names(std::string& text, const std::string& file, const Cells& keys,
+                    const std::string& channel) const {
+    const auto append = [&](const std::string& name) {
+      text.append(as_csv ? csv_text(name) : name) += separator();
+    };
+    if (names_files) append(io::valid_text(file));
+    for (const std::string& key : keys)
+      append(key.empty() && !as_csv ? empty_key_title : io::valid_text(io::escaped_text(key)));
+    if (names_channels) append(io::valid_text(channel));
+  }
+
+  [[nodiscard]] std::string header(const SummaryTable& table) const {
+    Cells titles{"samples", "nan", "min", "max", "mean", "std"};
+    for (const std::string& percent : table.percents) titles.push_back(percent + "%");
+    titles.resize(only_counts ? 1 : titles.size());
+    std::string text;
+    append_names(text, "file", table.key_names, "channel");
+    for (const std::string& title : titles) text.append(title) += separator();
+    text.back() = '\n';
+    return text;
+  }
+
+  /// The cells that end a line.
+  void append_numbers(std::string& text, const Summary& summary) const {
+    const auto append = [&](Number value) {
+      append_number(text, value, summary.deviation, as_csv);
+      text += separator();
+    };
+    const Statistics& numbers = summary.numbers;
+    append(numbers.count + summary.nan);
+    if (!only_counts) {
+      std::ranges::for_each(std::array<Number, 5>{static_cast<Number>(summary.nan), numbers.min,
+                                                  numbers.max, summary.mean, summary.deviation},
+                            append);
+      std::ranges::for_each(summary.percentiles, append);
+    }
+    text.back() = '\n';
   }
 };
 
@@ -169,26 +210,24 @@ void write_summary_table(io::Output& output, std::span<const FileSummary> files,
                       .names_channels = std::ranges::any_of(
                           files, [](const FileSummary& one) { return one.channels > 1; }),
                       .only_counts = std::ranges::all_of(files, &FileSummary::only_counts)};
-  Cells lines;
+  Cells texts;
   const auto take = [&](std::string text) {
-    table.as_csv ? output.write(text) : lines.push_back(std::move(text));
+    table.as_csv ? output.write(text) : texts.push_back(std::move(text));
   };
-  Cells header{"samples", "nan", "min", "max", "mean", "std"};
-  for (const std::string& percent : table.percents) header.push_back(percent + "%");
-  take(form.line("file", table.key_names, "channel", header));
+  take(form.header(table));
   for (const FileSummary& file : files) {
-    const auto lines_at = [&](std::size_t index) {
+    const auto append_group = [&](std::string& text, std::size_t index) {
       const Group group = file.group_at ? file.group_at(index) : Group{{}, file.whole};
-      std::string text;
-      for (const Summary& channel : group.summaries.channels)
-        text += form.line(file.file, group.key, channel.name, cells_of(channel, table.as_csv));
-      return text;
+      for (const Summary& channel : group.summaries.channels) {
+        form.append_names(text, file.file, group.key, channel.name);
+        form.append_numbers(text, channel);
+      }
     };
-    for_each_text(file.group_at ? file.groups : 1, lines_at, take);
+    for_each_text(file.group_at ? file.groups : 1, groups_in_text, append_group, take);
   }
   if (!table.as_csv)
     write_aligned(
-        output, lines,
+        output, texts,
         table.key_names.size() + (form.names_files ? 1 : 0) + (form.names_channels ? 1 : 0));
 }
 

@@ -216,6 +216,17 @@ def test_many_keys_that_begin_alike_are_in_order(cohist):
     assert list(pd.read_csv(io.StringIO(printed))["k"]) == sorted(keys)
 
 
+@pytest.mark.parametrize("form", ["table", "csv", "json"])
+def test_many_groups_are_printed_alike_by_any_number_of_threads(cohist, form):
+    Path("a.csv").write_text("k,v\n" + "".join(f"{key},{key / 7}\n" for key in range(70_001)))
+    one, several = (
+        cohist.ok("stats", "a.csv", "--group-by", "k", "--format", form, "--threads", threads)
+        for threads in (1, 3)
+    )
+    assert one == several
+    assert (len(json.loads(one)["groups"]) if form == "json" else one.count("\n") - 1) == 70_001
+
+
 def test_many_groups_work_and_too_many_are_refused(cohist):
     keys = np.random.default_rng(1).permutation(300_000)
     pd.DataFrame({"key": np.tile(keys, 2), "x": np.r_[keys, keys + 1]}).to_csv("a.csv", index=False)

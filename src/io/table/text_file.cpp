@@ -1,11 +1,8 @@
 #include "src/io/table/text_file.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
 #include <utility>
 
 #include "cohist/error.hpp"
@@ -38,15 +35,7 @@ std::string_view TextFile::read(std::uint64_t offset, std::size_t bytes, std::st
   }
   bytes = std::min(bytes, *size_ - std::min(offset, *size_));
   if (room.size() < bytes) room.resize(bytes);
-  for (std::size_t filled = 0; filled < bytes;) {
-    const ssize_t got = pread(file_->descriptor(), &room[filled], bytes - filled,
-                              static_cast<off_t>(offset + filled));
-    if (got == 0) file_->check_size();
-    if (got == 0) return {room.data(), filled};
-    if (got < 0 && errno != EINTR) throw Error(std::generic_category().message(errno));
-    filled += static_cast<std::size_t>(std::max<ssize_t>(got, 0));
-  }
-  return {room.data(), bytes};
+  return {room.data(), file_->read_at(offset, {room.data(), bytes})};
 }
 
 std::uint64_t TextFile::reach(std::uint64_t offset) {
