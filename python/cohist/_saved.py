@@ -25,6 +25,7 @@ class Saved(NamedTuple):
     name: str = ""
 
     unit: str = ""  # of the weights
+    key_columns: tuple[str, ...] = ()  # if the names are those of a table's groups
 
     def compiled(self) -> _core.Histogram:
         edges = [axis._compiled for axis in self.axes]
@@ -59,6 +60,7 @@ class Saved(NamedTuple):
             self.label or other.label,
             self.name or other.name,
             _common_unit(self.unit, other.unit),
+            (self.key_columns or other.key_columns) if self.names == other.names else (),
         )
 
     def row(self, row: int | str) -> "Saved":

@@ -42,19 +42,20 @@ def _parse(content: bytes | str, source: str) -> Saved:
         raise ValueError(f"{source}: it is damaged, or is no UHI histogram ({error})") from None
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{source}: {error}") from None
-    axis_notes, names, ignored, *others = notes
+    axis_notes, names, ignored, are_integers, label, name, unit, keys = notes
     axes = tuple(
         Axis._of_saved(own, AxisNotes(*noted)) for own, noted in zip(edges, axis_notes, strict=True)
     )
     sums = Sums.of_words(compiled.words(), Weights(kind), tuple(batch), tuple(map(len, axes)))
     tallies = np.array(ignored, np.uint64).reshape(batch) if ignored else None
-    return Saved(axes, sums, tuple(names), tallies, *others)
+    return Saved(axes, sums, tuple(names), tallies, are_integers, label, name, unit, tuple(keys))
 
 
 def _write(saved: Saved, write: Callable[[str], object], has_values: bool) -> None:
     ignored = [] if saved.ignored is None else saved.ignored.ravel().tolist()
     axes = [axis._notes for axis in saved.axes]
-    notes = axes, saved.names, ignored, saved.are_integers, saved.label, saved.name, saved.unit
+    others = saved.are_integers, saved.label, saved.name, saved.unit, saved.key_columns
+    notes = axes, saved.names, ignored, *others
     _core.write_uhi(saved.compiled(), notes, write, json.dumps, has_values)
 
 

@@ -19,8 +19,9 @@ using uhi::Json;
 
 /// The fields of AxisNotes and Notes, in their order.
 using AxisFields = std::tuple<std::string, std::string, bool, std::string>;
-using Fields = std::tuple<std::vector<AxisFields>, std::vector<std::string>,
-                          std::vector<std::uint64_t>, bool, std::string, std::string, std::string>;
+using Fields =
+    std::tuple<std::vector<AxisFields>, std::vector<std::string>, std::vector<std::uint64_t>, bool,
+               std::string, std::string, std::string, std::vector<std::string>>;
 
 PyObject* object_at(const void* item) {
   return static_cast<PyObject*>(const_cast<void*>(item));
@@ -72,13 +73,13 @@ nb::tuple read_uhi(nb::handle document) {
   return nb::make_tuple(CopyOnWriteHistogram(std::move(histogram)), layout.axes,
                         static_cast<int>(layout.weights), layout.batch,
                         Fields(axes, notes.channels, notes.ignored, notes.integers, notes.label,
-                               notes.name, notes.unit));
+                               notes.name, notes.unit, notes.key_columns));
 }
 
 void write_uhi(const CopyOnWriteHistogram& compiled, const Fields& fields,
                const nb::callable& write, const nb::callable& quoted, bool has_values) {
-  const auto& [axes, channels, ignored, integers, label, name, weights_unit] = fields;
-  uhi::Notes notes{{}, channels, ignored, integers, label, name, weights_unit};
+  const auto& [axes, channels, ignored, integers, label, name, weights_unit, keys] = fields;
+  uhi::Notes notes{{}, channels, ignored, integers, label, name, weights_unit, keys};
   for (const auto& [own_label, own_name, fills, unit] : axes)
     notes.axes.push_back({own_label, own_name, fills, unit});
   const std::shared_ptr<const Histogram> histogram = compiled.snapshot();

@@ -92,7 +92,7 @@ report::Result ChannelCounter::finish() {
   const io::Contents& contents = input_.contents();
   report::Result result{{}, {}, !core::is_floating(contents.fields.front().type)};
   for (const io::Field& field : contents.fields) result.labels.push_back(field.label);
-  if (census_) result.notes.key_columns = request_.reading.group_by.size();
+  if (census_) result.notes.key_columns = request_.reading.group_by;
   for (std::uint32_t index = 0; index < counts_.queries.size(); ++index) {
     const std::uint32_t channel = census_ ? groups_->order()[index] : index;
     const CountInput::Census census = census_ ? census_->of(0, channel) : input_.census()[channel];

@@ -29,7 +29,10 @@ report::Screen find_screen() {
 }
 
 void say_tallies(const report::Result& result) {
-  for (const auto& [name, histogram, ignored] : result.channels) {
+  constexpr std::size_t most_lines = 20;
+  std::vector<report::Channel> total;
+  if (result.channels.size() > most_lines) total.emplace_back(result.total()).name = "all together";
+  for (const auto& [name, histogram, ignored] : total.empty() ? result.channels : total) {
     const report::Values values(histogram);
     if (values.underflow() == 0 && values.overflow() == 0 && values.nan() == 0 && ignored == 0)
       continue;

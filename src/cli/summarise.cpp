@@ -12,11 +12,22 @@ namespace {
 constexpr std::size_t most_roomy_channels = 64;
 constexpr std::uint64_t few_values = 4096;
 
+/// The least power of ten that makes each fraction whole, as it was written.
+std::uint64_t denominator_of(std::span<const double> percents) {
+  double scale = 1;
+  for (const double percent : percents) {
+    while (scale < 1e16 && std::rint(percent * scale) / scale != percent) scale *= 10;
+  }
+  return 100 * static_cast<std::uint64_t>(scale);
+}
+
 /// Of one channel or of all, for each group.
 struct Measured {
   Measured(query::StatisticsQuery&& statistics, query::QuantileQuery&& quantiles,
            const query::Runner& runner)
-      : are_integers(!core::is_floating(statistics.type())),
+      : whole_means(size_of(statistics.type()) == 8 && !core::is_floating(statistics.type())
+                        ? statistics.whole_means()
+                        : std::vector<Number>()),
         numbers(statistics.finish_each(std::cref(runner))),
         deviations(std::move(std::move(statistics).finish().front())),
         percentiles(std::move(quantiles).finish()) {}
@@ -24,11 +35,8 @@ struct Measured {
   [[nodiscard]] report::Summary of(std::size_t group, const CountInput::Census& census) const {
     report::Summary summary{.numbers = numbers[group], .deviation = deviations.as<double>()[group]};
     const Statistics& own = summary.numbers;
-    // A double may not lie between 64-bit integers, so those get the nearest one of their own.
-    const Number mean = own.sum / static_cast<Number>(own.count);
-    const bool is_long =
-        std::abs(mean) >= 0x1p53L && core::is_whole(std::rint(mean)) && are_integers;
-    summary.mean = is_long ? std::clamp(std::rint(mean), own.min, own.max) : own.mean();
+    const bool is_long = !whole_means.empty() && std::abs(own.mean()) >= 0x1p53;
+    summary.mean = is_long ? whole_means[group] : own.mean();
     summary.nan = census.in_blocks - own.count + census.missing;
     summary.ignored = census.ignored;
     summary.percentiles.resize(percentiles.values.size() / numbers.size());
@@ -47,7 +55,7 @@ struct Measured {
       __builtin_prefetch(&values.bytes()[index * size_of(values.type())]);
   }
 
-  bool are_integers;
+  std::vector<Number> whole_means;  // of 64-bit integers
   std::vector<Statistics> numbers;
   query::Column deviations;  // apart, since their squares may overflow
   query::FoundQuantiles percentiles;
@@ -64,7 +72,7 @@ class Measuring {
     Quantiles quantiles{.q = {percents.begin(), percents.end()}, .skip_nan = true};
     for (double& q : quantiles.q) q /= 100;
     query::QuantileRule rule(grouping_.type, quantiles);
-    rule.is_wide = true;
+    rule.denominator = denominator_of(percents);
     const std::size_t apart =
         wanted == SummariesOf::channels || wanted == SummariesOf::both ? names_.size() : 0;
     const query::Expected expected{apart > most_roomy_channels ? std::optional(few_values)

@@ -109,6 +109,13 @@ std::optional<Int128> Exact::to_integer() const {
   return kernels::IntegerSum{words[0], words[1]}.value();
 }
 
+Number nearest_quotient(Int128 dividend, std::uint64_t divisor) {
+  const Int128 magnitude = dividend < 0 ? -dividend : dividend;
+  Int128 quotient = magnitude / divisor;
+  if (2 * (magnitude % divisor) + quotient % 2 > divisor) ++quotient;
+  return static_cast<Number>(dividend < 0 ? -quotient : quotient);
+}
+
 void ExactBuffer::reset(int least_unit, int greatest_unit, std::size_t addend_words) {
   unit_ = least_unit;
   size_ = static_cast<std::size_t>(greatest_unit - least_unit) / 64 + addend_words + 2;

@@ -27,6 +27,9 @@ struct Exact {
   int unit = 0;
 };
 
+/// The nearest integer, ties to even. It must fit 64 bits, with or without a sign.
+[[nodiscard]] Number nearest_quotient(kernels::Int128 dividend, std::uint64_t divisor);
+
 /// Room for the sum of any doubles, or of their squares.
 class ExactBuffer {
  public:

@@ -84,8 +84,9 @@ ChannelChoice Matcher::match(Source& source, const std::string& name) {
     first_ = {name, found.channels};
   }
   if (types_of(found) != types_) {
-    throw Error(fmt::format("it holds {}, but {} holds {}; count them separately", types_of(found),
-                            first_->file, types_));
+    throw Error(fmt::format(
+        "it holds {}, but {} holds {}; {}", types_of(found), first_->file, types_,
+        found.fields.front().is_column ? "give the --dtype for both" : "count them separately"));
   }
   check_column(found.fields.front(), name);
   const std::vector<std::size_t> chosen =

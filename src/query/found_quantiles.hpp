@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 
+#include "src/core/exact.hpp"
 #include "src/query/column.hpp"
 #include "src/query/quantile_rule.hpp"
 #include "src/query/runner.hpp"
@@ -24,10 +25,14 @@ class FoundQuantiles {
       rule.store(values.bytes().data(), index, static_cast<Bits>(low), static_cast<Bits>(high),
                  gamma);
     });
-    if (!rule.is_wide || core::is_floating(rule.type) || !(std::abs(values.at(index)) >= 0x1p53L))
+    if (rule.denominator == 0 || core::is_floating(rule.type) ||
+        !(std::abs(values.at(index)) >= 0x1p53L))
       return;
-    const Number first = core::value_of(rule.type, rule.keys.bits(low));
-    wide[index] = std::rint(first + static_cast<Number>(high - low) * gamma);
+    // The true gamma is such a multiple too, and the double's noise would fill the last digits.
+    const auto first = static_cast<kernels::Int128>(core::value_of(rule.type, rule.keys.bits(low)));
+    const kernels::Int128 steps = std::llrint(gamma * static_cast<Number>(rule.denominator));
+    wide[index] =
+        core::nearest_quotient(first * rule.denominator + steps * (high - low), rule.denominator);
   }
 
   /// Takes in the results of some of the groups, from `first` on.

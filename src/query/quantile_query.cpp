@@ -103,7 +103,7 @@ void QuantileQuery::see_whole(const Block& block, Runner& runner) {
   const bool is_split = !is_on_device && engine::Settings(runner.options, described).gpu_need >=
                                              engine::GpuNeed::if_usable;
   const bool needs_keys =
-      rule_.is_wide && size_of(rule_.type) == 8 && !core::is_floating(rule_.type);
+      rule_.denominator > 0 && size_of(rule_.type) == 8 && !core::is_floating(rule_.type);
   if (!is_split && !needs_keys && input.axes.empty() && selects_singly(described, rule_.q.size())) {
     found_ = select_rows(runner, described, rule_, {}, out);
     is_done_ = found_->is_certain;

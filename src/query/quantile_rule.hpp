@@ -25,8 +25,9 @@ struct QuantileRule : kernels::QuantileRule {
   std::vector<double> q;
   bool is_weighted = false;
 
-  /// Results are kept as Numbers too, and those of integers beyond 2^53 are the nearest integers.
-  bool is_wide = false;
+  /// If it is not 0, each q stands for a multiple of one over this, which is at most 10^18. Results
+  /// of integers beyond 2^53 are then *wide*: the nearest integers to those of the multiples.
+  std::uint64_t denominator = 0;
 };
 
 }  // namespace cohist::query

@@ -222,5 +222,13 @@ std::vector<Statistics> StatisticsQuery::finish_each(const core::ExactSums::Shar
   return found;
 }
 
+std::vector<Number> StatisticsQuery::whole_means() const {
+  std::vector<Number> means(groups_.groups());
+  for_each_group({0, groups_.cells()}, [&](std::uint64_t group, const Total& total) {
+    means[group] = core::nearest_quotient(total.sum.to_integer().value(), total.keys.count);
+  });
+  return means;
+}
+
 }  // namespace query
 }  // namespace cohist

@@ -38,6 +38,9 @@ class StatisticsQuery : public MergeableQuery {
   [[nodiscard]] std::vector<Statistics> finish_each(
       const core::ExactSums::Sharing& share = core::ExactSums::alone) const;
 
+  /// Of integers: the nearest one to the mean of each group, which a double may be far from.
+  [[nodiscard]] std::vector<Number> whole_means() const;
+
  private:
   /// Calls visit(group, Total) for those of these cells that have values.
   template <class Visit>

@@ -10,6 +10,7 @@
 
 #include "cohist/error.hpp"
 #include "src/core/number_text.hpp"
+#include "src/core/read_whole.hpp"
 #include "src/io/group_keys.hpp"
 #include "src/io/text.hpp"
 
@@ -95,6 +96,20 @@ void add(Channel& sum, const Channel& other) {
     throw Error("the ignored samples would pass 2^64");
 }
 
+/// A column that was given by its number may be any.
+void check_same_keys(std::span<const std::string> own, std::span<const std::string> other) {
+  const auto may_be_same = [](std::string_view one, std::string_view another) {
+    std::size_t number = 0;
+    return io::same_in_any_case(one, another) || core::read_whole(one, number) ||
+           core::read_whole(another, number);
+  };
+  if (std::ranges::equal(own, other, may_be_same)) return;
+  throw Error(io::valid_text(fmt::format(
+      "it is grouped by {}, not by {}; to match columns of different names, give --group-by their "
+      "numbers",
+      fmt::join(other, " and "), fmt::join(own, " and "))));
+}
+
 }  // namespace
 
 std::vector<std::uint64_t> Result::channel_shape() const {
@@ -142,11 +157,9 @@ void Result::match_groups(Result& other) {
            own.channels.front().histogram == Histogram(own.layout());
   };
   if (!(has_groups() || is_bare(*this)) || !(other.has_groups() || is_bare(other))) return;
-  const std::size_t columns = std::max(notes.key_columns, other.notes.key_columns);
-  if (columns == 0) return;
-  if (has_groups() && other.has_groups() && notes.key_columns != other.notes.key_columns)
-    throw Error(fmt::format("it is grouped by {} columns, not {}", other.notes.key_columns,
-                            notes.key_columns));
+  const std::vector<std::string> columns = (has_groups() ? notes : other.notes).key_columns;
+  if (columns.empty()) return;
+  if (other.has_groups()) check_same_keys(columns, other.notes.key_columns);
   std::map<std::string, std::size_t> places;
   for (const Result* const own : {this, &other}) {
     for (const Channel& channel :
@@ -157,7 +170,7 @@ void Result::match_groups(Result& other) {
   std::vector<std::string> keys;
   for (const std::string& name : std::views::keys(places)) {
     names.emplace_back(name);
-    keys.push_back(key_of_name(name, columns));
+    keys.push_back(key_of_name(name, columns.size()));
   }
   const std::vector<std::uint32_t> order =
       io::order_of(std::vector<std::string_view>(keys.begin(), keys.end()));
@@ -196,6 +209,12 @@ Result& Result::operator+=(const Result& other) {
   }
   integers = integers && other.integers;
   return *this;
+}
+
+std::string title_of_key(const std::string& key) {
+  constexpr const char* empty = "(empty)";
+  if (key.empty()) return empty;
+  return key == empty || key.front() == ' ' || key.back() == ' ' ? '"' + key + '"' : key;
 }
 
 std::string name_of_group(const std::vector<std::string>& key) {

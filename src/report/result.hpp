@@ -15,7 +15,8 @@ namespace cohist::report {
 /// A chart draws more channels than this as their sum.
 inline constexpr std::size_t most_panels = 8;
 
-inline constexpr const char* empty_key_title = "(empty)";
+/// What people see of a key. An empty one needs a word, and blanks at its ends need quotes.
+[[nodiscard]] std::string title_of_key(const std::string& key);
 
 struct Channel {
   std::string name;  ///< empty if the data has only one
@@ -56,14 +57,14 @@ struct Result {
   /// With that total in their place.
   [[nodiscard]] Result summed() const;
 
-  [[nodiscard]] bool has_groups() const { return notes.key_columns > 0; }
+  [[nodiscard]] bool has_groups() const { return !notes.key_columns.empty(); }
 
   /// Whether each channel is printed under its name.
   [[nodiscard]] bool lists_channels() const { return channels.size() > 1 || has_groups(); }
 
-  /// The name that people see. An empty key needs one too.
+  /// The name that people see.
   [[nodiscard]] std::string title_of(const Channel& channel) const {
-    return channel.name.empty() && has_groups() ? empty_key_title : channel.name;
+    return has_groups() ? title_of_key(channel.name) : channel.name;
   }
 
   /// Gives both the groups that either has, in order, if the channels of both are groups.

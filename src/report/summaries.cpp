@@ -167,8 +167,10 @@ struct LineForm {
       text.append(as_csv ? csv_text(name) : name) += separator();
     };
     if (names_files) append(io::valid_text(file));
-    for (const std::string& key : keys)
-      append(key.empty() && !as_csv ? empty_key_title : io::valid_text(io::escaped_text(key)));
+    for (const std::string& key : keys) {
+      const std::string name = io::valid_text(io::escaped_text(key));
+      append(as_csv ? name : title_of_key(name));
+    }
     if (names_channels) append(io::valid_text(channel));
   }
 

@@ -115,8 +115,8 @@ Saved read(Json document) {
               .label = text_in(document.find({"metadata", "label"})),
               .name = text_in(document.find({"metadata", "name"})),
               .unit = text_in(own_field(document, "weights_unit"))};
-  if (const std::optional<Json> keys = own_field(document, "key_columns"))
-    notes.key_columns = static_cast<std::size_t>(std::clamp<Number>(keys->number(), 0, 1 << 20));
+  while (const auto key = own_field(document, "key_column" + axis_suffix(notes.key_columns.size())))
+    notes.key_columns.push_back(key->text());
   Layout layout{{}, weights_in(document)};
   const Json axes = document.at("axes");
   require_of_file(axes.size() < most_dimensions, "it has too many axes");
@@ -138,7 +138,7 @@ Saved read(Json document) {
     notes.axes.push_back(notes_of(document, axis, suffix));
   }
   if (const std::string name = text_in(own_field(document, "channel"));
-      layout.batch.empty() && (!name.empty() || notes.key_columns > 0))
+      layout.batch.empty() && (!name.empty() || !notes.key_columns.empty()))
     notes.channels = {name};
   Saved saved{Histogram(std::move(layout)), std::move(notes)};
   read_storage(document, saved);

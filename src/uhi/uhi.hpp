@@ -29,8 +29,8 @@ struct Notes {
   bool integers = false;                 ///< every sample was one
   std::string label{};
   std::string name{};
-  std::string unit{};           ///< of the weights
-  std::size_t key_columns = 0;  ///< if the channels are a table's groups, the cells in each name
+  std::string unit{};                      ///< of the weights
+  std::vector<std::string> key_columns{};  ///< if the channels are groups, as --group-by named them
 };
 
 struct Saved {

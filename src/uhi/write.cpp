@@ -121,7 +121,8 @@ class Writer {
     const bool is_named = batch_.empty() && !notes_.channels.empty();
     put_field("channel", output_.quoted(is_named ? notes_.channels.front() : ""));
     put_field("weights", output_.quoted(weights_names[static_cast<std::size_t>(layout_.weights)]));
-    if (notes_.key_columns > 0) put_field("key_columns", std::to_string(notes_.key_columns));
+    for (std::size_t index = 0; const std::string& column : notes_.key_columns)
+      put_field("key_column" + axis_suffix(index++), output_.quoted(column));
     put(named("weights_unit", notes_.unit));
     for (std::size_t index = 0; const Axis& axis : layout_.axes) {
       const std::string suffix = axis_suffix(index);

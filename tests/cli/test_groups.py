@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import xml.etree.ElementTree as ET
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -97,6 +98,56 @@ def test_long_integers_stay_exact_as_keys_and_as_values(cohist):
     found = stats(cohist, "a.csv", "--group-by", "id", "--percentiles", 50)["groups"]
     assert [one["group"] for one in found] == [[str(key)] for key in sorted(keys)]
     assert {one["percentiles"]["50"] for one in found} == {2**60 + 3}
+
+
+@pytest.mark.parametrize(("dtype", "least"), [("u64", 0), ("i64", -(2**63))])
+def test_means_and_percentiles_of_long_integers_are_the_nearest(cohist, dtype, least):
+    dice = np.random.default_rng(3)
+    groups = [
+        sorted(least + int(one) for one in dice.integers(0, 2**64, size, "u8"))
+        for size in dice.integers(1, 200, 300)
+    ]
+    rows = (f"{key},{value}\n" for key, values in enumerate(groups) for value in values)
+    Path("a.csv").write_text("k,v\n" + "".join(rows))
+    flags = "--group-by", "k", "--column", "v", "--dtype", dtype, "--percentiles", "10,30,50,99.9"
+    for found, values in zip(stats(cohist, "a.csv", *flags)["groups"], groups, strict=True):
+        pairs = [(found["mean"], Fraction(sum(values), len(values)))]
+        for percent, own in found["percentiles"].items():
+            rank, gamma = divmod(Fraction(percent) / 100 * (len(values) - 1), 1)
+            low, high = (values + values[-1:])[rank : rank + 2]
+            pairs.append((own, low + gamma * (high - low)))
+        assert all(own == round(true) for own, true in pairs if abs(true) >= 2**53)
+
+
+def test_a_word_among_keys_that_are_numbers_is_no_unit(cohist):
+    for units in "", "code,ms\n":
+        Path("a.csv").write_text(f"g,v\n{units}timeout,\n200,1\n404,4\n200,9\n")
+        found = stats(cohist, "a.csv", "--group-by", "g", "--column", "v")["groups"]
+        assert [one["group"] for one in found] == [["200"], ["404"], ["timeout"]]
+
+
+def test_keys_that_would_look_alike_are_quoted(cohist):
+    Path("a.csv").write_text('g,v\n,3\n(empty),3\n"a ",1\na,1\n')
+    lines = cohist.ok("stats", "a.csv", "--group-by", "g").splitlines()[1:]
+    assert [line[:9].rstrip() for line in lines] == ["(empty)", '"(empty)"', "a", '"a "']
+
+
+def test_merge_refuses_groups_of_other_columns(cohist):
+    Path("a.csv").write_text("g,v,w\na,1,2\nb,2,3\n")
+    for keys in "gw", "wg", "GW", "13", "g":
+        flags = [word for key in keys for word in ("--group-by", key)]
+        cohist.ok("count", "a.csv", *flags, "--column", "v", "--range", 0, 8, "-o", f"{keys}.json")
+    for keys in "wg", "g":
+        cohist.refuses(1, "not by g and w", "merge", "gw.json", f"{keys}.json")
+    merged = json.loads(cohist.ok("merge", "gw.json", "GW.json", "13.json", "--format", "json"))
+    assert [sum(own["counts"]) for own in merged["channels"]] == [3, 3]
+
+
+def test_the_tallies_of_many_groups_take_one_line(cohist):
+    Path("a.csv").write_text("g,v\n" + "".join(f"{key},9\n" for key in range(30)))
+    flags = "--group-by", "g", "--range", 0, 8, "--format", "csv"
+    [line] = cohist.run("count", "a.csv", "--column", "v", *flags).stderr.splitlines()
+    assert "overflow 30," in line
 
 
 def test_a_key_stays_text(cohist):

@@ -121,6 +121,16 @@ def test_the_command_shows_and_merges_what_is_saved(kind, tmp_path, command):
         assert Histogram.load(tmp_path / "sum.json") == histogram + histogram
 
 
+def test_groups_stay_groups_on_their_way_through_python(tmp_path, command):
+    for name, rows in ("a", "x,1\ny,2\n"), ("b", "y,3\nz,4\n"):
+        (tmp_path / f"{name}.csv").write_text("g,v\n" + rows)
+        command("count", f"{name}.csv", "--group-by", "g", "--range", 0, 8, "-o", f"{name}.json")
+    loaded = pickle.loads(pickle.dumps(cohist.Histogram.load(tmp_path / "a.json")))
+    (loaded + loaded).save(tmp_path / "a.json")
+    merged = json.loads(command("merge", "a.json", "b.json", "--format", "json"))["channels"]
+    assert {own["name"]: sum(own["counts"]) for own in merged} == {"x": 2, "y": 3, "z": 1}
+
+
 def test_it_reads_what_other_programs_save(tmp_path, command):
     theirs = hist.Hist.new.Reg(3, -1, 1).Var([-1, 0, 2]).Weight().fill(Y[0], Y[1], weight=WHOLE[0])
     ours = Histogram([3, [-1, 0, 2]], [(-1, 1), None]).fill(Y[0], Y[1], weights=WHOLE[0] * 1.0)

@@ -135,11 +135,11 @@ Options options_for_one_side(const Options& asked, const Input& input) {
 
 void check_options_for_records(const Options& options) {
   require(options.kernel.value_or(Kernel::tuned) == Kernel::tuned,
-          "the simple kernels count only contiguous samples, on one axis and with no weights, mask "
-          "or batch");
+          "the simple kernels are only for a histogram of contiguous samples, on one axis and with "
+          "no weights, mask or batch");
   require(options.partition == Partition::input,
-          "an output partition counts only contiguous samples, on one axis and with no weights, "
-          "mask or batch");
+          "an output partition is only for a histogram of contiguous samples, on one axis and with "
+          "no weights, mask or batch");
 }
 
 }  // namespace cohist::engine

@@ -89,7 +89,7 @@ TableHead::TableHead(std::string_view text, bool is_all, Dialect tried, const Re
   } else if (!options.header) {
     find_header(options);
   }
-  if (header && !options.skip_rows) skip_units();
+  if (header && !options.skip_rows) skip_units(options.group_by);
   for (std::uint64_t left = options.skip_rows.value_or(0); left > 0 && body_ < rows_.size();
        ++body_)
     left -= rows_[body_].is_comment ? 0U : 1U;
@@ -262,8 +262,14 @@ void TableHead::set_header(std::size_t index) {
 }
 
 /// One word among numbers is more likely a fault in the data, unless it is alone or in brackets.
-void TableHead::skip_units() {
-  const auto is_units = [&](const HeadRow& row) {
+/// A key may be any word.
+void TableHead::skip_units(std::span<const std::string> keys) {
+  const auto is_units = [&](HeadRow row) {
+    for (const std::string& key : keys) {
+      for (const std::size_t column : find_column(key)) {
+        if (column < row.fields.size()) row.fields[column].clear();
+      }
+    }
     const std::size_t words = count_in_numeric(row, holds_word);
     const auto empty = static_cast<std::size_t>(std::ranges::count(row.fields, ""));
     const bool has_brackets = std::ranges::any_of(numeric, [&](std::size_t column) {

@@ -69,7 +69,7 @@ class TableHead {
   void guess_header();
   void find_header_by_name(std::string_view name);
   void set_header(std::size_t index);
-  void skip_units();
+  void skip_units(std::span<const std::string> keys);
   void take_back_data();
   void doubt_first_row();
   void doubt_titles(const HeadRow& names);
