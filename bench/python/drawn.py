@@ -35,12 +35,13 @@ def fractions() -> NDArray[np.float32]:
 
 @dataclass
 class Draw:
-    """cohist's result is checked against the first peer's."""
+    """cohist's result is checked against the first peer's, or else against `wanted`."""
 
     seed: int
     most: float
     on_device: bool
     words: list[str] = field(default_factory=list)
+    wanted: Any = None
 
     def __post_init__(self) -> None:
         self.dice = np.random.default_rng(self.seed)
@@ -105,6 +106,11 @@ class Draw:
             each = zip(arrays[0], [None] * rows if weights is None else weights, strict=True)
             return self.fetched(self.xp.stack([counts(self.xp, [row], own) for row, own in each]))
 
+        if self.on_device:
+            # CuPy has edges of its own, and loses samples of 16 bits in very many bins.
+            here = [array.get() for array in arrays]
+            more = {"axis": 1} if has_axis else {}
+            self.wanted = counts(cohist, here, None if weights is None else weights.get(), **more)
         if has_axis:
             return lambda: counts(cohist, arrays, weights, axis=1), [row_by_row]
         peers: list[Call] = [lambda: self.fetched(counts(self.xp, arrays, weights))]
@@ -191,13 +197,11 @@ class Draw:
         kinds: list[Callable[[], Any]] = [self.histogram, self.quantile] * 2 + [self.labels]
         own, peers = self.pick(*kinds, *[self.binned] * (not self.on_device))()
         title = f"{self.seed}: {', '.join(filter(None, self.words))}"
-        found, wanted = own(), peers[0]()
-        # CuPy has edges of its own, and so may move a few samples to the next bin.
-        slack = 1e-3 if self.on_device else 1e-6 if "label" in title else 1e-9
-        totals = [np.nansum(one, dtype=float) for one in (found, wanted)]
-        np.testing.assert_allclose(totals[0], totals[1], slack, err_msg=title)
-        if not self.on_device or "bins" not in title:
-            np.testing.assert_allclose(found, wanted, slack, 1e-6, err_msg=title)
+        if self.wanted is not None:
+            np.testing.assert_array_equal(own(), self.wanted, err_msg=title)
+        else:
+            slack = 1e-3 if self.on_device else 1e-6 if "label" in title else 1e-9
+            np.testing.assert_allclose(own(), peers[0](), slack, 1e-6, err_msg=title)
         mine, *others = in_turn(own, *peers)
         return mine / (
             1.5 * min(others) + 20

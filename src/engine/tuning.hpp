@@ -248,7 +248,16 @@ inline constexpr std::uint64_t longest_sorted_row = 1 << 14;
 inline constexpr std::uint64_t longest_row_of_block = 1 << 17;
 inline constexpr std::uint64_t rows_to_fill_gpu = 128;
 inline constexpr std::uint64_t few_quantiles = 16;
-inline constexpr std::uint64_t most_values_read_again = 1 << 26;
+
+// What passes cost, in *reads*: the time in which blocks go over one value for one quantile. That
+// is a few times as long where rows interleave. Timed on an H100, for rows of 17,000 to 2,000,000.
+inline constexpr double reads_for_passes = 1 << 26;
+inline constexpr double reads_for_row = 2'400'000;
+inline constexpr double reads_for_quantile = 80'000;
+inline constexpr double reads_across = 4;
+
+// More are made in parts. Derived: a launch then takes a tenth of a second, within any watchdog.
+inline constexpr double most_reads = 0x1p34;
 
 // From this length on, a row repays the launches of passes of its own. Chosen.
 inline constexpr std::uint64_t shortest_gpu_row = 1 << 22;

@@ -31,15 +31,21 @@ bool selects_singly(const engine::Input& described, std::uint64_t quantiles) {
   const std::uint64_t length = records.segment_records.value();
   const std::uint64_t rows = records.segments;
   const std::uint32_t bytes = records.numbers().bytes;
+  const bool interleave = rows > 1 && kernels::cpu::Panel::rows_interleave(records);
   if (records.weighs_values) return length <= tuning::longest_weighted_row;
   if (described.location.memory == Memory::device) {
+    const auto reads = static_cast<double>(quantiles) * static_cast<double>(described.samples) *
+                       (interleave ? tuning::reads_across : 1);
+    const double passes =
+        tuning::reads_for_passes +
+        static_cast<double>(rows) *
+            (tuning::reads_for_row + static_cast<double>(quantiles) * tuning::reads_for_quantile);
     return length <= tuning::longest_sorted_row ||
            (bytes == 2 && length * quantiles <= tuning::longest_row_of_shorts) ||
            (length <= tuning::longest_row_of_block * std::min(rows, tuning::rows_to_fill_gpu) &&
-            (quantiles <= tuning::few_quantiles ||
-             quantiles * described.samples <= tuning::most_values_read_again));
+            (quantiles <= tuning::few_quantiles || reads <= std::min(passes, tuning::most_reads)));
   }
-  if (rows > 1 && kernels::cpu::Panel::rows_interleave(records)) {
+  if (interleave) {
     if (length <= kernels::cpu::RowSelector::longest_interleaved_row) return true;
     // Such rows cannot be sampled, so copying them pays for as long as there is room.
     const bool can_read_across =

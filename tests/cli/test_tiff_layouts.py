@@ -174,7 +174,10 @@ def test_subifds_that_only_their_chain_reaches(cohist):
         for subifds in 2, None, None:
             file.write(digits(6, 6), subifds=subifds, metadata=None)
     entry, content = patch_count(330, 1)
-    struct.pack_into("<I", content, entry.offset + 8, entry.value[0])
+    first, second = entry.value
+    struct.pack_into("<I", content, entry.offset + 8, first)
+    [tags] = struct.unpack_from("<H", content, first)
+    struct.pack_into("<I", content, first + 2 + 12 * tags, second)  # not every tifffile chains them
     Path("a.tif").write_bytes(content)
     assert count(cohist)["samples"] == 108
 

@@ -79,6 +79,17 @@ def test_many_quantiles_of_one_array(place, dtype, count):
         np.testing.assert_array_equal(cohist.quantile(place(array), q), wanted)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize(("length", "count"), [(17_000, 17), (17_000, 900), (150_000, 100)])
+def test_many_quantiles_of_many_long_rows(place, axis, length, count):
+    dice = np.random.default_rng(count)
+    rows = 6_000_000 // length
+    values = dice.standard_normal((rows, length) if axis else (length, rows), "f4")
+    q = dice.random(count)
+    wanted = np.quantile(np.sort(values, axis), q, axis, method="lower")
+    np.testing.assert_array_equal(cohist.quantile(place(values), q, axis, method="lower"), wanted)
+
+
 @pytest.mark.parametrize("size", [120_000, 300_000])
 def test_many_quantiles_in_few_buckets_are_not_selected_one_by_one(place, size):
     array = np.random.default_rng(8).integers(0, 3, size) * 50_000
