@@ -21,22 +21,27 @@ std::uint64_t denominator_of(std::span<const double> percents) {
   return 100 * static_cast<std::uint64_t>(scale);
 }
 
+/// From there on, a double does not hold every integer.
+bool has_long_mean(const Statistics& numbers) {
+  return std::abs(numbers.mean()) >= 0x1p53;
+}
+
 /// Of one channel or of all, for each group.
 struct Measured {
   Measured(query::StatisticsQuery&& statistics, query::QuantileQuery&& quantiles,
            const query::Runner& runner)
-      : whole_means(size_of(statistics.type()) == 8 && !core::is_floating(statistics.type())
+      : numbers(statistics.finish_each(std::cref(runner))),
+        whole_means(!core::is_floating(statistics.type()) &&
+                            std::ranges::any_of(numbers, has_long_mean)
                         ? statistics.whole_means()
                         : std::vector<Number>()),
-        numbers(statistics.finish_each(std::cref(runner))),
         deviations(std::move(std::move(statistics).finish().front())),
         percentiles(std::move(quantiles).finish()) {}
 
   [[nodiscard]] report::Summary of(std::size_t group, const CountInput::Census& census) const {
     report::Summary summary{.numbers = numbers[group], .deviation = deviations.as<double>()[group]};
     const Statistics& own = summary.numbers;
-    const bool is_long = !whole_means.empty() && std::abs(own.mean()) >= 0x1p53;
-    summary.mean = is_long ? whole_means[group] : own.mean();
+    summary.mean = !whole_means.empty() && has_long_mean(own) ? whole_means[group] : own.mean();
     summary.nan = census.in_blocks - own.count + census.missing;
     summary.ignored = census.ignored;
     summary.percentiles.resize(percentiles.values.size() / numbers.size());
@@ -55,9 +60,9 @@ struct Measured {
       __builtin_prefetch(&values.bytes()[index * size_of(values.type())]);
   }
 
-  std::vector<Number> whole_means;  // of 64-bit integers
   std::vector<Statistics> numbers;
-  query::Column deviations;  // apart, since their squares may overflow
+  std::vector<Number> whole_means;  // of integers, if any mean is long
+  query::Column deviations;         // apart, since their squares may overflow
   query::FoundQuantiles percentiles;
 };
 

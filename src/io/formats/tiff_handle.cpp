@@ -1,7 +1,5 @@
 #include "src/io/formats/tiff_handle.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -129,16 +127,14 @@ std::uint64_t TiffHandle::next_directory() {
 
 tmsize_t TiffHandle::read(thandle_t self, void* bytes, tmsize_t count) {
   TiffHandle& handle = *static_cast<TiffHandle*>(self);
-  tmsize_t done = 0;
-  while (done < count) {
-    const ssize_t got =
-        pread(handle.file_.descriptor(), static_cast<char*>(bytes) + done,
-              static_cast<std::size_t>(count - done), static_cast<off_t>(handle.position_));
-    if (got <= 0) break;
-    done += got;
-    handle.position_ += static_cast<std::uint64_t>(got);
+  try {
+    const std::size_t got = handle.file_.read_at(
+        handle.position_, {static_cast<char*>(bytes), static_cast<std::size_t>(count)});
+    handle.position_ += got;
+    return static_cast<tmsize_t>(got);
+  } catch (const Error&) {
+    return 0;  // no exception may cross libtiff, so check() reports the short read
   }
-  return done;
 }
 
 toff_t TiffHandle::seek(thandle_t self, toff_t offset, int whence) {
