@@ -100,6 +100,10 @@ kernels::SortKeys sort_keys_of(SampleType type) {
       type, [type]<class Bits>(Bits) { return kernels::SortKeys::of(keys_of<Bits>(type)); });
 }
 
+Number value_of_key(SampleType type, const kernels::SortKeys& keys, std::uint64_t key) {
+  return key > keys.last_number ? NAN : value_of(type, keys.bits(key));
+}
+
 bool is_whole(Number value) {
   return value >= -0x1p63L && value <= 0x1p64L && value == std::rint(value);
 }

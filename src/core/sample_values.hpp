@@ -55,4 +55,8 @@ template <class Bits>
 
 [[nodiscard]] kernels::SortKeys sort_keys_of(SampleType type);
 
+/// `keys` must be those of the type. Every key after the last number gives NaN.
+[[nodiscard]] Number value_of_key(SampleType type, const kernels::SortKeys& keys,
+                                  std::uint64_t key);
+
 }  // namespace cohist::core

@@ -57,4 +57,8 @@ void check_weights(bool are_fit) {
                    "weights must be non-negative and finite, but one is negative, NaN or inf");
 }
 
+void refuse_change() {
+  throw Error("the values or their weights changed between two passes over them");
+}
+
 }  // namespace cohist::query

@@ -59,4 +59,7 @@ struct Grouping {
 void check_weights(const core::ExactSums& weighted_sums);
 void check_weights(bool are_fit);
 
+/// Throws Error, for a pass that met other values or weights than the one before it.
+[[noreturn]] void refuse_change();
+
 }  // namespace cohist::query

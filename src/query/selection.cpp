@@ -30,10 +30,6 @@ Bucket bucket_at(std::span<const std::uint64_t> buckets, std::size_t cell) {
   return kernels::load_sum<Bucket>(&buckets[cell * kernels::words_in<Bucket>]);
 }
 
-[[noreturn]] void refuse_change() {
-  throw Error("the values or their weights changed between two passes over them");
-}
-
 /// Some keys and how many values have them. If it `is_tight`, values have the two ends.
 struct Stretch {
   std::uint64_t first;

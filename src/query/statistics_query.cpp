@@ -109,10 +109,6 @@ void StatisticsQuery::for_each_group(support::Range cells, const Visit& visit) c
   });
 }
 
-Number StatisticsQuery::value_of(std::uint64_t key) const {
-  return key > keys_.last_number ? NAN : core::value_of(grouping_.type, keys_.bits(key));
-}
-
 double StatisticsQuery::special_sum(const kernels::Bucket& keys) const {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const bool has_floats = keys_.last_number < keys_.last_key;
@@ -215,7 +211,8 @@ std::vector<Statistics> StatisticsQuery::finish_each(const core::ExactSums::Shar
   std::vector<Statistics> found(groups_.groups());
   const auto finish_one = [&](std::uint64_t group, const Total& total) {
     found[group] = {total.keys.count, total.sum.to_number() + special_sum(total.keys),
-                    value_of(total.keys.least()), value_of(total.keys.greatest),
+                    core::value_of_key(grouping_.type, keys_, total.keys.least()),
+                    core::value_of_key(grouping_.type, keys_, total.keys.greatest),
                     static_cast<double>(squared_deviations(total))};
   };
   share(groups_.cells(), [&](support::Range cells) { for_each_group(cells, finish_one); });

@@ -52,8 +52,6 @@ class StatisticsQuery : public MergeableQuery {
   [[nodiscard]] bool store(std::size_t column, std::uint64_t group,
                            const core::ExactSums::Total& total) const;
 
-  [[nodiscard]] Number value_of(std::uint64_t key) const;
-
   /// 0, unless infinities or NaN are among the values; then what those add up to.
   [[nodiscard]] double special_sum(const kernels::Bucket& keys) const;
   [[nodiscard]] Number squared_deviations(const core::ExactSums::Total& total) const;

@@ -21,10 +21,6 @@ core::ExactSums WeightedStatisticsQuery::new_sums() const {
   return weighted_sums_of(groups_.cells());
 }
 
-Number WeightedStatisticsQuery::value_of(std::uint64_t key) const {
-  return key > keys_.last_number ? NAN : core::value_of(grouping_.type, keys_.bits(key));
-}
-
 void WeightedStatisticsQuery::add(const Block& block, Runner& runner) {
   using enum kernels::Weighing::Summand;
   const GroupedValues input = grouping_.values_in(block);
@@ -66,8 +62,9 @@ void WeightedStatisticsQuery::find_means() {
     if (!std::isfinite(own.weight) || own.weight == 0) return NAN;
     const double mean = own.sum / own.weight;
     if (!std::isfinite(mean)) return mean;
-    return std::clamp(mean, static_cast<double>(value_of(own.keys.least())),
-                      static_cast<double>(value_of(own.keys.greatest)));
+    return std::clamp(
+        mean, static_cast<double>(core::value_of_key(grouping_.type, keys_, own.keys.least())),
+        static_cast<double>(core::value_of_key(grouping_.type, keys_, own.keys.greatest)));
   });
 }
 
@@ -76,7 +73,7 @@ void WeightedStatisticsQuery::find_deviations() {
   const support::Range cells{0, groups_.cells()};
   weights_.for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
     if (total.keys.count != found_[cell].keys.count || total.rounded_sum() != found_[cell].weight)
-      throw Error("the values or their weights changed between two passes over them");
+      refuse_change();
   });
   std::vector<double> errors(found_.size());
   products_.for_each_total(cells, [&](std::size_t cell, const core::ExactSums::Total& total) {
@@ -125,7 +122,7 @@ std::vector<Column> WeightedStatisticsQuery::finish() const {
     const std::uint64_t cell = groups_.cell_of(group);
     const auto& [keys, weight, sum, deviation] = found_[cell];
     const auto end_at = [&, count = keys.count](std::uint64_t key) {
-      return count > 0 ? static_cast<double>(value_of(key)) : NAN;
+      return count > 0 ? static_cast<double>(core::value_of_key(grouping_.type, keys_, key)) : NAN;
     };
     columns.front().as<std::uint64_t>()[group] = keys.count;
     for (std::size_t column = 1;
@@ -144,8 +141,8 @@ std::vector<Statistics> WeightedStatisticsQuery::finish_each() const {
     if (keys.count == 0) continue;
     each[group] = {keys.count,
                    sum,
-                   value_of(keys.least()),
-                   value_of(keys.greatest),
+                   core::value_of_key(grouping_.type, keys_, keys.least()),
+                   core::value_of_key(grouping_.type, keys_, keys.greatest),
                    weight > 0 ? deviation * deviation * weight : 0,
                    weight};
   }

@@ -39,7 +39,6 @@ class WeightedStatisticsQuery final : public MergeableQuery {
   [[nodiscard]] bool has_means() const { return !found_.empty(); }
   [[nodiscard]] bool sums_weights() const { return !has_means() || !is_whole_; }
   [[nodiscard]] core::ExactSums new_sums() const;
-  [[nodiscard]] Number value_of(std::uint64_t key) const;
   void find_means();
   void find_deviations();
 
